@@ -1,0 +1,88 @@
+package sandbox
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+func confined(t *testing.T) Box {
+	t.Helper()
+	if err := Check(t.Context()); err != nil {
+		t.Skip(err)
+	}
+	return Box{}
+}
+
+func bothWays(t *testing.T, test func(*testing.T, Box)) {
+	t.Run("confined", func(t *testing.T) { test(t, confined(t)) })
+	t.Run("unconfined", func(t *testing.T) { test(t, Box{Disabled: true}) })
+}
+
+func run(t *testing.T, box Box, script string) Result {
+	t.Helper()
+	result, err := box.Run(t.Context(), Command{Dir: "/", Args: Shell(script), Timeout: time.Minute, MaxMemory: 200 << 20})
+	require.NoError(t, err)
+	return result
+}
+
+func TestEndingsAreToldApart(t *testing.T) {
+	bothWays(t, func(t *testing.T, box Box) {
+		require.True(t, run(t, box, "true").OK())
+		require.Equal(t, 3, run(t, box, "exit 3").ExitCode)
+		require.Equal(t, syscall.SIGSEGV, run(t, box, "kill -SEGV $$").Signal)
+		require.True(t, run(t, box, "head -c 1G /dev/zero | tail -n 1 | sleep 50").OutOfMemory)
+
+		slow, err := box.Run(t.Context(), Command{Dir: "/", Args: Shell("sleep 50"), Timeout: time.Second})
+		require.NoError(t, err)
+		require.True(t, slow.TimedOut)
+	})
+}
+
+func TestLongOutputKeepsBothEnds(t *testing.T) {
+	output := run(t, Box{Disabled: true}, "echo first; yes | head -c 10M; echo last").Output
+	require.Less(t, len(output), 4*keptBytes)
+	require.Regexp(t, `(?s)^first\n.*bytes left out.*last\n$`, string(output))
+}
+
+func TestOurEnvironmentIsNotPassedOn(t *testing.T) {
+	t.Setenv("OPENAI_API_KEY", "sk-secret")
+	bothWays(t, func(t *testing.T, box Box) {
+		box.Env = []string{"GIVEN=yes"}
+		output := string(run(t, box, `env; cat /proc/$$/environ`).Output)
+		require.Contains(t, output, "GIVEN=yes")
+		require.NotContains(t, output, "sk-secret")
+	})
+	require.NotContains(t, string(run(t, confined(t), "cat /proc/1/environ").Output), "sk-secret")
+}
+
+func TestOnlyMountsAreVisible(t *testing.T) {
+	box, shown, unseen := confined(t), t.TempDir(), t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(shown, "file"), []byte("content"), 0o600))
+	box.Mounts = []Mount{{Host: shown, Guest: "/case"}}
+	require.Equal(t, "content", string(run(t, box, "cat /case/file").Output))
+	require.False(t, run(t, box, "touch /case/new").OK())
+	require.False(t, run(t, box, "ls "+unseen).OK())
+	require.Equal(t, "1\n", string(run(t, box, "grep -c : /proc/net/dev").Output), "loopback is the only interface")
+}
+
+func TestASandboxThatDoesNotStartIsAnError(t *testing.T) {
+	box := confined(t)
+	box.Mounts = []Mount{{Host: filepath.Join(t.TempDir(), "absent"), Guest: "/case"}}
+	_, err := box.Run(t.Context(), Command{Dir: "/", Args: []string{"true"}, Timeout: time.Minute})
+	require.ErrorContains(t, err, "did not start")
+}
+
+func TestBackgroundChildrenAreKilled(t *testing.T) {
+	bothWays(t, func(t *testing.T, box Box) {
+		require.True(t, run(t, box, "sleep 4321.5 & true").OK())
+		require.Eventually(t, func() bool {
+			return exec.CommandContext(t.Context(), "pgrep", "-fx", "sleep 4321.5").Run() != nil
+		}, 10*time.Second, 50*time.Millisecond)
+	})
+}

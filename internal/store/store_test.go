@@ -1,0 +1,40 @@
+package store
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestBlobsKeepTheirBytesAndDamageIsNoticed(t *testing.T) {
+	dir := t.TempDir()
+	s, err := Open(dir)
+	require.NoError(t, err)
+	ref, err := s.Put(t.Context(), []byte("caf\xe9\r\n"))
+	require.NoError(t, err)
+	content, err := s.Get(t.Context(), ref)
+	require.NoError(t, err)
+	require.Equal(t, "caf\xe9\r\n", string(content))
+
+	require.NoError(t, os.WriteFile(filepath.Join(dir, ref.key()), []byte("other"), 0o600))
+	_, err = s.Get(t.Context(), ref)
+	require.ErrorContains(t, err, "damaged")
+}
+
+func TestOnceRepeatsOnlyWorkThatFailed(t *testing.T) {
+	s, err := Open(t.TempDir())
+	require.NoError(t, err)
+	_, err = Once(t.Context(), s, "a/b.json", func() (int, error) { return 1, errors.New("failed") })
+	require.Error(t, err)
+	for _, offered := range []int{2, 3} {
+		value, err := Once(t.Context(), s, "a/b.json", func() (int, error) { return offered, nil })
+		require.NoError(t, err)
+		require.Equal(t, 2, value)
+	}
+	keys, err := s.List(t.Context(), "a/")
+	require.NoError(t, err)
+	require.Equal(t, []string{"a/b.json"}, keys)
+}

@@ -1,0 +1,132 @@
+package crash
+
+import (
+	"regexp"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// anySignal stands for the signal that libFuzzer caught and does not name.
+	anySignal = "unknown"
+	// lastWords is how much of a silent death's output is kept.
+	lastWords = 2048
+)
+
+// FromSignal describes a run that a signal killed before it could report anything.
+func FromSignal(sig syscall.Signal, output []byte) *Report {
+	name := unix.SignalName(sig)
+	if name == "" {
+		name = sig.String()
+	}
+	return signalReport(name).withOutput(output)
+}
+
+// FromTimeout describes a run that had to be stopped.
+func FromTimeout(output []byte) *Report { return timeoutReport().withOutput(output) }
+
+// FromOutOfMemory describes a run that was killed for the memory it used.
+func FromOutOfMemory(output []byte) *Report { return outOfMemoryReport().withOutput(output) }
+
+func timeoutReport() *Report { return &Report{Title: "timeout", Kind: "timeout", Class: Hang} }
+
+func outOfMemoryReport() *Report {
+	return &Report{Title: "out of memory", Kind: "out-of-memory", Class: OutOfMemory, Signal: "SIGKILL"}
+}
+
+func signalReport(name string) *Report {
+	r := newUserReport(strings.TrimPrefix(name, "SIG"), Other)
+	r.Title, r.Signal = "fatal signal "+name, name
+	return r
+}
+
+func (r *Report) withOutput(output []byte) *Report {
+	r.Text = r.Title + "\n"
+	if tail := printable(string(output[max(0, len(output)-lastWords):])); tail != "" {
+		r.Text += "The output ended with:\n" + tail + "\n"
+	}
+	return r
+}
+
+var (
+	shellSignals = []phrase{
+		when(`Segmentation|SegFault`, "SIGSEGV"), when(`Bus error`, "SIGBUS"), when(`Illegal`, "SIGILL"),
+		when(`Floating`, "SIGFPE"), when(`Trace/`, "SIGTRAP"), when(`Killed`, "SIGKILL"),
+	}
+	sanitizerFailure = regexp.MustCompile(`ReserveShadowMemoryRange failed|Shadow memory range interleaves` +
+		`|Sanitizer failed to allocate .* at address|LeakSanitizer (has encountered a fatal error|does not work under ptrace)` +
+		`|FATAL: \w+Sanitizer|FATAL: Code \S+ is out of application range|Sanitizer:? CHECK failed` +
+		`|ASan runtime does not come first|linked against incompatible ASan runtimes|Sanitizer: failed to (read|parse)` +
+		`|ERROR: Flag parsing failed|error while loading shared libraries: lib([almt]san|ubsan|clang_rt)` +
+		// Too much address randomisation makes older runtimes fault inside their own handler, for ever.
+		`|(\w+Sanitizer:DEADLYSIGNAL\r?\n){3}`)
+)
+
+// deathRules read what a shell, a debugger, glibc or timeout(1) says of a program with no sanitizer.
+func deathRules() []rule {
+	const (
+		job  = `(?:^\S+: line \d+: +\d+ |^\[\d+\]\S* +(?:\d+ +)?|^make\S*: \*\*\* \[.*\] )`
+		core = `(?: +\(core dumped\))`
+	)
+	notice := func(keyword, pattern string, read func(*cursor, header) *Report) rule {
+		return rule{keyword: keyword, pattern: wrappable(pattern), read: read, lastResort: true}
+	}
+	signal := func(keyword, words string) rule {
+		return notice(keyword, job+words+`|^`+words+`(?:: \d+)?`+core+`?$`, readShellNotice)
+	}
+	return []rule{
+		signal("Segmentation", "Segmentation fault"), signal("Bus", "Bus error"), signal("Illegal", "Illegal instruction"),
+		signal("Floating", "Floating point exception"), signal("Trace/", "Trace/breakpoint trap"), signal("Killed", "Killed"),
+		// Programs print a bare "Aborted" for reasons of their own.
+		notice("Aborted", job+`Aborted|^Aborted`+core, readShellNotice),
+		notice("timeout:", `^timeout: sending signal \w+ to command`, noticeOf(timeoutReport)),
+		notice("Killed", `[Oo]ut of memory: Killed process \d+`, noticeOf(outOfMemoryReport)),
+		{keyword: "SIG", read: readDebugger,
+			pattern: wrappable(`(?:Program|Thread \d+ "[^"]*") (?:received|terminated with) signal (SIG(?:SEGV|ABRT|BUS|FPE|ILL))`)},
+	}
+}
+
+func noticeOf(describe func() *Report) func(*cursor, header) *Report {
+	return func(c *cursor, _ header) *Report {
+		r, output := describe(), c.recentOutput()
+		c.advance()
+		if _, failed := SanitizerFailure(output); failed {
+			return nil
+		}
+		return r.withOutput(output)
+	}
+}
+
+func readShellNotice(c *cursor, h header) *Report {
+	return noticeOf(func() *Report { return signalReport(nameOf(h.groups[0], shellSignals, "SIGABRT")) })(c, h)
+}
+
+func readDebugger(c *cursor, h header) *Report {
+	r := signalReport(h.groups[1])
+	readUserStacks(c.takeUser(h, maxGap), r)
+	r.Title += r.where()
+	return r
+}
+
+// recentOutput returns the current line and the few before it.
+func (c *cursor) recentOutput() []byte {
+	var output []byte
+	for _, l := range c.behind[max(0, len(c.behind)-noteLines):] {
+		output = append(output, l.clean().text+"\n"...)
+	}
+	return append(output, c.peek(0).clean().text...)
+}
+
+// SanitizerFailure returns the line in which a sanitizer says that it could not start or do its work.
+// Such a run is neither a crash nor a pass.
+func SanitizerFailure(output []byte) (line string, failed bool) {
+	at := sanitizerFailure.FindIndex(output)
+	if at == nil {
+		return "", false
+	}
+	text := string(output)
+	line, _, _ = strings.Cut(text[strings.LastIndexByte(text[:at[0]], '\n')+1:], "\n")
+	return shorten(printable(line), maxTextLine), true
+}

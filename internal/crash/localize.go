@@ -1,0 +1,78 @@
+package crash
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// Localize rewrites the frames' files, from whatever machine they come, to the given paths of a repository,
+// and chooses GuiltyFile among those. A file that fits no path, or two equally well, is left as it is.
+func (r *Report) Localize(files []string) {
+	namesakes := map[string][]string{}
+	for _, stack := range r.Stacks {
+		for _, frame := range stack.Frames {
+			namesakes[path.Base(slashed(frame.File))] = nil
+		}
+	}
+	for _, file := range files {
+		name := path.Base(file)
+		if found, wanted := namesakes[name]; wanted {
+			namesakes[name] = append(found, file)
+		}
+	}
+	for _, stack := range r.Stacks {
+		for i := range stack.Frames {
+			frame := &stack.Frames[i]
+			file := slashed(frame.File)
+			match, whole := bestMatch(file, namesakes[path.Base(file)])
+			// libc's abort.c is not the project's. Kernel reports give whole paths, so a part of one proves nothing.
+			if r.Kernel && !whole || !r.Kernel && frame.Runtime && !(whole && strings.Contains(match, "/")) {
+				match = ""
+			}
+			if frame.InRepo = match != ""; frame.InRepo {
+				frame.File = match
+			}
+		}
+	}
+	r.GuiltyFile = r.guiltyFile()
+}
+
+func slashed(file string) string { return path.Clean(strings.ReplaceAll(file, `\`, "/")) }
+
+// bestMatch returns the candidate that shares the most trailing names with file, and whether it shares all of its own.
+// Such a whole match wins a tie.
+func bestMatch(file string, candidates []string) (match string, whole bool) {
+	names := strings.Split(file, "/")
+	best := 0
+	for _, candidate := range candidates {
+		parts := strings.Split(candidate, "/")
+		shared := 0
+		for shared < min(len(names), len(parts)) && names[len(names)-1-shared] == parts[len(parts)-1-shared] {
+			shared++
+		}
+		score := 2 * shared
+		if shared == len(parts) {
+			score++
+		}
+		switch {
+		case score > best:
+			best, match, whole = score, candidate, shared == len(parts)
+		case score == best:
+			match = ""
+		}
+	}
+	return match, whole
+}
+
+// guiltyFile prefers the repository's files to a harness or a library above them on the stack.
+func (r *Report) guiltyFile() string {
+	frames := slices.DeleteFunc(slices.Concat(r.sites()...), func(f Frame) bool { return f.File == "" })
+	if cycle := r.cycle(); len(cycle) > 0 {
+		frames = slices.DeleteFunc(frames, func(f Frame) bool { return qualifiedName(f.Function) != cycle[0] })
+	}
+	if len(frames) == 0 {
+		return ""
+	}
+	return frames[max(0, slices.IndexFunc(frames, func(f Frame) bool { return f.InRepo }))].File
+}

@@ -1,0 +1,51 @@
+package crash
+
+import (
+	"regexp"
+	"strings"
+)
+
+var (
+	operatorName   = regexp.MustCompile(`\boperator\b\s*(\(\)|[^(]+)`)
+	templateValues = regexp.MustCompile(` \[(with |\w+ = |clone ).*|\[abi:\w+\]|(\(anonymous namespace\)|\{anonymous\})::`)
+	syscallPrefix  = regexp.MustCompile(`^(__(x64|ia32|x32|arm64|riscv|s390x?|se|do)_(compat_)?sys_|__sys_|ksys_|SyS_|SYSC_)`)
+)
+
+// qualifiedName reduces a C++ signature to its scopes and name: "T a::B<int>::c(int) const" gives "a::B::c".
+// It also drops the suffixes of a compiler's copies of a function, such as ".isra.0" and ".cold".
+func qualifiedName(function string) string {
+	function = templateValues.ReplaceAllString(function, "")
+	var name []byte
+	depth := 0
+	for i := 0; i < len(function); i++ {
+		switch c := function[i]; {
+		case c == '<':
+			depth++
+		case c == '>':
+			depth--
+		case depth > 0:
+		case c == '(' || c == '.':
+			return string(name)
+		case c == ' ' || c == '*' || c == '&':
+			name = name[:0]
+		case c == 'o' && (len(name) == 0 || name[len(name)-1] == ':'):
+			if at := operatorName.FindStringIndex(function[i:]); at != nil && at[0] == 0 {
+				return string(name) + strings.TrimSpace(function[i:i+at[1]])
+			}
+			fallthrough
+		default:
+			name = append(name, c)
+		}
+	}
+	return string(name)
+}
+
+// Name returns the frame's function as its source spells it, with no scope, signature or compiler suffix.
+// The entry points that SYSCALL_DEFINE generates give the system call's name.
+func (f Frame) Name() string {
+	name := qualifiedName(f.Function)
+	if at := strings.LastIndex(name, "::"); at >= 0 {
+		name = name[at+len("::"):]
+	}
+	return syscallPrefix.ReplaceAllString(name, "")
+}

@@ -1,0 +1,146 @@
+package crash
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	// wrapLines is how many lines a mail program may have made of a report's first line.
+	wrapLines = 5
+	// maxReportLines ends a report that never does. A leak report of a thousand records fits.
+	maxReportLines = 20000
+)
+
+// A rule recognises the first line of one kind of report.
+type rule struct {
+	// keyword is a piece of every match, with no space in it. Only lines that have one meet the patterns.
+	keyword string
+	// pattern is matched against a line joined with the next few, and must start in the first.
+	pattern *regexp.Regexp
+	// read consumes the report, and at least one line. It returns nil if there is none after all.
+	read func(*cursor, header) *Report
+	// lastResort marks a mere notice of death, which gives way to any real report later in the log.
+	lastResort bool
+}
+
+// A header is a rule's match.
+type header struct {
+	*rule
+	groups []string
+	// prefix is what stands before the match on its line.
+	prefix string
+}
+
+var (
+	rules    []rule
+	keywords []string
+)
+
+// The rules' readers look for the next header, so a plain initialiser would depend on itself.
+func init() {
+	rules = slices.Concat(userRules(), deathRules())
+	for _, r := range rules {
+		if !slices.Contains(keywords, r.keyword) {
+			keywords = append(keywords, r.keyword)
+		}
+	}
+}
+
+// Parse returns the first report in a log of any size, or ErrNoCrash. It stops reading where the report ends.
+// A first line with no stack under it, as in a mail's subject, counts only if no whole report follows.
+func Parse(r io.Reader) (*Report, error) {
+	c := newCursor(r)
+	var fallback *Report
+	for c.peek(0) != nil {
+		h, found := c.header()
+		if !found {
+			c.advance()
+			continue
+		}
+		report := h.read(c, h)
+		if report == nil {
+			continue
+		}
+		report.GuiltyFile = report.guiltyFile()
+		if !report.Incomplete && !h.lastResort {
+			return report, nil
+		}
+		if fallback == nil {
+			fallback = report
+		}
+	}
+	if !errors.Is(c.err, io.EOF) {
+		return nil, fmt.Errorf("read the log: %w", c.err)
+	}
+	if fallback == nil {
+		return nil, ErrNoCrash
+	}
+	return fallback, nil
+}
+
+func hasKeyword(raw string) bool {
+	return slices.ContainsFunc(keywords, func(word string) bool { return strings.Contains(raw, word) })
+}
+
+// header reports whether a report begins on the current line.
+func (c *cursor) header() (header, bool) {
+	c.peek(wrapLines - 1)
+	window := c.ahead[:min(wrapLines, len(c.ahead))]
+	if !slices.ContainsFunc(window, func(l *line) bool { return l.suspect }) {
+		return header{}, false
+	}
+	return matchHeader(window)
+}
+
+// matchHeader joins the lines with newlines, which a space in a pattern also matches.
+func matchHeader(window []*line) (header, bool) {
+	texts := make([]string, len(window))
+	for i, l := range window {
+		texts[i] = l.clean().text
+	}
+	text := strings.Join(texts, "\n")
+	for i := range rules {
+		r := &rules[i]
+		if !strings.Contains(text, r.keyword) {
+			continue
+		}
+		at := r.pattern.FindStringIndex(text)
+		if at == nil || at[0] >= len(texts[0]) {
+			continue
+		}
+		groups := r.pattern.FindStringSubmatch(text)
+		for j, group := range groups {
+			groups[j] = strings.ReplaceAll(group, "\n", " ")
+		}
+		return header{rule: r, groups: groups, prefix: text[:at[0]]}, true
+	}
+	return header{}, false
+}
+
+// wrappable compiles a pattern in which each space may have become a line break, and $ ends a line.
+func wrappable(pattern string) *regexp.Regexp {
+	return regexp.MustCompile(`(?m)` + strings.ReplaceAll(pattern, " ", `\s`))
+}
+
+// A phrase gives the name for texts that match a pattern.
+type phrase struct {
+	pattern *regexp.Regexp
+	name    string
+}
+
+func when(pattern, name string) phrase { return phrase{wrappable(pattern), name} }
+
+// nameOf returns the name of the first phrase that matches, or otherwise.
+func nameOf(text string, phrases []phrase, otherwise string) string {
+	for _, p := range phrases {
+		if p.pattern.MatchString(text) {
+			return p.name
+		}
+	}
+	return otherwise
+}

@@ -1,0 +1,83 @@
+// Package crash reads sanitizer and kernel reports out of logs, and tells whether two of them are the same bug.
+package crash
+
+import "errors"
+
+// ErrNoCrash means that a log was read to its end and holds no report.
+var ErrNoCrash = errors.New("no crash report found")
+
+// A Class groups the symptoms that one bug may show from run to run.
+type Class string
+
+// The classes. A stray pointer is a BadAccess whether it lands in a red zone, in freed memory or on an unmapped page.
+const (
+	BadAccess     Class = "bad-access"
+	Uninitialized Class = "uninitialized"
+	Undefined     Class = "undefined-behaviour"
+	StackOverflow Class = "stack-overflow"
+	Abort         Class = "abort"
+	Warning       Class = "warning"
+	Race          Class = "race"
+	Deadlock      Class = "deadlock"
+	Leak          Class = "leak"
+	Hang          Class = "hang"
+	OutOfMemory   Class = "out-of-memory"
+	Other         Class = "other"
+)
+
+// A Frame is one call in a stack. Function, File or both are empty when the report does not give them.
+type Frame struct {
+	Function string `json:"function"`
+	File     string `json:"file"`
+	Line     int    `json:"line"`
+	// Inline says that the compiler inlined this call into the next frame.
+	Inline bool `json:"inline,omitempty"`
+	// Repeats counts the further copies of this frame, or of the cycle it is part of, that were folded away.
+	Repeats int `json:"repeats,omitempty"`
+	// Runtime marks the machinery that detects a bug and seldom has it: sanitizers, libc, allocators, locks.
+	Runtime bool `json:"runtime,omitempty"`
+	// InRepo says that File is a path in the repository. Report.Localize sets it.
+	InRepo bool `json:"in_repo,omitempty"`
+}
+
+// A Stack lists calls from the innermost outwards. Label is "crash", "freed", "allocated", "leaked" and so on.
+type Stack struct {
+	Label  string  `json:"label"`
+	Frames []Frame `json:"frames"`
+}
+
+// A Report is one crash. It survives a round trip through JSON.
+type Report struct {
+	// Title holds no address or line number, so that it stays the same from build to build.
+	Title string `json:"title"`
+	// Kind is the detector's word for the fault, such as "heap-use-after-free".
+	Kind   string `json:"kind"`
+	Class  Class  `json:"class"`
+	Kernel bool   `json:"kernel,omitempty"`
+	// Detail is the failed assertion's expression or the uncaught exception's type.
+	Detail string `json:"detail,omitempty"`
+	// Signal names the signal that such a fault kills a plain build with, such as "SIGSEGV".
+	Signal string `json:"signal,omitempty"`
+	// Incomplete says that the log lacks the stack which this kind of report always has.
+	Incomplete bool `json:"incomplete,omitempty"`
+	// Stacks begins with the crashing stack.
+	Stacks []Stack `json:"stacks"`
+	// GuiltyFile is the file most likely at fault, judging by the stack alone.
+	GuiltyFile string `json:"guilty_file,omitempty"`
+	// Text is the report for reading: valid UTF-8, without log prefixes, recursion folded, at most 16 KiB.
+	Text string `json:"text"`
+}
+
+// Frames returns the crashing stack, which may be empty.
+func (r *Report) Frames() []Frame {
+	if len(r.Stacks) == 0 {
+		return nil
+	}
+	return r.Stacks[0].Frames
+}
+
+// IsHang reports whether r is a time-out, a hung task, a stall or a lockup.
+func (r *Report) IsHang() bool { return r.Class == Hang }
+
+// IsLeak reports whether r is a memory leak.
+func (r *Report) IsLeak() bool { return r.Class == Leak }

@@ -1,0 +1,148 @@
+package crash
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	// maxTitle is syzbot's limit.
+	maxTitle = 120
+	// hiddenCalls is how many inlined calls a frame without debug information is taken to hide.
+	hiddenCalls = 2
+)
+
+// Wrappers such as xmalloc are where every leak of a program is allocated, so they tell none apart.
+var allocatorWrapper = regexp.MustCompile(`(?i)(malloc|calloc|realloc|zalloc|strn?dup)\w{0,8}$`)
+
+// Same reports whether two reports show the same bug. It looks at the class of fault and at function names,
+// never at lines or addresses, so it cannot tell apart two faults of one class in one function.
+func Same(a, b *Report) bool {
+	sitesA, sitesB := a.sites(), b.sites()
+	if a.Detail != "" && b.Detail != "" && squeeze(a.Detail) != squeeze(b.Detail) {
+		return false
+	}
+	if len(sitesA) == 0 || len(sitesB) == 0 {
+		return sameDeath(a, b)
+	}
+	if a.Kernel != b.Kernel || !sameFault(a, b) {
+		return false
+	}
+	if cycleA, cycleB := a.cycle(), b.cycle(); len(cycleA) > 0 && len(cycleB) > 0 {
+		return 2*countShared(cycleA, cycleB) >= min(len(cycleA), len(cycleB))
+	}
+	if a.IsHang() && !a.Kernel {
+		// The clock stops a loop at a random depth.
+		return countShared(belowEntry(sitesA[0]), belowEntry(sitesB[0])) > 0 || sameSite(sitesA[0], sitesB[0])
+	}
+	return slices.ContainsFunc(sitesA, func(x []Frame) bool {
+		return slices.ContainsFunc(sitesB, func(y []Frame) bool { return sameSite(x, y) })
+	})
+}
+
+// sameDeath compares reports of which at least one names no place.
+func sameDeath(a, b *Report) bool {
+	switch {
+	case a.Class == b.Class && (a.IsHang() || a.IsLeak() || a.Class == OutOfMemory):
+		return true
+	case a.Kernel || b.Kernel:
+		return a.Title == b.Title || (a.Incomplete || b.Incomplete) && a.Kind == b.Kind
+	}
+	return a.Kind == b.Kind || sameSignal(a, b)
+}
+
+func sameSignal(a, b *Report) bool {
+	return a.Signal != "" && b.Signal != "" && (a.Signal == b.Signal || a.Signal == anySignal || b.Signal == anySignal)
+}
+
+func sameFault(a, b *Report) bool {
+	switch {
+	case a.Kind == b.Kind || sameSignal(a, b):
+		return true
+	case a.Class == Undefined || a.Class == Warning || a.Class == Other:
+		return false
+	}
+	return a.Class == b.Class
+}
+
+// sites returns the places that identify the bug, each as the stack from there outwards:
+// one for most reports, both accesses of a race, and every record of a leak.
+func (r *Report) sites() [][]Frame {
+	var sites [][]Frame
+	for i, stack := range r.Stacks {
+		if i > 0 && !r.IsLeak() && (r.Class != Race || stack.Label != "other access") {
+			continue
+		}
+		frames := ownFrames(stack.Frames)
+		if r.IsLeak() || r.Class == OutOfMemory {
+			for len(frames) > 1 && allocatorWrapper.MatchString(frames[0].Name()) {
+				frames = frames[1:]
+			}
+		}
+		if len(frames) > 0 {
+			sites = append(sites, frames)
+		}
+	}
+	return sites
+}
+
+// ownFrames returns the frames that name a place in the program itself.
+func ownFrames(frames []Frame) []Frame {
+	return slices.DeleteFunc(slices.Clone(frames), func(f Frame) bool { return f.Runtime || f.Function+f.File == "" })
+}
+
+func sameSite(a, b []Frame) bool {
+	if a[0].Function == "" || b[0].Function == "" {
+		return path.Base(a[0].File) == path.Base(b[0].File)
+	}
+	return standsFor(a[0], b) || standsFor(b[0], a)
+}
+
+// standsFor reports whether top is the site's first function, or one that it may have been inlined into.
+func standsFor(top Frame, site []Frame) bool {
+	for depth, frame := range site {
+		if frame.Name() == top.Name() {
+			return true
+		}
+		if !frame.Inline && (top.Line > 0 || depth >= hiddenCalls) {
+			break
+		}
+	}
+	return false
+}
+
+// cycle returns the sorted names of the functions whose recursion overflowed the stack.
+func (r *Report) cycle() []string {
+	if r.Class != StackOverflow {
+		return nil
+	}
+	calls := map[string]int{}
+	var names []string
+	for _, frame := range ownFrames(r.Frames()) {
+		name := qualifiedName(frame.Function)
+		if calls[name] += 1 + frame.Repeats; calls[name] >= 3 {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// belowEntry returns the names on a stack, but for the entry points that every stack has.
+func belowEntry(frames []Frame) []string {
+	var names []string
+	for _, frame := range frames {
+		if name := frame.Name(); name != "main" && name != "LLVMFuzzerTestOneInput" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func countShared(a, b []string) int {
+	return len(slices.DeleteFunc(slices.Clone(a), func(name string) bool { return !slices.Contains(b, name) }))
+}
+
+func squeeze(text string) string { return strings.Join(strings.Fields(text), "") }

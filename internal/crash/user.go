@@ -1,0 +1,176 @@
+package crash
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const sanitizerHeader = `(?:==\d+== ?)?(?:ERROR|WARNING): (\w+Sanitizer|libFuzzer): (.+(?:\n.*)?)`
+
+func userRules() []rule {
+	const (
+		program = `(?:\S+: )?`
+		// A C++ signature holds colons only in pairs.
+		function = `((?:[^:]|::)+?)`
+		source   = `\S+?\.(?:[ch]|[ch]pp|[ch]xx|cc|hh|inc|inl)`
+	)
+	return []rule{
+		{keyword: "Sanitizer:", pattern: wrappable(sanitizerHeader), read: readSanitizer},
+		{keyword: "libFuzzer:", pattern: wrappable(sanitizerHeader), read: readSanitizer},
+		{keyword: "runtime", read: readUndefined,
+			pattern: wrappable(`(?:(\S+?):(\d+):\d+|(` + source + `):(\d+)|<unknown>): runtime error: (.+(?:\n[^\s#]+(?: .*)?)?)`)},
+		{keyword: "Assertion", read: readAssertion,
+			pattern: wrappable(program + `(\S+):(\d+): ` + function + ": Assertion [`'‘]((?s:.+?))['’] failed")},
+		{keyword: "terminate", read: readException,
+			pattern: wrappable(`terminate called (?:after throwing an instance of '([^']+)'|without an active exception)`)},
+		{keyword: "terminating", read: readException,
+			pattern: wrappable(`libc\+\+abi\S* terminating (?:with|due to) uncaught exception of type ((?:[^:\n]|::)+)`)},
+	}
+}
+
+var (
+	sanitizerNames = map[string]string{
+		"AddressSanitizer": "ASan", "HWAddressSanitizer": "HWASan", "LeakSanitizer": "LSan", "MemorySanitizer": "MSan",
+		"ThreadSanitizer": "TSan", "UndefinedBehaviorSanitizer": "UBSan",
+	}
+	// Most messages begin with their kind. These do not.
+	sanitizerKinds = []phrase{
+		when(`^detected memory leaks`, "memory leak"),
+		when(`^attempting double-free`, "double-free"),
+		when(`^attempting (free|to call)`, "bad-free"),
+		when(`^requested allocation size`, "allocation-size-too-big"),
+		when(`^(allocator is )?out of memory|^(hard|soft|specified) (rss|RSS) limit`, "out-of-memory"),
+		when(`^data race`, "data race"),
+		when(`^thread leak`, "thread leak"),
+		when(`^(unlock of|double lock|destroy of|use of an invalid|read (un)?lock of)`, "mutex misuse"),
+		when(`^deadly signal`, "deadly signal"),
+		when(`^fuzz target exited`, "fuzz target exited"),
+		when(`^fuzz target overwrites`, "overwrites-const-input"),
+	}
+	undefinedKinds = []phrase{
+		when(`^(signed integer overflow|negation of|division of)`, "signed-integer-overflow"),
+		when(`^unsigned integer overflow`, "unsigned-integer-overflow"),
+		when(`^(left )?shift`, "shift-out-of-bounds"),
+		when(`^division by zero`, "divide-by-zero"),
+		when(`^index \S+ out of bounds`, "index-out-of-bounds"),
+		when(`^(applying|pointer index|addition of|subtraction of)`, "pointer-overflow"),
+		when(`^null pointer (passed|returned)`, "null-argument"),
+		when(`^[a-z\s]+ null pointer`, "null-dereference"),
+		when(`^[a-z\s]+ misaligned address`, "misaligned-pointer"),
+		when(`^[a-z\s]+ \S+ with insufficient space`, "object-size-overflow"),
+		when(`^load of value`, "invalid-value"),
+		when(`^implicit conversion`, "implicit-conversion"),
+		when(`^\S+ is outside the range`, "float-cast-overflow"),
+		when(`^execution reached`, "unreachable"),
+	}
+	userClasses = []phrase{
+		when(`^stack-overflow`, string(StackOverflow)),
+		when(`^memory leak`, string(Leak)),
+		when(`^timeout`, string(Hang)),
+		when(`out-of-memory|too-big|calloc`, string(OutOfMemory)),
+		when(`^data race`, string(Race)),
+		when(`^lock-order`, string(Deadlock)),
+		when(`uninitialized`, string(Uninitialized)),
+		when(`^ABRT`, string(Abort)),
+		when(`^FPE|integer|shift|divide|pointer-overflow|cast`, string(Undefined)),
+		when(`SEGV|BUS|flow$|use-after|-free|null-deref|index-out|-param|unknown-crash|tag-mismatch`, string(BadAccess)),
+	}
+	userSignals = []phrase{
+		when(`^(SEGV|stack-overflow|null-dereference)`, "SIGSEGV"), when(`^(FPE|divide-by-zero)`, "SIGFPE"),
+		when(`^ABRT`, "SIGABRT"), when(`^BUS`, "SIGBUS"), when(`^ILL`, "SIGILL"), when(`^TRAP`, "SIGTRAP"),
+		when(`^deadly signal`, anySignal),
+	}
+	accesses = []phrase{
+		when(`^READ of size|caused by a READ`, " Read"), when(`^WRITE of size|caused by a WRITE`, " Write"),
+	}
+	firstWord   = regexp.MustCompile(`^[\w-]*`)
+	abortReport = regexp.MustCompile(`ERROR:\s(\w+Sanitizer:\sABRT|libFuzzer:\sdeadly)|received\ssignal\sSIGABRT`)
+)
+
+func newUserReport(kind string, otherwise Class) *Report {
+	return &Report{
+		Kind:   kind,
+		Class:  Class(nameOf(kind, userClasses, string(otherwise))),
+		Signal: nameOf(kind, userSignals, ""),
+	}
+}
+
+func readSanitizer(c *cursor, h header) *Report {
+	tool, message := h.groups[1], h.groups[2]
+	if sanitizerFailure.MatchString(h.groups[0]) {
+		c.advance()
+		return nil
+	}
+	r := newUserReport(nameOf(message, sanitizerKinds, firstWord.FindString(message)), Other)
+	lines := c.takeUser(h, maxGap)
+	readUserStacks(lines, r)
+	// Memory that runs out little by little has no one stack to blame.
+	r.Incomplete = len(r.Stacks) == 0 && r.Class != OutOfMemory
+	r.Title = cmp.Or(sanitizerNames[tool], tool) + ": " + r.Kind
+	if r.Class == BadAccess {
+		r.Title += nameOf(r.Text, accesses, "")
+	}
+	r.Title += r.where()
+	return r
+}
+
+func readUndefined(c *cursor, h header) *Report {
+	r := newUserReport(nameOf(h.groups[5], undefinedKinds, "undefined-behavior"), Undefined)
+	readUserStacks(c.takeUser(h, noteLines), r)
+	r.locateAt("", h.groups[1]+h.groups[3], h.groups[2]+h.groups[4])
+	r.Title = "UBSan: " + r.Kind + r.where()
+	return r
+}
+
+func readAssertion(c *cursor, h header) *Report {
+	r := &Report{Kind: "assertion", Class: Abort, Signal: "SIGABRT", Detail: strings.Join(strings.Fields(h.groups[4]), " ")}
+	readUserStacks(c.takeAbort(h), r)
+	r.locateAt(h.groups[3], h.groups[1], h.groups[2])
+	r.Title = "assertion `" + shorten(r.Detail, maxTitle/2) + "' failed" + r.where()
+	return r
+}
+
+func readException(c *cursor, h header) *Report {
+	r := &Report{Kind: "uncaught exception", Class: Abort, Signal: "SIGABRT", Detail: h.groups[1]}
+	if r.Detail == "std::bad_alloc" {
+		r.Class = OutOfMemory
+	}
+	readUserStacks(c.takeAbort(h), r)
+	r.Title = strings.TrimSpace(r.Kind+" "+shorten(r.Detail, maxTitle/2)) + r.where()
+	return r
+}
+
+// locateAt makes the place that a message names into the crashing stack, unless a stack with names was printed.
+func (r *Report) locateAt(function, file, line string) {
+	if file == "" || slices.ContainsFunc(ownFrames(r.Frames()), func(f Frame) bool { return f.File != "" }) {
+		return
+	}
+	frame := Frame{Function: function, File: file}
+	frame.Line, _ = strconv.Atoi(line)
+	if own := ownFrames(r.Frames()); function == "" && len(own) > 0 {
+		frame.Function = own[0].Function
+	}
+	r.Stacks = []Stack{{Label: "crash", Frames: []Frame{frame}}}
+}
+
+// where returns the " in function" that ends a user-space title, or nothing if the report names no place.
+func (r *Report) where() string {
+	var names []string
+	for _, site := range r.sites() {
+		names = append(names, cmp.Or(qualifiedName(site[0].Function), path.Base(site[0].File)))
+	}
+	switch cycle := r.cycle(); {
+	case len(cycle) > 0:
+		return " in " + cycle[0]
+	case len(names) == 0:
+		return ""
+	case r.Class == Race:
+		slices.Sort(names)
+		return " in " + strings.Join(names, " / ")
+	}
+	return " in " + names[0]
+}

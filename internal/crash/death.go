@@ -67,14 +67,14 @@ var (
 // deathRules read what a shell, a debugger, glibc or timeout(1) says of a program with no sanitizer.
 func deathRules() []rule {
 	const (
-		job  = `(?:^\S+: line \d+: +\d+ |^\[\d+\]\S* +(?:\d+ +)?|^make\S*: \*\*\* \[.*\] )`
+		job  = `(?:\S+: line \d+: +\d+ |^\[\d+\]\S* +(?:\d+ +)?|make\S*: \*\*\* \[.*\] )`
 		core = `(?: +\(core dumped\))`
 	)
 	notice := func(keyword, pattern string, read func(*cursor, header) *Report) rule {
 		return rule{keyword: keyword, pattern: wrappable(pattern), read: read, lastResort: true}
 	}
 	signal := func(keyword, words string) rule {
-		return notice(keyword, job+words+`|^`+words+`(?:: \d+)?`+core+`?$`, readShellNotice)
+		return notice(keyword, job+words+`|^[\t\x20]*`+words+`(?:: \d+)?`+core+`?$`, readShellNotice)
 	}
 	return []rule{
 		signal("Segmentation", "Segmentation fault"), signal("Bus", "Bus error"), signal("Illegal", "Illegal instruction"),

@@ -23,7 +23,7 @@ const (
 
 var (
 	// Mail quotes, the time stamps of CI systems, and the journal's "date host unit:".
-	logPrefix = regexp.MustCompile(`^(?:\x{feff}| ?>+ ?` +
+	logPrefix = regexp.MustCompile(`^(?:\x{feff}| ?>+(?: |$|\b)` +
 		`|(?:\w{3} [ \d]\d \d\d:\d\d:\d\d|\d{4}-\d\d-\d\dT[\d:.+-]+)[.\d]* \S+ (?:kernel|\S+\[\d+\]): ?` +
 		`|(?:[^\t]*\t[^\t]*\t)?\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?\]?(?: |$))+`)
 	// The kernel's own prefix: level, time (in seconds, or as `dmesg -T` gives it) and caller.

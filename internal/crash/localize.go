@@ -67,6 +67,9 @@ func bestMatch(file string, candidates []string) (match string, whole bool) {
 
 // guiltyFile prefers the repository's files to a harness or a library above them on the stack.
 func (r *Report) guiltyFile() string {
+	if r.Kernel {
+		return r.guiltyKernelFile()
+	}
 	frames := slices.DeleteFunc(slices.Concat(r.sites()...), func(f Frame) bool { return f.File == "" })
 	if cycle := r.cycle(); len(cycle) > 0 {
 		frames = slices.DeleteFunc(frames, func(f Frame) bool { return qualifiedName(f.Function) != cycle[0] })

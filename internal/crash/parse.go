@@ -10,6 +10,8 @@ import (
 )
 
 const (
+	// maxTitle is syzbot's limit.
+	maxTitle = 120
 	// wrapLines is how many lines a mail program may have made of a report's first line.
 	wrapLines = 5
 	// maxReportLines ends a report that never does. A leak report of a thousand records fits.
@@ -26,6 +28,9 @@ type rule struct {
 	read func(*cursor, header) *Report
 	// lastResort marks a mere notice of death, which gives way to any real report later in the log.
 	lastResort bool
+	// vague marks a pattern that ordinary output matches too. Such a line never ends another kind of report.
+	vague  bool
+	kernel bool
 }
 
 // A header is a rule's match.
@@ -43,7 +48,7 @@ var (
 
 // The rules' readers look for the next header, so a plain initialiser would depend on itself.
 func init() {
-	rules = slices.Concat(userRules(), deathRules())
+	rules = slices.Concat(userRules(), deathRules(), kernelRules())
 	for _, r := range rules {
 		if !slices.Contains(keywords, r.keyword) {
 			keywords = append(keywords, r.keyword)
@@ -66,7 +71,7 @@ func Parse(r io.Reader) (*Report, error) {
 		if report == nil {
 			continue
 		}
-		report.GuiltyFile = report.guiltyFile()
+		report.Title, report.GuiltyFile = shorten(report.Title, maxTitle), report.guiltyFile()
 		if !report.Incomplete && !h.lastResort {
 			return report, nil
 		}

@@ -7,12 +7,8 @@ import (
 	"strings"
 )
 
-const (
-	// maxTitle is syzbot's limit.
-	maxTitle = 120
-	// hiddenCalls is how many inlined calls a frame without debug information is taken to hide.
-	hiddenCalls = 2
-)
+// hiddenCalls is how many inlined calls a frame without debug information is taken to hide.
+const hiddenCalls = 2
 
 // Wrappers such as xmalloc are where every leak of a program is allocated, so they tell none apart.
 var allocatorWrapper = regexp.MustCompile(`(?i)(malloc|calloc|realloc|zalloc|strn?dup)\w{0,8}$`)
@@ -32,6 +28,9 @@ func Same(a, b *Report) bool {
 	}
 	if cycleA, cycleB := a.cycle(), b.cycle(); len(cycleA) > 0 && len(cycleB) > 0 {
 		return 2*countShared(cycleA, cycleB) >= min(len(cycleA), len(cycleB))
+	}
+	if a.Kernel && a.culprit() == b.culprit() {
+		return true
 	}
 	if a.IsHang() && !a.Kernel {
 		// The clock stops a loop at a random depth.

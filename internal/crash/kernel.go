@@ -1,0 +1,160 @@
+package crash
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+func kernelRules() []rule {
+	var found []rule
+	add := func(kinds []kernelKind, vague bool, finish func(*Report)) {
+		for _, kind := range kinds {
+			read := func(c *cursor, h header) *Report {
+				r := readKernel(c, h, kind)
+				if vague && len(r.Stacks) == 0 {
+					return nil
+				}
+				finish(r)
+				return r
+			}
+			found = append(found, rule{keyword: kind.keyword, pattern: wrappable(kind.pattern), read: read, kernel: true, vague: vague})
+		}
+	}
+	add(kernelKinds, false, (*Report).nameCulprit)
+	add(placelessKinds, false, func(*Report) {})
+	add(vagueKinds, true, func(*Report) {})
+	return found
+}
+
+// BeginsKernelReport reports whether a raw line of a console is the first of a report, which Parse will then find.
+// It misses only reports of a kind that Parse knows by the stack under them.
+func BeginsKernelReport(raw []byte) bool {
+	l := newLine(string(raw))
+	if !l.suspect {
+		return false
+	}
+	h, found := matchHeader([]*line{l})
+	return found && h.kernel && !h.vague
+}
+
+var (
+	kernelAccesses = []phrase{when(`^Read (of size|at addr)`, " Read"), when(`^Write (of size|at addr)`, " Write")}
+	namedPlace     = regexp.MustCompile(`^(?:kernel BUG|WARNING|UBSAN)[^\n]*?\s(\S+\.[ch]):(\d+)`)
+	namedFunction  = regexp.MustCompile(`([A-Za-z_][\w.]*)\+0x[0-9a-f]+/`)
+	racers         = wrappable(`KCSAN: .*race in ([\w.]+)(?: / ([\w.]+))?`)
+	titleNoise     = []phrase{
+		when(`\+0x[0-9a-f]+/0x[0-9a-f]+`, ""), when(`\b(0x)?[0-9a-f]{6,}\b`, "ADDR"),
+		when(`\b\d+(\.\d+){3}\b`, "IP"), when(`(\.[ch]):\d+`, "$1:LINE"), when(`\b(0x[0-9a-f]+|\d+)\b`, "NUM"),
+	}
+)
+
+func readKernel(c *cursor, h header, kind kernelKind) *Report {
+	r := &Report{Kernel: true, Class: kind.class, Kind: kind.title}
+	if len(h.groups) > 1 {
+		words := h.groups[1]
+		for _, noise := range titleNoise {
+			words = noise.pattern.ReplaceAllString(words, noise.name)
+		}
+		r.Kind = shorten(strings.Replace(kind.title, "$1", words, 1), maxTitle)
+	}
+	r.Title = r.Kind
+	preamble := c.preamble()
+	lines := c.takeKernel(h)
+	readKernelStacks(preamble, lines, r)
+	r.placeFirstFrame(strings.Join(lines[:min(len(lines), 2)], " "))
+	return r
+}
+
+// placeFirstFrame gives a report that was not symbolized the file and line that its first line names.
+func (r *Report) placeFirstFrame(header string) {
+	m, frames := namedPlace.FindStringSubmatch(header), r.Frames()
+	if m == nil || len(frames) == 0 || slices.ContainsFunc(frames, func(f Frame) bool { return f.File != "" }) {
+		return
+	}
+	at := 0
+	if strings.HasPrefix(r.Kind, "UBSAN") {
+		at = max(0, slices.IndexFunc(frames, func(f Frame) bool { return !f.Runtime }))
+	}
+	frames[at].File = m[1]
+	frames[at].Line, _ = strconv.Atoi(m[2])
+}
+
+// nameCulprit completes the title as syzbot does.
+func (r *Report) nameCulprit() {
+	r.Incomplete = len(r.Stacks) == 0
+	if strings.HasPrefix(r.Kind, "KASAN") {
+		r.Title += nameOf(r.Text, kernelAccesses, "")
+	}
+	name := r.culprit()
+	if m := namedFunction.FindStringSubmatch(r.Text); name == "" && m != nil {
+		name = Frame{Function: m[1]}.Name()
+	}
+	if m := racers.FindStringSubmatch(r.Text); m != nil {
+		name = strings.TrimSuffix(qualifiedName(m[1])+" / "+qualifiedName(m[2]), " / ")
+	}
+	if frames := r.Frames(); r.Kind == "WARNING" && len(frames) > 0 && frames[0].Name() == "usb_submit_urb" {
+		name += "/usb_submit_urb"
+	}
+	if name != "" {
+		r.Title += " in " + name
+	}
+}
+
+// culprit returns the function that a kernel report is named for. It is never an inlined one,
+// so that symbolizing a report does not change its title.
+func (r *Report) culprit() string {
+	frames := slices.DeleteFunc(slices.Clone(r.Frames()), func(f Frame) bool { return f.Inline })
+	own := ownFrames(frames)
+	if sites := r.sites(); r.IsLeak() && len(sites) > 0 {
+		own = slices.DeleteFunc(sites[0], func(f Frame) bool { return f.Inline })
+	}
+	switch {
+	case r.Kind == taskHung:
+		if at := slices.IndexFunc(frames, func(f Frame) bool { return sharedWait.MatchString(f.Name()) }); at >= 0 {
+			return sharedWait.FindString(frames[at].Name())
+		}
+	case r.IsHang() || r.Class == StackOverflow:
+		// Where a loop was interrupted is chance; what was asked of the kernel is not.
+		if at := slices.IndexFunc(own, func(f Frame) bool { return dispatcher.MatchString(f.Function) }); at > 0 {
+			return own[at-1].Name()
+		}
+	}
+	if all := slices.Concat(own, frames); len(all) > 0 {
+		return all[0].Name()
+	}
+	return ""
+}
+
+// guiltyKernelFile takes the first file that is not core code, or a more particular one that called it:
+// fs/inode.c gives way to fs/ext4/super.c.
+func (r *Report) guiltyKernelFile() string {
+	var first, guilty string
+	for _, frame := range pastInterrupt(r, r.Frames()) {
+		if first == "" {
+			first = frame.File
+		}
+		if frame.File == "" || coreFile.MatchString(frame.File) {
+			continue
+		}
+		folder := guilty[:strings.LastIndex(guilty, "/")+1]
+		if rest, under := strings.CutPrefix(frame.File, folder); guilty == "" || under && strings.Contains(rest, "/") {
+			guilty = frame.File
+		}
+	}
+	if guilty == "" {
+		return first
+	}
+	return guilty
+}
+
+// pastInterrupt drops the frames of the timer interrupt that noticed a stall.
+func pastInterrupt(r *Report, frames []Frame) []Frame {
+	noticed := slices.IndexFunc(frames, func(f Frame) bool { return stallDetector.MatchString(f.Function) })
+	if !r.IsHang() || noticed < 0 {
+		return frames
+	}
+	frames = frames[noticed:]
+	return frames[1+slices.IndexFunc(frames, func(f Frame) bool { return timerEntry.MatchString(f.Function) }):]
+}

@@ -1,0 +1,139 @@
+package crash
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestFirstReportWins(t *testing.T) {
+	for _, names := range [][2]string{
+		{"user/gcc-ubsan-shift-no-stack", "user/gcc-asan-null-write"},
+		{"user/gcc-asan-use-after-free", "user/gcc-asan-leak-both"},
+		{"user/plain-check-depth", "user/gcc-asan-null-write"},
+		{"kernel/written-warning-file-first", "kernel/written-interleaved"},
+	} {
+		first, second := loadSample(t, "testdata/"+names[0]+".txt"), loadSample(t, "testdata/"+names[1]+".txt")
+		require.Equal(t, first.answer, answerFor(t, first.log+second.log))
+	}
+}
+
+func TestTextIsFoldedAndBounded(t *testing.T) {
+	text := parseSample(t, "user/clang-asan-recursion").Text
+	require.Contains(t, text, "[a cycle of the 3 frame(s) above repeats 81 more times]")
+	require.Less(t, len(text), 1000)
+	require.NotRegexp(t, "Shadow|BuildId", parseSample(t, "user/clang-asan-use-after-free").Text)
+	require.Contains(t, parseSample(t, "user/gxx-asan-throw").Text, "what():  vector::_M_range_check")
+
+	var log strings.Builder
+	log.WriteString("==1==ERROR: LeakSanitizer: detected memory leaks\n")
+	for i := range 1000 {
+		fmt.Fprintf(&log, "\nDirect leak of 8 byte(s) in 1 object(s) allocated from:\n    #0 0x1 in f%d a.c:1\n", i)
+	}
+	r, err := Parse(strings.NewReader(log.String() + "\nSUMMARY: AddressSanitizer: 8000 byte(s) leaked\n"))
+	require.NoError(t, err)
+	require.LessOrEqual(t, len(r.Text), maxText)
+	require.Regexp(t, `lines left out\]\nSUMMARY`, r.Text)
+	require.Len(t, r.Stacks, maxStacks)
+}
+
+func TestReadErrorIsNotAPass(t *testing.T) {
+	_, err := Parse(iotest.ErrReader(io.ErrClosedPipe))
+	require.ErrorIs(t, err, io.ErrClosedPipe)
+}
+
+func TestSanitizerFailure(t *testing.T) {
+	for _, s := range loadSamples(t) {
+		line, failed := SanitizerFailure([]byte(s.log))
+		require.Equal(t, strings.Contains(s.path, "cannot-start"), failed, s.path)
+		require.Equal(t, failed, strings.Contains(line, "AddressSanitizer failed to allocate"))
+	}
+	for _, output := range []string{
+		"==7==LeakSanitizer has encountered a fatal error.",
+		"FATAL: ThreadSanitizer: unexpected memory mapping 0x5c1f-0x5c20",
+		strings.Repeat("AddressSanitizer:DEADLYSIGNAL\n", 9),
+	} {
+		line, failed := SanitizerFailure([]byte("ok\n" + output))
+		require.True(t, failed, output)
+		require.True(t, strings.HasPrefix(output, line) && line != "")
+	}
+}
+
+func TestBeginsKernelReportAgreesWithParse(t *testing.T) {
+	for _, s := range loadSamples(t) {
+		begins := slices.ContainsFunc(strings.Split(s.log, "\n"), func(l string) bool { return BeginsKernelReport([]byte(l)) })
+		require.Equal(t, strings.Contains(s.path, "kernel/") && s.answer != "no crash\n", begins, s.path)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, s := range loadSamples(f) {
+		f.Add(s.log[:min(len(s.log), 3000)])
+	}
+	f.Fuzz(func(t *testing.T, log string) {
+		r, err := Parse(strings.NewReader(log))
+		if errors.Is(err, ErrNoCrash) {
+			return
+		}
+		require.NoError(t, err)
+		require.NotEmpty(t, r.Title)
+		require.LessOrEqual(t, len(r.Title), maxTitle)
+		require.NotContains(t, r.Title, "\n")
+		require.True(t, utf8.ValidString(r.Title+r.Text))
+		require.NotContains(t, r.Title+r.Text, "\x1b")
+		require.LessOrEqual(t, len(r.Text), maxText)
+		require.LessOrEqual(t, len(r.Frames()), 2*maxFrames+maxCycle)
+		require.True(t, Same(r, r))
+		r.Localize([]string{"src/bugs.c"})
+	})
+}
+
+// A longLog repeats a chunk, and notes the most memory that was live while it was read.
+type longLog struct {
+	chunk      string
+	read, size int
+	peak       uint64
+}
+
+func (l *longLog) Read(p []byte) (int, error) {
+	if l.read >= l.size {
+		return 0, io.EOF
+	}
+	n := copy(p, l.chunk[l.read%len(l.chunk):])
+	if l.read += n; l.read%(10<<20) < n {
+		runtime.GC()
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		l.peak = max(l.peak, stats.HeapAlloc)
+	}
+	return n, nil
+}
+
+func BenchmarkParse100MB(b *testing.B) {
+	report := "\n" + loadSample(b, "testdata/kernel/written-warning-file-first.txt").log
+	for name, line := range map[string]string{
+		"console":  "[  112.345678][  T123] usb 1-1: new high-speed USB device number 2 using dummy_hcd\n",
+		"warnings": "2026-03-02T09:40:00.1234567Z WARNING: the option --fast is deprecated\n",
+		"one line": "no newline in sight ",
+	} {
+		b.Run(name, func(b *testing.B) {
+			log := longLog{chunk: strings.Repeat(line, 500), size: 100 << 20}
+			b.SetBytes(int64(log.size))
+			for b.Loop() {
+				log.read = 0
+				r, err := Parse(io.MultiReader(&log, strings.NewReader(report)))
+				require.NoError(b, err)
+				require.Equal(b, "WARNING in queue_drain", r.Title)
+			}
+			b.ReportMetric(float64(log.peak)/(1<<20), "live-MB")
+		})
+	}
+}

@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# build-kernel.sh LINUX_SOURCE SCRATCH kasan|kcsan|kmsan
+# Builds a small Linux 6.1 with LKDTM and programs/kernel/faults.c, for record-kernel.sh. The source is not written to.
+set -euo pipefail
+programs=$(dirname "$(realpath "$0")")/programs/kernel
+source=$(realpath "$1") scratch=$(realpath -m "$2") detector=$3
+tree=$scratch/linux
+if [[ ! -d $tree ]]; then
+	mkdir -p "$tree"
+	cp -as "$source"/* "$tree"
+	ln -s "$programs/faults.c" "$tree/drivers/misc"
+	cp --remove-destination "$source/drivers/misc/Makefile" "$tree/drivers/misc"
+	printf 'obj-y += faults.o\nUBSAN_SANITIZE_faults.o := y\n' >>"$tree/drivers/misc/Makefile"
+fi
+export KBUILD_BUILD_USER=test KBUILD_BUILD_HOST=test
+build=(make -s -C "$tree" O="$scratch/$detector")
+[[ $detector != kmsan ]] || build+=(CC=clang)
+"${build[@]}" tinyconfig
+cat "$programs/base.config" "$programs/$detector.config" >>"$scratch/$detector/.config"
+"${build[@]}" olddefconfig
+"${build[@]}" -j"$(nproc)" bzImage

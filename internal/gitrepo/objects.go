@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -89,12 +90,17 @@ func (r *Repo) listTree(ctx context.Context, args ...string) ([]Entry, error) {
 
 // Blobs calls each with the content of every object in ids, in order. each may keep the content.
 func (r *Repo) Blobs(ctx context.Context, ids []string, each func(i int, content []byte) error) error {
+	return r.BlobsUpTo(ctx, ids, math.MaxInt, each)
+}
+
+// BlobsUpTo is Blobs, but gives nil for an object of more than limit bytes.
+func (r *Repo) BlobsUpTo(ctx context.Context, ids []string, limit int, each func(i int, content []byte) error) error {
 	if len(ids) == 0 {
 		return nil
 	}
 	return r.Stream(ctx, ids, []string{"cat-file", "--batch", "--buffer"}, func(out *bufio.Reader) error {
 		for i, id := range ids {
-			content, err := readObject(out)
+			content, err := readObject(out, limit)
 			if err != nil {
 				return r.explainMissing(ctx, fmt.Errorf("reading object %s: %w", id, err))
 			}
@@ -106,7 +112,7 @@ func (r *Repo) Blobs(ctx context.Context, ids []string, each func(i int, content
 	})
 }
 
-func readObject(out *bufio.Reader) ([]byte, error) {
+func readObject(out *bufio.Reader, limit int) ([]byte, error) {
 	header, err := out.ReadString('\n')
 	if err != nil {
 		return nil, err
@@ -115,6 +121,10 @@ func readObject(out *bufio.Reader) ([]byte, error) {
 	var size int
 	if _, err := fmt.Sscan(header, &id, &kind, &size); err != nil {
 		return nil, fmt.Errorf("git answered %q", strings.TrimSpace(header))
+	}
+	if size > limit {
+		_, err := out.Discard(size + 1)
+		return nil, err
 	}
 	content := make([]byte, size+1)
 	_, err = io.ReadFull(out, content)
@@ -127,7 +137,8 @@ func (r *Repo) Stream(ctx context.Context, lines, args []string, read func(*bufi
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	var stderr bytes.Buffer
-	cmd := r.Command(running, args...)
+	// Unchecked, git maps whole packs, and a pass over a large repository holds gigabytes.
+	cmd := r.Command(running, append([]string{"-c", "core.packedGitLimit=128m", "-c", "core.packedGitWindowSize=8m"}, args...)...)
 	cmd.Stdin, cmd.Stderr = strings.NewReader(strings.Join(lines, "\n")+"\n"), &stderr
 	out, err := cmd.StdoutPipe()
 	if err != nil {

@@ -1,0 +1,103 @@
+package outline
+
+import (
+	"bytes"
+	"slices"
+)
+
+// conditional is an #if that has not met its #endif.
+//
+// Every arm's whole statements are kept, so a function is found under both arms. Pieces of
+// statements, such as an opening brace, are kept from one arm only, the lead, or they would not
+// balance. Every macro counts as defined, so that an #ifdef and a later #ifndef agree on the lead.
+type conditional struct {
+	line       int
+	armStart   int // an offset
+	lead, dead bool
+	hadLead    bool
+}
+
+func (c *conditional) enterArm(start int, keyword string, condition []byte) {
+	condition = bytes.TrimSpace(condition)
+	negated := keyword == "ifndef" || keyword == "elifndef" || bytes.HasPrefix(condition, []byte("!"))
+	c.armStart, c.dead = start, string(condition) == "0"
+	c.lead = !c.hadLead && !c.dead && !negated
+	c.hadLead = c.hadLead || c.lead
+}
+
+func (c *conditional) leaveArm(code []byte, end int) {
+	switch arm := code[c.armStart:end]; {
+	case c.dead:
+		blank(arm)
+	case !c.lead:
+		blank(arm[wholeStatements(arm):])
+	}
+}
+
+// wholeStatements returns the length of the start of code that consists of finished statements or list items.
+func wholeStatements(code []byte) (length int) {
+	depth := 0
+	for i, c := range code {
+		switch c {
+		case '{', '(':
+			depth++
+		case '}', ')':
+			if depth--; depth < 0 {
+				return length
+			}
+		}
+		if depth == 0 && (c == ';' || c == '}' || c == ',') {
+			length = i + 1
+		}
+	}
+	return length
+}
+
+// readDirectives records macros and conditionals, and blanks every directive.
+func (s *source) readDirectives(hiddenNewlines []int) {
+	var open []conditional
+	for first := 1; first <= s.lines(); first++ {
+		if !bytes.HasPrefix(trimLeft(s.line(s.code, first)), []byte("#")) {
+			continue
+		}
+		last := s.directiveEnd(first, hiddenNewlines)
+		from, to := s.lineStarts[first-1], s.lineStarts[last]
+		rest := trimLeft(trimLeft(s.code[from:to])[1:])
+		keyword := string(word(rest))
+		rest = trimLeft(rest[len(keyword):])
+		switch top := len(open) - 1; keyword {
+		case "define":
+			if name := word(rest); len(name) > 0 && !slices.ContainsFunc(open, func(c conditional) bool { return c.dead }) {
+				s.macros = append(s.macros, Symbol{Name: string(name), Kind: Macro, Line: first, Start: first, End: last})
+			}
+		case "if", "ifdef", "ifndef":
+			open = append(open, conditional{line: first})
+			open[top+1].enterArm(to, keyword, rest)
+		case "else", "elif", "elifdef", "elifndef":
+			if top >= 0 {
+				open[top].leaveArm(s.code, from)
+				open[top].enterArm(to, keyword, rest)
+			}
+		case "endif":
+			if top >= 0 {
+				open[top].leaveArm(s.code, from)
+				s.ifLines[open[top].line], open = first, open[:top]
+			}
+		}
+		blank(s.code[from:to])
+		for ; first <= last; first++ {
+			s.directive[first] = true
+		}
+		first = last
+	}
+}
+
+func (s *source) directiveEnd(line int, hiddenNewlines []int) int {
+	for ; line < s.lines(); line++ {
+		_, inComment := slices.BinarySearch(hiddenNewlines, s.lineStarts[line]-1)
+		if !inComment && !bytes.HasSuffix(bytes.TrimRight(s.line(s.text, line), " \t\n"), []byte(`\`)) {
+			break
+		}
+	}
+	return line
+}

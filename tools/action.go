@@ -1,0 +1,133 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/code-researcher/code-researcher/internal/text"
+)
+
+// Action is one request of the model's. Numbers arrive as strings.
+type Action struct {
+	Name string
+	Args []string
+}
+
+// Scope says what the research is about, so that near results come first, and how much to show.
+type Scope struct {
+	Open   []string         // the files open in memory
+	Marked map[string][]int // the report's files and lines
+
+	Results      int // matches, definitions or commits in an answer; 0 means 5
+	ContextLines int // on each side of a match; 0 means 2, and below 0 none
+	CommitLines  int // of each commit; 0 means 100
+}
+
+// Answer is the result of an action. It is always of bounded size.
+type Answer struct {
+	Text        string // what the model reads, apart from Definitions
+	Definitions []Definition
+	Matches     []Match  // the lines that Text shows
+	Commits     []Commit // the commits that Text shows
+	More        bool     // whether results were left out
+}
+
+// Definition is a whole function, type, macro or variable.
+type Definition struct {
+	File, Name, Kind string // Name is unqualified
+	Line             int    // where the name that was asked for stands
+	Start, End       int    // counted from 1; End is included, and so is a return type above the name
+	Listing          string // a heading, then numbered lines, with the report's lines marked
+}
+
+// Match is a line that a search found.
+type Match struct {
+	File   string
+	Line   int
+	Text   string
+	Within string // the name of the enclosing definition, if there is one
+}
+
+// Commit is a commit that a search found.
+type Commit struct {
+	ID, Date, Author, Subject string
+}
+
+// BadAction is a mistake of the model's. Its message says how to do better.
+type BadAction struct{ Message string }
+
+func (e *BadAction) Error() string { return e.Message }
+
+// maxComplaint bounds a message, which may quote what the model wrote.
+const maxComplaint = 1000
+
+func badAction(format string, args ...any) error {
+	return &BadAction{text.Clip(fmt.Sprintf(format, args...), maxComplaint)}
+}
+
+// request is one action in progress.
+type request struct {
+	*Searcher
+	tree  *tree
+	scope Scope
+	near  *nearness
+}
+
+var actions = map[string]struct {
+	usage       string
+	least, most int
+	run         func(*request, context.Context, []string) (Answer, error)
+}{
+	"search_definition": {"search_definition([file,] symbol)", 1, 2, (*request).searchDefinition},
+	"search_code":       {"search_code(regex[, path prefix])", 1, 2, (*request).searchCode},
+	"search_commits":    {"search_commits(regex[, path prefix])", 1, 2, (*request).searchCommits},
+	"find_references":   {"find_references(symbol[, path prefix])", 1, 2, (*request).findReferences},
+	"read_lines":        {"read_lines(file, from, to)", 3, 3, (*request).readLines},
+	"blame":             {"blame(file, symbol)", 2, 2, (*request).blame},
+	"show_commit":       {"show_commit(id[, path prefix])", 1, 2, (*request).showCommit},
+}
+
+// actionLimit ends a pattern whose DFA explodes, or a blame through a vast history.
+const actionLimit = 2 * time.Minute
+
+// Do carries out an action. The error is a *BadAction if the action itself is at fault.
+func (s *Searcher) Do(ctx context.Context, action Action, scope Scope) (Answer, error) {
+	known, ok := actions[action.Name]
+	if !ok {
+		return Answer{}, badAction("there is no action %q; the searches are %s",
+			text.Clip(action.Name, 80), strings.Join(slices.Sorted(maps.Keys(actions)), ", "))
+	}
+	if n := len(action.Args); n < known.least || n > known.most {
+		return Answer{}, badAction("%s was given %s; write %s", action.Name, text.Count(n, "argument"), known.usage)
+	}
+	scope.Results = cmp.Or(max(0, scope.Results), 5)
+	scope.ContextLines = max(0, cmp.Or(scope.ContextLines, 2))
+	scope.CommitLines = cmp.Or(max(0, scope.CommitLines), 100)
+
+	var answer Answer
+	err := s.withTree(ctx, func(t *tree) (err error) {
+		limited, cancel := context.WithTimeout(ctx, actionLimit)
+		defer cancel()
+		answer, err = known.run(&request{s, t, scope, newNearness(scope)}, limited, action.Args)
+		if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+			return badAction("%s was stopped after %v; ask for something narrower", action.Name, actionLimit)
+		}
+		return err
+	})
+	answer.Text = text.Decode([]byte(strings.TrimSpace(answer.Text))) // paths are bytes too
+	return answer, err
+}
+
+// optional returns the second argument, or nothing.
+func optional(args []string) string {
+	if len(args) < 2 {
+		return ""
+	}
+	return args[1]
+}

@@ -1,0 +1,119 @@
+package tools
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/hex"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/code-researcher/code-researcher/internal/gitrepo"
+	"github.com/code-researcher/code-researcher/internal/textindex"
+)
+
+// diffTree prints commits as git log does, renames detected and merges without a diff, but
+// heeds none of the user's settings for how a log looks.
+func diffTree(args ...string) []string {
+	return append([]string{"-c", "core.quotePath=false", "diff-tree", "--root", "--always", "-r", "-M", "-l1000", "--encoding=UTF-8"}, args...)
+}
+
+func idOf(key string) string { return hex.EncodeToString([]byte(key[:len(key)-1])) }
+
+// writeCommits stores each commit as a part for its message, with no label, and a part for each file
+// that it changed, labelled with the path and holding the added and removed lines without their signs.
+func writeCommits(ctx context.Context, repo *gitrepo.Repo, w *textindex.Writer, keys []string) error {
+	for kind, option := range map[string]string{withChanges: "-U0", messageOnly: "-s"} {
+		var ids []string
+		for _, key := range keys {
+			if strings.HasSuffix(key, kind) {
+				ids = append(ids, idOf(key))
+			}
+		}
+		if len(ids) == 0 {
+			continue
+		}
+		// Git stops printing a message at a zero byte, so none can pass for these marks.
+		args := diffTree("--stdin", "--format=%x00%H%n%B%x00", option)
+		if err := repo.Stream(ctx, ids, args, func(log *bufio.Reader) error { return copyLog(w, log, kind) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func copyLog(w *textindex.Writer, log *bufio.Reader, kind string) error {
+	var inHunk bool
+	var line []byte
+	for {
+		var err error
+		if line, err = readLine(log, line); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		switch {
+		case line[0] == 0:
+			if err := w.Begin(keyOf(string(line[1:len(line)-1])) + kind); err != nil {
+				return err
+			}
+			message, err := log.ReadBytes(0)
+			if err != nil {
+				return err
+			}
+			w.Part("")
+			w.Lines(textindex.Normalize(message[:len(message)-1]))
+		case line[0] == 'd' && bytes.HasPrefix(line, []byte("diff --git ")):
+			inHunk = false
+			if path, ok := samePath(line); ok {
+				w.Part(path)
+			}
+		case line[0] == '@':
+			inHunk = true
+		case inHunk && (line[0] == '+' || line[0] == '-'):
+			w.Lines(textindex.Normalize(line[1:]))
+		case bytes.HasPrefix(line, []byte("rename to ")):
+			w.Part(unquote(string(line[len("rename to ") : len(line)-1])))
+		}
+	}
+}
+
+// readLine reads a line into buffer. Only the start is kept of one longer than any file that is searched.
+func readLine(from *bufio.Reader, buffer []byte) ([]byte, error) {
+	buffer = buffer[:0]
+	for {
+		piece, err := from.ReadSlice('\n')
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return append(buffer, piece...), err
+		}
+		if len(buffer) < maxFileSize {
+			buffer = append(buffer, piece...)
+		}
+	}
+}
+
+// samePath reads the path from "diff --git a/P b/P". A rename's two paths differ, and only a later line tells them apart.
+func samePath(header []byte) (string, bool) {
+	both := string(header[len("diff --git ") : len(header)-1])
+	old, now := unquote(both[:len(both)/2]), unquote(both[len(both)/2+1:])
+	path, ok := strings.CutPrefix(now, "b/")
+	return path, ok && old == "a/"+path
+}
+
+// unquote undoes git's quoting of a path that holds a quote, a backslash or a control character.
+func unquote(path string) string {
+	if !strings.HasPrefix(path, `"`) {
+		return path
+	}
+	var plain []byte
+	for rest := strings.TrimSuffix(path[1:], `"`); rest != ""; {
+		c, _, tail, err := strconv.UnquoteChar(rest, '"')
+		if rest[0] != '\\' || err != nil {
+			c, tail = rune(rest[0]), rest[1:]
+		}
+		plain, rest = append(plain, byte(c)), tail
+	}
+	return string(plain)
+}

@@ -1,0 +1,139 @@
+// Package tools answers a model's questions about a repository at one commit: definitions,
+// code and history. It reads indexes that are keyed by git object id and shared by all commits.
+package tools
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/code-researcher/code-researcher/internal/gitrepo"
+	"github.com/code-researcher/code-researcher/internal/outline"
+	"github.com/code-researcher/code-researcher/internal/textindex"
+)
+
+// indexVersion names the folder of the indexes. Raise it when their format, or what goes into them, changes.
+const indexVersion = "v1"
+
+// Options says what to search.
+type Options struct {
+	Repo     string // a folder of the repository
+	Commit   string // any name of a commit; empty means HEAD
+	IndexDir string // the root of all repositories' indexes
+	// Progress, if not nil, is told how far the building of an index has come. Its calls do not overlap.
+	Progress func(what string, done, total int)
+}
+
+// Searcher searches one commit's tree and ancestors. It is safe for concurrent use.
+type Searcher struct {
+	repo     *gitrepo.Repo
+	commit   string
+	progress func(what string, done, total int)
+
+	textStore, outlineStore *textindex.Store
+	tree                    atomic.Pointer[tree]
+	history                 *history
+	mending                 sync.Mutex
+}
+
+// Check reports a set-up error if no usable Universal Ctags is installed.
+func Check(ctx context.Context) error {
+	parser, err := outline.NewParser(ctx)
+	if err == nil {
+		parser.Close()
+	}
+	return err
+}
+
+// Open indexes whatever is new in the commit's files. History is then indexed in
+// the background, newest first, until it is complete or the Searcher is closed.
+func Open(ctx context.Context, options Options) (*Searcher, error) {
+	if options.IndexDir == "" {
+		return nil, errors.New("tools: Options.IndexDir is empty")
+	}
+	repo, err := gitrepo.Open(ctx, options.Repo)
+	if err != nil {
+		return nil, err
+	}
+	if options.Commit == "" {
+		options.Commit = "HEAD"
+	}
+	commit, err := repo.Resolve(ctx, options.Commit)
+	if err != nil {
+		return nil, err
+	}
+	sum := sha256.Sum256([]byte(repo.CommonDir))
+	dir := filepath.Join(options.IndexDir, indexVersion, fmt.Sprintf("%x", sum[:8]))
+	s := &Searcher{
+		repo: repo, commit: commit, progress: oneAtATime(options.Progress),
+		textStore:    textindex.NewStore(filepath.Join(dir, "code")),
+		outlineStore: textindex.NewStore(filepath.Join(dir, "definitions")),
+	}
+	s.history = newHistory(repo, commit, textindex.NewStore(filepath.Join(dir, "history")), s.progress)
+	if err := untilSound(func() error { return s.loadTree(ctx) }, func() error { return nil }); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	s.history.startSoon()
+	return s, nil
+}
+
+func oneAtATime(progress func(string, int, int)) func(string, int, int) {
+	var mu sync.Mutex
+	return func(what string, done, total int) {
+		if progress != nil {
+			mu.Lock()
+			defer mu.Unlock()
+			progress(what, done, total)
+		}
+	}
+}
+
+// Close stops background indexing. What has been indexed stays on disk.
+func (s *Searcher) Close() error {
+	return errors.Join(s.history.close(), s.textStore.Close(), s.outlineStore.Close())
+}
+
+// Index waits until every index is complete.
+func (s *Searcher) Index(ctx context.Context) error {
+	_, err := s.history.wait(ctx, nil)
+	return err
+}
+
+// Files returns the paths of the commit's regular files, sorted.
+func (s *Searcher) Files() []string { return slices.Clone(s.tree.Load().paths) }
+
+// ReadFile returns a file's exact bytes. The error is fs.ErrNotExist if there is no such file.
+func (s *Searcher) ReadFile(ctx context.Context, path string) ([]byte, error) {
+	return s.repo.ReadFile(ctx, s.commit, path)
+}
+
+// withTree runs read, and again on rebuilt indexes if it meets damage.
+func (s *Searcher) withTree(ctx context.Context, read func(*tree) error) error {
+	return untilSound(func() error { return read(s.tree.Load()) }, func() error {
+		s.mending.Lock()
+		defer s.mending.Unlock()
+		s.history.forget()
+		return s.loadTree(ctx)
+	})
+}
+
+// maxRepairs ends the mending of a disk that spoils whatever is written to it. Each repair replaces a segment or more.
+const maxRepairs = 100
+
+func untilSound(try, mend func() error) error {
+	err := try()
+	for range maxRepairs {
+		if !errors.Is(err, textindex.ErrDamaged) {
+			break
+		}
+		if err = mend(); err == nil {
+			err = try()
+		}
+	}
+	return err
+}

@@ -1,0 +1,201 @@
+package tools
+
+import (
+	"bytes"
+	"context"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"github.com/code-researcher/code-researcher/internal/outline"
+	"github.com/code-researcher/code-researcher/internal/textindex"
+)
+
+const (
+	// filesPerBatch makes segments of about 64 MB from ordinary source.
+	filesPerBatch = 4000
+	// maxFileSize bounds memory: parsing holds several copies of a file. Linux's largest has 24 MB.
+	maxFileSize = 64 << 20
+	// binaryProbe is how far git looks for a zero byte before it calls a file text.
+	binaryProbe = 8000
+
+	// A file that is not searched is stored as an empty part with one of these labels.
+	labelBinary   = "binary"
+	labelTooLarge = "too large"
+)
+
+// tree is a commit's regular files, sorted by path. A file is known by its position.
+type tree struct {
+	paths      []string
+	roles      []role
+	texts      []textindex.Doc // keyed by blob id
+	outlines   []textindex.Doc // keyed by blob id and language; zero for files that are not C or C++
+	submodules []string
+}
+
+func (t *tree) text(file int) textindex.Part { return t.texts[file].Part(0) }
+
+func (t *tree) find(path string) (int, bool) { return slices.BinarySearch(t.paths, path) }
+
+// symbols returns a file's definitions, in order of their first line.
+func (t *tree) symbols(file int) ([]outline.Symbol, error) {
+	encoded, err := t.outline(file)
+	return slices.Collect(outline.Decode(encoded)), err
+}
+
+func (t *tree) outline(file int) ([]byte, error) {
+	if !t.outlines[file].Stored() {
+		return nil, nil
+	}
+	return t.outlines[file].Part(0).Text()
+}
+
+// note holds, for a saved view, all of a tree that is not a document.
+func (t *tree) note() string {
+	roles := make([]byte, len(t.roles))
+	for i, r := range t.roles {
+		roles[i] = byte(r)
+	}
+	return string(roles) + strings.Join(slices.Concat(t.paths, t.submodules), "\x00")
+}
+
+func treeOfViews(texts, outlines textindex.View) *tree {
+	n := len(texts.Docs)
+	t := &tree{texts: texts.Docs, outlines: outlines.Docs, roles: make([]role, n)}
+	for i := range n {
+		t.roles[i] = role(texts.Note[i])
+	}
+	if names := texts.Note[n:]; names != "" {
+		all := strings.Split(names, "\x00")
+		t.paths, t.submodules = all[:n], all[n:]
+	}
+	return t
+}
+
+func (s *Searcher) loadTree(ctx context.Context) error {
+	if texts, ok := s.textStore.LoadView(s.commit); ok {
+		if outlines, ok := s.outlineStore.LoadView(s.commit); ok {
+			s.tree.Store(treeOfViews(texts, outlines))
+			return nil
+		}
+	}
+	t, err := s.buildTree(ctx)
+	if err != nil {
+		return err
+	}
+	s.tree.Store(t)
+	if err := s.textStore.SaveView(s.commit, textindex.View{Docs: t.texts, Note: t.note()}); err != nil {
+		return err
+	}
+	return s.outlineStore.SaveView(s.commit, textindex.View{Docs: t.outlines})
+}
+
+func (s *Searcher) buildTree(ctx context.Context) (*tree, error) {
+	entries, err := s.repo.Entries(ctx, s.commit)
+	if err != nil {
+		return nil, err
+	}
+	t := &tree{}
+	var blobs []string
+	for _, entry := range entries {
+		switch {
+		case entry.Mode == filemode.Submodule:
+			t.submodules = append(t.submodules, entry.Path)
+		case entry.Mode.IsFile() && entry.Mode != filemode.Symlink:
+			t.paths, t.roles = append(t.paths, entry.Path), append(t.roles, roleOf(entry.Path))
+			blobs = append(blobs, entry.ID)
+		}
+	}
+	if t.texts, err = s.indexTexts(ctx, blobs); err != nil {
+		return nil, err
+	}
+	t.outlines, err = s.indexOutlines(ctx, t)
+	return t, err
+}
+
+// keyOf turns an object id that git printed into a document's key.
+func keyOf(id string) string {
+	key, _ := hex.DecodeString(id)
+	return string(key)
+}
+
+func (s *Searcher) indexTexts(ctx context.Context, blobs []string) ([]textindex.Doc, error) {
+	keys := make([]string, len(blobs))
+	for i, id := range blobs {
+		keys[i] = keyOf(id)
+	}
+	return s.textStore.Build(ctx, textindex.Job{
+		Keys: keys, Batch: filesPerBatch,
+		Progress: func(done, total int) { s.progress("code", done, total) },
+		Add: func(ctx context.Context, w *textindex.Writer, files []int) error {
+			return s.repo.BlobsUpTo(ctx, pick(blobs, files), maxFileSize, func(i int, content []byte) error {
+				if err := w.Begin(keys[files[i]]); err != nil {
+					return err
+				}
+				switch {
+				case content == nil:
+					w.Part(labelTooLarge)
+				case bytes.IndexByte(content[:min(len(content), binaryProbe)], 0) >= 0:
+					w.Part(labelBinary)
+				default:
+					w.Part("")
+					w.Lines(textindex.Normalize(content))
+				}
+				return nil
+			})
+		},
+	})
+}
+
+func pick(all []string, positions []int) []string {
+	picked := make([]string, len(positions))
+	for i, at := range positions {
+		picked[i] = all[at]
+	}
+	return picked
+}
+
+func (s *Searcher) indexOutlines(ctx context.Context, t *tree) ([]textindex.Doc, error) {
+	keys := make([]string, len(t.paths))
+	for file, path := range t.paths {
+		if language := outline.LanguageOf(path); language != outline.None {
+			keys[file] = t.texts[file].Key() + string(rune(language))
+		}
+	}
+	return s.outlineStore.Build(ctx, textindex.Job{
+		Keys: keys, Batch: filesPerBatch,
+		Progress: func(done, total int) { s.progress("definitions", done, total) },
+		Add: func(ctx context.Context, w *textindex.Writer, files []int) error {
+			parser, err := outline.NewParser(ctx)
+			if err != nil {
+				return err
+			}
+			defer parser.Close()
+			for _, file := range files {
+				if err := t.writeOutline(ctx, w, parser, file, keys[file]); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	})
+}
+
+func (t *tree) writeOutline(ctx context.Context, w *textindex.Writer, parser *outline.Parser, file int, key string) error {
+	source, err := t.text(file).Text()
+	if err != nil {
+		return err
+	}
+	symbols, err := parser.Parse(ctx, outline.LanguageOf(t.paths[file]), source)
+	if err != nil {
+		return err
+	}
+	if err := w.Begin(key); err != nil {
+		return err
+	}
+	w.Part("")
+	w.Lines(outline.Encode(symbols))
+	return nil
+}

@@ -3,10 +3,12 @@ package text
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/charmbracelet/x/ansi"
 )
 
@@ -66,4 +68,23 @@ func Count(n int, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// Suggest helps with a name that is not among the known ones.
+func Suggest(name string, known []string) string {
+	const maxListed = 20
+	distance := func(other string) int {
+		return levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(other))
+	}
+	if len(known) == 0 {
+		return "there are none"
+	}
+	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
+	if distance(nearest) <= max(2, len(name)/3) {
+		return fmt.Sprintf("did you mean %q?", nearest)
+	}
+	if len(known) > maxListed {
+		known = append(known[:maxListed:maxListed], "…")
+	}
+	return "choose from " + strings.Join(known, ", ")
 }

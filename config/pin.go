@@ -1,0 +1,131 @@
+package config
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/code-researcher/code-researcher/internal/crash"
+	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/gitrepo"
+	"github.com/code-researcher/code-researcher/internal/mirror"
+	"github.com/code-researcher/code-researcher/internal/state"
+	"github.com/code-researcher/code-researcher/internal/store"
+)
+
+// maxReport bounds the log that a report is looked for in.
+const maxReport = 256 << 20
+
+// Pinned is a case that no longer depends on the files around it. Commit is a full commit id, and
+// the keys that named files now name entries of Files.
+type Pinned struct {
+	Case
+	// Project is a short name for the repository.
+	Project string `json:"project"`
+	// Files is the snapshot that commands see as $CASE_DIR.
+	Files map[string]File `json:"files,omitempty"`
+	// Reported holds the crash.Report that the user gave, if any.
+	Reported store.Ref `json:"reported,omitempty"`
+	Warnings []string  `json:"warnings,omitempty"`
+}
+
+// File is one file of a snapshot.
+type File struct {
+	Content    store.Ref `json:"content"`
+	Executable bool      `json:"executable,omitempty"`
+}
+
+// Pin fixes the case's commit and copies its files into the store.
+func (c Case) Pin(ctx context.Context, dir state.Dir, blobs *store.Store) (Pinned, error) {
+	for _, mount := range c.Mounts {
+		if _, err := os.Stat(mount); err != nil {
+			return Pinned{}, fault.Setup("%v; correct the case's `mounts`", err)
+		}
+	}
+	pinned := Pinned{Case: c}
+	var err error
+	if pinned.Reported, err = storeReport(ctx, blobs, c.Crash); err != nil {
+		return Pinned{}, err
+	}
+	if err := pinned.pinCommit(ctx, dir); err != nil {
+		return Pinned{}, err
+	}
+	return pinned, pinned.snapshot(ctx, blobs)
+}
+
+// Repository opens the case's repository, or this machine's mirror of it.
+func (p Pinned) Repository(ctx context.Context, dir state.Dir) (*gitrepo.Repo, error) {
+	if isURL(p.Repo) {
+		return mirror.Open(ctx, dir, p.Repo, p.Commit)
+	}
+	return gitrepo.Open(ctx, p.Repo)
+}
+
+func (p *Pinned) pinCommit(ctx context.Context, dir state.Dir) error {
+	if p.Commit == "" {
+		p.Commit = "HEAD"
+	}
+	repo, err := p.Repository(ctx, dir)
+	if err != nil {
+		return err
+	}
+	if !isURL(p.Repo) {
+		if !sameFile(p.Repo, repo.Dir) {
+			return fault.Setup("%s is not a repository but a folder inside %s; name that repository, "+
+				"or run `git init` in the folder and commit its files", p.Repo, repo.Dir)
+		}
+		changed, err := repo.Output(ctx, "--no-optional-locks", "status", "--porcelain", "--untracked-files=no", "--ignore-submodules")
+		if err == nil && len(changed) > 0 {
+			p.Warnings = append(p.Warnings, "the checkout has uncommitted changes, which are neither searched nor built")
+		}
+	}
+	p.Project = projectName(p.Repo)
+	p.Commit, err = repo.Resolve(ctx, p.Commit)
+	return err
+}
+
+// projectName prefers the folder above when the repository's own name says nothing.
+func projectName(repo string) string {
+	name := strings.TrimSuffix(filepath.Base(repo), ".git")
+	if name == "" || name == "src" || name == "source" || name == "repo" {
+		return filepath.Base(filepath.Dir(repo))
+	}
+	return name
+}
+
+func storeReport(ctx context.Context, blobs *store.Store, path string) (store.Ref, error) {
+	if path == "" {
+		return "", nil
+	}
+	file := os.Stdin
+	if path != "-" {
+		var err error
+		if file, err = os.Open(path); err != nil {
+			return "", fault.Setup("%v; correct the case's `crash`", err)
+		}
+		defer file.Close()
+	}
+	if info, err := file.Stat(); err == nil && info.Size() > maxReport {
+		return "", fault.Setup("%s is over %d MiB; cut the log down to the crash", path, maxReport>>20)
+	}
+	report, err := crash.Parse(io.LimitReader(file, maxReport))
+	if errors.Is(err, crash.ErrNoCrash) {
+		return "", fault.Setup("%s holds no crash report that can be read; give the sanitizer's or the kernel's own output, "+
+			"or leave `crash` out to use the reproducer's", path)
+	} else if err != nil {
+		return "", fault.Setup("read %s: %v; correct the case's `crash`", path, err)
+	}
+	return store.Save(ctx, blobs, report)
+}
+
+func sameFile(a, b string) bool {
+	first, err := os.Stat(a)
+	if err != nil {
+		return false
+	}
+	second, err := os.Stat(b)
+	return err == nil && os.SameFile(first, second)
+}

@@ -1,0 +1,160 @@
+package config
+
+import (
+	"slices"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/code-researcher/code-researcher/internal/fault"
+)
+
+// Checking holds the settings of the validator.
+type Checking struct {
+	// Runs is the least number of times that the reproducer is run on each build.
+	Runs int `json:"runs"`
+	// ConfidenceTime bounds the time spent on further runs, which only add confidence.
+	ConfidenceTime time.Duration `json:"confidence_time_ns"`
+	BuildTimeout   time.Duration `json:"build_timeout_ns"`
+	// MemoryMiB bounds the memory of a user-space reproducer.
+	MemoryMiB int  `json:"memory_mib"`
+	NoSandbox bool `json:"no_sandbox,omitempty"`
+	// Profile is "full", or "paper" for nothing beyond the published method.
+	Profile string `json:"profile"`
+}
+
+// Settings holds every knob of a run. Keys are not settings: they stay in the worker's environment.
+type Settings struct {
+	Checking
+	Model          string        `json:"model"`
+	SynthesisModel string        `json:"synthesis_model,omitempty"`
+	ModelTimeout   time.Duration `json:"model_timeout_ns"`
+
+	Trajectories int  `json:"trajectories"`
+	All          bool `json:"all,omitempty"`
+
+	MaxCalls              int       `json:"max_calls"`
+	Temperature           float32   `json:"temperature"`
+	SynthesisTemperatures []float32 `json:"synthesis_temperatures"`
+	ContextTokens         int       `json:"context_tokens"`
+	Results               int       `json:"results"`
+	ContextLines          int       `json:"context_lines"`
+	CommitLines           int       `json:"commit_lines"`
+	NoFilter              bool      `json:"no_filter,omitempty"`
+	NoCommitSearch        bool      `json:"no_commit_search,omitempty"`
+
+	// Retries is how often a rejected patch goes back to the model, with RetryCalls of research each time.
+	Retries    int    `json:"retries"`
+	RetryCalls int    `json:"retry_calls"`
+	NoReview   bool   `json:"no_review,omitempty"`
+	Hint       string `json:"hint,omitempty"`
+	// Disclosure is the line of the patch's message that names the tool. Empty leaves it out.
+	Disclosure string `json:"disclosure,omitempty"`
+
+	// MaxTokens is shared equally among the trajectories. MaxTime is each one's working time.
+	MaxTokens int           `json:"max_tokens"`
+	MaxTime   time.Duration `json:"max_time_ns"`
+}
+
+const (
+	fullProfile  = "full"
+	paperProfile = "paper"
+	// minContext leaves room for a report, a definition and a reply.
+	minContext = 4000
+)
+
+// Defaults returns the settings of a run with no flags.
+func Defaults() Settings {
+	var s Settings
+	s.AddFlags(pflag.NewFlagSet("", pflag.ContinueOnError))
+	return s
+}
+
+// AddFlags gives each setting its default and a flag.
+func (c *Checking) AddFlags(flags *pflag.FlagSet) {
+	flags.IntVar(&c.Runs, "runs", 3, "the least number of runs of the reproducer on each build")
+	flags.DurationVar(&c.ConfidenceTime, "confidence-time", 2*time.Minute, "the time allowed for more runs, on each build")
+	flags.DurationVar(&c.BuildTimeout, "build-timeout", 3*time.Hour, "the limit on one build or one run of the tests")
+	flags.IntVar(&c.MemoryMiB, "max-memory", 4096, "the limit on a reproducer's memory, in MiB")
+	flags.BoolVar(&c.NoSandbox, "no-sandbox", false, "run builds and model-written code without bubblewrap")
+	flags.StringVar(&c.Profile, "profile", fullProfile, "full, or paper for nothing beyond the published method")
+}
+
+// AddFlags gives each setting its default and a flag.
+func (s *Settings) AddFlags(flags *pflag.FlagSet) {
+	s.Checking.AddFlags(flags)
+	flags.StringVar(&s.Model, "model", "gpt-4o", "the model that researches")
+	flags.StringVar(&s.SynthesisModel, "synthesis-model", "", "the model that writes the patch (default --model)")
+	flags.DurationVar(&s.ModelTimeout, "model-timeout", 10*time.Minute, "the limit on one model call")
+	flags.IntVarP(&s.Trajectories, "trajectories", "k", 5, "independent attempts, run side by side")
+	flags.BoolVar(&s.All, "all", false, "let every trajectory finish, instead of stopping at the first accepted patch")
+	flags.IntVar(&s.MaxCalls, "max-calls", 15, "the most model calls in a trajectory's analysis")
+	flags.Float32Var(&s.Temperature, "temperature", 0.6, "the temperature of analysis")
+	flags.Float32SliceVar(&s.SynthesisTemperatures, "synthesis-temperatures", []float32{0, 0.3, 0.6}, "one temperature for each try at a well-formed patch")
+	flags.Lookup("synthesis-temperatures").DefValue = "0,0.3,0.6"
+	flags.IntVar(&s.ContextTokens, "context-tokens", 50_000, "the cap on a prompt")
+	flags.IntVar(&s.Results, "results", 5, "the matches or commits that a search shows")
+	flags.IntVar(&s.ContextLines, "context-lines", 2, "the lines shown on each side of a match")
+	flags.IntVar(&s.CommitLines, "commit-lines", 100, "the lines shown of each commit")
+	flags.BoolVar(&s.NoFilter, "no-filter", false, "give synthesis the whole memory")
+	flags.BoolVar(&s.NoCommitSearch, "no-commit-search", false, "keep the commit history from the model")
+	flags.IntVar(&s.Retries, "retries", 2, "how often a rejected patch goes back to the model")
+	flags.IntVar(&s.RetryCalls, "retry-calls", 4, "the most model calls in the analysis after a rejection")
+	flags.BoolVar(&s.NoReview, "no-review", false, "do not ask a model for its opinion of an accepted patch")
+	flags.StringVar(&s.Hint, "hint", "", "advice that every trajectory reads")
+	flags.StringVar(&s.Disclosure, "disclosure", "Assisted-by: LLM code-researcher", "the line of the patch's message that names the tool")
+	flags.IntVar(&s.MaxTokens, "max-tokens", 5_000_000, "the run's token budget, shared equally among the trajectories")
+	flags.DurationVar(&s.MaxTime, "max-time", 4*time.Hour, "each trajectory's budget of working time")
+}
+
+// Paper reports whether everything beyond the published method is off.
+func (c Checking) Paper() bool { return c.Profile == paperProfile }
+
+// Check refuses settings that cannot work.
+func (c Checking) Check() error {
+	if c.Profile != fullProfile && !c.Paper() {
+		return fault.Setup("there is no profile %q; choose %s or %s", c.Profile, fullProfile, paperProfile)
+	}
+	return checkFloors(
+		floor{"runs", c.Runs, 1}, floor{"max-memory", c.MemoryMiB, 1},
+		floor{"build-timeout", int(c.BuildTimeout), 1}, floor{"confidence-time", int(c.ConfidenceTime), 0},
+	)
+}
+
+// Check refuses settings that cannot work.
+func (s Settings) Check() error {
+	if err := s.Checking.Check(); err != nil {
+		return err
+	}
+	const maxTrajectories = 100
+	switch {
+	case s.Model == "":
+		return fault.Setup("--model is empty; name a model")
+	case s.Trajectories > maxTrajectories:
+		return fault.Setup("--trajectories is %d; give at most %d", s.Trajectories, maxTrajectories)
+	case len(s.SynthesisTemperatures) == 0:
+		return fault.Setup("--synthesis-temperatures is empty; give one for each try, such as 0,0.3,0.6")
+	case slices.ContainsFunc(append([]float32{s.Temperature}, s.SynthesisTemperatures...), func(t float32) bool { return !(t >= 0 && t <= 2) }):
+		return fault.Setup("a temperature is out of range; give values from 0 to 2")
+	}
+	return checkFloors(
+		floor{"trajectories", s.Trajectories, 1}, floor{"max-calls", s.MaxCalls, 0}, floor{"context-tokens", s.ContextTokens, minContext},
+		floor{"results", s.Results, 1}, floor{"context-lines", s.ContextLines, 1}, floor{"commit-lines", s.CommitLines, 1},
+		floor{"retries", s.Retries, 0}, floor{"retry-calls", s.RetryCalls, 0}, floor{"max-tokens", s.MaxTokens, s.Trajectories},
+		floor{"max-time", int(s.MaxTime), 1}, floor{"model-timeout", int(s.ModelTimeout), 1},
+	)
+}
+
+type floor struct {
+	flag         string
+	value, least int
+}
+
+func checkFloors(floors ...floor) error {
+	for _, f := range floors {
+		if f.value < f.least {
+			return fault.Setup("--%s is too small; give at least %d", f.flag, f.least)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,213 @@
+package config
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/store"
+)
+
+// The snapshot is copied for every run. Anything larger belongs in `mounts`.
+const (
+	maxFile          = 64 << 20
+	maxSnapshot      = 512 << 20
+	maxSnapshotFiles = 20_000
+	// maxScript bounds the files that are searched for the names of folders.
+	maxScript = 1 << 20
+)
+
+// outputs are what a run writes, and fix.patch is also where a suite keeps the known fix.
+var outputs = []string{"fix.patch", "result.json", "report.html"}
+
+// selection maps names in the snapshot to paths on the host.
+type selection struct {
+	paths map[string]string
+	size  int64
+}
+
+// snapshot stores the files that the case's keys name and those beside the case file.
+func (p *Pinned) snapshot(ctx context.Context, blobs *store.Store) error {
+	chosen := selection{paths: map[string]string{}}
+	if err := p.selectNeighbours(&chosen); err != nil {
+		return err
+	}
+	p.detach()
+	for i, path := range p.files() {
+		if *path == "" {
+			continue
+		}
+		name, err := filepath.Rel(p.dir, *path)
+		if err != nil || !filepath.IsLocal(name) {
+			name = fmt.Sprintf(".outside/%d/%s", i, filepath.Base(*path))
+		}
+		if err := chosen.add(name, *path); err != nil {
+			return err
+		}
+		*path = name
+	}
+	for _, input := range p.Input {
+		if _, isFile := chosen.paths[input]; !isFile {
+			return fault.Setup("the input %s is not a file; name a file, or a list of files", filepath.Base(input))
+		}
+	}
+	var err error
+	p.Files, err = chosen.store(ctx, blobs)
+	return err
+}
+
+// detach gives the case its own copy of all that files points into.
+func (c *Case) detach() {
+	c.Input = slices.Clone(c.Input)
+	if c.Kernel != nil {
+		kernel := *c.Kernel
+		kernel.Patches = slices.Clone(kernel.Patches)
+		c.Kernel = &kernel
+	}
+}
+
+// selectNeighbours takes the plain files beside the case file. It takes a folder, a hidden file or
+// a patch only when the case mentions it, since those may hold secrets or a known fix.
+func (p *Pinned) selectNeighbours(chosen *selection) error {
+	if p.dir == "" {
+		return nil
+	}
+	entries, err := os.ReadDir(p.dir)
+	if err != nil {
+		return fault.Setup("%v; put the case file in a folder that you can read", err)
+	}
+	said := p.commands() + p.scripts(entries)
+	for _, entry := range entries {
+		name, path := entry.Name(), filepath.Join(p.dir, entry.Name())
+		info, err := os.Stat(path)
+		if err != nil || slices.Contains(outputs, name) || p.ownsOtherwise(path) || isRepository(path) {
+			continue
+		}
+		plain := info.Mode().IsRegular() && name[0] != '.' && !slices.Contains([]string{".patch", ".diff"}, filepath.Ext(name))
+		if mentions(said, name) || plain && info.Size() <= maxFile {
+			if err := chosen.add(name, path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// ownsOtherwise reports whether a path reaches the run by another way than the snapshot.
+func (c Case) ownsOtherwise(path string) bool {
+	if c.Kernel != nil && slices.ContainsFunc(c.Kernel.hostFiles(), func(file *string) bool { return *file == path }) {
+		return true
+	}
+	return path == c.file || path == c.Crash || slices.Contains(c.Mounts, path)
+}
+
+func isRepository(path string) bool {
+	_, err := os.Stat(filepath.Join(path, ".git"))
+	if err != nil {
+		_, err = os.Stat(filepath.Join(path, "objects", "pack"))
+	}
+	return err == nil || filepath.Base(path) == ".git"
+}
+
+func (c Case) commands() string {
+	return strings.Join(slices.Concat([]string{c.Setup, c.Build, c.Reproduce, c.Test}, c.Environ()), "\n")
+}
+
+// scripts returns the text of the files that the commands name.
+func (c Case) scripts(entries []fs.DirEntry) string {
+	var all strings.Builder
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && info.Size() <= maxScript && mentions(c.commands(), entry.Name()) {
+			content, _ := os.ReadFile(filepath.Join(c.dir, entry.Name())) // an unreadable file is reported when it is stored
+			fmt.Fprintf(&all, "\n%s", content)
+		}
+	}
+	return all.String()
+}
+
+// mentions reports whether text uses name as a part of a path.
+func mentions(text, name string) bool {
+	if !strings.Contains(text, name) {
+		return false
+	}
+	quoted := regexp.QuoteMeta(strings.ToValidUTF8(name, ""))
+	return regexp.MustCompile(`/["']?` + quoted + `($|[^\w.-])|(^|[^\w.-])` + quoted + `/`).MatchString(text)
+}
+
+// Harness lists the files of the snapshot that make the crash happen, apart from the inputs.
+func (p Pinned) Harness() []string {
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(p.Files)) {
+		used := strings.Contains(p.Build+"\n"+p.Reproduce, name) || p.Kernel != nil && p.Kernel.Reproducer == name
+		if used && !slices.Contains(p.Input, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// add selects a file, or all the files under a folder.
+func (s *selection) add(name, path string) error {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return fault.Setup("%v; correct the path in the case", err)
+	case info.IsDir():
+		return s.addFolder(name, path)
+	case !info.Mode().IsRegular() || s.paths[name] != "":
+		return nil
+	case info.Size() > maxFile:
+		return fault.Setup("%s is over %d MiB; make it smaller, or list it under `mounts` and use its own path", path, maxFile>>20)
+	}
+	s.paths[name] = path
+	if s.size += info.Size(); s.size > maxSnapshot || len(s.paths) > maxSnapshotFiles {
+		return fault.Setup("with %s the case's files pass %d MiB or %d files; give the case file a folder of its own, "+
+			"and list large folders under `mounts`", path, maxSnapshot>>20, maxSnapshotFiles)
+	}
+	return nil
+}
+
+func (s *selection) addFolder(name, path string) error {
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return fault.Setup("%v; correct the path in the case", err)
+	}
+	for _, entry := range entries {
+		inner := filepath.Join(path, entry.Name())
+		info, err := os.Stat(inner)
+		if err != nil || info.IsDir() && !entry.IsDir() || isRepository(inner) || entry.Name() == "fix.patch" {
+			continue // a link to a folder may be a loop
+		}
+		if err := s.add(filepath.Join(name, entry.Name()), inner); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *selection) store(ctx context.Context, blobs *store.Store) (map[string]File, error) {
+	files := map[string]File{}
+	for name, path := range s.paths {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			return nil, fault.Setup("%v; make it readable, or move it away from the case file", err)
+		}
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, err
+		}
+		ref, err := blobs.Put(ctx, content)
+		if err != nil {
+			return nil, err
+		}
+		files[name] = File{Content: ref, Executable: info.Mode()&0o100 != 0}
+	}
+	return files, nil
+}

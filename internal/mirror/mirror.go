@@ -1,0 +1,80 @@
+// Package mirror keeps local copies of repositories that are named by URL.
+package mirror
+
+import (
+	"context"
+	"net/url"
+	"os"
+	"os/exec"
+	"regexp"
+	"syscall"
+
+	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/gitrepo"
+	"github.com/code-researcher/code-researcher/internal/state"
+	"github.com/code-researcher/code-researcher/internal/store"
+	"github.com/code-researcher/code-researcher/internal/text"
+)
+
+var commitID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+
+// Open returns the mirror of a remote repository. It fetches unless rev is a commit id that the mirror has.
+func Open(ctx context.Context, dir state.Dir, remote, rev string) (*gitrepo.Repo, error) {
+	if parsed, err := url.Parse(remote); err == nil && parsed.User != nil && (parsed.Scheme == "http" || parsed.Scheme == "https") {
+		return nil, fault.Setup("the URL of %s%s carries credentials, which would be stored with the run; "+
+			"remove them and set up a git credential helper", parsed.Host, parsed.Path)
+	}
+	key, err := store.Key(remote)
+	if err != nil {
+		return nil, err
+	}
+	path, fresh := dir.Join("mirrors", key), false
+	err = state.MakeOnce(ctx, path, func(draft string) error {
+		fresh = true
+		return contact(ctx, remote, exec.CommandContext(ctx, "git", "clone", "--quiet", "--bare", "--", remote, draft))
+	})
+	if err != nil {
+		return nil, err
+	}
+	lock, err := state.Lock(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	repo, err := gitrepo.Open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	return repo, update(ctx, repo, remote, rev, fresh)
+}
+
+func update(ctx context.Context, repo *gitrepo.Repo, remote, rev string, fresh bool) error {
+	has := func() bool {
+		_, err := repo.Resolve(ctx, rev)
+		return err == nil
+	}
+	pinned := commitID.MatchString(rev)
+	if !fresh && (!pinned || !has()) {
+		fetch := repo.Command(ctx, "fetch", "--quiet", "origin", "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+		if err := contact(ctx, remote, fetch); err != nil {
+			return err
+		}
+	}
+	if pinned && !has() { // a commit that no branch holds any more
+		return contact(ctx, remote, repo.Command(ctx, "fetch", "--quiet", "origin", rev+":refs/pinned/"+rev))
+	}
+	return nil
+}
+
+func contact(ctx context.Context, remote string, git *exec.Cmd) error {
+	if git.Env == nil {
+		git.Env = os.Environ()
+	}
+	git.Env = append(git.Env, "GIT_TERMINAL_PROMPT=0")
+	git.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	output, err := git.CombinedOutput()
+	if err != nil && ctx.Err() == nil {
+		return fault.Setup("cannot fetch %s: %s (%v); check the URL, the commit and your access", remote, text.Line(string(output), 400), err)
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,80 @@
+// Package state lays out the folder in which everything between runs is kept.
+package state
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/adrg/xdg"
+	"github.com/gofrs/flock"
+
+	"github.com/code-researcher/code-researcher/internal/fault"
+)
+
+// Variable names the environment variable that moves the folder.
+const Variable = "CODE_RESEARCHER_STATE"
+
+// Dir is the state folder, as an absolute path.
+type Dir string
+
+// Open finds the state folder and creates it if need be.
+func Open() (Dir, error) {
+	path := os.Getenv(Variable)
+	if path == "" {
+		path = filepath.Join(xdg.StateHome, "code-researcher")
+	}
+	path, err := filepath.Abs(path)
+	if err == nil {
+		err = os.MkdirAll(path, 0o700)
+	}
+	if err != nil {
+		return "", fault.Setup("cannot use the state folder: %v; set %s to a folder that you can write to", err, Variable)
+	}
+	return Dir(path), nil
+}
+
+// Join names something in the folder.
+func (d Dir) Join(names ...string) string {
+	return filepath.Join(append([]string{string(d)}, names...)...)
+}
+
+// Store holds blobs and the records of runs. Nothing in it can be made again.
+func (d Dir) Store() string { return d.Join("store") }
+
+// Indexes holds the search indexes.
+func (d Dir) Indexes() string { return d.Join("indexes") }
+
+// Log is the file that every command logs to.
+func (d Dir) Log() string { return d.Join("code-researcher.log") }
+
+// Lock waits for sole use of a path, among goroutines and processes. A process that dies gives up its locks.
+func Lock(ctx context.Context, path string) (*flock.Flock, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(path + ".lock")
+	_, err := lock.TryLockContext(ctx, 50*time.Millisecond)
+	return lock, err
+}
+
+// MakeOnce creates the folder at path, whole or not at all, unless it is there. fill is given a path that does not exist yet.
+func MakeOnce(ctx context.Context, path string, fill func(draft string) error) error {
+	lock, err := Lock(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if _, err := os.Stat(path); err == nil {
+		return nil
+	}
+	draft := path + ".draft"
+	if err := os.RemoveAll(draft); err != nil {
+		return err
+	}
+	if err := fill(draft); err != nil {
+		return err
+	}
+	return os.Rename(draft, path)
+}

@@ -1,0 +1,226 @@
+package validator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/code-researcher/code-researcher/internal/crash"
+	"github.com/code-researcher/code-researcher/internal/patch"
+	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/store"
+	"github.com/code-researcher/code-researcher/internal/text"
+	"github.com/code-researcher/code-researcher/internal/worktree"
+)
+
+// check is one stage of a hearing. Its function returns the status and the evidence.
+type check struct {
+	name string
+	run  func(*hearing, context.Context) (finding, error)
+	// extra marks a check that the published method does not have.
+	extra bool
+}
+
+// The checks run in this order, and the first to give a verdict ends the hearing.
+var (
+	buildChecks = []check{
+		{name: "applies", run: (*hearing).checkApplies},
+		{name: "builds", run: (*hearing).checkBuilds},
+	}
+	runChecks = []check{
+		{name: "reproducer", run: (*hearing).checkReproducer},
+		{name: "tests", run: (*hearing).checkTests, extra: true},
+	}
+)
+
+// finding is the outcome of a check. A verdict rejects the patch.
+type finding struct {
+	status   record.Status
+	evidence string
+	verdict  record.Verdict
+	output   string
+}
+
+func passed(format string, args ...any) finding {
+	return finding{status: record.Passed, evidence: fmt.Sprintf(format, args...)}
+}
+
+func notRun(reason string) finding { return finding{status: record.NotRun, evidence: reason} }
+
+func rejected(verdict record.Verdict, evidence, output string) finding {
+	return finding{status: record.Failed, verdict: verdict, evidence: evidence, output: output}
+}
+
+// hearing is the judging of one patch.
+type hearing struct {
+	*Validator
+	record.Judgement
+	baseline record.Baseline
+	// original is the crash that the patch should stop.
+	original *crash.Report
+	diff     []byte
+	changes  []patch.Change
+	// tree is set once the patch has been built.
+	tree *worktree.Tree
+}
+
+// BuildPatch applies and builds a patch. The judgement has a verdict only if that rejects it.
+func (v *Validator) BuildPatch(ctx context.Context, baseline record.Baseline, diff []byte) (record.Judgement, error) {
+	return v.hear(ctx, baseline, diff, len(buildChecks))
+}
+
+// Judge gives a patch's verdict. It builds the patch again if the tree holds anything else by now.
+func (v *Validator) Judge(ctx context.Context, baseline record.Baseline, diff []byte) (record.Judgement, error) {
+	judgement, err := v.hear(ctx, baseline, diff, len(buildChecks)+len(runChecks))
+	if err != nil || judgement.Verdict != "" {
+		return judgement, err
+	}
+	var checked []string
+	for _, check := range judgement.Checks {
+		if check.Status == record.Passed {
+			checked = append(checked, check.Name)
+		}
+	}
+	judgement.Verdict = record.Accepted
+	judgement.Summary = "The crash no longer reproduces. Checks passed: " + strings.Join(checked, ", ") + "."
+	return judgement, nil
+}
+
+// hear runs the first count checks.
+func (v *Validator) hear(ctx context.Context, baseline record.Baseline, diff []byte, count int) (record.Judgement, error) {
+	original, err := store.Load[*crash.Report](ctx, v.blobs, baseline.Report)
+	if err != nil {
+		return record.Judgement{}, err
+	}
+	h := &hearing{Validator: v, baseline: baseline, original: original, diff: diff}
+	defer h.release()
+	h.Concerns = []record.Concern{}
+	if v.pinned.HasReproducer() && !baseline.Reproduced() {
+		h.Verdict, h.Summary, h.Output = record.NotReproduced, baseline.Summary, baseline.Output
+	}
+	for i, check := range slices.Concat(buildChecks, runChecks) {
+		found := notRun("judging ended before this check")
+		if check.extra && v.settings.Paper() {
+			found = notRun("the paper profile leaves it out")
+		} else if i < count && h.Verdict == "" {
+			if found, err = check.run(h, ctx); err != nil {
+				return record.Judgement{}, err
+			}
+		}
+		h.Checks = append(h.Checks, record.Check{Name: check.name, Status: found.status, Evidence: found.evidence})
+		if found.verdict != "" {
+			h.Verdict, h.Summary, h.Output = found.verdict, strings.ToUpper(found.evidence[:1])+found.evidence[1:]+".", found.output
+		}
+	}
+	return h.Judgement, nil
+}
+
+func (h *hearing) release() {
+	if h.tree != nil {
+		_ = h.tree.Close() // closing the lock's file cannot leave it held
+	}
+}
+
+// checkApplies tries the patch on the commit's own files, since a build tree also holds files that the user has not.
+func (h *hearing) checkApplies(ctx context.Context) (finding, error) {
+	var err error
+	h.changes, err = patch.Preview(ctx, h.diff, func(path string) ([]byte, error) { return h.repo.ReadFile(ctx, h.pinned.Commit, path) })
+	if refusal, ok := errors.AsType[*patch.Refusal](err); ok {
+		if refusal.Escapes {
+			return rejected(record.ForbiddenEdit, "the patch is forbidden: "+refusal.Reason, ""), nil
+		}
+		return rejected(record.DoesNotApply, fmt.Sprintf("the patch does not apply to the files of commit %.12s "+
+			"(those of submodules are not among them)", h.pinned.Commit), refusal.Reason), nil
+	}
+	return passed("changes %s of commit %.12s", text.Count(len(h.changes), "file"), h.pinned.Commit), err
+}
+
+func (h *hearing) checkBuilds(ctx context.Context) (finding, error) {
+	if h.pinned.Build == "" && h.pinned.Kernel == nil {
+		return notRun("the case does not say how to build"), nil
+	}
+	var err error
+	if h.tree, err = h.acquire(ctx); err != nil {
+		return finding{}, err
+	}
+	err = h.buildPatched(ctx, h.tree, h.diff, h.changes)
+	if refusal, ok := errors.AsType[*patch.Refusal](err); ok {
+		return rejected(record.DoesNotApply, "the patch changes lines that the build itself rewrites", refusal.Reason), nil
+	}
+	if failed, ok := errors.AsType[*buildFailure](err); ok {
+		return rejected(record.BuildFails, "the patched build "+failed.Error(), excerpt(failed.Output)), nil
+	}
+	return passed("rebuilt from the unpatched build's tree"), err
+}
+
+func (h *hearing) checkReproducer(ctx context.Context) (finding, error) {
+	if !h.pinned.HasReproducer() {
+		return finding{status: record.NotRun, verdict: record.Unverified, evidence: "the case has no reproducer, so the patch is unverified"}, nil
+	}
+	if err := h.tree.Spoil(); err != nil {
+		return finding{}, err
+	}
+	rate := crashRateBound(h.baseline.Crashes, h.baseline.Runs)
+	runs, last := 0, trial{}
+	for begin := time.Now(); h.wantsMoreCleanRuns(runs, rate, last, time.Since(begin)); runs++ {
+		var err error
+		if last, err = h.target.run(ctx, h.tree.Work(), &h.baseline); err != nil {
+			return finding{}, err
+		}
+		if last.ending != finished {
+			return h.reject(last, runs+1), nil
+		}
+	}
+	chance := luck(rate, runs)
+	found := passed("no crash in %s, against %d of %d unpatched; a useless patch would pass at most %.1f%% of the time",
+		text.Count(runs, "run"), h.baseline.Crashes, h.baseline.Runs, 100*chance)
+	if chance >= allowedChance && !h.settings.Paper() {
+		found.evidence += ", which is all that --confidence-time allowed"
+		if h.baseline.Crashes < h.baseline.Runs {
+			h.Concerns = append(h.Concerns, record.Concern{Kind: "low-confidence", Detail: "the crash is flaky: " + found.evidence})
+		}
+	}
+	return found, nil
+}
+
+func (h *hearing) wantsMoreCleanRuns(runs int, rate float64, last trial, spent time.Duration) bool {
+	if runs < max(1, h.target.leastRuns(last.took)) {
+		return true
+	}
+	return !h.settings.Paper() && luck(rate, runs) >= allowedChance && runs < maxRuns && spent+last.took <= h.settings.ConfidenceTime
+}
+
+func (h *hearing) reject(t trial, run int) finding {
+	if t.ending == notBooted {
+		return rejected(record.DoesNotBoot, "the patched kernel does not boot ("+t.detail+")", excerpt(t.output))
+	} else if t.ending == unproved {
+		return rejected(record.Unverified, "the reproducer did not run on the patched build ("+t.detail+")", excerpt(t.output))
+	}
+	verdict, what := record.OtherCrash, "crashes in another way"
+	if crash.Same(h.original, t.report) || h.original.IsLeak() && t.report.IsLeak() {
+		verdict, what = record.StillCrashes, "still crashes"
+	} else if t.report.IsHang() {
+		verdict, what = record.Hangs, "hangs"
+	}
+	return rejected(verdict, fmt.Sprintf("the patched build %s, in run %d: %s", what, run, t.report.Title), text.Clip(t.report.Text, 2*maxExcerpt))
+}
+
+func (h *hearing) checkTests(ctx context.Context) (finding, error) {
+	if !h.testsWanted() {
+		return notRun("the case has no test command"), nil
+	}
+	result, err := h.target.test(ctx, h.tree.Work())
+	switch err := cmp.Or(err, machineFault(result)); {
+	case err != nil:
+		return finding{}, err
+	case result.OK():
+		return passed("the case's test command passes"), nil
+	case h.baseline.Tests == record.Passed:
+		return rejected(record.TestsFail, "the test command passes without the patch, and with it "+failure(result), excerpt(result.Output)), nil
+	}
+	return notRun("the test command fails with and without the patch, so it shows nothing"), nil
+}

@@ -1,0 +1,173 @@
+package validator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/kbuild"
+	"github.com/code-researcher/code-researcher/internal/patch"
+	"github.com/code-researcher/code-researcher/internal/sandbox"
+	"github.com/code-researcher/code-researcher/internal/store"
+	"github.com/code-researcher/code-researcher/internal/worktree"
+)
+
+// kernel is a Linux kernel, built by kbuild and crashed in QEMU.
+type kernel struct {
+	*Validator
+	*config.Kernel
+
+	mu sync.Mutex
+	// found is the toolchain, once it has been looked for.
+	found kbuild.Toolchain
+}
+
+func newKernel(v *Validator) *kernel { return &kernel{Validator: v, Kernel: v.pinned.Kernel} }
+
+// key leaves out the reproducer and the guest, so all the crashes of one commit and configuration share a tree.
+func (k *kernel) key(ctx context.Context) (string, error) {
+	toolchain, err := k.toolchain(ctx)
+	if err != nil {
+		return "", err
+	}
+	recipe := struct {
+		Toolchain kbuild.Toolchain
+		Case      config.Case
+		Files     []config.File
+		SetupSees map[string]config.File
+	}{
+		Toolchain: toolchain,
+		Case:      config.Case{Setup: k.pinned.Setup, Env: k.pinned.Env, Mounts: k.pinned.Mounts, Kernel: &config.Kernel{Base: k.Base}},
+	}
+	for _, name := range append([]string{k.Config}, k.Patches...) {
+		recipe.Files = append(recipe.Files, config.File{Content: k.pinned.Files[name].Content})
+	}
+	if k.pinned.Setup != "" {
+		recipe.SetupSees = k.pinned.Files
+	}
+	return store.Key(recipe)
+}
+
+func (k *kernel) toolchain(ctx context.Context) (kbuild.Toolchain, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.found.Compiler != "" {
+		return k.found, nil
+	}
+	wanted, err := k.caseFile(k.Config)
+	if err == nil {
+		k.found, err = kbuild.FindToolchain(ctx, k.toolBox(), k.Compiler, wanted)
+	}
+	return k.found, err
+}
+
+// toolBox is the sandbox without a tree.
+func (k *kernel) toolBox() sandbox.Box {
+	box := k.box("", false)
+	box.Mounts = slices.DeleteFunc(box.Mounts, func(m sandbox.Mount) bool { return m.Guest == guestSrc || m.Guest == guestOut })
+	return box
+}
+
+// caseFile reads the file that a key of the case names, if it names one.
+func (k *kernel) caseFile(name string) ([]byte, error) {
+	if name == "" {
+		return nil, nil
+	}
+	if _, isFile := k.pinned.Files[name]; !isFile {
+		return nil, fault.Setup("%s is not a file; correct the path under `kernel`", filepath.Base(name))
+	}
+	return os.ReadFile(filepath.Join(k.caseDir, name))
+}
+
+func (k *kernel) tree(ctx context.Context, dirs worktree.Dirs) (kbuild.Tree, error) {
+	toolchain, err := k.toolchain(ctx)
+	return kbuild.Tree{Box: k.box(dirs, true), Out: dirs.Out(), Toolchain: toolchain, Timeout: k.settings.BuildTimeout}, err
+}
+
+// prepare configures the tree. It also finds whatever would stop the kernel from being run, before the long build.
+func (k *kernel) prepare(ctx context.Context, dirs worktree.Dirs) error {
+	if _, err := os.Stat(filepath.Join(dirs.Src(), "arch", "x86", "Kconfig")); err != nil {
+		return fault.Setup("commit %.12s is not a Linux kernel; correct `repo`, or use `build` and `reproduce` instead of `kernel`", k.pinned.Commit)
+	}
+	if err := k.applyBuildPatches(ctx, dirs); err != nil {
+		return err
+	}
+	if err := (program{k.Validator}).prepare(ctx, dirs); err != nil {
+		return err
+	}
+	if err := k.configure(ctx, dirs); err != nil || k.Reproducer == "" {
+		return err
+	}
+	if _, err := k.machine(ctx, dirs); err != nil {
+		return err
+	}
+	_, err := k.reproducerJob(ctx, dirs, nil)
+	return err
+}
+
+// applyBuildPatches changes the unpatched tree only. Candidates are diffs against the commit, so they never include these.
+func (k *kernel) applyBuildPatches(ctx context.Context, dirs worktree.Dirs) error {
+	for _, name := range k.Patches {
+		diff, err := patch.Read(filepath.Join(k.caseDir, name))
+		if err == nil {
+			err = patch.Apply(ctx, dirs.Src(), diff)
+		}
+		if refusal, ok := errors.AsType[*patch.Refusal](err); ok {
+			return fault.Setup("%s does not apply to commit %.12s; take it out of kernel.patches if the commit has it already:\n%s",
+				filepath.Base(name), k.pinned.Commit, refusal.Reason)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (k *kernel) configure(ctx context.Context, dirs worktree.Dirs) error {
+	tree, err := k.tree(ctx, dirs)
+	wanted, readErr := k.caseFile(k.Config)
+	if err := cmp.Or(err, readErr); err != nil {
+		return err
+	}
+	result, err := tree.Configure(ctx, k.Base, wanted)
+	if err := cmp.Or(err, machineFault(result)); err != nil || result.OK() {
+		return err
+	}
+	return fault.Setup("configuring the kernel %s; correct kernel.base or kernel.config:\n%s", failure(result), excerpt(result.Output))
+}
+
+func (k *kernel) build(ctx context.Context, dirs worktree.Dirs, changes []patch.Change) (sandbox.Result, error) {
+	tree, err := k.tree(ctx, dirs)
+	if err != nil {
+		return sandbox.Result{}, err
+	}
+	if len(changes) == 0 {
+		return tree.Build(ctx, k.state.Join("ccache"))
+	}
+	changed := make([]string, len(changes))
+	for i, change := range changes {
+		changed[i] = change.Path
+	}
+	return tree.Rebuild(ctx, changed)
+}
+
+func (k *kernel) warnings(ctx context.Context, dirs worktree.Dirs) []string {
+	tree, err := k.tree(ctx, dirs)
+	wanted, readErr := k.caseFile(k.Config)
+	if err := cmp.Or(err, readErr); err != nil {
+		return []string{"the kernel's configuration could not be checked: " + err.Error()}
+	}
+	warnings := tree.Warnings(wanted)
+	if len(k.pinned.Input) > 0 || k.pinned.Corpus != "" {
+		warnings = append(warnings, "a kernel case does not use `input` or `corpus`")
+	}
+	return warnings
+}
+
+func optionList(names []string) string { return "CONFIG_" + strings.Join(names, "=y, CONFIG_") + "=y" }

@@ -1,0 +1,53 @@
+package validator
+
+import (
+	"context"
+	"time"
+
+	"github.com/code-researcher/code-researcher/internal/crash"
+	"github.com/code-researcher/code-researcher/internal/patch"
+	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/sandbox"
+	"github.com/code-researcher/code-researcher/internal/worktree"
+)
+
+// target is a kind of thing to build and crash: a program or a kernel.
+type target interface {
+	// key names all that the unpatched build depends on, apart from the commit.
+	key(ctx context.Context) (string, error)
+	// prepare runs once on freshly laid out sources.
+	prepare(ctx context.Context, dirs worktree.Dirs) error
+	// build compiles the tree. changes is empty for the unpatched build.
+	build(ctx context.Context, dirs worktree.Dirs, changes []patch.Change) (sandbox.Result, error)
+	// run tries the reproducer once. baseline is nil on the unpatched build.
+	run(ctx context.Context, dirs worktree.Dirs, baseline *record.Baseline) (trial, error)
+	// leastRuns is how many runs are made however long they take, given how long the last one took.
+	leastRuns(took time.Duration) int
+	// test runs the project's tests.
+	test(ctx context.Context, dirs worktree.Dirs) (sandbox.Result, error)
+	// warnings says what a user should know about the unpatched build.
+	warnings(ctx context.Context, dirs worktree.Dirs) []string
+}
+
+// ending is how one run of the reproducer ended. Its zero value is not a pass.
+type ending int
+
+const (
+	// unproved means that nothing shows that the reproducer ran.
+	unproved ending = iota
+	notBooted
+	crashed
+	// finished means that the reproducer started, and ended by itself or ran for all of its set time.
+	finished
+)
+
+// trial is one run of the reproducer.
+type trial struct {
+	ending ending
+	// report is set when the run crashed or hung.
+	report *crash.Report
+	// detail is a few words on any other ending: "exit status 1".
+	detail string
+	output []byte
+	took   time.Duration
+}

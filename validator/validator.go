@@ -1,0 +1,120 @@
+// Package validator decides whether a patch stops a crash. Nothing else may accept a patch.
+//
+// A bad patch is a verdict. An error is never the patch's fault: it is either the user's set-up
+// or the machine's, and then the call may be repeated.
+package validator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/gitrepo"
+	"github.com/code-researcher/code-researcher/internal/sandbox"
+	"github.com/code-researcher/code-researcher/internal/state"
+	"github.com/code-researcher/code-researcher/internal/store"
+	"github.com/code-researcher/code-researcher/internal/worktree"
+)
+
+// Commands see these paths on every machine, so reports and compiler caches do not depend on the host's.
+const (
+	guestSrc  = "/src"
+	guestOut  = "/out"
+	guestCase = "/case"
+)
+
+// Validator judges patches for one case. Each method waits for sole use of the case's build tree.
+type Validator struct {
+	state    state.Dir
+	blobs    *store.Store
+	pinned   config.Pinned
+	settings config.Checking
+	repo     *gitrepo.Repo
+	// caseDir is where the case's snapshot is laid out on this machine.
+	caseDir string
+	target  target
+}
+
+// New prepares to judge patches for a case.
+func New(ctx context.Context, dir state.Dir, blobs *store.Store, pinned config.Pinned, settings config.Checking) (*Validator, error) {
+	v := &Validator{state: dir, blobs: blobs, pinned: pinned, settings: settings}
+	var err error
+	if v.repo, err = pinned.Repository(ctx, dir); err != nil {
+		return nil, err
+	}
+	if err := v.layOutCase(ctx); err != nil {
+		return nil, err
+	}
+	v.target = program{v}
+	return v, nil
+}
+
+func (v *Validator) layOutCase(ctx context.Context) error {
+	key, err := store.Key(v.pinned.Files)
+	if err != nil {
+		return err
+	}
+	v.caseDir = v.state.Join("cases", key)
+	return state.MakeOnce(ctx, v.caseDir, func(draft string) error {
+		if err := os.MkdirAll(draft, 0o755); err != nil {
+			return err
+		}
+		for name, file := range v.pinned.Files {
+			content, err := v.blobs.Get(ctx, file.Content)
+			if err != nil {
+				return err
+			}
+			path, mode := filepath.Join(draft, name), os.FileMode(0o444)
+			if file.Executable {
+				mode = 0o555
+			}
+			if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content, mode)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// acquire returns the case's tree, with the unpatched build made. The caller closes it.
+func (v *Validator) acquire(ctx context.Context) (*worktree.Tree, error) {
+	recipe, err := v.target.key(ctx)
+	if err != nil {
+		return nil, err
+	}
+	name := fmt.Sprintf("%.12s-%s", v.pinned.Commit, recipe)
+	if v.settings.NoSandbox {
+		name += "-unconfined" // its files name other paths
+	}
+	tree, err := worktree.Acquire(ctx, v.state.Join("trees", name))
+	if err != nil {
+		return nil, err
+	}
+	if err := tree.Warm(func() error { return v.buildUnpatched(ctx, tree.Work()) }); err != nil {
+		return nil, errors.Join(err, tree.Close())
+	}
+	return tree, nil
+}
+
+// box gives commands one copy of the tree, the case's snapshot and the case's mounts.
+func (v *Validator) box(dirs worktree.Dirs, writable bool) sandbox.Box {
+	box := sandbox.Box{Disabled: v.settings.NoSandbox, Hidden: []string{v.repo.Dir, string(v.state)}}
+	for _, path := range v.pinned.Mounts {
+		box.Mounts = append(box.Mounts, sandbox.Mount{Host: path, Guest: path})
+	}
+	box.Mounts = append(box.Mounts,
+		sandbox.Mount{Host: dirs.Src(), Guest: guestSrc, Writable: writable},
+		sandbox.Mount{Host: dirs.Out(), Guest: guestOut, Writable: writable},
+		sandbox.Mount{Host: v.caseDir, Guest: guestCase},
+	)
+	box.Env = append(v.pinned.Environ(), "CASE_DIR="+box.Path(guestCase))
+	return box
+}
+
+// shell runs one of the case's commands at the root of the sources, with the time that a build has.
+func (v *Validator) shell(ctx context.Context, box sandbox.Box, script string) (sandbox.Result, error) {
+	return box.Run(ctx, sandbox.Command{Dir: guestSrc, Args: sandbox.Shell(script), Timeout: v.settings.BuildTimeout})
+}

@@ -56,7 +56,8 @@ func (c *cursor) preamble() []string {
 			continue
 		}
 		_, isFrame := parseKernelFrame(l.text)
-		if len(texts) == preambleLines || isFrame || !(l.printk && first.printk) && !explanation.MatchString(l.text) {
+		related := l.printk && first.printk || explanation.MatchString(l.text)
+		if len(texts) == preambleLines || isFrame || !related {
 			break
 		}
 		texts = append(texts, l.text)
@@ -73,7 +74,7 @@ func (c *cursor) takeKernel(h header) []string {
 	c.advance()
 	for seen := 0; c.peek(0) != nil && len(lines) < keep+kernelGap && seen < maxReportLines; seen++ {
 		l := c.peek(0).clean()
-		if caller != "" && l.caller != "" && l.caller != caller && !(otherCPUs && l.caller[0] == 'C') {
+		if ours := caller == "" || l.caller == "" || l.caller == caller || otherCPUs && l.caller[0] == 'C'; !ours {
 			c.advance()
 			continue
 		}
@@ -111,7 +112,7 @@ func continuesLine(previous, text string) bool {
 func (c *cursor) interrupts(h header, previous string, traced bool) bool {
 	next, found := c.header()
 	switch {
-	case !found || next.vague && !h.vague:
+	case !found || next.vague:
 		return false
 	case next.keyword == "unreferenced" && h.keyword == next.keyword:
 		return false // each leaked object has a header

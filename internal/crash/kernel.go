@@ -9,23 +9,45 @@ import (
 
 func kernelRules() []rule {
 	var found []rule
-	add := func(kinds []kernelKind, vague bool, finish func(*Report)) {
-		for _, kind := range kinds {
-			read := func(c *cursor, h header) *Report {
-				r := readKernel(c, h, kind)
-				if vague && len(r.Stacks) == 0 {
-					return nil
-				}
-				finish(r)
+	for i, kind := range slices.Concat(kernelKinds, placelessKinds) {
+		read := func(c *cursor, h header) *Report {
+			r := readKernel(c, h, kind)
+			if i < len(kernelKinds) {
+				r.nameCulprit()
+			}
+			return r
+		}
+		found = append(found, rule{keyword: kind.keyword, pattern: wrappable(kind.pattern), read: read, kernel: true})
+	}
+	return append(found, rule{keyword: "Call", pattern: wrappable(`Call [Tt]race:`), read: readUnknownKind, vague: true})
+}
+
+var complaint = regexp.MustCompile(`\b((?:BUG:?|WARNING:) .+)`)
+
+// readUnknownKind looks back from a trace that no known header began for a line that calls it a bug.
+// Such a line alone proves nothing: programs and drivers print them too.
+func readUnknownKind(c *cursor, h header) *Report {
+	trace := c.peek(0)
+	for i, l := range slices.Backward(c.behind) {
+		if l.clean().caller != trace.caller {
+			continue
+		}
+		if _, isFrame := parseKernelFrame(l.text); isFrame || strings.Contains(l.text, "FAULT_INJECTION") || l.spent {
+			break
+		}
+		if m := complaint.FindStringSubmatch(l.text); m != nil {
+			l.spent = true
+			c.behind, c.ahead = c.behind[:i], slices.Concat(c.behind[i:], c.ahead)
+			h.groups, h.prefix = m, strings.TrimSuffix(l.text, m[0])
+			if r := readKernel(c, h, kernelKind{title: "$1", class: Other}); len(r.Stacks) > 0 {
 				return r
 			}
-			found = append(found, rule{keyword: kind.keyword, pattern: wrappable(kind.pattern), read: read, kernel: true, vague: vague})
+			return nil
 		}
 	}
-	add(kernelKinds, false, (*Report).nameCulprit)
-	add(placelessKinds, false, func(*Report) {})
-	add(vagueKinds, true, func(*Report) {})
-	return found
+	trace.spent = true
+	c.advance()
+	return nil
 }
 
 // BeginsKernelReport reports whether a raw line of a console is the first of a report, which Parse will then find.
@@ -36,7 +58,7 @@ func BeginsKernelReport(raw []byte) bool {
 		return false
 	}
 	h, found := matchHeader([]*line{l})
-	return found && h.kernel && !h.vague
+	return found && h.kernel
 }
 
 var (

@@ -37,21 +37,23 @@ var kernelKinds = []kernelKind{
 		"BUG: corrupted list", BadAccess},
 	{"BUG", `kernel BUG at \S*mm/usercopy\.c:\d+`, "BUG: bad usercopy", BadAccess},
 	{"BUG", `[Kk]ernel BUG at (?:\S+:\d+!|\S+ \[verbose)`, "kernel BUG", Abort},
-	{"WARNING", warningAt(`lib/refcount\.c`), "WARNING: refcount bug", Warning},
-	{"WARNING", warningAt(`lib/debugobjects\.c`), "WARNING: ODEBUG bug", Warning},
-	{"WARNING", warningAt(`lib/kobject\.c`), "WARNING: kobject bug", Warning},
-	{"WARNING", warningAt(`kernel/locking/lockdep\.c`), "WARNING: locking bug", Warning},
-	{"WARNING", warningAt(`mm/(?:slab_common|util)\.c`) + ` _*kv?malloc`, "WARNING: kmalloc bug", Warning},
-	{"WARNING", warningAt(`\.(?:[chS]|rs)`) + `|WARNING: CPU: \d+ PID: \d+ at`, "WARNING", Warning},
+	{"refcount.c", warningAt(`lib/refcount\.c`), "WARNING: refcount bug", Warning},
+	{"debugobjects.c", warningAt(`lib/debugobjects\.c`), "WARNING: ODEBUG bug", Warning},
+	{"kobject.c", warningAt(`lib/kobject\.c`), "WARNING: kobject bug", Warning},
+	{"lockdep.c", warningAt(`kernel/locking/lockdep\.c`), "WARNING: locking bug", Warning},
+	{"slab_common.c", warningAt(`mm/slab_common\.c`) + ` _*kmalloc`, "WARNING: kmalloc bug", Warning},
+	{"kvmalloc", warningAt(`mm/\w+\.c`) + ` _*kvmalloc`, "WARNING: kmalloc bug", Warning},
+	{"PID:", `WARNING: CPU: \d+ PID: \d+ at`, "WARNING", Warning},
+	{"CPU#", warningAt(`\.(?:[chS]|rs)`), "WARNING", Warning},
 
 	{"possible", `(?:WARNING|INFO): possible (?:circular locking|recursive locking|irq lock inversion)`,
 		"possible deadlock", Deadlock},
 	{"-safe", `(?:WARNING|INFO): \w+-safe -> \w+-unsafe lock order`, "possible deadlock", Deadlock},
 	{"inconsistent", `(?:WARNING|INFO): inconsistent lock state`, "inconsistent lock state", Deadlock},
 	{"suspicious", `(?:WARNING|INFO): suspicious RCU usage`, "WARNING: suspicious RCU usage", Warning},
-	{"WARNING", `WARNING: (bad unlock balance|held lock freed|lock held when returning to user space|nested lock was not taken)`,
-		"WARNING: $1", Warning},
-	{"WARNING", `WARNING: \S+ still has locks held`, "WARNING: still has locks held", Warning},
+	{"balance", `WARNING: bad unlock balance`, "WARNING: bad unlock balance", Warning},
+	{"held", `WARNING: (held lock freed|lock held when returning to user space)`, "WARNING: $1", Warning},
+	{"held", `WARNING: \S+ still has locks held`, "WARNING: still has locks held", Warning},
 	{"non-static", `INFO: trying to register non-static key`, "INFO: trying to register non-static key", Warning},
 	{"BUG", `BUG: (sleeping function called from invalid context|scheduling while atomic|Invalid wait context|Bad page \w+)`,
 		"BUG: $1", Warning},
@@ -75,12 +77,6 @@ var placelessKinds = []kernelKind{
 		"unregister_netdevice: waiting for DEV to become free", Hang},
 	{"VFS:", `VFS: Busy inodes after unmount of`, "VFS: Busy inodes after unmount", Warning},
 	{"panic", `Kernel panic - not syncing: (Attempted to kill init!|.+)`, "kernel panic: $1", Other},
-}
-
-// Programs and drivers print such lines too, so one counts only with a kernel's stack under it.
-var vagueKinds = []kernelKind{
-	{"BUG", `\bBUG:? (.+)`, "BUG: $1", Other},
-	{"WARNING", `\bWARNING: (.+)`, "WARNING: $1", Warning},
 }
 
 const taskHung = "INFO: task hung"

@@ -35,6 +35,7 @@ var (
 type line struct {
 	raw     string
 	suspect bool // holds a keyword of some rule
+	spent   bool // has been looked back at, so that no line is read twice over
 
 	cleaned bool
 	text    string

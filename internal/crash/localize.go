@@ -27,7 +27,7 @@ func (r *Report) Localize(files []string) {
 			file := slashed(frame.File)
 			match, whole := bestMatch(file, namesakes[path.Base(file)])
 			// libc's abort.c is not the project's. Kernel reports give whole paths, so a part of one proves nothing.
-			if r.Kernel && !whole || !r.Kernel && frame.Runtime && !(whole && strings.Contains(match, "/")) {
+			if r.Kernel && !whole || !r.Kernel && frame.Runtime && (!whole || !strings.Contains(match, "/")) {
 				match = ""
 			}
 			if frame.InRepo = match != ""; frame.InRepo {

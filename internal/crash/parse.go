@@ -20,7 +20,8 @@ const (
 
 // A rule recognises the first line of one kind of report.
 type rule struct {
-	// keyword is a piece of every match, with no space in it. Only lines that have one meet the patterns.
+	// keyword is a piece of every match, with no space in it. Only lines that have one meet the patterns,
+	// which are a hundred times slower, so it should be rare in logs.
 	keyword string
 	// pattern is matched against a line joined with the next few, and must start in the first.
 	pattern *regexp.Regexp
@@ -28,7 +29,7 @@ type rule struct {
 	read func(*cursor, header) *Report
 	// lastResort marks a mere notice of death, which gives way to any real report later in the log.
 	lastResort bool
-	// vague marks a pattern that ordinary output matches too. Such a line never ends another kind of report.
+	// vague marks a line that is part of most reports, and so never ends one.
 	vague  bool
 	kernel bool
 }
@@ -89,6 +90,7 @@ func Parse(r io.Reader) (*Report, error) {
 }
 
 func hasKeyword(raw string) bool {
+	raw = strings.ReplaceAll(raw, "DEBUG", "") // some logs have it on every line
 	return slices.ContainsFunc(keywords, func(word string) bool { return strings.Contains(raw, word) })
 }
 

@@ -70,7 +70,8 @@ func TestSanitizerFailure(t *testing.T) {
 func TestBeginsKernelReportAgreesWithParse(t *testing.T) {
 	for _, s := range loadSamples(t) {
 		begins := slices.ContainsFunc(strings.Split(s.log, "\n"), func(l string) bool { return BeginsKernelReport([]byte(l)) })
-		require.Equal(t, strings.Contains(s.path, "kernel/") && s.answer != "no crash\n", begins, s.path)
+		known := s.answer != "no crash\n" && !strings.Contains(s.path, "unknown-kind")
+		require.Equal(t, known && strings.Contains(s.path, "kernel/"), begins, s.path)
 	}
 }
 

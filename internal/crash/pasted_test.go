@@ -83,7 +83,7 @@ func TestPastedReportsReadLikeCleanOnes(t *testing.T) {
 			case strings.Contains(s.path, "interleaved") && !strings.Contains(log, "T50"):
 				continue // without callers, nothing tells two reports' lines apart
 			case name == "issue" && !strings.Contains(s.answer, "crash: ") && !strings.Contains(s.answer, "leaked: "):
-				log = log[strings.Index(log, "\n"):] // only a stack outranks the heading
+				_, log, _ = strings.Cut(log, "\n") // only a stack outranks the heading
 			}
 			t.Run(s.path+"/"+name, func(t *testing.T) { require.Equal(t, s.answer, answerFor(t, log)) })
 		}

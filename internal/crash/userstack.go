@@ -57,7 +57,7 @@ func (c *cursor) takeUser(h header, patience int) []string {
 			return append(lines, text)
 		}
 		unfinished := len(strings.Join(lines[:min(len(lines), wrapLines)], " ")) < len(h.groups[0]) && h.keyword == "Assertion"
-		if next, found := c.header(); found && !next.vague && !unfinished || strings.HasPrefix(text, "```") {
+		if _, found := c.header(); found && !unfinished || strings.HasPrefix(text, "```") {
 			break
 		}
 		switch last := len(lines) - 1; {

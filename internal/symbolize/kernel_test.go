@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -53,7 +52,7 @@ func TestKernel(t *testing.T) {
 	require.Equal(t, want, symbolized(want), "a second pass changes nothing")
 	require.NotContains(t, symbolized("RIP: 0010:"+frame), "demo.c:7", "RIP is the instruction after the call")
 
-	otherBuild := frame[:strings.Index(frame, "/")] + "/0x999"
+	otherBuild := frame + "0"
 	for _, console := range []string{"", " ? " + frame, frame + " [ext4]", otherBuild, "absent+0x1/0x10"} {
 		require.Equal(t, console, symbolized(console))
 	}

@@ -123,7 +123,7 @@ func (v *Validator) testsWanted() bool { return v.pinned.Test != "" && !v.settin
 
 func (v *Validator) testUnpatched(ctx context.Context, dirs worktree.Dirs, baseline *record.Baseline) error {
 	result, err := v.target.test(ctx, dirs)
-	if err := cmp.Or(err, machineFault(result)); err != nil {
+	if err != nil {
 		return err
 	}
 	if baseline.Tests = record.Passed; !result.OK() {

@@ -1,7 +1,6 @@
 package validator
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -175,6 +174,9 @@ func (h *hearing) checkReproducer(ctx context.Context) (finding, error) {
 			return h.reject(last, runs+1), nil
 		}
 	}
+	if last.doubt != "" {
+		h.Concerns = append(h.Concerns, record.Concern{Kind: "reproducer-failed", Detail: last.doubt})
+	}
 	chance := luck(rate, runs)
 	found := passed("no crash in %s, against %d of %d unpatched; a useless patch would pass at most %.1f%% of the time",
 		text.Count(runs, "run"), h.baseline.Crashes, h.baseline.Runs, 100*chance)
@@ -214,7 +216,7 @@ func (h *hearing) checkTests(ctx context.Context) (finding, error) {
 		return notRun("the case has no test command"), nil
 	}
 	result, err := h.target.test(ctx, h.tree.Work())
-	switch err := cmp.Or(err, machineFault(result)); {
+	switch {
 	case err != nil:
 		return finding{}, err
 	case result.OK():

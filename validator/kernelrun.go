@@ -124,6 +124,10 @@ func (k *kernel) judgeGuests(ctx context.Context, dirs worktree.Dirs, results []
 	switch first.Ending {
 	case vm.Finished:
 		t.ending, t.detail = finished, describeGuests(results)
+		if first.Status > 0 {
+			t.doubt = fmt.Sprintf("the reproducer ends with exit status %d; check that the patch turns it away at the bug, "+
+				"and not before. It printed: %s", first.Status, text.Line(text.Decode(first.Output), 300))
+		}
 	case vm.NotRun:
 		t.ending = unproved
 	case vm.NoBoot:

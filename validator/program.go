@@ -70,7 +70,8 @@ func (p program) build(ctx context.Context, dirs worktree.Dirs, _ []patch.Change
 }
 
 func (p program) test(ctx context.Context, dirs worktree.Dirs) (sandbox.Result, error) {
-	return p.shell(ctx, p.box(dirs, true), p.pinned.Test)
+	result, err := p.shell(ctx, p.box(dirs, true), p.pinned.Test)
+	return result, cmp.Or(err, machineFault(result))
 }
 
 func (p program) leastRuns(time.Duration) int { return p.settings.Runs }

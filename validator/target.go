@@ -48,6 +48,8 @@ type trial struct {
 	report *crash.Report
 	// detail is a few words on any other ending: "exit status 1".
 	detail string
+	// doubt is why a finished run may not have got as far as the bug.
+	doubt  string
 	output []byte
 	took   time.Duration
 }

@@ -48,7 +48,9 @@ func New(ctx context.Context, dir state.Dir, blobs *store.Store, pinned config.P
 	if err := v.layOutCase(ctx); err != nil {
 		return nil, err
 	}
-	v.target = program{v}
+	if v.target = (program{v}); pinned.Kernel != nil {
+		v.target = newKernel(v)
+	}
 	return v, nil
 }
 

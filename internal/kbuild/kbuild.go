@@ -1,0 +1,131 @@
+// Package kbuild configures and builds x86-64 Linux kernels, out of tree and inside a sandbox.
+package kbuild
+
+import (
+	"context"
+	"os"
+	"path"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/code-researcher/code-researcher/internal/sandbox"
+)
+
+// Where a build sees its folders. Fixed paths let ccache serve one tree from the build of another.
+const (
+	Source   = "/src"
+	Out      = "/out"
+	cacheDir = "/ccache"
+)
+
+// The products of a build, under Out.
+const (
+	Image   = "arch/x86/boot/bzImage"
+	VMLinux = "vmlinux"
+)
+
+// Tree is a kernel's source and the folder for all that is built from it.
+type Tree struct {
+	// Box mounts Source and Out.
+	Box sandbox.Box
+	// Out is the host's path of Out.
+	Out       string
+	Toolchain Toolchain
+	// Timeout bounds each run of make.
+	Timeout time.Duration
+}
+
+// buildEnv keeps the time and the machine out of the kernel.
+var buildEnv = []string{
+	"KBUILD_BUILD_VERSION=1", "KBUILD_BUILD_TIMESTAMP=2000-01-01", "KBUILD_BUILD_USER=builder", "KBUILD_BUILD_HOST=code-researcher",
+}
+
+// fastGzip ignores the -9 that the kernel asks for, which would take up much of every rebuild.
+const fastGzip = `KGZIP=sh -c "exec gzip -n -1" gzip`
+
+// Build builds an unpatched kernel, through the ccache folder at cache if ccache is installed.
+func (t Tree) Build(ctx context.Context, cache string) (sandbox.Result, error) {
+	if err := os.MkdirAll(cache, 0o700); err != nil {
+		return sandbox.Result{}, err
+	}
+	box := t.Box
+	box.Mounts = append(slices.Clone(box.Mounts), sandbox.Mount{Host: cache, Guest: cacheDir, Writable: true})
+	box.Env = slices.Concat(box.Env, buildEnv, []string{"CCACHE_DIR=" + box.Path(cacheDir), "CCACHE_SLOPPINESS=locale"})
+	return box.Run(ctx, sandbox.Command{Dir: Out, Args: t.make("bzImage"), Timeout: t.Timeout})
+}
+
+// Rebuild builds a warm tree in which the given files have changed. It first compiles those on their own,
+// so that a mistake in them is reported at once. A patched tree never sees the cache, and so cannot poison it.
+func (t Tree) Rebuild(ctx context.Context, changed []string) (sandbox.Result, error) {
+	if script := t.compileScript(changed); script != "" {
+		if result, err := t.run(ctx, sandbox.Shell(script)); err != nil || !result.OK() {
+			return result, err
+		}
+	}
+	return t.run(ctx, t.make("bzImage"))
+}
+
+func (t Tree) run(ctx context.Context, args []string) (sandbox.Result, error) {
+	box := t.Box
+	box.Env = slices.Concat(box.Env, buildEnv, []string{"CCACHE_DISABLE=1"})
+	return box.Run(ctx, sandbox.Command{Dir: Out, Args: args, Timeout: t.Timeout})
+}
+
+// make returns a command for the targets. WERROR=0 lets a new compiler build the tools of an old tree.
+func (t Tree) make(targets ...string) []string {
+	return slices.Concat([]string{
+		"make", "-s", "-j" + strconv.Itoa(runtime.GOMAXPROCS(0)), "-C", t.Box.Path(Source), "O=" + t.Box.Path(Out),
+		"ARCH=x86_64", "WERROR=0", fastGzip,
+	}, t.Toolchain.Variables(), targets)
+}
+
+// offsetsRecord lists the files from which the build generates headers before it compiles anything else.
+const offsetsRecord = "arch/x86/kernel/.asm-offsets.s.cmd"
+
+// compileScript returns a script that checks the changed C files with the commands that last built them.
+// It returns none if the change could alter those commands or the generated headers: then only make can tell.
+func (t Tree) compileScript(changed []string) string {
+	generators := t.read(offsetsRecord)
+	var commands []string
+	for _, file := range changed {
+		object, isC := strings.CutSuffix(file, ".c")
+		if !isC && path.Ext(file) != ".h" || strings.Contains(generators, "/"+file) {
+			return ""
+		}
+		record := t.read(path.Join(path.Dir(object), "."+path.Base(object)+".o.cmd"))
+		if command := checkCommand(record, object+".o"); isC && command != "" {
+			commands = append(commands, command)
+		}
+	}
+	return strings.Join(commands, " && ")
+}
+
+// checkCommand turns kbuild's record of how it made an object into a command that writes no file.
+// The record starts "cmd_OBJECT := CC -Wp,-MMD,DEPS FLAGS -c -o OBJECT SOURCE", with make's escapes.
+func checkCommand(record, object string) string {
+	line, _, _ := strings.Cut(record, "\n")
+	_, line, _ = strings.Cut(line, " := ")
+	compiler, line, _ := strings.Cut(line, " -Wp,-M")
+	_, line, _ = strings.Cut(line, " ")
+	flags, line, found := strings.Cut(line, " -c -o "+object+" ")
+	if !found {
+		return ""
+	}
+	source, _, _ := strings.Cut(line, ";")
+	unescape := strings.NewReplacer("$$", "$", "$(pound)", "#", `\#`, "#")
+	return unescape.Replace(compiler + " " + flags + " -fsyntax-only " + strings.TrimSpace(source))
+}
+
+// read returns a file under Out, or nothing. It follows no link that a build may have aimed at the host.
+func (t Tree) read(name string) string {
+	root, err := os.OpenRoot(t.Out)
+	if err != nil {
+		return ""
+	}
+	defer root.Close()
+	content, _ := root.ReadFile(name) // callers treat a missing file as an empty one
+	return string(content)
+}

@@ -1,0 +1,116 @@
+package kbuild
+
+import (
+	"context"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/sandbox"
+)
+
+// Toolchain is a compiler as the sandbox finds it. Trees built with different ones must be kept apart.
+type Toolchain struct {
+	Compiler string
+	// Version is the first line of the compiler's --version.
+	Version string
+	Ccache  bool
+}
+
+var (
+	hostTools = []string{"make", "flex", "bison", "bc", "gzip"}
+	llvmTools = []string{"ld.lld", "llvm-ar", "llvm-nm", "llvm-objcopy"}
+)
+
+// FindToolchain checks that a kernel can be built with the compiler. With none named, it
+// takes clang if the configuration was made for clang and that is installed, and otherwise gcc.
+func FindToolchain(ctx context.Context, box sandbox.Box, compiler string, config []byte) (Toolchain, error) {
+	if compiler == "" {
+		if parseConfig(config)["CC_IS_CLANG"] == "y" {
+			if found, err := FindToolchain(ctx, box, "clang", nil); !fault.IsSetup(err) {
+				return found, err
+			}
+		}
+		compiler = "gcc"
+	}
+	chain := Toolchain{Compiler: compiler}
+	const script = `"$1" --version 2>/dev/null | head -n 1 | grep . || echo; for tool; do command -v "$tool" >/dev/null || echo "$tool"; done`
+	args := slices.Concat(sandbox.Shell(script), []string{"sh", compiler, "ccache"}, chain.tools())
+	result, err := box.Run(ctx, sandbox.Command{Dir: "/", Args: args, Timeout: time.Minute})
+	if err != nil {
+		return Toolchain{}, err
+	}
+	version, rest, _ := strings.Cut(string(result.Output), "\n")
+	missing := strings.Fields(rest)
+	chain.Version, chain.Ccache = version, !slices.Contains(missing, "ccache")
+	if missing = slices.DeleteFunc(missing, func(tool string) bool { return tool == "ccache" }); len(missing) > 0 {
+		return Toolchain{}, fault.Setup("a kernel build needs %s; install what is missing, or list its folder under `mounts`",
+			strings.Join(missing, ", "))
+	}
+	return chain, nil
+}
+
+// llvm returns what the names of clang's fellow tools begin and end with: "/opt/llvm/bin/" and "-17", say.
+func (c Toolchain) llvm() (folder, suffix string, isClang bool) {
+	folder, name := path.Split(c.Compiler)
+	suffix, isClang = strings.CutPrefix(name, "clang")
+	return folder, suffix, isClang
+}
+
+func (c Toolchain) tools() []string {
+	tools := slices.Clone(hostTools)
+	if folder, suffix, isClang := c.llvm(); isClang {
+		for _, tool := range llvmTools {
+			tools = append(tools, folder+tool+suffix)
+		}
+	}
+	return tools
+}
+
+// Variables returns the arguments that have make use this toolchain.
+func (c Toolchain) Variables() []string {
+	cc := "CC=" + c.Compiler
+	if c.Ccache {
+		cc = "CC=ccache " + c.Compiler
+	}
+	switch folder, suffix, isClang := c.llvm(); {
+	case !isClang:
+		return []string{cc}
+	case suffix != "":
+		return []string{cc, "LLVM=" + suffix}
+	case folder != "":
+		return []string{cc, "LLVM=" + folder}
+	}
+	return []string{cc, "LLVM=1"}
+}
+
+var (
+	// configCompiler finds the compiler in a configuration, where Linux before 5.8 has it in a comment.
+	configCompiler = regexp.MustCompile(`(?m)^(?:CONFIG_CC_VERSION_TEXT="|# Compiler: )([^"\r\n]+)`)
+	majorVersion   = regexp.MustCompile(`[ (](\d+)\.\d+\.\d`)
+)
+
+// mismatch returns a warning if the configuration was made with another compiler or major version.
+func (c Toolchain) mismatch(config []byte) []string {
+	theirs := configCompiler.FindSubmatch(config)
+	if theirs == nil || release(string(theirs[1])) == release(c.Version) {
+		return nil
+	}
+	return []string{"the configuration was made with " + string(theirs[1]) + ", but the kernel is built with " + c.Version +
+		"; if the crash does not reproduce, set kernel.compiler"}
+}
+
+// release reduces a compiler's version line to its family and major version.
+func release(version string) string {
+	family := "gcc "
+	if strings.Contains(version, "clang") {
+		family = "clang "
+	}
+	if major := majorVersion.FindStringSubmatch(version); major != nil {
+		return family + major[1]
+	}
+	return family
+}

@@ -1,0 +1,175 @@
+package vm
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/text"
+)
+
+const (
+	// QEMU accepts a connection before the guest listens, so only a handshake that stalls shows that it is too early.
+	firstHandshakeTime = 3 * time.Second
+	retryPause         = 500 * time.Millisecond
+	drainTime          = 5 * time.Second
+)
+
+// disk is a root on a disk image in syzkaller's style, where the agent is started over SSH.
+type disk struct {
+	image, device string
+	// address is the loopback port that QEMU forwards to the guest's port 22.
+	address string
+	auth    ssh.AuthMethod
+	archive []byte
+	cancel  context.CancelFunc
+	ended   chan struct{}
+}
+
+func newDisk(image string, key []byte, files []File) (root, error) {
+	d := &disk{image: image, auth: ssh.Password(""), cancel: func() {}, ended: make(chan struct{})}
+	if key != nil {
+		signer, err := ssh.ParsePrivateKey(key)
+		if err != nil {
+			return nil, fault.Setup("kernel.ssh_key cannot be used (%s); give a private key without a passphrase", err)
+		}
+		d.auth = ssh.PublicKeys(signer)
+	}
+	var err error
+	if d.device, err = rootDevice(image); err != nil {
+		return nil, err
+	}
+	if d.archive, err = tarOf(files); err != nil {
+		return nil, err
+	}
+	d.address, err = freeAddress()
+	return d, err
+}
+
+// rootDevice names the first partition of an image that has a partition table, and otherwise the whole disk.
+func rootDevice(image string) (string, error) {
+	file, err := os.Open(image)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	sector := make([]byte, 512)
+	_, err = io.ReadFull(file, sector)
+	switch {
+	case err != nil || bytes.HasPrefix(sector, []byte("QFI\xfb")) || bytes.HasPrefix(sector, []byte("\x1f\x8b")) ||
+		bytes.HasPrefix(sector, []byte("\xfd7zXZ")):
+		return "", fault.Setup("kernel.image is not a raw disk image; decompress it, or run qemu-img convert -O raw on it")
+	case bytes.HasSuffix(sector, []byte{0x55, 0xaa}):
+		return "/dev/sda1", nil
+	}
+	return "/dev/sda", nil
+}
+
+func freeAddress() (string, error) {
+	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return "", err
+	}
+	return listener.Addr().String(), listener.Close()
+}
+
+func tarOf(files []File) ([]byte, error) {
+	var archive bytes.Buffer
+	w := tar.NewWriter(&archive)
+	for _, file := range files {
+		header := &tar.Header{Name: file.Path[1:], Mode: 0o755, Size: int64(len(file.Data)), Linkname: file.Link}
+		if file.Link != "" {
+			header.Typeflag = tar.TypeSymlink
+		}
+		if err := w.WriteHeader(header); err != nil {
+			return nil, err
+		}
+		if _, err := w.Write(file.Data); err != nil {
+			return nil, err
+		}
+	}
+	err := w.Close()
+	return archive.Bytes(), err
+}
+
+func (d *disk) args() ([]string, string) {
+	return []string{
+		"-drive", "format=raw,snapshot=on,file.driver=file,file.filename=" + strings.ReplaceAll(d.image, ",", ",,"),
+		"-netdev", "user,id=net0,restrict=on,hostfwd=tcp:" + d.address + "-:22", "-device", "e1000,netdev=net0,romfile=",
+	}, "root=" + d.device + " rw"
+}
+
+func (d *disk) start(ctx context.Context, output io.Writer, trouble chan<- error) {
+	ctx, d.cancel = context.WithCancel(ctx)
+	go func() {
+		defer close(d.ended)
+		// Each try waits longer, so that a slow guest gets through its handshake in the end.
+		for limit := firstHandshakeTime; ctx.Err() == nil; limit += time.Second {
+			err := d.deliver(ctx, limit, output)
+			if err == nil {
+				return
+			}
+			select {
+			case trouble <- fmt.Errorf("SSH: %w", err):
+				time.Sleep(retryPause)
+			case <-ctx.Done():
+			}
+		}
+	}()
+}
+
+// deliver copies the files in and runs the agent. It fails only if the agent was never started.
+func (d *disk) deliver(ctx context.Context, handshakeTime time.Duration, output io.Writer) error {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", d.address)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	stalled := time.AfterFunc(handshakeTime, func() { conn.Close() })
+	server, channels, requests, err := ssh.NewClientConn(conn, d.address, &ssh.ClientConfig{
+		User: "root", Auth: []ssh.AuthMethod{d.auth},
+		HostKeyCallback: ssh.InsecureIgnoreHostKey(), //nolint:gosec // the other end is our own QEMU, on loopback
+	})
+	stalled.Stop()
+	if err != nil {
+		return err
+	}
+	client := ssh.NewClient(server, channels, requests)
+	upload, err1 := client.NewSession()
+	agent, err2 := client.NewSession()
+	if err := errors.Join(err1, err2); err != nil {
+		return err
+	}
+	upload.Stdin = bytes.NewReader(d.archive)
+	if said, err := upload.CombinedOutput("tar -xf - -C /"); err != nil {
+		return fmt.Errorf("copy files to the guest: %w: %s", err, text.Line(string(said), 300))
+	}
+	agent.Stdout, agent.Stderr = output, output
+	if err := agent.Start("exec " + agentPath); err != nil {
+		return err
+	}
+	_ = agent.Wait() // the console, not the connection, says how the job ended
+	return nil
+}
+
+func (d *disk) drain(ending Ending) {
+	if ending == Finished {
+		select {
+		case <-d.ended:
+		case <-time.After(drainTime):
+		}
+	}
+}
+
+func (d *disk) close() { d.cancel() }

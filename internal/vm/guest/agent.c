@@ -1,0 +1,314 @@
+/*
+ * The agent runs one job inside a guest: as init in a generated initramfs, or over SSH on a disk image.
+ *
+ * The file "job" holds NUL-terminated words: token, duration (ms), patience (ms), endless (0 or 1),
+ * leaks (0 or 1), then the command. The agent answers through the kernel's log, so that its lines
+ * are in order with crash reports and prove that such reports would get through:
+ *
+ *   TOKEN booted | exited STATUS | ran COUNT | stuck WHY | failed WHY | done
+ */
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <net/if.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <termios.h>
+#include <time.h>
+#include <unistd.h>
+
+#define HOME "/code-researcher"
+#define KMEMLEAK "/sys/kernel/debug/kmemleak"
+#define KMEMLEAK_MIN_AGE 5 /* seconds; kmemleak reports no younger object */
+#define MAX_LEAKS 3
+
+static const char *token;
+static long patience;
+
+static bool put(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+	bool written = write(fd, text, strlen(text)) >= 0;
+	close(fd);
+	return written;
+}
+
+/* Opens the log anew each time, because the kernel limits the rate of each descriptor. */
+static void log_line(const char *format, ...)
+{
+	char line[900] = "<0>";
+	va_list args;
+	va_start(args, format);
+	vsnprintf(line + 3, sizeof line - 3, format, args);
+	va_end(args);
+	put("/dev/kmsg", line);
+}
+
+#define say(format, ...) log_line("%s " format "\n", token, ##__VA_ARGS__)
+
+static _Noreturn void rest(void)
+{
+	while (getpid() == 1)
+		pause();
+	exit(0);
+}
+
+#define give_up(...) (say(__VA_ARGS__), rest())
+
+static long now(void)
+{
+	struct timespec t;
+	clock_gettime(CLOCK_MONOTONIC, &t);
+	return t.tv_sec * 1000 + t.tv_nsec / 1000000;
+}
+
+/* Does what a distribution's init would. Whatever the kernel lacks is skipped. */
+static void boot(void)
+{
+	static const char *const mounts[][2] = {
+		{"devtmpfs", "/dev"}, {"proc", "/proc"}, {"sysfs", "/sys"}, {"tmpfs", "/tmp"},
+		{"devpts", "/dev/pts"}, {"tmpfs", "/dev/shm"}, {"debugfs", "/sys/kernel/debug"},
+		{"tracefs", "/sys/kernel/tracing"}, {"securityfs", "/sys/kernel/security"},
+		{"configfs", "/sys/kernel/config"}, {"fusectl", "/sys/fs/fuse/connections"},
+		{"bpf", "/sys/fs/bpf"}, {"binfmt_misc", "/proc/sys/fs/binfmt_misc"},
+	};
+	for (size_t i = 0; i < sizeof mounts / sizeof *mounts; i++) {
+		mkdir(mounts[i][1], 0755);
+		mount(mounts[i][0], mounts[i][1], mounts[i][0], 0, NULL);
+	}
+	struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP};
+	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	ioctl(fd, SIOCSIFFLAGS, &loopback);
+	close(fd);
+
+	/* The job's output stays off the console, where it could pass for a report. */
+	dup2(open("/dev/null", O_RDWR | O_CLOEXEC), 0);
+	fd = open("/dev/ttyS1", O_WRONLY | O_NOCTTY | O_CLOEXEC);
+	dup2(fd < 0 ? 0 : fd, 1);
+	dup2(1, 2);
+}
+
+static pid_t spawn(char **command)
+{
+	int errors[2], error;
+	pid_t pid = pipe2(errors, O_CLOEXEC) ? -1 : fork();
+	if (pid < 0)
+		give_up("failed fork: %s", strerror(errno));
+	if (pid == 0) {
+		sigset_t none;
+		sigemptyset(&none);
+		sigprocmask(SIG_SETMASK, &none, NULL);
+		setsid();
+		put("/proc/self/oom_score_adj", "0");
+		execv(command[0], command);
+		_exit(write(errors[1], &errno, sizeof errno));
+	}
+	close(errors[1]);
+	if (read(errors[0], &error, sizeof error) > 0)
+		give_up("failed %s: %s", command[0], strerror(error));
+	close(errors[0]);
+	return pid;
+}
+
+/* Waits for pid, reaping orphans meanwhile. Returns its status as a shell would, or -1 at the deadline. */
+static int await(pid_t pid, long deadline)
+{
+	sigset_t child;
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	for (;;) {
+		int status;
+		for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG | __WALL)) > 0;)
+			if (ended == pid)
+				return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+		long left = deadline - now();
+		if (left <= 0)
+			return -1;
+		sigtimedwait(&child, NULL, &(struct timespec){left / 1000, left % 1000 * 1000000});
+	}
+}
+
+struct task {
+	int parent;
+	char state;
+	long switches;
+};
+
+static struct task read_task(int id)
+{
+	struct task task = {0};
+	char line[256];
+	snprintf(line, sizeof line, "/proc/%d/status", id);
+	FILE *status = fopen(line, "re");
+	if (!status)
+		return task;
+	for (long n; fgets(line, sizeof line, status);) {
+		sscanf(line, "State: %c", &task.state);
+		sscanf(line, "PPid: %d", &task.parent);
+		if (sscanf(line, "voluntary_ctxt_switches: %ld", &n) == 1)
+			task.switches = n;
+	}
+	fclose(status);
+	return task;
+}
+
+/*
+ * Sends a signal (0 for none) to every thread of the job. Returns a number that changes
+ * whenever one of them starts, ends, wakes or is running.
+ */
+static long visit_job(int signal)
+{
+	long activity = 0;
+	glob_t found = {0};
+	glob("/proc/[0-9]*/task/[0-9]*", GLOB_NOSORT, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		int id = atoi(strrchr(found.gl_pathv[i], '/') + 1);
+		struct task task = read_task(id);
+		int ancestor = task.parent;
+		while (ancestor && ancestor != getpid())
+			ancestor = read_task(ancestor).parent;
+		if (ancestor) {
+			activity += id + task.switches + (task.state == 'R' ? now() : 0);
+			kill(id, signal);
+		}
+	}
+	globfree(&found);
+	return activity;
+}
+
+static bool job_is_active(void)
+{
+	long before = visit_job(0);
+	for (long deadline = now() + patience; now() < deadline; usleep(100000))
+		if (visit_job(0) != before)
+			return true;
+	return false;
+}
+
+/* Kills what is left of the job. A task that outlives SIGKILL is stuck in the kernel. */
+static void end_job(void)
+{
+	for (long deadline = now() + patience; waitpid(-1, NULL, WNOHANG | __WALL) >= 0; await(0, now() + 20)) {
+		if (now() > deadline)
+			give_up("stuck a task of the program cannot be killed");
+		visit_job(SIGKILL);
+	}
+}
+
+/* Runs the command once, then again and again until the duration is over. */
+static void repeat(char **command, long duration, bool endless)
+{
+	long deadline = now() + duration;
+	int runs = 0, status;
+	do {
+		bool must_end = ++runs == 1 && !endless;
+		status = await(spawn(command), must_end ? deadline + patience : deadline);
+		if (status < 0 && must_end)
+			give_up("stuck the program did not end");
+		if (status >= 0 && runs == 1)
+			say("exited %d", status);
+	} while (now() < deadline);
+	/* A run that was cut short either goes on working, or ends while it is watched. */
+	if (status < 0 && !job_is_active() && waitpid(-1, NULL, WNOHANG | __WALL) == 0)
+		give_up("stuck every task of the program is blocked");
+	end_job();
+	say("ran %d", runs);
+}
+
+static void tell_kmemleak(const char *command)
+{
+	if (!put(KMEMLEAK, command))
+		give_up("failed kmemleak refused \"%s\": %s", command, strerror(errno));
+}
+
+/* Returns the number of suspects. kmemleak suspects an object only if two scans find it unchanged. */
+static int scan_for_leaks(bool print)
+{
+	tell_kmemleak("scan");
+	FILE *report = fopen(KMEMLEAK, "re");
+	if (!report)
+		give_up("failed %s: %s", KMEMLEAK, strerror(errno));
+	int leaks = 0;
+	for (char line[512]; fgets(line, sizeof line, report);) {
+		bool first = strncmp(line, "unreferenced object", 19) == 0;
+		if (first && ++leaks > MAX_LEAKS)
+			break;
+		if (print && first)
+			log_line("BUG: memory leak\n");
+		if (print)
+			log_line("%s", line);
+	}
+	fclose(report);
+	return leaks;
+}
+
+static bool suspects_leaks(void)
+{
+	tell_kmemleak("scan");
+	sleep(KMEMLEAK_MIN_AGE + 1);
+	return scan_for_leaks(false) > 0;
+}
+
+static char **read_job(void)
+{
+	static char *words[1024];
+	FILE *job = fopen(HOME "/job", "re");
+	for (size_t i = 0, size = 0; job && i < 1023; i++, size = 0)
+		if (getdelim(&words[i], &size, 0, job) < 0) {
+			words[i] = NULL;
+			fclose(job);
+			unlink(HOME "/job");
+			return words;
+		}
+	exit(1);
+}
+
+int main(void)
+{
+	if (getpid() == 1)
+		boot();
+	char **job = read_job();
+	token = job[0];
+	patience = atol(job[2]);
+	bool leaks = atoi(job[4]);
+
+	sigset_t blocked;
+	sigemptyset(&blocked);
+	sigaddset(&blocked, SIGCHLD);
+	sigaddset(&blocked, SIGHUP); /* a reproducer may cut the network that SSH runs on */
+	sigprocmask(SIG_BLOCK, &blocked, NULL);
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	put("/proc/self/oom_score_adj", "-1000");
+	put("/proc/sys/kernel/printk", "7");
+	setenv("PATH", "/usr/sbin:/usr/bin:/sbin:/bin", 1);
+	setenv("CASE_DIR", HOME "/case", 1);
+	mkdir(HOME "/work", 0777);
+	if (chdir(HOME "/work") || !read_task(getpid()).state)
+		give_up("failed the guest has no writable root or no /proc");
+
+	if (leaks) {
+		tell_kmemleak("scan=off");
+		suspects_leaks();
+		tell_kmemleak("clear"); /* what leaked during boot is not the job's doing */
+	}
+	say("booted");
+	repeat(job + 5, atol(job[1]), atoi(job[3]));
+	if (leaks && suspects_leaks()) {
+		sleep(1); /* a pointer that was only in transit is back in memory by now */
+		scan_for_leaks(true);
+	}
+	tcdrain(1);
+	say("done");
+	rest();
+}

@@ -1,0 +1,145 @@
+package vm
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/code-researcher/code-researcher/internal/text"
+)
+
+// QEMU is the program that runs guests.
+const QEMU = "qemu-system-x86_64"
+
+// defaultCmdline makes every report end in a panic and every panic end QEMU, so that no time is spent waiting.
+const defaultCmdline = "console=ttyS0 earlyprintk=serial oops=panic panic_on_warn=1 panic=-1 " +
+	"printk.devkmsg=on nokaslr net.ifnames=0"
+
+func (m Machine) args(root root, leaks bool) []string {
+	cpu, kmemleak := "qemu64", "kmemleak=off"
+	if m.Accel == KVM {
+		cpu = "host,migratable=off"
+	}
+	if leaks {
+		kmemleak = "kmemleak=on"
+	}
+	devices, cmdline := root.args()
+	return slices.Concat([]string{
+		QEMU, "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
+		"-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny",
+		"-accel", string(m.Accel), "-cpu", cpu, "-smp", strconv.Itoa(m.CPUs), "-m", strconv.Itoa(m.MemoryMB),
+		"-serial", "file:/dev/fd/4", "-serial", "file:/dev/fd/5", "-device", "virtio-rng-pci",
+		"-kernel", m.Kernel, "-append", strings.Join([]string{defaultCmdline, kmemleak, cmdline, m.Cmdline}, " "),
+	}, devices)
+}
+
+// guard kills QEMU once descriptor 3 closes, which it does even when we die by SIGKILL.
+const guard = `(read -r _ <&3; kill -9 0) >/dev/null 2>&1 4>&- 5>&- & exec "$@" 3<&-`
+
+// qemu is a running QEMU process.
+type qemu struct {
+	// lines carries the console, and is closed when QEMU has gone.
+	lines    chan string
+	cmd      *exec.Cmd
+	messages tail
+	lifeline *os.File
+	readers  sync.WaitGroup
+}
+
+// startQEMU starts a guest and copies its second serial port to output.
+func startQEMU(args []string, output io.Writer) (*qemu, error) {
+	lifelineEnd, lifeline, err1 := os.Pipe()
+	console, consoleEnd, err2 := os.Pipe()
+	serial, serialEnd, err3 := os.Pipe()
+	q := &qemu{lines: make(chan string), lifeline: lifeline}
+	q.cmd = exec.Command("/bin/sh", append([]string{"-c", guard, "sh"}, args...)...) //nolint:noctx // stop ends it
+	q.cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + os.TempDir()}
+	q.cmd.Stderr = &q.messages
+	q.cmd.ExtraFiles = []*os.File{lifelineEnd, consoleEnd, serialEnd}
+	q.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	defer closeAll(q.cmd.ExtraFiles...)
+	err := errors.Join(err1, err2, err3)
+	if err == nil {
+		err = q.cmd.Start()
+	}
+	if err != nil {
+		closeAll(lifeline, console, serial)
+		return nil, err
+	}
+	q.readers.Go(func() {
+		defer console.Close()
+		sendLines(console, q.lines)
+	})
+	q.readers.Go(func() {
+		defer serial.Close()
+		_, _ = io.Copy(output, serial) // it ends with QEMU, whose own ending stop reports
+	})
+	return q, nil
+}
+
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		file.Close()
+	}
+}
+
+// sendLines splits a console into lines, and a line longer than any of the kernel's into several.
+func sendLines(console io.Reader, lines chan<- string) {
+	defer close(lines)
+	for reader := bufio.NewReader(console); ; {
+		line, _, err := reader.ReadLine()
+		if err != nil {
+			return
+		}
+		lines <- strings.TrimRight(string(line), "\r")
+	}
+}
+
+var (
+	errPortTaken = errors.New("the port for SSH is taken")
+	errBadKernel = errors.New("QEMU refuses the kernel image")
+
+	badKernel = regexp.MustCompile(`invalid kernel header|kernel too old|without PVH ELF Note`)
+	// hostTrouble is printed by a QEMU that then pauses or exits with status 0, as if the guest had.
+	hostTrouble = regexp.MustCompile(`terminating on signal|KVM internal error|KVM: entry failed|kvm run failed`)
+)
+
+// stop ends QEMU, and returns an error if something other than the guest had ended or halted it before.
+func (q *qemu) stop() error {
+	var gone bool
+	select {
+	case _, open := <-q.lines:
+		gone = !open
+	default:
+	}
+	if !gone {
+		_ = q.cmd.Process.Kill() // it may have exited just now
+	}
+	for range q.lines { //nolint:revive // the reader must get to its end
+	}
+	q.readers.Wait()
+	exit := q.cmd.Wait()
+	q.lifeline.Close()
+
+	messages := text.Line(string(q.messages.Bytes()), 500)
+	switch {
+	case strings.Contains(messages, "host forwarding rule"):
+		return errPortTaken
+	case badKernel.MatchString(messages):
+		return fmt.Errorf("%w: %s", errBadKernel, messages)
+	case gone && exit != nil:
+		return fmt.Errorf("QEMU failed (%w): %s", exit, messages)
+	case hostTrouble.Match(q.messages.Bytes()):
+		return fmt.Errorf("QEMU was stopped by its host: %s", messages)
+	}
+	return nil
+}

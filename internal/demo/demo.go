@@ -1,0 +1,116 @@
+// Package demo holds the bundled case: stencil, a small C program with a use after free that its
+// history explains.
+package demo
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/gitrepo"
+)
+
+// head is the commit that the history ends in. Recorded replies cite commits by id, so a change to
+// the history needs a new recording.
+const head = "8a332b053ac663d087dea5ff5402696d528271f3"
+
+//go:embed case history
+var bundle embed.FS
+
+// LayOut writes the repository dir/src, with the case file and its input beside it.
+// It may be repeated on one folder, even by several processes at once.
+func LayOut(ctx context.Context, dir string) (caseFile string, err error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	if err := placeRepository(ctx, filepath.Join(dir, "src")); err != nil {
+		return "", err
+	}
+	err = eachFile("case", func(name string, content []byte) error {
+		return renameio.WriteFile(filepath.Join(dir, name), content, 0o644)
+	})
+	return filepath.Join(dir, "case.yaml"), err
+}
+
+func placeRepository(ctx context.Context, src string) error {
+	fresh, err := os.MkdirTemp(filepath.Dir(src), ".src-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(fresh)
+	if err := replayHistory(ctx, fresh); err != nil {
+		return err
+	}
+	if err := os.Rename(fresh, src); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	if repo, err := gitrepo.Open(ctx, src); err == nil {
+		if id, err := repo.Resolve(ctx, "HEAD"); err == nil && id == head {
+			return nil
+		}
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return fault.Setup("%s holds something other than the demo's repository; move it away", src)
+}
+
+func replayHistory(ctx context.Context, dir string) error {
+	var mailbox []byte
+	err := eachFile("history", func(_ string, content []byte) error {
+		mailbox = append(mailbox, content...)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if err := git(ctx, dir, nil, "init", "--template=", "--object-format=sha1", "--initial-branch=main"); err != nil {
+		return err
+	}
+	return git(ctx, dir, mailbox, "-c", "maintenance.auto=false", "am", "--committer-date-is-author-date")
+}
+
+// git runs without a home folder or any settings, which could change the commits' ids.
+func git(ctx context.Context, dir string, input []byte, args ...string) error {
+	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd.Dir, cmd.Stdin = dir, bytes.NewReader(input)
+	cmd.Env = []string{
+		"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1",
+		"GIT_COMMITTER_NAME=Mara Lindqvist", "GIT_COMMITTER_EMAIL=mara@example.org",
+	}
+	out, err := cmd.CombinedOutput()
+	if errors.Is(err, exec.ErrNotFound) {
+		return fault.Setup("git is not installed; install it, for example with: apt-get install git")
+	}
+	if err != nil {
+		return fmt.Errorf("making the demo's repository: %w: %s", err, bytes.TrimSpace(out))
+	}
+	return nil
+}
+
+// eachFile visits a folder of the bundle in the order of its names.
+func eachFile(folder string, visit func(name string, content []byte) error) error {
+	entries, err := bundle.ReadDir(folder)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		content, err := bundle.ReadFile(folder + "/" + entry.Name())
+		if err != nil {
+			return err
+		}
+		if err := visit(entry.Name(), content); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -157,11 +157,17 @@ func result(scratch, path string) ([]byte, error) {
 	return os.ReadFile(filepath.Join(scratch, path))
 }
 
-// gitApply runs outside any repository and reads no settings: dir may hold whatever a build put there.
-func gitApply(ctx context.Context, dir string, diff []byte, flags ...string) (string, error) {
-	git := exec.CommandContext(ctx, "git", append([]string{"apply", "--whitespace=nowarn"}, flags...)...)
-	git.Dir, git.Stdin = dir, bytes.NewReader(diff)
+// bareGit runs outside any repository and reads no settings: dir may hold whatever a build put there.
+func bareGit(ctx context.Context, dir string, args ...string) *exec.Cmd {
+	git := exec.CommandContext(ctx, "git", args...)
+	git.Dir = dir
 	git.Env = []string{"GIT_DIR=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull, "LC_ALL=C"}
+	return git
+}
+
+func gitApply(ctx context.Context, dir string, diff []byte, flags ...string) (string, error) {
+	git := bareGit(ctx, dir, append([]string{"apply", "--whitespace=nowarn"}, flags...)...)
+	git.Stdin = bytes.NewReader(diff)
 	output, err := git.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
 		reason := text.Clip(strings.TrimSpace(text.Decode(failed.Stderr)), 2000)

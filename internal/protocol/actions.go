@@ -1,0 +1,125 @@
+// Package protocol reads the model's replies. Its errors are written for the model to read.
+package protocol
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/code-researcher/code-researcher/internal/text"
+)
+
+// The actions that need no search.
+const (
+	Done            = "done"
+	CloseDefinition = "close_definition"
+)
+
+// maxAction keeps a runaway line out of workflow history.
+const maxAction = 1000
+
+// Action is one line of an <actions> block.
+type Action struct {
+	Name string   `json:"name"`
+	Args []string `json:"args,omitempty"`
+}
+
+// String writes the action in one way, however the model wrote it.
+func (a Action) String() string {
+	quoted := make([]string, len(a.Args))
+	for i, arg := range a.Args {
+		if _, err := strconv.ParseUint(arg, 10, 20); err != nil {
+			arg = `"` + strings.ReplaceAll(arg, `"`, `\"`) + `"`
+		}
+		quoted[i] = arg
+	}
+	return a.Name + "(" + strings.Join(quoted, ", ") + ")"
+}
+
+// Tag returns what is inside the last <name> element of a reply. The last counts, since a model may draft before it answers.
+func Tag(reply, name string) (content string, found bool) {
+	end := strings.LastIndex(reply, "</"+name+">")
+	start := strings.LastIndex(reply[:max(0, end)], "<"+name+">")
+	if start < 0 {
+		return "", false
+	}
+	return strings.TrimSpace(reply[start+len(name)+2 : end]), true
+}
+
+// Reasoning returns an analysis reply without its actions.
+func Reasoning(reply string) string {
+	if start := strings.LastIndex(reply, "<actions>"); start >= 0 {
+		reply = reply[:start]
+	}
+	return strings.TrimSpace(reply)
+}
+
+var (
+	callLine = regexp.MustCompile("^(?:[-*] +|\\d+[.)] +)?`?(\\w+) *(?:\\((.*)\\))?`?[;,.]?(?: +(?:#|//).*)?$")
+	argument = regexp.MustCompile(`^ *(?:\w+ *= *)?(?:r?"((?:[^"\\]|\\.)*)"|r?'((?:[^'\\]|\\.)*)'|([^"', ][^,]*?)) *(?:,|$)`)
+	// Models often escape a regular expression once more than it needs, as they would in JSON.
+	doubled = regexp.MustCompile(`\\\\([^\w\\]|[bBdDsSwW])`)
+)
+
+// Actions reads an analysis reply. A bad line is a problem of its own, and the other lines still count.
+func Actions(reply string) (actions []Action, problems []error) {
+	block, found := Tag(reply, "actions")
+	if !found {
+		if _, patched := Tag(reply, "patch"); patched {
+			return []Action{{Name: Done}}, nil
+		}
+		return nil, []error{errors.New("the reply has no <actions>…</actions> block; end every reply with one, holding searches or done")}
+	}
+	for line := range strings.Lines(block) {
+		if line = strings.TrimSpace(line); line == "" || strings.HasPrefix(line, "```") || line[0] == '#' || strings.HasPrefix(line, "//") {
+			continue
+		}
+		if action, ok := parseAction(line); ok {
+			actions = append(actions, action)
+		} else {
+			problems = append(problems, fmt.Errorf(`cannot read the action %s; write one short call a line, such as search_code("name\(")`, text.Line(line, 200)))
+		}
+	}
+	if len(actions)+len(problems) == 0 {
+		problems = append(problems, errors.New("the <actions> block is empty; put searches or done in it"))
+	}
+	return actions, problems
+}
+
+func parseAction(line string) (Action, bool) {
+	parts := callLine.FindStringSubmatch(line)
+	if parts == nil || len(line) > maxAction {
+		return Action{}, false
+	}
+	action := Action{Name: parts[1]}
+	for rest := strings.TrimSpace(parts[2]); rest != "" && action.Name != Done; {
+		arg := argument.FindStringSubmatch(rest)
+		if arg == nil {
+			return Action{}, false
+		}
+		value := strings.ReplaceAll(arg[1], `\"`, `"`) + strings.ReplaceAll(arg[2], `\'`, `'`) + arg[3]
+		if !strings.Contains(strings.ReplaceAll(value, `\\`, ""), `\`) {
+			value = doubled.ReplaceAllString(value, `\$1`)
+		}
+		action.Args, rest = append(action.Args, value), strings.TrimSpace(rest[len(arg[0]):])
+	}
+	return action, true
+}
+
+var numberOrRange = regexp.MustCompile(`(\d{1,4})(?: *- *(\d{1,4}))?`)
+
+// Kept reads the filter's reply: the numbers of the entries to keep. It is nil if the reply names none.
+func Kept(reply string) []int {
+	block, _ := Tag(reply, "keep")
+	var numbers []int
+	for _, match := range numberOrRange.FindAllStringSubmatch(text.Clip(block, maxAction), -1) {
+		first, _ := strconv.Atoi(match[1])
+		last, _ := strconv.Atoi(match[2]) // zero for a single number
+		for n := first; n <= max(first, min(last, first+100)); n++ {
+			numbers = append(numbers, n)
+		}
+	}
+	return numbers
+}

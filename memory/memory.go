@@ -1,0 +1,214 @@
+// Package memory holds what a trajectory has learnt, and renders it as a conversation.
+//
+// The conversation only grows at its end, so that providers can cache it. Only Compact rewrites it.
+package memory
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/code-researcher/code-researcher/internal/model"
+)
+
+// Memory is one trajectory's whole context. It is stored as JSON between steps.
+type Memory struct {
+	// Opening describes the crash.
+	Opening Text   `json:"opening"`
+	Steps   []Step `json:"steps,omitempty"`
+	// Entries counts the entries ever added.
+	Entries int `json:"entries"`
+	// Forgotten counts the earliest steps, which compaction has removed whole.
+	Forgotten int `json:"forgotten,omitempty"`
+	// Cap, if set, replaces the run's cap on tokens, which the model turned out not to take.
+	Cap int `json:"cap,omitempty"`
+}
+
+// Text is a string with its size in tokens, so that nothing is counted twice.
+type Text struct {
+	Value  string `json:"value,omitempty"`
+	Tokens int    `json:"tokens,omitempty"`
+}
+
+// Measure counts a string's tokens.
+func Measure(s string) Text { return Text{s, model.Tokens(s)} }
+
+// Step is one reply of the model and our answer to it.
+type Step struct {
+	Notes   Text    `json:"notes"`
+	Entries []Entry `json:"entries,omitempty"`
+	// Remark follows the entries: what was wrong with the reply, or why a patch was rejected.
+	Remark Text `json:"remark,omitzero"`
+	// Lesson marks a rejected or reviewed patch. Synthesis always sees it, and compaction keeps it longest.
+	Lesson bool `json:"lesson,omitempty"`
+}
+
+// Entry is an action and its result. A search that opens several definitions makes one entry for each.
+type Entry struct {
+	Number     int         `json:"number"`
+	Action     Text        `json:"action"`
+	Result     Text        `json:"result"`
+	Definition *Definition `json:"definition,omitempty"`
+	// Closed means that the model is done with the definition. It stays in view until a compaction.
+	Closed bool `json:"closed,omitempty"`
+	// Dropped means that a compaction has removed the result.
+	Dropped bool `json:"dropped,omitempty"`
+}
+
+// Definition identifies an opened definition.
+type Definition struct {
+	File  string `json:"file"`
+	Name  string `json:"name"`
+	Start int    `json:"start"`
+}
+
+const droppedNotice = "Dropped to make room. Ask again if you need it."
+
+func (e Entry) render() string {
+	return fmt.Sprintf("[%d] %s\n%s\n\n", e.Number, e.Action.Value, e.Result.Value)
+}
+
+func (m *Memory) all() iter.Seq[*Entry] {
+	return func(yield func(*Entry) bool) {
+		for i := range m.Steps {
+			for j := range m.Steps[i].Entries {
+				if !yield(&m.Steps[i].Entries[j]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Note begins a step with the model's reply.
+func (m *Memory) Note(reply string) { m.Steps = append(m.Steps, Step{Notes: Measure(reply)}) }
+
+// Remark adds a line to our answer in the last step.
+func (m *Memory) Remark(format string, args ...any) {
+	last := &m.Steps[len(m.Steps)-1]
+	last.Remark = Measure(last.Remark.Value + fmt.Sprintf(format, args...) + "\n")
+}
+
+// Learn adds a patch and what was said against it.
+func (m *Memory) Learn(proposal, objection string) {
+	m.Steps = append(m.Steps, Step{Notes: Measure(proposal), Remark: Measure(objection + "\n"), Lesson: true})
+}
+
+// Add puts a result in the last step. A definition that is in view already is only pointed to.
+func (m *Memory) Add(action, result string, definition *Definition) {
+	for entry := range m.all() {
+		if definition != nil && entry.Definition != nil && *entry.Definition == *definition && !entry.Dropped {
+			entry.Closed = false
+			m.Remark("%s: %s of %s is shown above, as [%d].", action, definition.Name, definition.File, entry.Number)
+			return
+		}
+	}
+	m.Entries++
+	last := &m.Steps[len(m.Steps)-1]
+	last.Entries = append(last.Entries, Entry{Number: m.Entries, Action: Measure(action), Result: Measure(result), Definition: definition})
+}
+
+// Recall returns the number under which an action's whole result is still shown, and reopens its definitions.
+func (m *Memory) Recall(action string) (number int, shown bool) {
+	for _, step := range slices.Backward(m.Steps) {
+		for i, entry := range step.Entries {
+			if entry.Action.Value != action {
+				continue
+			} else if entry.Dropped {
+				return 0, false
+			} else if !shown {
+				number, shown = entry.Number, true
+			}
+			step.Entries[i].Closed = false
+		}
+		if shown {
+			break
+		}
+	}
+	return number, shown
+}
+
+// Close closes the open definitions that match. An empty file or a zero start matches any.
+func (m *Memory) Close(wanted Definition) (found bool) {
+	for entry := range m.all() {
+		if d := entry.Definition; d != nil && d.Name == wanted.Name &&
+			(wanted.File == "" || d.File == wanted.File) && (wanted.Start == 0 || d.Start == wanted.Start) {
+			entry.Closed, found = true, true
+		}
+	}
+	return found
+}
+
+// OpenFiles lists the files with an open definition.
+func (m *Memory) OpenFiles() []string {
+	var files []string
+	for entry := range m.all() {
+		if entry.Definition != nil && entry.live() && !slices.Contains(files, entry.Definition.File) {
+			files = append(files, entry.Definition.File)
+		}
+	}
+	return files
+}
+
+func (e Entry) live() bool { return !e.Closed && !e.Dropped }
+
+// Findings returns the size in tokens of all that filtering could remove.
+func (m *Memory) Findings() int {
+	total := 0
+	for entry := range m.all() {
+		if entry.live() {
+			total += entry.Result.Tokens
+		}
+	}
+	return total
+}
+
+// Conversation renders the memory for analysis. It ends with a message of the user's.
+func (m *Memory) Conversation() []model.Message {
+	messages := []model.Message{{Role: model.User, Content: m.opening()}}
+	for _, step := range m.Steps {
+		var answer strings.Builder
+		for _, entry := range step.Entries {
+			answer.WriteString(entry.render())
+		}
+		messages = append(messages,
+			model.Message{Role: model.Assistant, Content: step.Notes.Value},
+			model.Message{Role: model.User, Content: answer.String() + step.Remark.Value})
+	}
+	return messages
+}
+
+func (m *Memory) opening() string {
+	if m.Forgotten == 0 {
+		return m.Opening.Value
+	}
+	return fmt.Sprintf("%s\nYour first %d steps were dropped to make room.\n", m.Opening.Value, m.Forgotten)
+}
+
+// Digest renders the memory for synthesis: the crash, the kept entries, the notes, and every lesson.
+// With a nil keep, it keeps all the entries that are neither closed nor dropped.
+func (m *Memory) Digest(keep []int) string {
+	var findings, notes, lessons strings.Builder
+	for _, step := range m.Steps {
+		if step.Lesson {
+			fmt.Fprintf(&lessons, "%s\n\n%s\n", step.Notes.Value, step.Remark.Value)
+		} else {
+			fmt.Fprintf(&notes, "%s\n\n", step.Notes.Value)
+		}
+		for _, entry := range step.Entries {
+			if keep == nil && entry.live() || slices.Contains(keep, entry.Number) && !entry.Dropped {
+				findings.WriteString(entry.render())
+			}
+		}
+	}
+	return m.Opening.Value + section("What the research found", findings.String()) +
+		section("The researcher's notes", notes.String()) + section("Earlier patches, and what was wrong with them", lessons.String())
+}
+
+func section(title, body string) string {
+	if body == "" {
+		return ""
+	}
+	return fmt.Sprintf("\n# %s\n\n%s", title, body)
+}

@@ -83,6 +83,9 @@ func deathRules() []rule {
 		notice("Aborted", job+`Aborted|^Aborted`+core, readShellNotice),
 		notice("timeout:", `^timeout: sending signal \w+ to command`, noticeOf(timeoutReport)),
 		notice("Killed", `[Oo]ut of memory: Killed process \d+`, noticeOf(outOfMemoryReport)),
+		notice("Sanitizer", `Sanitizer: hard rss limit exhausted|ERROR: \w+Sanitizer failed to allocate \S+ \S+ bytes of`,
+			noticeOf(outOfMemoryReport)),
+		notice("Sanitizer", `Sanitizer: nested bug in the same thread`, noticeOf(func() *Report { return signalReport("SIGSEGV") })),
 		{keyword: "SIG", read: readDebugger,
 			pattern: wrappable(`(?:Program|Thread \d+ "[^"]*") (?:received|terminated with) signal (SIG(?:SEGV|ABRT|BUS|FPE|ILL))`)},
 	}

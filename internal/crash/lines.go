@@ -8,7 +8,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/charmbracelet/x/ansi"
 	encoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -22,6 +21,8 @@ const (
 )
 
 var (
+	// Only these escapes are removed whole. Others run to a terminator, so a stray byte could swallow a report.
+	colour = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]|\x1b\(B`)
 	// Mail quotes, the time stamps of CI systems, and the journal's "date host unit:".
 	logPrefix = regexp.MustCompile(`^(?:\x{feff}| ?>+(?: |$|\b)` +
 		`|(?:\w{3} [ \d]\d \d\d:\d\d:\d\d|\d{4}-\d\d-\d\dT[\d:.+-]+)[.\d]* \S+ (?:kernel|\S+\[\d+\]): ?` +
@@ -70,7 +71,7 @@ func printable(raw string) string {
 			return -1
 		}
 		return r
-	}, ansi.Strip(strings.ToValidUTF8(raw, "\ufffd")))
+	}, colour.ReplaceAllString(strings.ToValidUTF8(raw, "\ufffd"), ""))
 	return strings.TrimRightFunc(text, unicode.IsSpace)
 }
 

@@ -26,6 +26,23 @@ func TestFirstReportWins(t *testing.T) {
 	}
 }
 
+func TestOneLineLogs(t *testing.T) {
+	for log, want := range map[string]string{
+		"==1==AddressSanitizer: hard rss limit exhausted (100Mb vs 120Mb)":                    "title: out of memory",
+		"Out of memory: Killed process 812 (fuzz) total-vm:900kB":                             "title: out of memory",
+		"timeout: sending signal TERM to command './fuzz'":                                    "title: timeout",
+		"Segmentation fault (core dumped)":                                                    "title: fatal signal SIGSEGV",
+		"make: *** [Makefile:4: check] Bus error":                                             "title: fatal signal SIGBUS",
+		"AddressSanitizer: nested bug in the same thread, aborting.":                          "title: fatal signal SIGSEGV",
+		"\x1b]output a.c:1:2: runtime error: division by zero":                                "title: UBSan: divide-by-zero in a.c",
+		"WARNING: ThreadSanitizer: memory layout is incompatible, possibly due to large ASLR": "no crash",
+		"Aborted": "no crash", "Killed 3 monsters": "no crash", "": "no crash",
+	} {
+		got, _, _ := strings.Cut(answerFor(t, log), "\n")
+		require.Equal(t, want, got, log)
+	}
+}
+
 func TestTextIsFoldedAndBounded(t *testing.T) {
 	text := parseSample(t, "user/clang-asan-recursion").Text
 	require.Contains(t, text, "[a cycle of the 3 frame(s) above repeats 81 more times]")

@@ -87,6 +87,8 @@ var (
 	accesses = []phrase{
 		when(`^READ of size|caused by a READ`, " Read"), when(`^WRITE of size|caused by a WRITE`, " Write"),
 	}
+	// remark is what a sanitizer warns of and then goes on.
+	remark      = regexp.MustCompile(`WARNING: \w+Sanitizer: (memory layout|unexpected memory|failed to)`)
 	firstWord   = regexp.MustCompile(`^[\w-]*`)
 	abortReport = regexp.MustCompile(`ERROR:\s(\w+Sanitizer:\sABRT|libFuzzer:\sdeadly)|received\ssignal\sSIGABRT`)
 )
@@ -101,7 +103,7 @@ func newUserReport(kind string, otherwise Class) *Report {
 
 func readSanitizer(c *cursor, h header) *Report {
 	tool, message := h.groups[1], h.groups[2]
-	if sanitizerFailure.MatchString(h.groups[0]) {
+	if sanitizerFailure.MatchString(h.groups[0]) || remark.MatchString(h.groups[0]) {
 		c.advance()
 		return nil
 	}

@@ -47,13 +47,12 @@ func compile(expr string) (*linematch.Pattern, error) {
 
 // scan searches the texts or the outlines of some files, nearest first, until enough of them match.
 // keep, if not nil, chooses the hits that count.
-func (r *request) scan(ctx context.Context, docs []textindex.Doc, files span, pattern *linematch.Pattern,
+func (r *request) scan(ctx context.Context, docs []textindex.Doc, files span, query *textindex.Query,
 	enough int, keep func(textindex.Hit) bool,
 ) (findings, error) {
-	query := textindex.NewQuery(pattern)
 	var candidates ranked[int]
 	for file := files.from; file < files.to; file++ {
-		if docs[file].Stored() && query.MayMatch(docs[file].Part(0)) {
+		if !query.Misses(docs[file]) && query.MayMatch(docs[file].Part(0)) {
 			candidates.add(r.fileRank(file), file)
 		}
 	}
@@ -87,7 +86,7 @@ func (r *request) searchCode(ctx context.Context, args []string) (Answer, error)
 	if err != nil {
 		return Answer{}, err
 	}
-	found, err := r.scan(ctx, r.tree.texts, files, pattern, r.scope.Results+spareFiles, nil)
+	found, err := r.scan(ctx, r.tree.texts, files, textindex.NewQuery(pattern, ""), r.scope.Results+spareFiles, nil)
 	if err != nil {
 		return Answer{}, err
 	}
@@ -215,7 +214,7 @@ func (r *request) findReferences(ctx context.Context, args []string) (Answer, er
 		return Answer{}, err
 	}
 	limit := r.scope.Results * referencesPerResult
-	found, err := r.scan(ctx, r.tree.texts, files, pattern, limit+spareFiles, func(hit textindex.Hit) bool {
+	found, err := r.scan(ctx, r.tree.texts, files, textindex.NewQuery(pattern, ""), limit+spareFiles, func(hit textindex.Hit) bool {
 		return !inComment(hit.Text, pattern.Regexp)
 	})
 	if err != nil {

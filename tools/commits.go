@@ -69,6 +69,9 @@ type commitPart struct{ commit, part int32 }
 // commit's nearest file, and equals newest first.
 func (r *request) candidateParts(commits []textindex.Doc, query *textindex.Query, prefix string) (parts ranked[commitPart]) {
 	for i, commit := range commits {
+		if query.Misses(commit) {
+			continue
+		}
 		cost := 0
 		if commit.Parts() > sweeping {
 			cost = costSweeping
@@ -100,7 +103,7 @@ func (r *request) partDistance(commit textindex.Doc, n int, prefix string) (dist
 }
 
 func (r *request) scanCommits(ctx context.Context, commits []textindex.Doc, pattern *linematch.Pattern, prefix string) ([]*commitHit, bool, error) {
-	query := textindex.NewQuery(pattern)
+	query := textindex.NewQuery(pattern, "")
 	candidates := r.candidateParts(commits, query, prefix)
 	var hits []*commitHit
 	byCommit, complete := map[int]*commitHit{}, true

@@ -52,7 +52,7 @@ func (r *request) lookUp(ctx context.Context, files span, written string) (found
 	// A scope may be hidden by a macro or a using-directive, so a miss is tried again without it.
 	for _, scope := range slices.Compact([]string{scope, scope[strings.LastIndex(scope, ":")+1:], ""}) {
 		for _, members := range []bool{false, true} {
-			found, complete, err = r.named(ctx, files, outline.NamePattern(regexp.QuoteMeta(name), members), scope)
+			found, complete, err = r.exactly(ctx, files, name, members, scope)
 			if err != nil || len(found) > 0 {
 				return r.order(found, written), complete, err
 			}
@@ -61,12 +61,22 @@ func (r *request) lookUp(ctx context.Context, files span, written string) (found
 	return nil, true, nil
 }
 
+// exactly returns the symbols of one name, nearest first, and whether those are all. scope may be empty.
+func (r *request) exactly(ctx context.Context, files span, name string, members bool, scope string) ([]located, bool, error) {
+	return r.scanSymbols(ctx, files, outline.NamePattern(regexp.QuoteMeta(name), members), outline.Tag(name, members), scope)
+}
+
+// named is like exactly, for an expression from outline.NamePattern. It is several times slower.
 func (r *request) named(ctx context.Context, files span, expr, scope string) ([]located, bool, error) {
+	return r.scanSymbols(ctx, files, expr, "", scope)
+}
+
+func (r *request) scanSymbols(ctx context.Context, files span, expr, tag, scope string) ([]located, bool, error) {
 	pattern, err := compile(expr)
 	if err != nil {
 		return nil, false, err
 	}
-	found, err := r.scan(ctx, r.tree.outlines, files, pattern, r.scope.Results+spareDefinitions, func(hit textindex.Hit) bool {
+	found, err := r.scan(ctx, r.tree.outlines, files, textindex.NewQuery(pattern, tag), r.scope.Results+spareDefinitions, func(hit textindex.Hit) bool {
 		return scope == "" || strings.HasSuffix("::"+outline.DecodeLine(hit.Text).Scope, "::"+scope)
 	})
 	var symbols []located

@@ -53,7 +53,7 @@ func (r *request) definition(file int, symbol outline.Symbol, focus int) (Defini
 			fmt.Fprintf(&out, "[lines %d-%d left out; see read_lines(%q, %d, %d)]\n", next, to, path, next, min(to, next+maxListingLines-1))
 		}
 	}
-	for _, w := range windows(symbol.Start, symbol.End, append([]int{focus}, r.scope.Marked[path]...), maxListingLines) {
+	for _, w := range windows(window{symbol.Start, symbol.End}, 1, append([]int{focus}, r.scope.Marked[path]...), maxListingLines) {
 		lines, err := r.tree.text(file).Lines(w.from, w.to)
 		if err != nil {
 			return Definition{}, err
@@ -74,16 +74,20 @@ func definitionOf(path string, s outline.Symbol) Definition {
 // window is a run of lines, both ends included.
 type window struct{ from, to int }
 
-// windows chooses at most budget of the lines first..last: those nearest to the first
-// line and to the centres, of which earlier ones win when not all fit.
-func windows(first, last int, centres []int, budget int) []window {
+// windows chooses at most budget lines of all: the first head of them, then those nearest
+// to the centres, of which earlier ones win when not all fit.
+func windows(all window, head int, centres []int, budget int) []window {
+	first, last := all.from, all.to
 	if last-first < budget {
-		return []window{{first, last}}
+		return []window{all}
 	}
 	centres = slices.DeleteFunc(slices.Clone(centres), func(c int) bool { return c < first || c > last })
-	// Each centre gets a dozen lines at least; a shorter excerpt explains nothing.
-	centres = append(centres[:min(len(centres), max(1, budget/12))], first)
+	// Each centre gets about a dozen lines at least; a shorter excerpt explains nothing.
+	centres = append(centres[:min(len(centres), max(1, (budget-head)/12))], first)
 	chosen := map[int]bool{}
+	for line := first; line < first+head; line++ {
+		chosen[line] = true
+	}
 	for radius := 0; len(chosen) < budget; radius++ {
 		for _, centre := range centres {
 			for _, line := range [...]int{centre - radius, centre + radius} {

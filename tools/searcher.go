@@ -18,7 +18,7 @@ import (
 )
 
 // indexVersion names the folder of the indexes. Raise it when their format, or what goes into them, changes.
-const indexVersion = "v1"
+const indexVersion = "v2"
 
 // Options says what to search.
 type Options struct {

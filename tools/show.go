@@ -68,14 +68,14 @@ func (r *request) excerpt(ctx context.Context, id string, files selection, patte
 			fmt.Fprintf(&out, "[%s left out]\n", text.Count(to-next, "line"))
 		}
 	}
-	for _, w := range windows(0, len(lines)-1, centres, limit) {
+	// The message says why, so it may take up to a third of the lines.
+	message := slices.IndexFunc(lines, startsFile)
+	for _, w := range windows(window{0, len(lines) - 1}, min(max(message, 1), limit/3), centres, limit) {
 		gap(w.from)
 		// An excerpt that starts in the middle of a file's diff says which file.
-		for at := w.from; at >= next && at > 0; at-- {
-			if strings.HasPrefix(lines[at], "diff --git ") {
-				if at < w.from {
-					out.WriteString(lines[at] + "\n")
-				}
+		for at := w.from - 1; at >= next && !startsFile(lines[w.from]); at-- {
+			if startsFile(lines[at]) {
+				out.WriteString(lines[at] + "\n")
 				break
 			}
 		}
@@ -91,6 +91,8 @@ func (r *request) excerpt(ctx context.Context, id string, files selection, patte
 	}
 	return out.String(), nil
 }
+
+func startsFile(line string) bool { return strings.HasPrefix(line, "diff --git ") }
 
 var diffNoise = regexp.MustCompile(`^(?:index [0-9a-f]+\.\.|(?:---|\+\+\+) (?:"?[ab]/|/dev/null)|similarity index )`)
 
@@ -130,7 +132,7 @@ func readCommit(out *bufio.Reader, pattern *linematch.Pattern) (lines []string, 
 		whole := textindex.Normalize(raw)
 		line, sign := string(whole[:len(whole)-1]), 0 // sign is the width of what precedes searched text
 		switch {
-		case strings.HasPrefix(line, "diff --git "):
+		case startsFile(line):
 			inDiff, inHunk = true, false
 		case !inDiff && strings.HasPrefix(line, "    "):
 			sign = 4

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
@@ -75,11 +76,14 @@ func treeOfViews(texts, outlines textindex.View) *tree {
 }
 
 func (s *Searcher) loadTree(ctx context.Context) error {
-	if texts, ok := s.textStore.LoadView(s.commit); ok {
-		if outlines, ok := s.outlineStore.LoadView(s.commit); ok {
-			s.tree.Store(treeOfViews(texts, outlines))
-			return nil
-		}
+	var outlines textindex.View
+	var hasOutlines bool
+	var loading sync.WaitGroup
+	loading.Go(func() { outlines, hasOutlines = s.outlineStore.LoadView(s.commit) })
+	texts, hasTexts := s.textStore.LoadView(s.commit)
+	if loading.Wait(); hasTexts && hasOutlines {
+		s.tree.Store(treeOfViews(texts, outlines))
+		return nil
 	}
 	t, err := s.buildTree(ctx)
 	if err != nil {
@@ -196,6 +200,8 @@ func (t *tree) writeOutline(ctx context.Context, w *textindex.Writer, parser *ou
 		return err
 	}
 	w.Part("")
-	w.Lines(outline.Encode(symbols))
+	for tag, line := range outline.Encode(symbols) {
+		w.TaggedLine(tag, line)
+	}
 	return nil
 }

@@ -140,6 +140,7 @@ func (r *Repo) Stream(ctx context.Context, lines, args []string, read func(*bufi
 	// Unchecked, git maps whole packs, and a pass over a large repository holds gigabytes.
 	cmd := r.Command(running, append([]string{"-c", "core.packedGitLimit=128m", "-c", "core.packedGitWindowSize=8m"}, args...)...)
 	cmd.Stdin, cmd.Stderr = strings.NewReader(strings.Join(lines, "\n")+"\n"), &stderr
+	cmd.Env = append(cmd.Env, "GIT_FLUSH=0")
 	out, err := cmd.StdoutPipe()
 	if err != nil {
 		return err

@@ -84,9 +84,9 @@ func (s *source) readDirectives(hiddenNewlines []int) {
 				s.ifLines[open[top].line], open = first, open[:top]
 			}
 		}
-		blank(s.code[from:to])
-		for ; first <= last; first++ {
-			s.directive[first] = true
+		for line := first; line <= last; line++ {
+			s.directive[line] = true
+			fillWithSpaces(s.code[s.lineStarts[line-1] : s.lineStarts[line]-1])
 		}
 		first = last
 	}
@@ -95,7 +95,7 @@ func (s *source) readDirectives(hiddenNewlines []int) {
 func (s *source) directiveEnd(line int, hiddenNewlines []int) int {
 	for ; line < s.lines(); line++ {
 		_, inComment := slices.BinarySearch(hiddenNewlines, s.lineStarts[line]-1)
-		if !inComment && !bytes.HasSuffix(bytes.TrimRight(s.line(s.text, line), " \t\n"), []byte(`\`)) {
+		if !inComment && !bytes.HasSuffix(trimRight(s.line(s.text, line)), []byte(`\`)) {
 			break
 		}
 	}

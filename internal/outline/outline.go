@@ -6,10 +6,9 @@
 package outline
 
 import (
-	"bytes"
-	"fmt"
 	"iter"
 	"path"
+	"strconv"
 	"strings"
 )
 
@@ -57,18 +56,31 @@ func LanguageOf(file string) Language {
 	return None
 }
 
-// Encode writes one line for each symbol: its name in braces, or in brackets for a member, then
-// kind, line, lines above, lines below and scope. The marks let a text index find a name exactly.
-func Encode(symbols []Symbol) []byte {
-	var out []byte
-	for _, s := range symbols {
-		format := "{%s}\t%s\t%d\t%d\t%d\t%s\n"
-		if s.Kind == Member {
-			format = "[%s]\t%s\t%d\t%d\t%d\t%s\n"
-		}
-		out = fmt.Appendf(out, format, s.Name, s.Kind, s.Line, s.Line-s.Start, s.End-s.Line, s.Scope)
+// Tag returns a name in braces, or in brackets for a member. It starts the symbol's encoded line.
+func Tag(name string, member bool) string {
+	if member {
+		return "[" + name + "]"
 	}
-	return out
+	return "{" + name + "}"
+}
+
+// Encode yields each symbol's tag and line: tag, kind, line, lines above, lines below and scope.
+// The line is valid until the next is asked for.
+func Encode(symbols []Symbol) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		var line []byte
+		for _, s := range symbols {
+			tag := Tag(s.Name, s.Kind == Member)
+			line = append(append(append(line[:0], tag...), '\t'), s.Kind...)
+			for _, n := range [...]int{s.Line, s.Line - s.Start, s.End - s.Line} {
+				line = strconv.AppendInt(append(line, '\t'), int64(n), 10)
+			}
+			line = append(append(append(line, '\t'), s.Scope...), '\n')
+			if !yield(tag, line) {
+				return
+			}
+		}
+	}
 }
 
 // NamePattern returns a regular expression for the encoded lines whose name matches the
@@ -124,9 +136,14 @@ func Enclosing(symbols iter.Seq[Symbol], line int) (best Symbol, found bool) {
 	return best, found
 }
 
-func isWord(c byte) bool {
-	return c == '_' || c == '$' || 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || c >= 0x80
-}
+var wordBytes = func() (table [256]bool) {
+	for c := range table {
+		table[c] = c == '_' || c == '$' || 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || c >= 0x80
+	}
+	return table
+}()
+
+func isWord(c byte) bool { return wordBytes[c] }
 
 // word returns the identifier that text starts with.
 func word(text []byte) []byte {
@@ -137,4 +154,26 @@ func word(text []byte) []byte {
 	return text[:n]
 }
 
-func trimLeft(text []byte) []byte { return bytes.TrimLeft(text, " \t\n\f\v") }
+func trimLeft(text []byte) []byte {
+	for len(text) > 0 && text[0] <= ' ' {
+		text = text[1:]
+	}
+	return text
+}
+
+func trimRight(text []byte) []byte {
+	for len(text) > 0 && text[len(text)-1] <= ' ' {
+		text = text[:len(text)-1]
+	}
+	return text
+}
+
+// cutLastWord splits off the identifier that text ends with, apart from spaces.
+func cutLastWord(text []byte) (before, last []byte) {
+	text = trimRight(text)
+	n := len(text)
+	for n > 0 && isWord(text[n-1]) {
+		n--
+	}
+	return text[:n], text[n:]
+}

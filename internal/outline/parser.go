@@ -1,7 +1,6 @@
 package outline
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -68,24 +67,6 @@ func (p *Parser) tags(file string, code []byte) (tags []*ctags.Entry, err error)
 	return tags, err
 }
 
-var looksLikeCPP = regexp.MustCompile(`^\s*(?:(?:inline\s+)?namespace\b[\w\s:]*(?:\{|$)|template\s*<|class\s+\w+|(?:public|private|protected)\s*:|using\s+\w+)|\w::[\w~]`)
-
-func isCPP(code []byte) bool {
-	for line := range bytes.Lines(code) {
-		switch string(word(trimLeft(line))) {
-		case "inline", "namespace", "template", "class", "public", "private", "protected", "using":
-		default:
-			if !bytes.Contains(line, []byte("::")) {
-				continue
-			}
-		}
-		if looksLikeCPP.Match(line) {
-			return true
-		}
-	}
-	return false
-}
-
 // Parse returns the definitions in text, in order of Start. text is UTF-8 and ends with a newline.
 // Of a file that makes ctags crash, only the macros and what they define are found.
 func (p *Parser) Parse(ctx context.Context, language Language, text []byte) ([]Symbol, error) {
@@ -95,6 +76,8 @@ func (p *Parser) Parse(ctx context.Context, language Language, text []byte) ([]S
 	file := "source.c"
 	if language == CPP || language == Header && isCPP(plain) {
 		file = "source.cpp"
+	} else {
+		blankBodies(plain)
 	}
 	plain = squeeze(plain)
 	tags, err := p.tags(file, plain)
@@ -108,19 +91,6 @@ func (p *Parser) Parse(ctx context.Context, language Language, text []byte) ([]S
 	symbols = append(symbols, s.place(tags)...)
 	slices.SortStableFunc(symbols, func(a, b Symbol) int { return cmp.Compare(a.Start, b.Start) })
 	return symbols, ctx.Err()
-}
-
-// squeeze drops, in place, the runs of spaces that blanking left, which ctags would read slowly.
-func squeeze(code []byte) []byte {
-	kept := code[:0]
-	var before byte
-	for _, c := range code {
-		if c != ' ' || before != ' ' {
-			kept = append(kept, c)
-		}
-		before = c
-	}
-	return kept
 }
 
 var anonymous = regexp.MustCompile(`__anon[0-9a-f]+(?:::)?`)

@@ -16,7 +16,8 @@ type source struct {
 }
 
 func prepare(text []byte) *source {
-	s := &source{text: text, code: slices.Clone(text), lineStarts: []int{0}, ifLines: map[int]int{}}
+	s := &source{text: text, code: slices.Clone(text), ifLines: map[int]int{}}
+	s.lineStarts = make([]int, 1, bytes.Count(text, []byte{'\n'})+1)
 	for line := range bytes.Lines(text) {
 		s.lineStarts = append(s.lineStarts, s.lineStarts[len(s.lineStarts)-1]+len(line))
 	}
@@ -40,11 +41,18 @@ func (s *source) lineAt(offset int) int {
 	return min(number, s.lines())
 }
 
+var spaces = bytes.Repeat([]byte{' '}, 256)
+
+func fillWithSpaces(text []byte) {
+	for len(text) > 0 {
+		text = text[copy(text, spaces):]
+	}
+}
+
+// blank turns all but newlines into spaces.
 func blank(text []byte) {
-	for i, c := range text {
-		if c != '\n' {
-			text[i] = ' '
-		}
+	for line := range bytes.SplitSeq(text, []byte{'\n'}) {
+		fillWithSpaces(line)
 	}
 }
 

@@ -6,7 +6,8 @@
 //
 //	blocks     the documents' text end to end, cut at line ends about every 32 KB, each compressed
 //	signature  32,768 rows of one bit per block, 16 rows to a page. A row's bit is set if the block
-//	           holds a 3-gram or 5-gram, with ASCII case folded, that hashes to that row
+//	           holds a 3-gram or 5-gram, with ASCII case folded, that hashes to that row,
+//	           or was given a tag that does
 //	contents   the keys, and where each document, part and block lies: a compressed gob
 //	8 bytes    the offset of the contents
 //
@@ -20,6 +21,7 @@ import (
 	"errors"
 	"hash/crc32"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/klauspost/compress/s2"
 )
 
@@ -101,4 +103,13 @@ var folded = func() (table [256]byte) {
 func row3(window uint64) uint64 { return (window & 0xffffff) * 0x9e3779b97f4a7c15 >> (64 - rowBits) }
 func row5(window uint64) uint64 {
 	return (window & 0xffffffffff) * 0xc2b2ae3d27d4eb4f >> (64 - rowBits)
+}
+
+// tagRows hashes a tag to enough rows that about one block in a thousand has them all by chance.
+func tagRows(tag string) (numbers [6]uint64) {
+	hash := xxhash.Sum64String(tag)
+	for i := range numbers {
+		numbers[i] = (hash + uint64(i)*(hash>>32|1)) % rows
+	}
+	return numbers
 }

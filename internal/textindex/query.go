@@ -23,22 +23,26 @@ const (
 // Query is one search for one pattern. It is not safe for concurrent use.
 type Query struct {
 	pattern    *linematch.Pattern
-	candidates map[*segment][]byte // a bit for each block that may hold a match
+	tag        string
+	candidates map[*segment][]byte // a bit for each block that may hold a match; nil if none may
 	last       *segment
 	lastBits   []byte
 	reader     reader
 	err        error
 }
 
-// NewQuery prepares a search.
-func NewQuery(pattern *linematch.Pattern) *Query {
-	return &Query{pattern: pattern, candidates: map[*segment][]byte{}}
+// NewQuery prepares a search. A tag, unless empty, promises that every matching line was written with it.
+func NewQuery(pattern *linematch.Pattern, tag string) *Query {
+	return &Query{pattern: pattern, tag: tag, candidates: map[*segment][]byte{}}
 }
+
+// Misses is a quick check, true only if no part of the document matches or it is not stored.
+func (q *Query) Misses(d Doc) bool { return !d.Stored() || q.bits(d.segment) == nil }
 
 // MayMatch is false only if no line of the part matches. It reads no text. Scan reports its errors.
 func (q *Query) MayMatch(p Part) bool {
 	bits := q.bits(p.segment)
-	for block, end := p.blocks(); block < end; block++ {
+	for block, end := p.blocks(); bits != nil && block < end; block++ {
 		if bits[block/8]&(1<<(block%8)) != 0 {
 			return true
 		}
@@ -50,16 +54,31 @@ func (q *Query) bits(s *segment) []byte {
 	if s != q.last {
 		bits, ok := q.candidates[s]
 		if !ok {
-			bits = bytes.Repeat([]byte{0xff}, s.rowBytes())
-			if s.blocks() >= minSignedBlocks {
-				q.narrow(s, q.pattern.Needs, bits)
-			}
+			bits = q.readBits(s)
 			q.candidates[s] = bits
 		}
 		q.last, q.lastBits = s, bits
 	}
 	return q.lastBits
 }
+
+func (q *Query) readBits(s *segment) []byte {
+	bits := bytes.Repeat([]byte{0xff}, s.rowBytes())
+	if s.blocks() < minSignedBlocks {
+		return bits
+	}
+	if q.tag != "" {
+		for _, row := range tagRows(q.tag) {
+			q.intersect(s, row, bits)
+		}
+	}
+	if q.narrow(s, q.pattern.Needs, bits); empty(bits) {
+		return nil
+	}
+	return bits
+}
+
+func empty(bits []byte) bool { return bytes.Count(bits, []byte{0}) == len(bits) }
 
 // narrow clears the bits of the blocks that cannot meet needs.
 func (q *Query) narrow(s *segment, needs linematch.Needs, bits []byte) {
@@ -91,7 +110,7 @@ func (q *Query) narrow(s *segment, needs linematch.Needs, bits []byte) {
 }
 
 func (q *Query) intersect(s *segment, number uint64, bits []byte) {
-	if q.err != nil || bytes.Count(bits, []byte{0}) == len(bits) {
+	if q.err != nil || empty(bits) {
 		return
 	}
 	var row []byte
@@ -128,7 +147,7 @@ func (q *Query) Scan(ctx context.Context, parts iter.Seq2[int, Part], found func
 	size := firstWave
 	for id, part := range parts {
 		bits := q.bits(part.segment)
-		for block, end := part.blocks(); block < end; block++ {
+		for block, end := part.blocks(); bits != nil && block < end; block++ {
 			if bits[block/8]&(1<<(block%8)) != 0 {
 				wave = append(wave, piece{id: id, part: part, block: block})
 			}

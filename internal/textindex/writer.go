@@ -78,12 +78,27 @@ func (w *Writer) Lines(text []byte) {
 	}
 }
 
-func (w *Writer) flushBlock() {
+// TaggedLine adds one line that a query can find by its tag. Grams alone cannot tell a short name from its many uses.
+func (w *Writer) TaggedLine(tag string, line []byte) {
+	plane, bit := w.plane()
+	for _, row := range tagRows(tag) {
+		plane[row] |= bit
+	}
+	w.Lines(line)
+}
+
+// plane returns the current block's place in the signature.
+func (w *Writer) plane() (plane *[rows]byte, bit byte) {
 	n := w.toc.blocks()
-	if n%8 == 0 {
+	if n/8 == len(w.planes) {
 		w.planes = append(w.planes, new([rows]byte))
 	}
-	plane, bit := w.planes[n/8], byte(1)<<(n%8)
+	return w.planes[n/8], 1 << (n % 8)
+}
+
+func (w *Writer) flushBlock() {
+	n := w.toc.blocks()
+	plane, bit := w.plane()
 	var window uint64
 	for _, c := range w.block {
 		window = window<<8 | uint64(folded[c])

@@ -1,0 +1,65 @@
+package outline
+
+import (
+	"bytes"
+	"regexp"
+)
+
+var looksLikeCPP = regexp.MustCompile(`^\s*(?:(?:inline\s+)?namespace\b[\w\s:]*(?:\{|$)|template\s*<|class\s+\w+|(?:public|private|protected)\s*:|using\s+\w+)|\w::[\w~]`)
+
+func isCPP(code []byte) bool {
+	for line := range bytes.Lines(code) {
+		switch string(word(trimLeft(line))) {
+		case "inline", "namespace", "template", "class", "public", "private", "protected", "using":
+		default:
+			if !bytes.Contains(line, []byte("::")) {
+				continue
+			}
+		}
+		if looksLikeCPP.Match(line) {
+			return true
+		}
+	}
+	return false
+}
+
+// blankBodies empties the function bodies and initializers of C code. They are most of
+// the text, hold no definition of interest, and their macros are what derails ctags.
+func blankBodies(code []byte) {
+	for from := 0; ; {
+		open := bytes.IndexByte(code[from:], '{')
+		if open < 0 {
+			return
+		}
+		open += from
+		head := trimRight(code[from:open])
+		from = open + 1
+		if bytes.HasSuffix(head, []byte("=")) || bytes.HasSuffix(head, []byte(")")) && !isTypeHead(head) {
+			end := closing(code, open)
+			if end < 0 {
+				return
+			}
+			blank(code[from:end])
+			from = end
+		}
+	}
+}
+
+// isTypeHead recognises "struct ALIGNED(16)".
+func isTypeHead(head []byte) bool {
+	before, _ := cutLastWord(head[:max(0, bytes.LastIndexByte(head, '('))])
+	_, keyword := cutLastWord(before)
+	return string(keyword) == "struct" || string(keyword) == "union" || string(keyword) == "enum"
+}
+
+// squeeze drops, in place, the spaces around each line, which blanking left and ctags would read slowly.
+func squeeze(code []byte) []byte {
+	kept := code[:0]
+	for line := range bytes.Lines(code) {
+		if line = line[:len(line)-1]; !bytes.HasPrefix(spaces, line) {
+			kept = append(kept, trimLeft(trimRight(line))...)
+		}
+		kept = append(kept, '\n')
+	}
+	return kept
+}

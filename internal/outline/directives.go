@@ -36,7 +36,7 @@ func (c *conditional) leaveArm(code []byte, end int) {
 
 // wholeStatements returns the length of the start of code that consists of finished statements or list items.
 func wholeStatements(code []byte) (length int) {
-	depth := 0
+	depth, isList := 0, !bytes.Contains(code, []byte("template"))
 	for i, c := range code {
 		switch c {
 		case '{', '(':
@@ -46,7 +46,7 @@ func wholeStatements(code []byte) (length int) {
 				return length
 			}
 		}
-		if depth == 0 && (c == ';' || c == '}' || c == ',') {
+		if depth == 0 && (c == ';' || c == '}' || c == ',' && isList) {
 			length = i + 1
 		}
 	}

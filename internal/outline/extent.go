@@ -110,9 +110,9 @@ func (s *source) firstLine(offset int) int {
 	return first
 }
 
-// withConditional moves a start up to its #if when the #endif falls inside the definition,
-// as when each arm holds one spelling of a function's head.
-func (s *source) withConditional(start, end int) int {
+// withConditionals widens a definition that cuts through a conditional, as when each arm holds one
+// spelling of a function's head or body, to that conditional's #if or #endif. It takes in no other code.
+func (s *source) withConditionals(start, end int) (int, int) {
 	// Arms that differ only in a head are short.
 	const reach = 20
 	for line := start - 1; line > max(0, start-reach) && len(trimLeft(s.line(s.code, line))) == 0; line-- {
@@ -120,7 +120,24 @@ func (s *source) withConditional(start, end int) int {
 			start = line
 		}
 	}
-	return start
+	for line := end - 1; line > start; line-- {
+		if !s.directive[line] {
+			continue
+		}
+		// What follows may only be another arm's body, which starts with a brace.
+		if endif := s.ifLines[line]; endif > end && len(outsideBraces(s.code[s.lineStarts[end]:s.lineStarts[endif]])) == 0 {
+			end = endif
+		}
+	}
+	return start, end
+}
+
+// outsideBraces drops the braced blocks that code starts with.
+func outsideBraces(code []byte) []byte {
+	for code = trimLeft(code); len(code) > 0 && code[0] == '{' && closing(code, 0) > 0; {
+		code = trimLeft(code[closing(code, 0)+1:])
+	}
+	return code
 }
 
 // withTrailingComment moves an end down to where a comment that starts on that line stops,

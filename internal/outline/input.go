@@ -5,7 +5,7 @@ import (
 	"regexp"
 )
 
-var looksLikeCPP = regexp.MustCompile(`^\s*(?:(?:inline\s+)?namespace\b[\w\s:]*(?:\{|$)|template\s*<|class\s+\w+|(?:public|private|protected)\s*:|using\s+\w+)|\w::[\w~]`)
+var looksLikeCPP = regexp.MustCompile(`^\s*(?:(?:inline\s+)?namespace\s+[\w{]|template\s*<|class\s+\w+|(?:public|private|protected)\s*:|using\s+\w+)|::[\w~]`)
 
 func isCPP(code []byte) bool {
 	for line := range bytes.Lines(code) {
@@ -21,6 +21,23 @@ func isCPP(code []byte) bool {
 		}
 	}
 	return false
+}
+
+// blankBareCalls blanks the macro calls that stand alone, with no semicolon, above an empty
+// line or a directive. Ctags would take one for the head of the next function.
+func (s *source) blankBareCalls(plain []byte) {
+	apart := false // whether the line below is such a boundary, or such a call
+	for line := s.lines(); line > 0; line-- {
+		code := trimRight(s.line(plain, line))
+		open := len(word(code))
+		if apart && open > 0 && open < len(code) && code[open] == '(' && closing(code, open) == len(code)-1 {
+			if next := trimLeft(plain[s.lineStarts[line]:]); len(next) > 0 && isWord(next[0]) {
+				blank(code)
+				continue
+			}
+		}
+		apart = s.directive[line] || len(trimLeft(s.line(s.text, line))) == 0
+	}
 }
 
 // blankBodies empties the function bodies and initializers of C code. They are most of

@@ -72,7 +72,8 @@ func (p *Parser) tags(file string, code []byte) (tags []*ctags.Entry, err error)
 func (p *Parser) Parse(ctx context.Context, language Language, text []byte) ([]Symbol, error) {
 	s := prepare(text)
 	plain := withoutAttributes(s.code)
-	symbols := append(s.macros, s.takeMacroMade(plain)...) //nolint:gocritic // s.macros is not used again
+	symbols := slices.Concat(s.macros, s.takeMacroMade(plain))
+	s.blankBareCalls(plain)
 	file := "source.c"
 	if language == CPP || language == Header && isCPP(plain) {
 		file = "source.cpp"
@@ -126,11 +127,10 @@ func (s *source) place(tags []*ctags.Entry) (symbols []Symbol) {
 		if end < 0 {
 			continue // an extent that cannot be trusted must not be offered for rewriting
 		}
-		symbol.End = s.withTrailingComment(end)
 		if starts[end] == 0 {
-			starts[end] = s.withConditional(s.firstLine(offset), symbol.End)
+			starts[end] = s.firstLine(offset)
 		}
-		symbol.Start = starts[end]
+		symbol.Start, symbol.End = s.withConditionals(starts[end], s.withTrailingComment(end))
 		symbols = append(symbols, symbol)
 	}
 	return nameAnonymous(symbols)

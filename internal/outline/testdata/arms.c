@@ -42,3 +42,10 @@ it doesn't compile {
 #else
 int alive;
 #endif
+
+int two_bodies(void)
+#ifdef A
+{ return 1; }
+#else
+{ return 2; }
+#endif

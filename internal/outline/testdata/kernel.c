@@ -39,3 +39,11 @@ static inline struct header *HEADER_OF(struct inode *inode)
 TRACE_EVENT(frob_done,
 	TP_fast_assign(entry->fd = fd;)
 );
+
+FLAG_OPS(Dirty, dirty)
+subsys_initcall(locked)
+
+int after_bare_calls(void)
+{
+	return 0;
+}

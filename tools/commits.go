@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	// historyPatience is how long a search waits for an unfinished index. Most projects' are done by then.
-	historyPatience = 15 * time.Second
+	// historyPatience is how long after its indexing began a search will still wait for the
+	// history. Most projects' is done by then; later searches take what there is at once.
+	historyPatience = 30 * time.Second
 	// spareCommits is how many commits after those shown are named, one line each.
 	spareCommits = 10
 	// filesPerCommit is how many of a commit's matching files are shown.
@@ -37,7 +38,7 @@ func (r *request) searchCommits(ctx context.Context, args []string) (Answer, err
 	if err != nil {
 		return Answer{}, err
 	}
-	known, err := r.history.wait(ctx, time.After(historyPatience))
+	known, err := r.history.wait(ctx, time.After(historyPatience-time.Since(r.history.start().began)))
 	if err != nil {
 		return Answer{}, err
 	}

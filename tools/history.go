@@ -50,6 +50,7 @@ type history struct {
 
 // attempt is one try at completing the index.
 type attempt struct {
+	began time.Time
 	done  chan struct{}
 	known ancestry // under history.mu
 	err   error    // set before done is closed
@@ -85,7 +86,7 @@ func (h *history) start() *attempt {
 	if h.attempt != nil {
 		return h.attempt
 	}
-	a := &attempt{done: make(chan struct{}), err: h.ctx.Err()}
+	a := &attempt{began: time.Now(), done: make(chan struct{}), err: h.ctx.Err()}
 	if a.err != nil {
 		close(a.done)
 		return a

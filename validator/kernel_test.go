@@ -1,0 +1,175 @@
+package validator
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/stretchr/testify/require"
+
+	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/crash"
+	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/state"
+	"github.com/code-researcher/code-researcher/internal/store"
+	"github.com/code-researcher/code-researcher/internal/vm"
+)
+
+// kernelCases names the folder in which the targets of kernel.mk lay out the cases and keep their builds.
+const kernelCases = "KERNEL_TEST_DIR"
+
+const (
+	adfsCase = "linux-adfs-no-zones"
+	leakCase = "linux-cpu-timer-leak"
+	adfsFile = "fs/adfs/super.c"
+	// The edits of the tests go at the top of these functions.
+	adfsMount = "adfs_fill_super"
+	adfsInit  = "init_adfs_fs"
+)
+
+// kernelFixture is a validator for a real kernel.
+type kernelFixture struct {
+	*kernel
+	folder string
+}
+
+func openKernel(tb testing.TB, name string, flags config.Case) kernelFixture {
+	tb.Helper()
+	root := os.Getenv(kernelCases)
+	if root == "" {
+		tb.Skip("this builds and boots a kernel; run it by its target in kernel.mk")
+	}
+	dir := state.Dir(filepath.Join(root, "state"))
+	require.NoError(tb, os.MkdirAll(string(dir), 0o700))
+	blobs, err := store.Open(dir.Store())
+	require.NoError(tb, err)
+	tb.Cleanup(func() { require.NoError(tb, blobs.Close()) })
+	loaded, err := config.Load(filepath.Join(root, name), flags)
+	require.NoError(tb, err)
+	pinned, err := loaded.Pin(tb.Context(), dir, blobs)
+	require.NoError(tb, err)
+	settings := config.Defaults().Checking
+	settings.Runs, settings.ConfidenceTime = 1, 0
+	v, err := New(tb.Context(), dir, blobs, pinned, settings)
+	require.NoError(tb, err)
+	return kernelFixture{v.target.(*kernel), filepath.Join(root, name)}
+}
+
+func (f kernelFixture) maintainersFix(tb testing.TB) []byte {
+	tb.Helper()
+	fix, err := os.ReadFile(filepath.Join(f.folder, "fix.patch"))
+	require.NoError(tb, err)
+	return fix
+}
+
+// insert returns a patch that adds statements to the top of a function, in the guise of a declaration.
+func (f kernelFixture) insert(tb testing.TB, file, function, statement string) []byte {
+	tb.Helper()
+	content, err := f.repo.ReadFile(tb.Context(), f.pinned.Commit, file)
+	require.NoError(tb, err)
+	before := string(content)
+	at := strings.Index(before, " "+function+"(")
+	require.Positive(tb, at)
+	at += strings.Index(before[at:], "\n{\n") + len("\n{\n")
+	after := before[:at] + "\tint added __maybe_unused = ({ " + statement + " 0; });\n" + before[at:]
+	return []byte(udiff.Unified("a/"+file, "b/"+file, before, after))
+}
+
+func (f kernelFixture) reproduce(t *testing.T) (record.Baseline, *crash.Report) {
+	t.Helper()
+	baseline, err := f.Reproduce(t.Context())
+	require.NoError(t, err)
+	require.True(t, baseline.Reproduced(), "%s\n%s", baseline.Summary, baseline.Output)
+	t.Log(baseline.Summary, baseline.Warnings)
+	report, err := store.Load[*crash.Report](t.Context(), f.blobs, baseline.Report)
+	require.NoError(t, err)
+	return baseline, report
+}
+
+func (f kernelFixture) expect(t *testing.T, baseline record.Baseline, diff []byte, verdict record.Verdict, shown string) {
+	t.Helper()
+	t.Run(string(verdict), func(t *testing.T) {
+		judgement, err := f.Judge(t.Context(), baseline, diff)
+		require.NoError(t, err)
+		t.Log(judgement.Summary)
+		require.Equal(t, verdict, judgement.Verdict, "%+v", judgement)
+		require.Contains(t, judgement.Summary+judgement.Output, shown)
+	})
+}
+
+func TestKernelVerdicts(t *testing.T) {
+	f := openKernel(t, adfsCase, config.Case{})
+	baseline, report := f.reproduce(t)
+	require.Equal(t, record.Passed, baseline.Tests, "a valid disc mounts without any patch")
+	require.Empty(t, baseline.Warnings)
+	require.Contains(t, report.Title, "adfs_")
+	require.Equal(t, "fs/adfs/map.c", report.GuiltyFile)
+	require.Regexp(t, `adfs_map_layout fs/adfs/map.c:\d+ \[inline\]`, report.Text)
+
+	f.expect(t, baseline, f.maintainersFix(t), record.Accepted, "reproducer, tests")
+	// This one also shows that the fix was taken out of the tree again.
+	f.expect(t, baseline, f.insert(t, adfsFile, adfsMount, `pr_info("mounting\n");`), record.StillCrashes, report.Title)
+	f.expect(t, baseline, f.insert(t, adfsFile, adfsInit, `panic("no start");`), record.DoesNotBoot, "no start")
+	f.expect(t, baseline, f.insert(t, adfsFile, adfsMount, "return -EIO;"), record.TestsFail, "Input/output error")
+	f.expect(t, baseline, f.insert(t, adfsFile, adfsMount, "undeclared++;"), record.BuildFails, "undeclared")
+}
+
+func TestLongKernelVerdicts(t *testing.T) {
+	f := openKernel(t, adfsCase, config.Case{Timeout: 5 * time.Second})
+	baseline, _ := f.reproduce(t)
+	for _, edit := range []struct {
+		statement string
+		verdict   record.Verdict
+		shown     string
+	}{
+		{"for (;;) cpu_relax();", record.Hangs, "the kernel did not answer"},
+		{"schedule_timeout_killable(MAX_SCHEDULE_TIMEOUT);", record.Hangs, "the program did not end"},
+		{"WARN_ON(1);", record.OtherCrash, "WARNING in adfs_fill_super"},
+		{"extern void emergency_restart(void); emergency_restart();", record.OtherCrash, "lost connection"},
+		{"extern void console_lock(void); console_lock(); return -EINVAL;", record.Hangs, "the kernel did not answer"},
+		{"extern void absent(void); absent();", record.BuildFails, "undefined reference"},
+	} {
+		f.expect(t, baseline, f.insert(t, adfsFile, adfsMount, edit.statement), edit.verdict, edit.shown)
+	}
+}
+
+func TestLongKernelLeak(t *testing.T) {
+	f := openKernel(t, leakCase, config.Case{})
+	baseline, report := f.reproduce(t)
+	require.Equal(t, "memory leak in alloc_pid", report.Title)
+	f.expect(t, baseline, f.maintainersFix(t), record.Accepted, "reproducer")
+	harmless := f.insert(t, "kernel/time/posix-cpu-timers.c", "posix_cpu_nsleep", "cond_resched();")
+	f.expect(t, baseline, harmless, record.StillCrashes, report.Title)
+}
+
+func TestRunsAreSizedByTheUnpatchedCrash(t *testing.T) {
+	full := plan{4, 10 * time.Minute}
+	seen := func(crashes int, slowest time.Duration) *record.Baseline {
+		return &record.Baseline{Runs: 3, Crashes: crashes, Slowest: slowest}
+	}
+	for name, c := range map[string]struct {
+		kernel   config.Kernel
+		profile  string
+		accel    vm.Accel
+		baseline *record.Baseline
+		want     []plan
+	}{
+		"unpatched":          {accel: vm.KVM, want: []plan{{1, 5 * time.Second}, full}},
+		"unpatched emulated": {accel: vm.Emulation, want: []plan{{1, 15 * time.Second}, full}},
+		"instant":            {accel: vm.KVM, baseline: seen(3, time.Millisecond), want: []plan{{1, 2 * time.Second}}},
+		"prompt":             {accel: vm.KVM, baseline: seen(3, 4*time.Second), want: []plan{{1, 40 * time.Second}}},
+		"slow":               {accel: vm.KVM, baseline: seen(3, 6*time.Second), want: []plan{full}},
+		"flaky":              {accel: vm.KVM, baseline: seen(2, time.Millisecond), want: []plan{full}},
+		"paper":              {profile: "paper", accel: vm.KVM, baseline: seen(3, time.Millisecond), want: []plan{full}},
+		"set by the case":    {kernel: config.Kernel{Duration: time.Hour}, baseline: seen(3, time.Millisecond), want: []plan{{4, time.Hour}}},
+		"syz": {
+			kernel: config.Kernel{Reproducer: "r.syz"}, accel: vm.KVM, baseline: seen(3, time.Second), want: []plan{{1, 20 * time.Second}},
+		},
+	} {
+		k := &kernel{Validator: &Validator{settings: config.Checking{Profile: c.profile}}, Kernel: &c.kernel}
+		require.Equal(t, c.want, k.plans(c.accel, c.baseline), name)
+	}
+}

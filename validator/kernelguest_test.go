@@ -1,0 +1,131 @@
+package validator
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/vm"
+)
+
+// unpatchedMachine returns a guest with the case's unpatched kernel.
+func (f kernelFixture) unpatchedMachine(tb testing.TB) vm.Machine {
+	tb.Helper()
+	tree, err := f.acquire(tb.Context())
+	require.NoError(tb, err)
+	require.NoError(tb, tree.Close())
+	machine, err := f.machine(tb.Context(), tree.Unpatched())
+	require.NoError(tb, err)
+	return machine
+}
+
+func (f kernelFixture) jobOf(t *testing.T, body string) vm.Job {
+	t.Helper()
+	const headers = "#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\n#include <sys/reboot.h>\n"
+	job, err := f.cJob(t.Context(), []byte(headers+"int main(void) { "+body+" }\n"))
+	require.NoError(t, err)
+	job.Patience = 20 * time.Second
+	return job
+}
+
+func TestKernelGuestEndings(t *testing.T) {
+	f := openKernel(t, adfsCase, config.Case{})
+	machine := f.unpatchedMachine(t)
+	run := func(name string, job vm.Job, check func(*testing.T, vm.Result)) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			result, err := machine.Run(t.Context(), job)
+			require.NoError(t, err)
+			check(t, result)
+		})
+	}
+	ends := func(ending vm.Ending, detail string) func(*testing.T, vm.Result) {
+		return func(t *testing.T, result vm.Result) {
+			require.Equal(t, ending, result.Ending, "%s\n%s", result.Detail, result.Console)
+			require.Contains(t, result.Detail, detail)
+		}
+	}
+	run("output is not a report", f.jobOf(t, `puts("BUG: KASAN: use-after-free in f+0x1/0x2"); return system("exit 7") >> 8;`),
+		func(t *testing.T, result vm.Result) {
+			ends(vm.Finished, "")(t, result)
+			require.Equal(t, 7, result.Status)
+			require.Contains(t, string(result.Output), "BUG: KASAN")
+		})
+	looping := f.jobOf(t, "fork(); for (;;) usleep(1000);")
+	looping.Duration = time.Second
+	run("endless", looping, ends(vm.Finished, ""))
+	blocked := f.jobOf(t, "for (;;) pause();")
+	blocked.Duration, blocked.Patience = time.Second, 3*time.Second
+	run("blocked", blocked, ends(vm.Hung, "blocked"))
+	run("reset", f.jobOf(t, "reboot(RB_AUTOBOOT);"), ends(vm.Lost, "reset"))
+	run("missing program", vm.Job{Args: []string{"/absent"}, Patience: time.Minute}, ends(vm.NotRun, "No such file"))
+	scan := f.jobOf(t, "")
+	scan.Leaks = true
+	run("no kmemleak", scan, ends(vm.NotRun, "kmemleak refused"))
+}
+
+func TestKernelThatNeverGetsReadyDoesNotBoot(t *testing.T) {
+	f := openKernel(t, adfsCase, config.Case{})
+	machine := f.unpatchedMachine(t)
+	machine.Cmdline, machine.BootTimeout = "rdinit=/absent rootdelay=1000", 3*time.Second
+	result, err := machine.Run(t.Context(), f.jobOf(t, ""))
+	require.NoError(t, err)
+	require.Equal(t, vm.NoBoot, result.Ending)
+}
+
+func TestKernelCrashStopsEveryGuest(t *testing.T) {
+	f := openKernel(t, adfsCase, config.Case{})
+	machine := f.unpatchedMachine(t)
+	machine.Cmdline = "marker=" + strconv.Itoa(os.Getpid())
+	source, err := f.caseFile(f.Reproducer)
+	require.NoError(t, err)
+	job, err := f.cJob(t.Context(), source)
+	require.NoError(t, err)
+	job.Duration, job.Patience = time.Hour, time.Minute
+	results, err := machine.RunMany(t.Context(), job, 2)
+	require.NoError(t, err)
+	require.Len(t, results, 1)
+	require.Equal(t, vm.Crashed, results[0].Ending)
+	require.Empty(t, guestsWith(t, machine.Cmdline))
+}
+
+// guestsWith returns the QEMU processes whose arguments hold the marker.
+func guestsWith(t *testing.T, marker string) (pids []int) {
+	t.Helper()
+	listed, err := exec.CommandContext(t.Context(), "pgrep", "-f", "^"+vm.QEMU+" .*"+marker).Output()
+	if _, noneFound := errors.AsType[*exec.ExitError](err); !noneFound {
+		require.NoError(t, err)
+	}
+	for word := range strings.FieldsSeq(string(listed)) {
+		pid, err := strconv.Atoi(word)
+		require.NoError(t, err)
+		pids = append(pids, pid)
+	}
+	return pids
+}
+
+func TestKernelGuestKilledByTheHostIsAnError(t *testing.T) {
+	f := openKernel(t, adfsCase, config.Case{})
+	machine, job := f.unpatchedMachine(t), f.jobOf(t, "")
+	job.Duration = time.Hour
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
+		machine.Cmdline = "marker=" + filepath.Base(filepath.Dir(t.TempDir()))
+		ended := make(chan error)
+		go func() {
+			_, err := machine.Run(t.Context(), job)
+			ended <- err
+		}()
+		require.Eventually(t, func() bool { return len(guestsWith(t, machine.Cmdline)) == 1 }, time.Minute, 200*time.Millisecond)
+		require.NoError(t, syscall.Kill(guestsWith(t, machine.Cmdline)[0], signal))
+		require.ErrorContains(t, <-ended, "QEMU", signal)
+	}
+}

@@ -1,0 +1,93 @@
+package mail
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/gitrepo"
+)
+
+const heads = "refs/heads/"
+
+// CheckBranch returns a set-up error unless a branch of this name could be created.
+func CheckBranch(ctx context.Context, repo *gitrepo.Repo, name string) error {
+	_, err := repo.Output(ctx, "check-ref-format", heads+name)
+	if saidNo(err) || name == "HEAD" || name == "@" || strings.HasPrefix(name, "-") || strings.ContainsRune(name, 0) {
+		return fault.Setup("%q cannot be the name of a git branch; choose one such as fix/crash", name)
+	} else if err != nil {
+		return err
+	}
+	refs, err := repo.Output(ctx, "for-each-ref", "--format=%(refname)", heads)
+	if err != nil {
+		return err
+	}
+	// The current branch is not listed while it has no commit.
+	current, err := repo.Output(ctx, "symbolic-ref", "--quiet", "HEAD")
+	if err != nil && !saidNo(err) {
+		return err
+	}
+	for ref := range strings.Lines(string(refs) + string(current)) {
+		other := strings.TrimPrefix(strings.TrimSuffix(ref, "\n"), heads)
+		if strings.HasPrefix(name+"/", other+"/") || strings.HasPrefix(other, name+"/") {
+			return fault.Setup("branch %q cannot be created, because %s has a branch %q; choose another name", name, repo.Dir, other)
+		}
+	}
+	return nil
+}
+
+// Branch commits a mail from Compose on top of base, as a new branch. It leaves the work tree, the
+// index and HEAD alone. One mail always gives the same commit, and a branch that is there already
+// with that commit is a success.
+func Branch(ctx context.Context, repo *gitrepo.Repo, name, base string, mail []byte) error {
+	id, err := commitMail(ctx, repo, base, mail)
+	if err != nil {
+		return err
+	}
+	if at, err := repo.Resolve(ctx, heads+name); err == nil && at == id {
+		return nil
+	}
+	if err := CheckBranch(ctx, repo, name); err != nil {
+		return err
+	}
+	// The empty old value makes git refuse a branch that has appeared in the meantime.
+	_, err = git(ctx, repo, nil, nil, "update-ref", "--no-deref", "-m", "code-researcher: created", heads+name, id, "")
+	return err
+}
+
+// commitMail does what git am does, in an index of its own.
+func commitMail(ctx context.Context, repo *gitrepo.Repo, base string, mail []byte) (string, error) {
+	scratch, err := os.MkdirTemp("", "code-researcher-branch-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(scratch)
+	bodyFile, diffFile := filepath.Join(scratch, "body"), filepath.Join(scratch, "diff")
+	info, err := git(ctx, repo, mail, nil, "mailinfo", "--no-scissors", bodyFile, diffFile)
+	if err != nil {
+		return "", err
+	}
+	body, err := os.ReadFile(bodyFile)
+	if err != nil {
+		return "", err
+	}
+	header := map[string]string{}
+	for line := range strings.SplitSeq(info, "\n") {
+		name, value, _ := strings.Cut(line, ": ")
+		header[name] = value
+	}
+	env := []string{"GIT_INDEX_FILE=" + filepath.Join(scratch, "index")}
+	for _, role := range []string{"GIT_AUTHOR_", "GIT_COMMITTER_"} {
+		env = append(env, role+"NAME="+header["Author"], role+"EMAIL="+header["Email"], role+"DATE="+header["Date"])
+	}
+	var tree string
+	for _, args := range [][]string{{"read-tree", base}, {"apply", "--cached", "--whitespace=nowarn", diffFile}, {"write-tree"}} {
+		if tree, err = git(ctx, repo, nil, env, args...); err != nil {
+			return "", err
+		}
+	}
+	message := tidy(header["Subject"] + "\n\n" + string(body))
+	return git(ctx, repo, []byte(message), env, "commit-tree", "--no-gpg-sign", "-p", base, tree)
+}

@@ -1,0 +1,170 @@
+// Package mail turns a diff into a patch mail that a maintainer can read and apply. It sends nothing.
+package mail
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"mime"
+	"net/mail"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/code-researcher/code-researcher/internal/gitrepo"
+	"github.com/code-researcher/code-researcher/internal/text"
+)
+
+// maxField keeps a header or a trailer under the 998 bytes that a line of mail may have, even when encoded.
+const maxField = 250
+
+const (
+	unverifiedNotice = "This patch is unverified: it has not been shown to stop the crash."
+	keepCRNotice     = "This patch has CRLF line ends. Apply it with: git am --keep-cr\n\n"
+)
+
+var (
+	neutralAuthor = mail.Address{Name: "Code Researcher", Address: "code-researcher@example.invalid"}
+	trailerShape  = regexp.MustCompile(`^[A-Za-z]+(-[A-Za-z]+)+: \S`)
+)
+
+// Draft is what a mail is made from. Only Commit, Diff and Date must be set.
+type Draft struct {
+	// Commit is the full id of the commit that Diff applies to.
+	Commit string
+	Diff   []byte
+	// Subject, Body and Fixes are a model's words, and untrusted. Fixes is a commit's id or a prefix of it.
+	Subject, Body, Fixes string
+	// Title is the crash's title, and stands in for a missing subject.
+	Title string
+	// Checked says in a sentence what was checked.
+	Checked    string
+	Unverified bool
+	// ReportedBy and Closes become trailers. So does a Disclosure that is written as one, such as
+	// "Assisted-by: LLM"; any other becomes a paragraph.
+	ReportedBy, Closes, Disclosure string
+	Recipients                     []string
+	Date                           time.Time
+}
+
+// Compose writes a mail that both git am and git apply take. It holds the diff's exact bytes.
+// git am drops carriage returns unless given --keep-cr, so a mail that has any says so in its notes.
+func Compose(ctx context.Context, repo *gitrepo.Repo, d Draft) ([]byte, error) {
+	files, stat, err := survey(ctx, repo, d.Diff)
+	if err != nil {
+		return nil, err
+	}
+	recent, err := Subjects(ctx, repo, d.Commit, files)
+	if err != nil {
+		return nil, err
+	}
+	fixes, err := fixesTag(ctx, repo, d.Commit, d.Fixes)
+	if err != nil {
+		return nil, err
+	}
+	var m bytes.Buffer
+	fmt.Fprintf(&m, "%s\n%s---\n", d.headers(author(ctx, repo), recent), d.message(fixes))
+	if bytes.Contains(d.Diff, []byte("\r\n")) {
+		m.WriteString(keepCRNotice)
+	}
+	fmt.Fprintf(&m, "%s\n%s\n\nbase-commit: %s\n", stat, bytes.TrimSuffix(d.Diff, []byte("\n")), d.Commit)
+	return m.Bytes(), ctx.Err()
+}
+
+func (d Draft) headers(from mail.Address, recent []string) string {
+	tag, line := "[PATCH] ", subject(d.Subject, d.Title, recent)
+	if d.Unverified {
+		// git am drops what is in brackets, and this word must reach the log.
+		tag, line = "[RFC PATCH] ", line+" (unverified)"
+	}
+	lines := []string{
+		"From " + strings.Repeat("0", len(d.Commit)) + " Mon Sep 17 00:00:00 2001",
+		"From: " + from.String(),
+		"Date: " + d.Date.Format(time.RFC1123Z),
+		"Subject: " + tag + mime.QEncoding.Encode("UTF-8", line),
+	}
+	if to := addresses(d.Recipients); len(to) > 0 {
+		lines = append(lines, "To: "+strings.Join(to, ",\n "))
+	}
+	lines = append(lines, "MIME-Version: 1.0", "Content-Type: text/plain; charset=UTF-8", "Content-Transfer-Encoding: 8bit")
+	return strings.Join(lines, "\n") + "\n"
+}
+
+// message is the commit's message below its subject.
+func (d Draft) message(fixes string) string {
+	var notice, trailers string
+	if d.Unverified {
+		notice = unverifiedNotice
+	}
+	add := func(name, value string) {
+		if value = text.Line(value, maxField); value != "" {
+			trailers += name + ": " + value + "\n"
+		}
+	}
+	add("Fixes", fixes)
+	disclosure := d.Disclosure
+	if name, value, _ := strings.Cut(disclosure, ":"); trailerShape.MatchString(disclosure) && !strings.EqualFold(name, "Signed-off-by") {
+		add(name, value)
+		disclosure = ""
+	}
+	add("Reported-by", d.ReportedBy)
+	add("Closes", d.Closes)
+	parts := []string{prose(notice), prose(d.Body), prose(d.Checked), prose(disclosure), trailers}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n")
+}
+
+// addresses keeps the lines that are one mail address each, in the form that a header needs.
+func addresses(lines []string) []string {
+	var kept []string
+	for _, line := range lines {
+		if address, err := mail.ParseAddress(text.Line(line, maxField)); err == nil && !slices.Contains(kept, address.String()) {
+			kept = append(kept, address.String())
+		}
+	}
+	return kept
+}
+
+func author(ctx context.Context, repo *gitrepo.Repo) mail.Address {
+	name, nameErr := repo.Output(ctx, "config", "user.name")
+	email, emailErr := repo.Output(ctx, "config", "user.email")
+	address, err := mail.ParseAddress(text.Line(string(email), maxField))
+	if nameErr != nil || emailErr != nil || err != nil {
+		return neutralAuthor
+	}
+	return mail.Address{Name: text.Line(string(name), maxField), Address: address.Address}
+}
+
+// survey lists the files that a diff changes, and draws its diffstat.
+func survey(ctx context.Context, repo *gitrepo.Repo, diff []byte) (files []string, stat string, err error) {
+	listing, err := git(ctx, repo, diff, nil, "apply", "--whitespace=nowarn", "--numstat", "-z")
+	if err != nil {
+		return nil, "", err
+	}
+	for row := range strings.SplitSeq(listing, "\x00") {
+		if columns := strings.SplitN(row, "\t", 3); len(columns) == 3 {
+			files = append(files, columns[2])
+		}
+	}
+	stat, err = git(ctx, repo, diff, nil, "apply", "--whitespace=nowarn", "--stat")
+	return files, stat + "\n", err
+}
+
+// git runs a command with input and further variables, and returns its output without the last
+// line end. The repository's hooks do not run, and a private index leaves nothing in its git folder.
+func git(ctx context.Context, repo *gitrepo.Repo, input []byte, env []string, args ...string) (string, error) {
+	var stderr bytes.Buffer
+	cmd := repo.Command(ctx, append([]string{
+		"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false",
+		"-c", "i18n.commitEncoding=UTF-8",
+	}, args...)...)
+	cmd.Stdin, cmd.Stderr, cmd.Env = bytes.NewReader(input), &stderr, append(cmd.Env, env...)
+	out, err := cmd.Output()
+	if ctx.Err() != nil {
+		return "", ctx.Err()
+	}
+	if err != nil {
+		return "", fmt.Errorf("git %s: %w: %s", args[0], err, text.Line(stderr.String(), 1000))
+	}
+	return strings.TrimSuffix(string(out), "\n"), nil
+}

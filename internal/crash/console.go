@@ -17,10 +17,10 @@ const (
 var (
 	kernelFrame = regexp.MustCompile(`^\s*(RIP: 0010:)?(?:\[<[^>]+>\] *)*(\? )?([A-Za-z_][\w.]*)(\+0x[0-9a-f]+/0x[0-9a-f]+)?` +
 		// scripts/decode_stacktrace.sh lists the inlined places in brackets, the function's own last.
-		`(?: \[\w+\])?(?: (\((?:.* )?)?([^\s:]+\.(?:[chS]|rs)):(\d+)\S*)?( \[inline\])?( [(\[].*)?$`)
+		`(?: \[\w+\])?(?: (\((?:\S+:\d+ (?:\(discriminator \d+\) )?)*)?([^\s:]+\.(?:[chS]|rs)):(\d+)\S*)?( \[inline\])?( [(\[].*)?$`)
 	wrappedEnd = regexp.MustCompile(`^(\S+\.[chS]:\d+( \[inline\])?|\[inline\])$`)
 	// Lines that go on with a function, which would pass for a frame on a line of its own.
-	awaitsFunction = regexp.MustCompile(`(, at:| in| at|^WARNING: CPU: \d+ PID: \d+ at \S+)$`)
+	awaitsFunction = regexp.MustCompile(`(, at:| in| at| at \(\d+\): \S+|^WARNING: CPU: \d+ PID: \d+ at \S+)$`)
 
 	traceHeading = regexp.MustCompile(`^\s*(CPU: \d+ .*Comm: |task:|Call [Tt]race:|NMI backtrace for|stack backtrace:)`)
 	kernelLabels = []phrase{
@@ -33,7 +33,7 @@ var (
 		when(`ast potentially related work`, "related work"),
 		when(`^page last allocated`, "page allocated"),
 		when(`^page last free`, "page freed"),
-		when(`^-> #\d|\.\.\. .* at:$|(registered|-[RW]|USE) at:$|^Preemption disabled at`, "lock"),
+		when(`^-> #\d| at:$`, "lock"),
 		when(`grace-period kthread stack dump`, "grace-period thread"),
 	}
 

@@ -15,7 +15,7 @@ var (
 	kernelRuntime = anyName(
 		// Detectors.
 		`\w*(kasan|kmsan|kcsan|kfence|ubsan|kmemleak)\w* (hw)?asan_\w+ [mt]san_\w+ sanitizer_\w+ instrument_\w+ check_\w*region\w*
-		check_(heap_object|object_size|stack_object) usercopy_\w+ fortify_\w+ stack_chk_fail debug_(print_)?object\w* debug_check_\w+
+		check_(\w+_object|object_size|copy_size) usercopy_\w+ fortify_\w+ stack_chk_fail debug_(print_)?object\w* debug_check_\w+
 		print_(report|address_\w+) (end|start)_report stack_trace_\w+ \w*save_stack\w* arch_stack_walk \w*unwind_\w+ set_track\w*
 		create_object poison_slab_object check_slab_allocation should_fail\w* (write|trace)_comp_data check_kcov_mode`,
 		// Reporting and traps.
@@ -49,7 +49,7 @@ var (
 	// dispatcher holds the functions that run unrelated pieces of work.
 	dispatcher = regexp.MustCompile(`^(do_syscall_\w+|\w+_sys_call|invoke_syscall|process_(one_work|scheduled_works)|kthread` +
 		`|__do_softirq|handle_softirqs|call_timer_fn|__hrtimer_run_queues|tasklet_action\w*|__napi_poll|net_rx_action|task_work_run` +
-		`|vfs_(ioctl|read|write)|do_vfs_ioctl|_*(x64|se|do)_sys_ioctl|_*sock_(send|recv)msg\w*|_+sys_sendmsg|do_one_initcall)(\.|$)`)
+		`|(vfs|proc_reg|full_proxy)_(unlocked_)?(ioctl|read|write)|do_vfs_ioctl|_*(x64|se|do)_sys_ioctl|_*sock_(send|recv)msg\w*|_+sys_sendmsg|do_one_initcall)(\.|$)`)
 	// A task that hangs on one of these is held up by another, whoever its caller is.
 	sharedWait    = regexp.MustCompile(`^(rtnl_lock|synchronize_s?rcu)`)
 	stallDetector = regexp.MustCompile(`^(rcu_sched_clock_irq|rcu_check_callbacks|watchdog_timer_fn)`)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -60,6 +61,27 @@ func TestTextIsFoldedAndBounded(t *testing.T) {
 	require.LessOrEqual(t, len(r.Text), maxText)
 	require.Regexp(t, `lines left out\]\nSUMMARY`, r.Text)
 	require.Len(t, r.Stacks, maxStacks)
+}
+
+func TestKernelTextKeepsWhatExplainsTheBug(t *testing.T) {
+	text := parseSample(t, "kernel/kasan-use-after-free").Text
+	require.Contains(t, text, "\n which belongs to the cache kmalloc-32 of size 32\n")
+	require.NotRegexp(t, `\? |T29|Memory state|reboot`, text)
+	require.Contains(t, parseSample(t, "kernel/list-corruption").Text, "list_add corruption. ")
+	require.NotContains(t, parseSample(t, "kernel/warning").Text, "Kernel panic")
+	require.NotContains(t, parseSample(t, "kernel/written-interleaved").Text, "port")
+}
+
+func TestSymbolizingKeepsTitleAndIdentity(t *testing.T) {
+	symbols := regexp.MustCompile(`(?m)^.*\[inline\].*\n|(\+0x\w+/0x\w+) \S+:\d+`)
+	for _, s := range loadSamples(t) {
+		if symbolized, err := Parse(strings.NewReader(s.log)); err == nil && symbolized.Kernel {
+			raw, err := Parse(strings.NewReader(symbols.ReplaceAllString(s.log, "$1")))
+			require.NoError(t, err, s.path)
+			require.Equal(t, symbolized.Title, raw.Title)
+			require.True(t, Same(symbolized, raw), s.path)
+		}
+	}
 }
 
 func TestReadErrorIsNotAPass(t *testing.T) {

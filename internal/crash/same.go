@@ -32,12 +32,16 @@ func Same(a, b *Report) bool {
 	if a.Kernel && a.culprit() == b.culprit() {
 		return true
 	}
+	same := sameSite
+	if a.Kernel {
+		same = sameKernelSite
+	}
 	if a.IsHang() && !a.Kernel {
 		// The clock stops a loop at a random depth.
 		return countShared(belowEntry(sitesA[0]), belowEntry(sitesB[0])) > 0 || sameSite(sitesA[0], sitesB[0])
 	}
 	return slices.ContainsFunc(sitesA, func(x []Frame) bool {
-		return slices.ContainsFunc(sitesB, func(y []Frame) bool { return sameSite(x, y) })
+		return slices.ContainsFunc(sitesB, func(y []Frame) bool { return same(x, y) })
 	})
 }
 
@@ -97,6 +101,14 @@ func sameSite(a, b []Frame) bool {
 		return path.Base(a[0].File) == path.Base(b[0].File)
 	}
 	return standsFor(a[0], b) || standsFor(b[0], a)
+}
+
+// sameKernelSite gives no weight to a helper that both sites inlined: thousands of functions share those.
+func sameKernelSite(a, b []Frame) bool {
+	host := func(site []Frame) Frame {
+		return site[max(0, slices.IndexFunc(site, func(f Frame) bool { return !f.Inline }))]
+	}
+	return standsFor(host(a), b) || standsFor(host(b), a)
 }
 
 // standsFor reports whether top is the site's first function, or one that it may have been inlined into.

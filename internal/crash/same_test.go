@@ -21,8 +21,8 @@ func TestSamplesAreTheSameOnlyIfTheirBugIs(t *testing.T) {
 			reports[s.path] = r
 		}
 	}
-	// One loop, noticed by two watchdogs.
-	alias := strings.NewReplacer("rcu-stall", "soft-lockup")
+	// These bugs were each noticed by two detectors.
+	alias := strings.NewReplacer("rcu-stall", "soft-lockup", "kasan-null-dereference", "null-dereference")
 	for a, reportA := range reports {
 		for b, reportB := range reports {
 			want := bugOf.ReplaceAllString(alias.Replace(a), "") == bugOf.ReplaceAllString(alias.Replace(b), "")

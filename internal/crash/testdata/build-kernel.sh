@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# build-kernel.sh LINUX_SOURCE SCRATCH kasan|kcsan|kmsan
+# build-kernel.sh LINUX_SOURCE SCRATCH kasan|kcsan
 # Builds a small Linux 6.1 with LKDTM and programs/kernel/faults.c, for record-kernel.sh. The source is not written to.
 set -euo pipefail
 programs=$(dirname "$(realpath "$0")")/programs/kernel
@@ -14,7 +14,6 @@ if [[ ! -d $tree ]]; then
 fi
 export KBUILD_BUILD_USER=test KBUILD_BUILD_HOST=test
 build=(make -s -C "$tree" O="$scratch/$detector")
-[[ $detector != kmsan ]] || build+=(CC=clang)
 "${build[@]}" tinyconfig
 cat "$programs/base.config" "$programs/$detector.config" >>"$scratch/$detector/.config"
 "${build[@]}" olddefconfig

@@ -10,12 +10,13 @@ wanted=" ${*:2} "
 # record NAME DETECTOR COMMAND [KERNEL_ARGUMENTS]: COMMAND runs in the guest; the log starts where it does.
 record() {
 	[[ -f $scratch/$2/vmlinux && ($wanted == "  " || $wanted == *" $1 "*) ]] || return 0
-	mkdir -p "$scratch"/guest/{bin,proc,sys}
+	mkdir -p "$scratch"/guest/{bin,dev,proc,sys}
 	cp "$(command -v busybox)" "$scratch/guest/bin"
 	cat >"$scratch/guest/init" <<-END
 		#!/bin/busybox sh
 		/bin/busybox --install -s /bin
 		mount -t proc proc /proc; mount -t sysfs sysfs /sys; mount -t debugfs debugfs /sys/kernel/debug
+		mknod /dev/null c 1 3
 		lkdtm() { (echo \$1 >/sys/kernel/debug/provoke-crash/DIRECT); }
 		fault() { (echo \$1 >/proc/faults); }
 		echo guest started
@@ -24,7 +25,7 @@ record() {
 	END
 	chmod +x "$scratch/guest/init"
 	(cd "$scratch/guest" && find . | cpio --quiet -o -H newc) >"$scratch/guest.cpio"
-	timeout 200 qemu-system-x86_64 -m 1024 -smp 2 -display none -serial "file:$scratch/console" -no-reboot -nic none \
+	timeout 200 qemu-system-x86_64 -m 1024 -smp 2,sockets=2 -display none -serial "file:$scratch/console" -no-reboot -nic none \
 		-kernel "$scratch/$2/arch/x86/boot/bzImage" -initrd "$scratch/guest.cpio" -append "console=ttyS0 panic=-1 ${4:-}"
 	{
 		printf 'origin: recorded from a %s kernel: %s\n\n' "$2" "$3"
@@ -38,9 +39,9 @@ record kasan-out-of-bounds kasan 'fault copy_too_much' kasan.fault=panic
 record kasan-double-free kasan 'lkdtm SLAB_FREE_DOUBLE'
 record kfence-use-after-free kasan 'fault guarded_after_free' kfence.sample_interval=10
 record ubsan-shift kasan 'fault shift'
-record ubsan-array-index kasan 'lkdtm ARRAY_BOUNDS'
-record protection-fault kasan 'fault wild_pointer' oops=panic
-record null-dereference kasan 'lkdtm EXCEPTION'
+record protection-fault kcsan 'fault wild_pointer' oops=panic
+record kasan-null-dereference kasan 'lkdtm EXCEPTION'
+record null-dereference kcsan 'lkdtm EXCEPTION'
 record page-fault kasan 'lkdtm WRITE_RO'
 record divide-error kasan 'fault divide'
 record bug kasan 'lkdtm BUG' oops=panic
@@ -58,4 +59,3 @@ record kmemleak kasan 'fault leak; cd /sys/kernel/debug; for i in 1 2; do sleep 
 record panic kasan 'lkdtm PANIC'
 record stack-dump-only kasan 'echo "WARNING: low on coffee"; lkdtm REPORT_STACK'
 record kcsan-race kcsan 'fault race' 'kcsan.skip_watch=200 panic_on_warn=1'
-record kmsan-uninit-value kmsan 'fault uninitialized'

@@ -122,10 +122,12 @@ func (v *Validator) keepReport(ctx context.Context, baseline *record.Baseline, r
 func (v *Validator) testsWanted() bool { return v.pinned.Test != "" && !v.settings.Paper() }
 
 func (v *Validator) testUnpatched(ctx context.Context, dirs worktree.Dirs, baseline *record.Baseline) error {
+	begin := time.Now()
 	result, err := v.target.test(ctx, dirs)
 	if err != nil {
 		return err
 	}
+	baseline.TestTime = time.Since(begin)
 	if baseline.Tests = record.Passed; !result.OK() {
 		baseline.Tests = record.Failed
 		baseline.Warnings = append(baseline.Warnings, "on the unpatched build the case's `test` "+failure(result))

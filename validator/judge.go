@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/code-researcher/code-researcher/internal/crash"
+	"github.com/code-researcher/code-researcher/internal/inspect"
 	"github.com/code-researcher/code-researcher/internal/patch"
 	"github.com/code-researcher/code-researcher/internal/record"
 	"github.com/code-researcher/code-researcher/internal/store"
@@ -28,11 +29,17 @@ type check struct {
 var (
 	buildChecks = []check{
 		{name: "applies", run: (*hearing).checkApplies},
+		{name: "forbidden-edit", run: (*hearing).checkForbidden, extra: true},
 		{name: "builds", run: (*hearing).checkBuilds},
 	}
 	runChecks = []check{
+		{name: "warnings", run: (*hearing).checkWarnings, extra: true},
+		{name: "concerns", run: (*hearing).checkConcerns, extra: true},
 		{name: "reproducer", run: (*hearing).checkReproducer},
 		{name: "tests", run: (*hearing).checkTests, extra: true},
+		{name: "corpus", run: (*hearing).checkCorpus, extra: true},
+		{name: "neighbours", run: (*hearing).checkNeighbours, extra: true},
+		{name: "checkpatch", run: (*hearing).checkStyle, extra: true},
 	}
 )
 
@@ -65,6 +72,10 @@ type hearing struct {
 	changes  []patch.Change
 	// tree is set once the patch has been built.
 	tree *worktree.Tree
+	// displaced means that the tree may no longer hold the patch's build.
+	displaced bool
+	// read is set once the patch has been checked for forbidden edits.
+	read inspect.Patch
 }
 
 // BuildPatch applies and builds a patch. The judgement has a verdict only if that rejects it.
@@ -86,6 +97,9 @@ func (v *Validator) Judge(ctx context.Context, baseline record.Baseline, diff []
 	}
 	judgement.Verdict = record.Accepted
 	judgement.Summary = "The crash no longer reproduces. Checks passed: " + strings.Join(checked, ", ") + "."
+	if count := len(judgement.Concerns); count > 0 {
+		judgement.Summary += " A reviewer must look at " + text.Count(count, "concern") + "."
+	}
 	return judgement, nil
 }
 
@@ -209,20 +223,4 @@ func (h *hearing) reject(t trial, run int) finding {
 		verdict, what = record.Hangs, "hangs"
 	}
 	return rejected(verdict, fmt.Sprintf("the patched build %s, in run %d: %s", what, run, t.report.Title), text.Clip(t.report.Text, 2*maxExcerpt))
-}
-
-func (h *hearing) checkTests(ctx context.Context) (finding, error) {
-	if !h.testsWanted() {
-		return notRun("the case has no test command"), nil
-	}
-	result, err := h.target.test(ctx, h.tree.Work())
-	switch {
-	case err != nil:
-		return finding{}, err
-	case result.OK():
-		return passed("the case's test command passes"), nil
-	case h.baseline.Tests == record.Passed:
-		return rejected(record.TestsFail, "the test command passes without the patch, and with it "+failure(result), excerpt(result.Output)), nil
-	}
-	return notRun("the test command fails with and without the patch, so it shows nothing"), nil
 }

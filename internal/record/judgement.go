@@ -74,6 +74,8 @@ type Baseline struct {
 	// Slowest is the longest that such a run took to crash.
 	Slowest time.Duration `json:"slowest_ns"`
 	Tests   Status        `json:"tests"`
+	// TestTime is how long the project's tests took.
+	TestTime time.Duration `json:"test_time_ns,omitempty"`
 	// TestLog holds the output of the project's tests.
 	TestLog store.Ref `json:"test_log,omitempty"`
 	Summary string    `json:"summary"`

@@ -76,6 +76,9 @@ func (c Case) HasReproducer() bool {
 	return c.Reproduce != "" || c.Kernel != nil && c.Kernel.Reproducer != ""
 }
 
+// Builds reports whether the case says how to build.
+func (c Case) Builds() bool { return c.Build != "" || c.Kernel != nil }
+
 // files returns the keys that name something to be copied into the snapshot.
 func (c *Case) files() []*string {
 	paths := []*string{&c.Corpus, &c.Notes}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/gitrepo"
+	"github.com/code-researcher/code-researcher/internal/mail"
 	"github.com/code-researcher/code-researcher/internal/mirror"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
@@ -18,6 +20,9 @@ import (
 
 // maxReport bounds the log that a report is looked for in.
 const maxReport = 256 << 20
+
+// maxPreamble is how far into that log a mail's word on who reported it is looked for.
+const maxPreamble = 64 << 10
 
 // Pinned is a case that no longer depends on the files around it. Commit is a full commit id, and
 // the keys that named files now name entries of Files.
@@ -29,7 +34,10 @@ type Pinned struct {
 	Files map[string]File `json:"files,omitempty"`
 	// Reported holds the crash.Report that the user gave, if any.
 	Reported store.Ref `json:"reported,omitempty"`
-	Warnings []string  `json:"warnings,omitempty"`
+	// ReportedBy and Closes are what that report says of its own origin.
+	ReportedBy string   `json:"reported_by,omitempty"`
+	Closes     string   `json:"closes,omitempty"`
+	Warnings   []string `json:"warnings,omitempty"`
 }
 
 // File is one file of a snapshot.
@@ -46,8 +54,7 @@ func (c Case) Pin(ctx context.Context, dir state.Dir, blobs *store.Store) (Pinne
 		}
 	}
 	pinned := Pinned{Case: c}
-	var err error
-	if pinned.Reported, err = storeReport(ctx, blobs, c.Crash); err != nil {
+	if err := pinned.storeReport(ctx, blobs); err != nil {
 		return Pinned{}, err
 	}
 	if err := pinned.pinCommit(ctx, dir); err != nil {
@@ -96,29 +103,34 @@ func projectName(repo string) string {
 	return name
 }
 
-func storeReport(ctx context.Context, blobs *store.Store, path string) (store.Ref, error) {
+func (p *Pinned) storeReport(ctx context.Context, blobs *store.Store) error {
+	path := p.Crash
 	if path == "" {
-		return "", nil
+		return nil
 	}
 	file := os.Stdin
 	if path != "-" {
 		var err error
 		if file, err = os.Open(path); err != nil {
-			return "", fault.Setup("%v; correct the case's `crash`", err)
+			return fault.Setup("%v; correct the case's `crash`", err)
 		}
 		defer file.Close()
 	}
 	if info, err := file.Stat(); err == nil && info.Size() > maxReport {
-		return "", fault.Setup("%s is over %d MiB; cut the log down to the crash", path, maxReport>>20)
+		return fault.Setup("%s is over %d MiB; cut the log down to the crash", path, maxReport>>20)
 	}
-	report, err := crash.Parse(io.LimitReader(file, maxReport))
+	log := bufio.NewReaderSize(io.LimitReader(file, maxReport), maxPreamble)
+	preamble, _ := log.Peek(maxPreamble) // a short file is no error, and Parse meets any other again
+	p.ReportedBy, p.Closes = mail.Attribution(preamble)
+	report, err := crash.Parse(log)
 	if errors.Is(err, crash.ErrNoCrash) {
-		return "", fault.Setup("%s holds no crash report that can be read; give the sanitizer's or the kernel's own output, "+
+		return fault.Setup("%s holds no crash report that can be read; give the sanitizer's or the kernel's own output, "+
 			"or leave `crash` out to use the reproducer's", path)
 	} else if err != nil {
-		return "", fault.Setup("read %s: %v; correct the case's `crash`", path, err)
+		return fault.Setup("read %s: %v; correct the case's `crash`", path, err)
 	}
-	return store.Save(ctx, blobs, report)
+	p.Reported, err = store.Save(ctx, blobs, report)
+	return err
 }
 
 func sameFile(a, b string) bool {

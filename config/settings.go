@@ -1,12 +1,14 @@
 package config
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/record"
 )
 
 // Checking holds the settings of the validator.
@@ -54,6 +56,11 @@ type Settings struct {
 	// MaxTokens is shared equally among the trajectories. MaxTime is each one's working time.
 	MaxTokens int           `json:"max_tokens"`
 	MaxTime   time.Duration `json:"max_time_ns"`
+	// MaxCost is shared like MaxTokens, and zero sets no limit. The prices are those of a million tokens.
+	MaxCost     float64 `json:"max_cost,omitempty"`
+	PriceInput  float64 `json:"price_input,omitempty"`
+	PriceCached float64 `json:"price_cached,omitempty"`
+	PriceOutput float64 `json:"price_output,omitempty"`
 }
 
 const (
@@ -105,6 +112,16 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.Disclosure, "disclosure", "Assisted-by: LLM code-researcher", "the line of the patch's message that names the tool")
 	flags.IntVar(&s.MaxTokens, "max-tokens", 5_000_000, "the run's token budget, shared equally among the trajectories")
 	flags.DurationVar(&s.MaxTime, "max-time", 4*time.Hour, "each trajectory's budget of working time")
+	flags.Float64Var(&s.MaxCost, "max-cost", 0, "the run's budget of money, shared like --max-tokens; needs the prices")
+	flags.Float64Var(&s.PriceInput, "price-input", 0, "the price of a million prompt tokens")
+	flags.Float64Var(&s.PriceCached, "price-cached", 0, "the price of a million cached prompt tokens (default --price-input)")
+	flags.Float64Var(&s.PriceOutput, "price-output", 0, "the price of a million completion tokens")
+}
+
+// Cost prices a usage.
+func (s Settings) Cost(u record.Usage) float64 {
+	cached := cmp.Or(s.PriceCached, s.PriceInput)
+	return (float64(u.Prompt-u.Cached)*s.PriceInput + float64(u.Cached)*cached + float64(u.Completion)*s.PriceOutput) / 1e6
 }
 
 // Paper reports whether everything beyond the published method is off.
@@ -132,6 +149,10 @@ func (s Settings) Check() error {
 		return fault.Setup("--model is empty; name a model")
 	case s.Trajectories > maxTrajectories:
 		return fault.Setup("--trajectories is %d; give at most %d", s.Trajectories, maxTrajectories)
+	case !(min(s.MaxCost, s.PriceInput, s.PriceCached, s.PriceOutput) >= 0):
+		return fault.Setup("a price or --max-cost is below zero; give zero or more")
+	case s.MaxCost > 0 && s.PriceInput+s.PriceOutput == 0:
+		return fault.Setup("--max-cost cannot be kept without prices; add --price-input and --price-output")
 	case len(s.SynthesisTemperatures) == 0:
 		return fault.Setup("--synthesis-temperatures is empty; give one for each try, such as 0,0.3,0.6")
 	case slices.ContainsFunc(append([]float32{s.Temperature}, s.SynthesisTemperatures...), func(t float32) bool { return !(t >= 0 && t <= 2) }):

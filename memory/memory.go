@@ -206,6 +206,17 @@ func (m *Memory) Digest(keep []int) string {
 		section("The researcher's notes", notes.String()) + section("Earlier patches, and what was wrong with them", lessons.String())
 }
 
+// Evidence renders the crash and every result still held, without any of the model's own words.
+func (m *Memory) Evidence() string {
+	var findings strings.Builder
+	for entry := range m.all() {
+		if entry.live() {
+			findings.WriteString(entry.render())
+		}
+	}
+	return m.Opening.Value + section("Code and history that bear on it", findings.String())
+}
+
 func section(title, body string) string {
 	if body == "" {
 		return ""

@@ -1,0 +1,108 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/model"
+	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/text"
+)
+
+// SetupError is the type of the application errors that only the user can cure.
+const SetupError = "setup"
+
+const (
+	machineError = "machine"
+	// beat is also the longest that a cancelled activity goes on.
+	beat = 500 * time.Millisecond
+	// With waits that double from one second, maxFailures rides out half a minute of trouble, and maxBusy five minutes.
+	maxFailures = 6
+	maxBusy     = 10
+	maxBackoff  = time.Minute
+	// A provider that asks for a longer wait than maxWait is as good as down.
+	maxWait  = 10 * time.Minute
+	maxError = 6000
+)
+
+var errWorkerStopped = errors.New("the worker was stopped")
+
+// attempt runs an activity's body with heartbeats, and sorts its failure by who must act.
+//
+// Failures are counted here, in the heartbeat, and not by the retry policy: an attempt that was
+// lost because its process stopped is no failure.
+func attempt[T any](ctx context.Context, a *Activities, task Task, body func(context.Context, *work) (T, error)) (result T, err error) {
+	failures := 0
+	if activity.HasHeartbeatDetails(ctx) {
+		if err := activity.GetHeartbeatDetails(ctx, &failures); err != nil {
+			return result, err
+		}
+	}
+	live, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	go heartbeat(live, failures, stop)
+
+	w, err := a.begin(live, task)
+	if err == nil {
+		result, err = body(live, w)
+	}
+	switch cause := context.Cause(live); {
+	case err == nil:
+		return result, nil
+	case temporal.IsCanceledError(cause):
+		return result, cause
+	case errors.Is(cause, errWorkerStopped):
+		return result, temporal.NewApplicationErrorWithOptions(errWorkerStopped.Error(), machineError, temporal.ApplicationErrorOptions{NextRetryDelay: beat})
+	case fault.IsSetup(err):
+		return result, temporal.NewNonRetryableApplicationError(text.Clip(err.Error(), maxError), SetupError, nil)
+	}
+	stop(nil)
+	return result, w.retry(ctx, err, failures+1)
+}
+
+// heartbeat calls the server itself. The SDK's own heartbeats would cancel the work whenever the
+// server is away for a moment, as it is while another process takes over the embedded one.
+func heartbeat(ctx context.Context, failures int, stop context.CancelCauseFunc) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-activity.GetWorkerStopChannel(ctx):
+			stop(errWorkerStopped)
+		case <-time.After(beat):
+			err := activity.GetClient(ctx).RecordActivityHeartbeat(ctx, activity.GetInfo(ctx).TaskToken, failures)
+			if _, gone := errors.AsType[*serviceerror.NotFound](err); gone {
+				stop(errWorkerStopped)
+			} else if temporal.IsCanceledError(err) {
+				stop(err)
+			}
+		}
+	}
+}
+
+func (w *work) retry(ctx context.Context, err error, failures int) error {
+	message, limit := text.Clip(err.Error(), maxError), maxFailures
+	wait := min(time.Second<<(failures-1), maxBackoff)
+	if busy, ok := errors.AsType[*model.BusyError](err); ok {
+		limit, wait = maxBusy, max(wait, busy.Wait)
+	}
+	if wait > maxWait {
+		return temporal.NewNonRetryableApplicationError(fmt.Sprintf("%s; it asks for a wait of %s", message, wait), machineError, nil)
+	} else if failures >= limit {
+		return temporal.NewNonRetryableApplicationError(fmt.Sprintf("%s (tried %d times)", message, failures), machineError, nil)
+	}
+	activity.RecordHeartbeat(ctx, failures)
+	// The step is only a notice, and the store may be what has failed.
+	_ = w.ledger.AddStep(ctx, fmt.Sprintf("%s-retry-%d", activity.GetInfo(ctx).ActivityID, activity.GetInfo(ctx).Attempt), record.Step{
+		Trajectory: w.task.Trajectory, Kind: record.Retry, Ended: time.Now(),
+		Summary: fmt.Sprintf("trying again in %s: %s", wait, text.Line(message, maxSummary)),
+	})
+	return temporal.NewApplicationErrorWithOptions(message, machineError, temporal.ApplicationErrorOptions{NextRetryDelay: wait})
+}

@@ -1,0 +1,43 @@
+package activities
+
+import (
+	"embed"
+	"strings"
+	"text/template"
+)
+
+//go:embed prompts/*.md
+var promptFiles embed.FS
+
+// render fills in a prompt. A failure is a mistake in the template, which the tests would have shown.
+func render[T any](name string, data T) string {
+	var filled strings.Builder
+	prompt := template.Must(template.New(name).Funcs(template.FuncMap{"fence": fence}).ParseFS(promptFiles, "prompts/"+name))
+	if err := prompt.Execute(&filled, data); err != nil {
+		panic(err)
+	}
+	return filled.String()
+}
+
+// fence quotes text so that nothing in it can end the quotation.
+func fence(body string) string {
+	mark := "```"
+	for strings.Contains(body, mark) {
+		mark += "```"
+	}
+	return mark + "\n" + strings.TrimRight(body, "\n") + "\n" + mark
+}
+
+// instructions is what the system prompts depend on.
+type instructions struct {
+	Project                       string
+	History, Extras               bool
+	Results, MaxCalls, MaxActions int
+}
+
+func (w *work) system(name string) string {
+	return render(name, instructions{
+		Project: w.Case.Project, History: !w.Settings.NoCommitSearch, Extras: !w.Settings.Paper(),
+		Results: w.Settings.Results, MaxCalls: w.Settings.MaxCalls, MaxActions: maxActions,
+	})
+}

@@ -1,0 +1,94 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/code-researcher/code-researcher/internal/model"
+	"github.com/code-researcher/code-researcher/internal/protocol"
+	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/store"
+	"github.com/code-researcher/code-researcher/internal/text"
+)
+
+// CandidateInput names a trajectory's candidate.
+type CandidateInput struct {
+	Task
+	Round int `json:"round"`
+}
+
+// Reconsider returns the memory behind a rejected candidate, with the rejection added to it.
+func (a *Activities) Reconsider(ctx context.Context, in CandidateInput) (store.Ref, error) {
+	return attempt(ctx, a, in.Task, func(ctx context.Context, w *work) (store.Ref, error) {
+		candidate, err := w.ledger.Candidate(ctx, in.Trajectory, in.Round)
+		if err != nil {
+			return "", err
+		}
+		remembered, err := w.recall(ctx, Knowledge{Memory: candidate.Memory})
+		if err != nil {
+			return "", err
+		}
+		remembered.Learn(proposal(candidate), render("rejection.md", candidate.Judgement))
+		return store.Save(ctx, w.blobs, remembered)
+	})
+}
+
+func proposal(candidate record.Candidate) string {
+	return fmt.Sprintf("The hypothesis was: %s\n\nThe patch was:\n\n%s", candidate.Hypothesis, fence(text.Ends(candidate.Diff, maxProse)))
+}
+
+// ReviewInput asks for an opinion of an accepted candidate.
+type ReviewInput struct {
+	CandidateInput
+	Call int `json:"call"`
+}
+
+// ReviewResult holds the opinion. It is nil if the reply gave no grade.
+type ReviewResult struct {
+	Review *record.Review `json:"review"`
+	Spent
+}
+
+// Review shows a model the crash, the code and the patch, and none of the reasoning that led to it.
+func (a *Activities) Review(ctx context.Context, in ReviewInput) (ReviewResult, error) {
+	return attempt(ctx, a, in.Task, func(ctx context.Context, w *work) (result ReviewResult, err error) {
+		candidate, err := w.ledger.Candidate(ctx, in.Trajectory, in.Round)
+		if err != nil {
+			return result, err
+		}
+		remembered, err := w.recall(ctx, Knowledge{Memory: candidate.Memory})
+		if err != nil {
+			return result, err
+		}
+		said, err := w.ask(ctx, in.Call, question{
+			kind: record.Reviewing, model: w.synthesisModel(), system: w.system("review.md"), memory: remembered,
+			render:  func() []model.Message { return []model.Message{{Role: model.User, Content: remembered.Evidence()}} },
+			closing: "\n# The patch\n\n" + fence(text.Ends(candidate.Diff, w.Settings.ContextTokens/2)) + "\n\nNow give your opinion and the grade.\n",
+		})
+		if err != nil {
+			return result, err
+		}
+		said.step.Summary = "the reply gave no grade"
+		if candidate.Review = readReview(said.Reply); candidate.Review != nil {
+			candidate.Review.Model, result.Review = w.synthesisModel(), candidate.Review
+			said.step.Summary, said.step.Detail = "in a model's opinion: "+string(candidate.Review.Grade), candidate.Review.Opinion
+		}
+		if err := w.ledger.Propose(ctx, candidate); err != nil {
+			return result, err
+		}
+		result.Spent, err = w.log(ctx, said.step)
+		return result, err
+	})
+}
+
+func readReview(reply model.Reply) *record.Review {
+	word, _ := protocol.Tag(reply.Text, "grade")
+	opinion, _ := protocol.Tag(reply.Text, "opinion")
+	grade := record.Grade(strings.Replace(strings.ToLower(strings.Trim(word, "*. ")), "specialized", "specialised", 1))
+	if !slices.Contains([]record.Grade{record.Accurate, record.Overspecialised, record.Incomplete, record.Incorrect}, grade) {
+		return nil
+	}
+	return &record.Review{Grade: grade, Opinion: text.Clip(opinion, maxDetail)}
+}

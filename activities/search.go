@@ -1,0 +1,110 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/code-researcher/code-researcher/internal/crash"
+	"github.com/code-researcher/code-researcher/internal/protocol"
+	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/store"
+	"github.com/code-researcher/code-researcher/internal/text"
+	"github.com/code-researcher/code-researcher/memory"
+	"github.com/code-researcher/code-researcher/tools"
+)
+
+// SearchInput asks for one of the model's actions.
+type SearchInput struct {
+	Task
+	Action protocol.Action `json:"action"`
+	Open   []string        `json:"open,omitempty"`
+	Report store.Ref       `json:"report"`
+}
+
+// SearchResult refers to an action's result.
+type SearchResult struct {
+	Preview string    `json:"preview"`
+	Result  store.Ref `json:"result"`
+	Spent
+}
+
+// finding is one future entry of the memory.
+type finding struct {
+	Action     string             `json:"action"`
+	Result     string             `json:"result"`
+	Definition *memory.Definition `json:"definition,omitempty"`
+}
+
+var (
+	historyActions = []string{"search_commits", "blame", "show_commit"}
+	extraActions   = []string{"find_references", "read_lines", "blame", "show_commit"}
+)
+
+// Search carries out one action. A bad action is a result, which tells the model how to do better.
+func (a *Activities) Search(ctx context.Context, in SearchInput) (SearchResult, error) {
+	return attempt(ctx, a, in.Task, func(ctx context.Context, w *work) (result SearchResult, err error) {
+		answered, err := w.search(ctx, in)
+		if bad, ok := errors.AsType[*tools.BadAction](err); ok {
+			answered = tools.Answer{Text: bad.Message}
+		} else if err != nil {
+			return result, err
+		}
+		findings, step := digest(in.Action.String(), answered)
+		if result.Result, err = store.Save(ctx, w.blobs, findings); err != nil {
+			return result, err
+		}
+		result.Preview = text.Clip(step.Detail, 2*maxSummary)
+		result.Spent, err = w.log(ctx, step)
+		return result, err
+	})
+}
+
+func (w *work) search(ctx context.Context, in SearchInput) (tools.Answer, error) {
+	if w.Settings.NoCommitSearch && slices.Contains(historyActions, in.Action.Name) || w.Settings.Paper() && slices.Contains(extraActions, in.Action.Name) {
+		return tools.Answer{}, &tools.BadAction{Message: in.Action.Name + " is turned off for this run."}
+	}
+	report, err := store.Load[crash.Report](ctx, w.blobs, in.Report)
+	if err != nil {
+		return tools.Answer{}, err
+	}
+	scope := tools.Scope{
+		Open: in.Open, Marked: map[string][]int{},
+		Results: w.Settings.Results, ContextLines: w.Settings.ContextLines, CommitLines: w.Settings.CommitLines,
+	}
+	for _, stack := range report.Stacks {
+		for _, frame := range stack.Frames {
+			if frame.InRepo && !frame.Runtime {
+				scope.Marked[frame.File] = append(scope.Marked[frame.File], frame.Line)
+			}
+		}
+	}
+	searcher, release, err := w.searcher(ctx)
+	if err != nil {
+		return tools.Answer{}, err
+	}
+	defer release()
+	return searcher.Do(ctx, tools.Action(in.Action), scope)
+}
+
+func digest(action string, answered tools.Answer) ([]finding, record.Step) {
+	var findings []finding
+	step := record.Step{Kind: record.Search, Summary: action}
+	for _, d := range answered.Definitions {
+		findings = append(findings, finding{action, strings.TrimRight(d.Listing, "\n"), &memory.Definition{File: d.File, Name: d.Name, Start: d.Start}})
+		step.Files = append(step.Files, d.File)
+	}
+	if rest := strings.TrimRight(answered.Text, "\n"); rest != "" || findings == nil {
+		findings = append(findings, finding{Action: action, Result: rest})
+	}
+	for _, match := range answered.Matches {
+		step.Files = append(step.Files, match.File)
+	}
+	for _, commit := range answered.Commits {
+		step.Commits = append(step.Commits, commit.ID)
+	}
+	slices.Sort(step.Files)
+	step.Files, step.Detail = slices.Compact(step.Files), findings[0].Result
+	return findings, step
+}

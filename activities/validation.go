@@ -1,0 +1,130 @@
+package activities
+
+import (
+	"context"
+	"time"
+
+	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/state"
+	"github.com/code-researcher/code-researcher/validator"
+)
+
+// keyCheckDelay is how long a build may run before the key is tried, so that a wrong key is not found out an hour later.
+const keyCheckDelay = 15 * time.Second
+
+func (w *work) validator(ctx context.Context) (*validator.Validator, error) {
+	return validator.New(ctx, w.state, w.blobs, w.Case, w.Settings.Checking)
+}
+
+// Build makes the unpatched build.
+func (a *Activities) Build(ctx context.Context, task Task) (Spent, error) {
+	return attempt(ctx, a, task, func(ctx context.Context, w *work) (Spent, error) {
+		ctx, stop := context.WithCancelCause(ctx)
+		defer stop(nil)
+		defer time.AfterFunc(keyCheckDelay, func() {
+			if w.model != nil && !w.Replay {
+				if err := w.model.CheckKey(ctx); err != nil {
+					stop(err)
+				}
+			}
+		}).Stop()
+		v, err := w.validator(ctx)
+		if err == nil {
+			err = v.Build(ctx)
+		}
+		if cause := context.Cause(ctx); fault.IsSetup(cause) {
+			return Spent{}, cause
+		} else if err != nil {
+			return Spent{}, err
+		}
+		return w.log(ctx, record.Step{Kind: record.Building, Summary: "built the unpatched commit"})
+	})
+}
+
+// Reproduce runs the reproducer on the unpatched build.
+func (a *Activities) Reproduce(ctx context.Context, task Task) (record.Baseline, error) {
+	return attempt(ctx, a, task, func(ctx context.Context, w *work) (baseline record.Baseline, err error) {
+		v, err := w.validator(ctx)
+		if err != nil {
+			return baseline, err
+		}
+		if baseline, err = v.Reproduce(ctx); err != nil {
+			return baseline, err
+		}
+		_, err = w.log(ctx, record.Step{Kind: record.Reproducing, Summary: baseline.Summary, Detail: baseline.Output, Warnings: baseline.Warnings})
+		return baseline, err
+	})
+}
+
+// JudgeInput asks the validator about a candidate.
+type JudgeInput struct {
+	CandidateInput
+	Baseline record.Baseline `json:"baseline"`
+}
+
+// JudgeResult is the validator's answer.
+type JudgeResult struct {
+	record.Judgement
+	Spent
+}
+
+// BuildPatch applies and builds a candidate. There is a verdict only if that settles it, or if an equal patch has had one.
+func (a *Activities) BuildPatch(ctx context.Context, in JudgeInput) (JudgeResult, error) {
+	return a.judge(ctx, in, (*validator.Validator).BuildPatch)
+}
+
+// Judge runs the reproducer and the other checks on a candidate.
+func (a *Activities) Judge(ctx context.Context, in JudgeInput) (JudgeResult, error) {
+	return a.judge(ctx, in, (*validator.Validator).Judge)
+}
+
+type stage func(*validator.Validator, context.Context, record.Baseline, []byte) (record.Judgement, error)
+
+func (a *Activities) judge(ctx context.Context, in JudgeInput, run stage) (JudgeResult, error) {
+	return attempt(ctx, a, in.Task, func(ctx context.Context, w *work) (result JudgeResult, err error) {
+		candidate, err := w.ledger.Candidate(ctx, in.Trajectory, in.Round)
+		if err != nil {
+			return result, err
+		}
+		if result.Judgement, err = w.judgeOnce(ctx, candidate, in.Baseline, run); err != nil {
+			return result, err
+		}
+		step := record.Step{Kind: record.Building, Summary: "built the patch"}
+		if result.Verdict != "" {
+			step = record.Step{Kind: record.Judging, Summary: string(result.Verdict) + ": " + result.Summary, Detail: result.Output}
+			candidate.Judgement = result.Judgement
+			if err := w.ledger.Propose(ctx, candidate); err != nil {
+				return result, err
+			}
+		}
+		result.Spent, err = w.log(ctx, step)
+		return result, err
+	})
+}
+
+// judgeOnce makes trajectories with equal patches share one judgement.
+func (w *work) judgeOnce(ctx context.Context, candidate record.Candidate, baseline record.Baseline, run stage) (judgement record.Judgement, err error) {
+	lock, err := state.Lock(ctx, w.state.Join("locks", w.task.Run, string(candidate.Patch)))
+	if err != nil {
+		return judgement, err
+	}
+	defer lock.Close()
+	if earlier, err := w.ledger.Judged(ctx, candidate.Patch); err != nil {
+		return judgement, err
+	} else if earlier != nil {
+		return *earlier, nil
+	}
+	diff, err := w.blobs.Get(ctx, candidate.Patch)
+	if err != nil {
+		return judgement, err
+	}
+	v, err := w.validator(ctx)
+	if err != nil {
+		return judgement, err
+	}
+	if judgement, err = run(v, ctx, baseline, diff); err != nil || judgement.Verdict == "" {
+		return judgement, err
+	}
+	return judgement, w.ledger.Judge(ctx, candidate.Patch, judgement)
+}

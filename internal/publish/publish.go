@@ -1,0 +1,94 @@
+// Package publish writes a run's results into a folder of the user's.
+package publish
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/code-researcher/code-researcher/internal/crash"
+	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/ledger"
+	"github.com/code-researcher/code-researcher/internal/page"
+	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/store"
+)
+
+// The files of an output folder.
+const (
+	Patch  = "fix.patch"
+	Report = "report.html"
+	Result = "result.json"
+)
+
+// Prepare makes sure that results can be written to dir, and that they would replace nothing but an earlier run's.
+func Prepare(dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return fault.Setup("%v; give another --out", err)
+	}
+	probe, err := renameio.TempFile(dir, filepath.Join(dir, Result))
+	if err != nil {
+		return fault.Setup("cannot write to %s: %v; give another --out", dir, err)
+	}
+	if err := probe.Cleanup(); err != nil {
+		return err
+	}
+	var earlier record.Result
+	if content, err := os.ReadFile(filepath.Join(dir, Result)); err == nil && json.Unmarshal(content, &earlier) == nil && earlier.Run != "" {
+		return nil
+	}
+	for _, name := range []string{Patch, Report, Result} {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return fault.Setup("%s is not from an earlier run, and would be overwritten; move it, or give another --out", filepath.Join(dir, name))
+		}
+	}
+	return nil
+}
+
+// Folder writes the result, the report and, if there is one, the patch.
+func Folder(ctx context.Context, run ledger.Ledger, result record.Result, dir string) error {
+	if err := Prepare(dir); err != nil {
+		return err
+	}
+	encoded, err := json.MarshalIndent(result, "", "  ")
+	if err != nil {
+		return err
+	}
+	report, err := render(ctx, run, result)
+	if err != nil {
+		return err
+	}
+	mail, err := run.Blobs.Get(ctx, result.Mail)
+	if err != nil {
+		return err
+	}
+	// An earlier run's patch must never sit beside this run's result.
+	if err := os.Remove(filepath.Join(dir, Patch)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	write := func(name string, content []byte) error {
+		return renameio.WriteFile(filepath.Join(dir, name), content, 0o644, renameio.WithTempDir(dir))
+	}
+	if err := errors.Join(write(Result, append(encoded, '\n')), write(Report, report)); err != nil || mail == nil {
+		return err
+	}
+	return write(Patch, mail)
+}
+
+func render(ctx context.Context, run ledger.Ledger, result record.Result) ([]byte, error) {
+	steps, errSteps := run.Steps(ctx, nil)
+	report, errReport := store.Load[*crash.Report](ctx, run.Blobs, result.Baseline.Report)
+	dossier, errDossier := run.Blobs.Get(ctx, result.Dossier)
+	if err := errors.Join(errSteps, errReport, errDossier); err != nil {
+		return nil, err
+	}
+	var html bytes.Buffer
+	err := page.Render(&html, page.Input{Result: result, Steps: steps, Report: report, Dossier: string(dossier)})
+	return html.Bytes(), err
+}

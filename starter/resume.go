@@ -1,0 +1,90 @@
+package starter
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/code-researcher/code-researcher/internal/record"
+)
+
+func resumeCommand(a *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "resume RUN",
+		Short:   "Go on with an interrupted run, or follow one that is under way",
+		Example: "  code-researcher resume k3x7",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			s, err := a.find(command.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			return s.resume(command.Context())
+		},
+	}
+	a.addJSON(command)
+	return command
+}
+
+func (s *session) resume(ctx context.Context) error {
+	if result, err := s.ledger.Result(ctx); err != nil {
+		return err
+	} else if result != nil {
+		return s.deliver(ctx, *result)
+	}
+	asked, err := s.equip(ctx, s.run, s.job)
+	if err != nil {
+		return err
+	}
+	if ctx, err = s.connect(ctx); err != nil {
+		return err
+	}
+	s.warnIfUnserved()
+	return s.drive(ctx, asked)
+}
+
+func cancelCommand(a *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "cancel RUN",
+		Short:   "End a run for good, keeping what it has found",
+		Example: "  code-researcher cancel k3x7",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			s, err := a.find(command.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			result, err := s.cancel(command.Context())
+			if err != nil {
+				return err
+			}
+			short := a.describe(s.run, result)
+			return printResult(a, short, func() { a.print(plain, "%s: %s", short.Run, short.State) })
+		},
+	}
+	a.addJSON(command)
+	return command
+}
+
+// cancel returns the run's result, or nil if the run must wait for `serve` to wind it up.
+func (s *session) cancel(ctx context.Context) (*record.Result, error) {
+	if result, err := s.ledger.Result(ctx); result != nil || err != nil {
+		return result, err
+	}
+	ctx, err := s.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A run that was killed before its workflow began needs one, to record its end.
+	if _, err := s.temporal.Start(ctx, s.run, s.job); err != nil {
+		return nil, err
+	}
+	if err := s.temporal.Client.CancelWorkflow(ctx, s.run.ID, ""); err != nil {
+		return nil, err
+	}
+	if s.unserved() {
+		s.warn("nothing is serving, so the run will be wound up when you start `code-researcher serve`")
+		return nil, nil
+	}
+	return s.finish(ctx, nil) // with no model, winding up cannot spend anything
+}

@@ -1,0 +1,109 @@
+// Package starter is the command line: flags in, terminal output and exit statuses out.
+//
+// Each command is a function that returns a *cobra.Command, registered in root. One that prints a
+// result calls app.addJSON and then printResult. Progress goes through app.say, to standard error.
+package starter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/text"
+)
+
+// The exit statuses.
+const (
+	statusOK            = 0
+	statusNoPatch       = 1
+	statusBadSetup      = 2
+	statusNotReproduced = 3
+	statusFailed        = 4
+	statusInterrupted   = 130
+)
+
+// exitStatus ends a command that has printed its result already.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// Main runs one command and returns its exit status. The process must then exit, since it may be running the embedded server.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second Ctrl-C kills at once
+
+	a := newApp()
+	command, began := root(a), false
+	command.PersistentPreRunE = func(c *cobra.Command, _ []string) error {
+		if err := c.ValidateRequiredFlags(); err != nil {
+			return err
+		}
+		began = true
+		return nil
+	}
+	command.SetArgs(args)
+	ran, err := command.ExecuteContextC(ctx)
+	if status, printed := errors.AsType[exitStatus](err); printed || err == nil {
+		return int(status)
+	}
+	status := statusFailed
+	switch {
+	case ctx.Err() != nil:
+		status, err = statusInterrupted, errors.New("interrupted"+a.afterInterrupt)
+	case !began:
+		status, err = statusBadSetup, fmt.Errorf("%w; see `%s --help`", err, ran.CommandPath())
+		a.json = slices.Contains(args, "--json")
+	case fault.IsSetup(err):
+		status = statusBadSetup
+	}
+	fmt.Fprintln(a.stderr, "code-researcher:", text.Printable(err.Error()))
+	_ = printResult(a, failure{Error: err.Error(), Status: status}, func() {}) // there is nowhere left to report to
+	return status
+}
+
+// failure is what --json prints for a command that has no result.
+type failure struct {
+	Error  string `json:"error"`
+	Status int    `json:"status"`
+}
+
+func root(a *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "code-researcher",
+		Short: "Research a crash in C or C++ code, and hand back a patch tried against its reproducer",
+		Example: `  code-researcher demo
+  code-researcher fix case.yaml --out results`,
+		Version: version(), SilenceUsage: true, SilenceErrors: true,
+	}
+	command.AddCommand(
+		fixCommand(a),
+		demoCommand(a),
+		validateCommand(a),
+		triageCommand(a),
+		reviseCommand(a),
+		runsCommand(a),
+		showCommand(a),
+		resumeCommand(a),
+		cancelCommand(a),
+		serveCommand(a),
+		searchCommand(a),
+		indexCommand(a),
+	)
+	return command
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

@@ -1,0 +1,110 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/code-researcher/code-researcher/internal/ledger"
+	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/text"
+	"github.com/code-researcher/code-researcher/worker"
+)
+
+// The states of a run that has no outcome yet.
+const (
+	running     = "running"
+	queued      = "queued"
+	interrupted = "interrupted"
+)
+
+// listed is a run in short.
+type listed struct {
+	Run     string    `json:"run"`
+	Project string    `json:"project"`
+	Title   string    `json:"title,omitempty"`
+	Started time.Time `json:"started"`
+	// State is the outcome, once there is one.
+	State string `json:"state"`
+	Out   string `json:"out"`
+}
+
+func runsCommand(a *app) *cobra.Command {
+	var project, outcome string
+	command := &cobra.Command{
+		Use:     "runs",
+		Short:   "List the runs, newest first",
+		Example: "  code-researcher runs --outcome accepted",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			runs, err := a.list(command.Context())
+			if err != nil {
+				return err
+			}
+			runs = slices.DeleteFunc(runs, func(r listed) bool {
+				return r.Project != cmp.Or(project, r.Project) || r.State != cmp.Or(outcome, r.State)
+			})
+			return printResult(a, map[string][]listed{"runs": runs}, func() { a.printRuns(runs) })
+		},
+	}
+	command.Flags().StringVar(&project, "project", "", "only the runs of this project")
+	command.Flags().StringVar(&outcome, "outcome", "", "only the runs in this state, such as accepted or interrupted")
+	a.addJSON(command)
+	return command
+}
+
+func (a *app) list(ctx context.Context) ([]listed, error) {
+	if err := a.openState(); err != nil {
+		return nil, err
+	}
+	ids, err := ledger.IDs(ctx, a.blobs)
+	runs := []listed{}
+	for _, id := range ids {
+		records := ledger.Ledger{Blobs: a.blobs, ID: id}
+		run, errRun := records.Run(ctx)
+		result, errResult := records.Result(ctx)
+		if err := errors.Join(errRun, errResult); err == nil {
+			runs = append(runs, a.describe(run, result))
+		} else if !errors.Is(err, fs.ErrNotExist) { // which is a run being recorded this moment
+			a.warn(fmt.Sprintf("the run %s cannot be read: %v", id, err))
+		}
+	}
+	slices.SortFunc(runs, func(a, b listed) int { return b.Started.Compare(a.Started) })
+	return runs, err
+}
+
+func (a *app) describe(run record.Run, result *record.Result) listed {
+	short := listed{Run: run.ID, Project: run.Project, Started: run.Started, State: interrupted, Out: run.Out}
+	switch {
+	case result != nil:
+		short.State, short.Title = string(result.Outcome), result.Title
+	case a.attended(worker.QueuesOf(run)):
+		short.State = running
+	case run.Detached:
+		short.State = queued
+	}
+	return short
+}
+
+func (a *app) printRuns(runs []listed) {
+	if len(runs) == 0 {
+		a.say("There are no such runs. `code-researcher demo` makes one.")
+		return
+	}
+	var table strings.Builder
+	columns := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
+	fmt.Fprint(columns, "RUN\tSTATE\tCRASH")
+	for _, run := range runs {
+		fmt.Fprintf(columns, "\n%s\t%s\t%s", run.Run, run.State, text.Line(run.Title, proseWidth))
+	}
+	_ = columns.Flush() // it writes to memory
+	a.print(plain, "%s", table.String())
+}

@@ -1,0 +1,213 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/code-researcher/code-researcher/activities"
+	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/ledger"
+	"github.com/code-researcher/code-researcher/internal/model"
+	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/store"
+	"github.com/code-researcher/code-researcher/tools"
+	"github.com/code-researcher/code-researcher/worker"
+)
+
+// refresh is how often the ledger is read for new steps.
+const refresh = 200 * time.Millisecond
+
+// session is one command's dealings with one run.
+type session struct {
+	*app
+	ledger   ledger.Ledger
+	run      record.Run
+	job      activities.Job
+	temporal *worker.Connection
+	// seen holds the steps that have been printed.
+	seen map[string]bool
+}
+
+// find opens the run that the user has named.
+func (a *app) find(ctx context.Context, typed string) (s *session, err error) {
+	if err := a.openState(); err != nil {
+		return nil, err
+	}
+	s = &session{app: a}
+	if s.ledger, err = ledger.Find(ctx, a.blobs, typed); err != nil {
+		return nil, err
+	}
+	if s.run, err = s.ledger.Run(ctx); err != nil {
+		return nil, err
+	}
+	s.job, err = store.Load[activities.Job](ctx, a.blobs, s.run.Job)
+	return s, err
+}
+
+// equip checks that this process has what it takes to work on a run, and returns the model's client, if it needs one.
+func (a *app) equip(ctx context.Context, run record.Run, job activities.Job) (asked *model.Client, err error) {
+	if run.Detached {
+		return nil, nil
+	}
+	if !job.Replay {
+		asked, err = model.FromEnv()
+	}
+	return asked, cmp.Or(err, tools.Check(ctx), needSandbox(ctx, job.Case, job.Settings.Checking))
+}
+
+// dial connects to Temporal. The context that it returns ends if the server is lost for good.
+func (a *app) dial(ctx context.Context) (context.Context, *worker.Connection, error) {
+	file, err := os.OpenFile(a.state.Log(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, nil, err
+	}
+	logger := zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(zap.NewProductionEncoderConfig()), file, zap.InfoLevel))
+	ctx, lost := context.WithCancelCause(ctx)
+	connection, err := worker.Connect(ctx, a.state, logger.With(zap.Int("pid", os.Getpid())), lost)
+	return ctx, connection, err
+}
+
+func (s *session) connect(ctx context.Context) (_ context.Context, err error) {
+	if s.run.Cluster != worker.Cluster() {
+		return nil, fault.Setup("the run %s was started with TEMPORAL_ADDRESS=%q; set it so again", s.run.ID, s.run.Cluster)
+	}
+	ctx, s.temporal, err = s.dial(ctx)
+	return ctx, err
+}
+
+// claim makes this process the one that works on a pair of queues, if no other is. The claim ends with release, or with the process.
+func (a *app) claim(queues worker.Queues) (release func(), claimed bool) {
+	lock := flock.New(a.state.Join("locks", string(queues)+".lock"))
+	if os.MkdirAll(filepath.Dir(lock.Path()), 0o700) == nil {
+		// Whoever only asks whether the queues are attended holds the lock for a moment.
+		ctx, cancel := context.WithTimeout(context.Background(), refresh)
+		defer cancel()
+		claimed, _ = lock.TryLockContext(ctx, refresh/10) // a lock that cannot be had is not ours, whatever the reason
+	}
+	return func() { _ = lock.Close() }, claimed
+}
+
+// attended reports whether a process of this machine is working on a pair of queues.
+func (a *app) attended(queues worker.Queues) bool {
+	lock := flock.New(a.state.Join("locks", string(queues)+".lock"), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
+}
+
+// work polls a pair of queues until stop is called.
+func (a *app) work(connection *worker.Connection, queues worker.Queues, asked *model.Client) (stop func(), err error) {
+	with, release := activities.New(a.state, a.blobs, asked)
+	stopWorkers, err := connection.Work(queues, with)
+	return func() {
+		stopWorkers()
+		release()
+	}, err
+}
+
+// drive takes the run to its end, and prints and delivers the result.
+func (s *session) drive(ctx context.Context, asked *model.Client) error {
+	result, err := s.finish(ctx, asked)
+	if err != nil {
+		return err
+	}
+	return s.deliver(ctx, *result)
+}
+
+// finish waits for the run's result. It does the work too, unless that falls to another process.
+func (s *session) finish(ctx context.Context, asked *model.Client) (*record.Result, error) {
+	s.afterInterrupt = "; go on with `code-researcher resume " + s.run.ID + "`"
+	if !s.run.Detached {
+		release, claimed := s.claim(worker.QueuesOf(s.run))
+		defer release()
+		if claimed {
+			stop, err := s.work(s.temporal, worker.QueuesOf(s.run), asked)
+			if err != nil {
+				return nil, err
+			}
+			defer stop()
+		} else {
+			s.say("Another process is working on this run. Following it.")
+		}
+	}
+	workflow, err := s.temporal.Start(ctx, s.run, s.job)
+	if err != nil {
+		return nil, err
+	}
+	if page := s.temporal.UI(s.run.ID); page != "" {
+		s.say("Watch it at %s", page)
+	}
+	return s.follow(ctx, workflow)
+}
+
+// follow prints the run's steps as they are recorded.
+func (s *session) follow(ctx context.Context, workflow client.WorkflowRun) (*record.Result, error) {
+	ended := make(chan error, 1)
+	go func() { ended <- await(ctx, workflow) }()
+	for {
+		var ending error
+		over := false
+		select {
+		case ending = <-ended:
+			over = true
+		case <-time.After(refresh):
+		}
+		if err := cmp.Or(context.Cause(ctx), s.printNewSteps(ctx)); err != nil {
+			return nil, err
+		} else if !over {
+			continue
+		}
+		result, err := s.ledger.Result(ctx)
+		if result == nil && err == nil {
+			err = fmt.Errorf("the run ended without a result: %w; see %s", ending, s.state.Log())
+		}
+		return result, err
+	}
+}
+
+// await returns when the workflow has ended, however often the server comes and goes meanwhile.
+func await(ctx context.Context, workflow client.WorkflowRun) error {
+	for {
+		err := workflow.Get(ctx, nil)
+		_, failed := errors.AsType[*temporal.WorkflowExecutionError](err)
+		_, gone := errors.AsType[*serviceerror.NotFound](err)
+		if err == nil || failed || gone || ctx.Err() != nil {
+			return err
+		}
+		time.Sleep(refresh)
+	}
+}
+
+// detach starts the run on the queues of `serve`.
+func (s *session) detach(ctx context.Context) error {
+	if _, err := s.temporal.Start(ctx, s.run, s.job); err != nil {
+		return err
+	}
+	s.warnIfUnserved()
+	return printResult(s.app, listed{Run: s.run.ID, Project: s.run.Project, Started: s.run.Started, State: queued, Out: s.run.Out}, func() {
+		s.print(plain, "%s", s.run.ID)
+		s.say("Handed over. Follow it with `code-researcher resume %s`; its results will be in %s.", s.run.ID, s.run.Out)
+	})
+}
+
+func (s *session) unserved() bool {
+	return s.run.Detached && s.run.Cluster == "" && !s.attended(worker.Served)
+}
+
+func (s *session) warnIfUnserved() {
+	if s.unserved() {
+		s.warn("nothing is serving, so the run waits until you start `code-researcher serve`")
+	}
+}

@@ -1,0 +1,118 @@
+// Package worker connects to Temporal, embedded or outside, and runs workflows and activities.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/operatorservice/v1"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/contrib/envconfig"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+
+	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/state"
+	"github.com/code-researcher/code-researcher/worker/internal/embedded"
+	"github.com/code-researcher/code-researcher/workflows"
+)
+
+// startTimeout allows for another process that is creating the database on a busy machine.
+const startTimeout = time.Minute
+
+// Connection is a client of Temporal.
+type Connection struct {
+	Client client.Client
+	// Searchable says that the namespace has our search attributes.
+	Searchable bool
+	server     *embedded.Server
+}
+
+// Cluster returns the address of the outside cluster that the environment names, if it names one.
+func Cluster() string { return os.Getenv("TEMPORAL_ADDRESS") }
+
+// Connect reaches the outside cluster, or else the state folder's embedded server, which it starts
+// if no other process has. It may be called once in a process. lost is called if that server goes
+// and cannot be replaced.
+func Connect(ctx context.Context, dir state.Dir, logger *zap.Logger, lost func(error)) (*Connection, error) {
+	if Cluster() != "" {
+		return connectOutside(ctx, logger)
+	}
+	server := &embedded.Server{Dir: dir.Join("temporal"), Keywords: workflows.SearchAttributes(), Logger: logger}
+	if err := server.Join(ctx, lost); err != nil {
+		return nil, err
+	}
+	quick := backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1, MaxDelay: time.Second}
+	dialled, err := client.DialContext(ctx, client.Options{
+		HostPort: "passthrough:///embedded", Namespace: embedded.Namespace, Logger: sdkLogger{logger.Sugar()},
+		ConnectionOptions: client.ConnectionOptions{GetSystemInfoTimeout: startTimeout, DialOptions: []grpc.DialOption{
+			grpc.WithContextDialer(server.Dial), grpc.WithConnectParams(grpc.ConnectParams{Backoff: quick, MinConnectTimeout: startTimeout}),
+		}},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("reach the embedded Temporal server: %w; see %s", err, dir.Log())
+	}
+	return &Connection{Client: dialled, Searchable: true, server: server}, nil
+}
+
+func connectOutside(ctx context.Context, logger *zap.Logger) (*Connection, error) {
+	options, err := envconfig.LoadDefaultClientOptions()
+	if err != nil {
+		return nil, fault.Setup("Temporal's settings cannot be read: %v; correct the TEMPORAL_ variables", err)
+	}
+	options.Logger = sdkLogger{logger.Sugar()}
+	dialled, err := client.DialContext(ctx, options)
+	if err != nil {
+		return nil, fmt.Errorf("reach Temporal at %s: %w; check TEMPORAL_ADDRESS, or unset it to use the embedded server", Cluster(), err)
+	}
+	err = registerAttributes(ctx, dialled, cmp.Or(options.Namespace, client.DefaultNamespace))
+	if err != nil {
+		logger.Warn("runs will have no search attributes", zap.Error(err))
+	}
+	return &Connection{Client: dialled, Searchable: err == nil}, nil
+}
+
+// registerAttributes fails where our credentials are not an operator's.
+func registerAttributes(ctx context.Context, c client.Client, namespace string) error {
+	known, err := c.OperatorService().ListSearchAttributes(ctx, &operatorservice.ListSearchAttributesRequest{Namespace: namespace})
+	if err != nil {
+		return err
+	}
+	missing := map[string]enumspb.IndexedValueType{}
+	for _, name := range workflows.SearchAttributes() {
+		if kind, exists := known.GetCustomAttributes()[name]; !exists {
+			missing[name] = enumspb.INDEXED_VALUE_TYPE_KEYWORD
+		} else if kind != enumspb.INDEXED_VALUE_TYPE_KEYWORD {
+			return errors.New("the namespace has another kind of attribute named " + name)
+		}
+	}
+	if len(missing) > 0 {
+		_, err = c.OperatorService().AddSearchAttributes(ctx, &operatorservice.AddSearchAttributesRequest{Namespace: namespace, SearchAttributes: missing})
+	}
+	return err
+}
+
+// UI returns the address of a run's page in the embedded web UI, or of the list of runs for an empty id.
+// An outside cluster's is not known.
+func (c *Connection) UI(run string) string {
+	if c.server == nil {
+		return ""
+	}
+	page, _ := url.JoinPath(c.server.UI(), "namespaces", embedded.Namespace, "workflows", run) // the base is our own
+	return page
+}
+
+// sdkLogger lets the SDK log to zap. The SDK's interface fixes the types.
+type sdkLogger struct{ to *zap.SugaredLogger }
+
+func (l sdkLogger) Debug(message string, pairs ...any) { l.to.Debugw(message, pairs...) }
+func (l sdkLogger) Info(message string, pairs ...any)  { l.to.Infow(message, pairs...) }
+func (l sdkLogger) Warn(message string, pairs ...any)  { l.to.Warnw(message, pairs...) }
+func (l sdkLogger) Error(message string, pairs ...any) { l.to.Errorw(message, pairs...) }

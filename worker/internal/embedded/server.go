@@ -1,0 +1,128 @@
+// Package embedded runs the real Temporal server and its web UI in this process, on SQLite and
+// loopback. Only this package imports them, since they take minutes to compile.
+package embedded
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/server/common/authorization"
+	"go.temporal.io/server/common/cluster"
+	"go.temporal.io/server/common/config"
+	"go.temporal.io/server/common/dynamicconfig"
+	"go.temporal.io/server/common/log"
+	"go.temporal.io/server/common/membership/static"
+	"go.temporal.io/server/common/metrics"
+	sqliteplugin "go.temporal.io/server/common/persistence/sql/sqlplugin/sqlite"
+	"go.temporal.io/server/common/primitives"
+	"go.temporal.io/server/schema/sqlite"
+	"go.temporal.io/server/temporal"
+	"go.uber.org/zap"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/code-researcher/code-researcher/internal/state"
+)
+
+// Namespace is the only one that the server has.
+const Namespace = "default"
+
+const (
+	loopback    = "127.0.0.1"
+	clusterName = "active"
+	// The server has no setting for keeping histories for ever.
+	retention = 50 * 365 * 24 * time.Hour
+	// database is named after the server's release, whose schema it has. The server neither checks
+	// nor migrates a schema, so an upgrade that changes it must migrate this folder.
+	database = "database-1.32"
+)
+
+// tuning brings an activity's overhead from about 50 ms to 10, and keeps every connection on loopback.
+var tuning = dynamicconfig.StaticClient{
+	dynamicconfig.TransferProcessorMaxPollRPS.Key():         1000,
+	dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():  1,
+	dynamicconfig.MatchingNumTaskqueueWritePartitions.Key(): 1,
+	dynamicconfig.EnableServerVersionCheck.Key():            false,
+}
+
+// start starts the server, which runs until the process ends, and returns its address.
+func start(ctx context.Context, dir string, keywords []string, logger *zap.Logger) (string, error) {
+	folder := filepath.Join(dir, database)
+	if err := state.MakeOnce(ctx, folder, func(draft string) error { return create(draft, keywords) }); err != nil {
+		return "", fmt.Errorf("create Temporal's database: %w", err)
+	}
+	ports, err := freePorts(len(temporal.DefaultServices))
+	if err != nil {
+		return "", err
+	}
+	services, hosts := map[string]config.Service{}, map[primitives.ServiceName]static.Hosts{}
+	for i, name := range temporal.DefaultServices {
+		services[name] = config.Service{RPC: config.RPC{GRPCPort: ports[i], BindOnIP: loopback}}
+		hosts[primitives.ServiceName(name)] = static.SingleLocalHost(address(ports[i]))
+	}
+	frontend := address(services[string(primitives.FrontendService)].RPC.GRPCPort)
+	server, err := temporal.NewServer(
+		temporal.WithConfig(settings(folder, frontend, services)), temporal.ForServices(temporal.DefaultServices),
+		temporal.WithStaticHosts(hosts), temporal.WithDynamicConfigClient(tuning),
+		temporal.WithLogger(log.NewZapLogger(logger.WithOptions(zap.IncreaseLevel(zap.WarnLevel)))),
+		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler), temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
+		temporal.WithClaimMapper(func(*config.Config) authorization.ClaimMapper { return authorization.NewNoopClaimMapper() }),
+	)
+	if err == nil {
+		err = server.Start()
+	}
+	if err != nil {
+		return "", fmt.Errorf("start Temporal on %s: %w", folder, err)
+	}
+	return frontend, nil
+}
+
+func settings(folder, frontend string, services map[string]config.Service) *config.Config {
+	sql := connection(folder)
+	sql.ConnectAttributes["journal_mode"], sql.ConnectAttributes["synchronous"] = "wal", "full"
+	return &config.Config{
+		Global: config.Global{Membership: config.Membership{BroadcastAddress: loopback}},
+		Persistence: config.Persistence{
+			DefaultStore: sqliteplugin.PluginName, VisibilityStore: sqliteplugin.PluginName, NumHistoryShards: 1,
+			DataStores: map[string]config.DataStore{sqliteplugin.PluginName: {SQL: sql}},
+		},
+		ClusterMetadata: &cluster.Config{
+			FailoverVersionIncrement: 10, MasterClusterName: clusterName, CurrentClusterName: clusterName,
+			ClusterInformation: map[string]cluster.ClusterInformation{clusterName: {Enabled: true, InitialFailoverVersion: 1, RPCAddress: frontend}},
+		},
+		DCRedirectionPolicy: config.DCRedirectionPolicy{Policy: "noop"},
+		Services:            services,
+		PublicClient:        config.PublicClient{HostPort: frontend},
+	}
+}
+
+func connection(folder string) *config.SQL {
+	// The server puts the name into a URI as it is, where a # or a ? would cut it short.
+	name := (&url.URL{Path: filepath.Join(folder, "temporal.db")}).EscapedPath()
+	return &config.SQL{PluginName: sqliteplugin.PluginName, DatabaseName: name, ConnectAttributes: map[string]string{"mode": "rwc"}}
+}
+
+func create(folder string, keywords []string) error {
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return err
+	}
+	attributes := map[string]enumspb.IndexedValueType{}
+	for _, keyword := range keywords {
+		attributes[keyword] = enumspb.INDEXED_VALUE_TYPE_KEYWORD
+	}
+	namespace, err := sqlite.NewNamespaceConfig(clusterName, Namespace, false, attributes)
+	if err != nil {
+		return err
+	}
+	namespace.Detail.Config.Retention = durationpb.New(retention)
+	if err := sqlite.SetupSchema(connection(folder)); err != nil {
+		return err
+	}
+	return sqlite.CreateNamespaces(connection(folder), namespace)
+}
+
+func address(port int) string { return fmt.Sprintf("%s:%d", loopback, port) }

@@ -1,0 +1,123 @@
+// Package workflows holds the decisions of a run, and nothing that touches the world.
+//
+// Stored histories must replay in every later release: put any change to the order of activities
+// behind workflow.GetVersion.
+package workflows
+
+import (
+	"cmp"
+	"fmt"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/code-researcher/code-researcher/activities"
+	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/record"
+)
+
+// RepairInput starts a run.
+type RepairInput struct {
+	activities.Task
+	Project  string          `json:"project"`
+	Settings config.Settings `json:"settings"`
+	// Builds and Reproduces say how much of that the case makes possible.
+	Builds     bool `json:"builds"`
+	Reproduces bool `json:"reproduces"`
+	// BuildQueue takes the builds and reproductions. All else stays on the workflow's own queue.
+	BuildQueue string `json:"build_queue"`
+	// Searchable says that the namespace has our search attributes.
+	Searchable bool `json:"searchable"`
+}
+
+// Repair reproduces one crash, sets the trajectories on it, and records the result however they end.
+func Repair(ctx workflow.Context, in RepairInput) (activities.Conclusion, error) {
+	in.label(ctx, projectKey.ValueSet(in.Project))
+	end := activities.ConcludeInput{Task: in.Task}
+	if err := in.investigate(ctx, &end); err != nil {
+		end.Outcome, end.Reason = explain(cmp.Or(ctx.Err(), err))
+	}
+
+	ctx, _ = workflow.NewDisconnectedContext(ctx)
+	conclusion, err := call(in.building(ctx, "Rank the patches and write the result"), do.Conclude, end)
+	if err != nil {
+		return conclusion, err
+	}
+	in.label(ctx, outcomeKey.ValueSet(string(conclusion.Outcome)))
+	workflow.SetCurrentDetails(ctx, quote(conclusion.Summary))
+	switch conclusion.Outcome {
+	case record.OutcomeCancelled:
+		return conclusion, temporal.NewCanceledError()
+	case record.OutcomeBadSetup, record.OutcomeFailed:
+		return conclusion, temporal.NewNonRetryableApplicationError(conclusion.Summary, string(conclusion.Outcome), nil)
+	}
+	return conclusion, nil
+}
+
+func (in RepairInput) investigate(ctx workflow.Context, end *activities.ConcludeInput) (err error) {
+	if in.Builds {
+		if _, err := call(in.building(ctx, "Build the unpatched commit"), do.Build, in.Task); err != nil {
+			return err
+		}
+	}
+	if end.Baseline, err = call(in.building(ctx, "Reproduce the crash"), do.Reproduce, in.Task); err != nil {
+		return err
+	}
+	if in.Reproduces && !end.Baseline.Reproduced() {
+		end.Outcome, end.Reason = record.OutcomeNotReproduced, end.Baseline.Summary
+		return nil
+	}
+	in.label(ctx, crashKey.ValueSet(end.Baseline.Title))
+
+	brief, err := call(in.researching(ctx, "Index the commit and read the report"),
+		do.Brief, activities.BriefInput{Task: in.Task, Baseline: end.Baseline})
+	if err != nil {
+		return err
+	}
+	end.Dossier = brief.Dossier
+	end.Trajectories, err = race(ctx, TrajectoryInput{RepairInput: in, Baseline: end.Baseline, Memory: brief.Memory})
+	return err
+}
+
+// race runs the trajectories side by side until all have ended. A patch beyond doubt stops the rest,
+// and so does a fault of the set-up. The error is that fault, or the one that broke every trajectory.
+func race(ctx workflow.Context, in TrajectoryInput) ([]record.Trajectory, error) {
+	children, stopAll := workflow.WithCancel(ctx)
+	ended := make([]record.Trajectory, in.Settings.Trajectories)
+	var failures []error
+	var fatal error
+	selector := workflow.NewSelector(ctx)
+	for i := range ended {
+		in.Trajectory = i + 1
+		selector.AddFuture(workflow.ExecuteChildWorkflow(in.child(children), Trajectory, in), func(child workflow.Future) {
+			var result TrajectoryResult
+			err := child.Get(ctx, &result)
+			switch outcome, reason := explain(err); outcome {
+			case record.OutcomeCancelled:
+				result.Ending = record.Stopped
+			case record.OutcomeBadSetup, record.OutcomeFailed:
+				result.Ending, result.Detail, failures = record.Broken, reason, append(failures, err)
+				if outcome == record.OutcomeBadSetup || len(failures) == len(ended) {
+					fatal = err
+				}
+			}
+			ended[i] = result.Trajectory
+			ended[i].Number = i + 1
+			if fatal != nil || result.Convincing && !in.Settings.All {
+				stopAll()
+			}
+		})
+	}
+	for range ended {
+		selector.Select(ctx)
+	}
+	return ended, cmp.Or(fatal, ctx.Err())
+}
+
+func (in TrajectoryInput) child(ctx workflow.Context) workflow.Context {
+	return workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+		WorkflowID:          fmt.Sprintf("%s-trajectory-%d", in.Run, in.Trajectory),
+		StaticSummary:       code(fmt.Sprintf("Trajectory %d: %s", in.Trajectory, in.Baseline.Title)),
+		WaitForCancellation: true,
+	})
+}

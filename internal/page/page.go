@@ -2,12 +2,33 @@
 package page
 
 import (
+	"embed"
 	"html/template"
 	"io"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/text"
 )
+
+//go:embed assets
+var assets embed.FS
+
+// The functions return data and never markup, so the template escapes every string.
+var layout = template.Must(template.New("report.html").Funcs(template.FuncMap{
+	"blocks":   blocks,
+	"spans":    spans,
+	"diff":     diffFiles,
+	"suspects": suspects,
+	"duration": duration,
+	"count":    text.Count,
+	"number":   func(n int) string { return humanize.Comma(int64(n)) },
+}).ParseFS(assets, "assets/*"))
 
 // Input is all that the page shows. Every string in it is untrusted.
 type Input struct {
@@ -22,5 +43,32 @@ type Input struct {
 
 // Render writes the page.
 func Render(w io.Writer, in Input) error {
-	return template.Must(template.New("").Parse(`<!doctype html><meta charset="utf-8"><title>{{.Title}}</title><h1>{{.Title}}</h1><p>{{.Summary}}</p>`)).Execute(w, in.Result)
+	var html strings.Builder
+	if err := layout.Execute(&html, newView(in)); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, strings.Map(visible, html.String()))
+	return err
+}
+
+// visible marks the characters that hide or reorder text, with which a diff could seem to say
+// what it does not.
+func visible(r rune) rune {
+	switch {
+	case r == '\r':
+		return -1
+	case r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)):
+		return unicode.ReplacementChar
+	}
+	return r
+}
+
+func duration(d time.Duration) string {
+	unit := time.Second
+	if d < time.Second {
+		unit = time.Millisecond
+	} else if d < time.Minute {
+		unit = time.Second / 10
+	}
+	return max(d, 0).Round(unit).String()
 }

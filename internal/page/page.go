@@ -64,11 +64,13 @@ func visible(r rune) rune {
 }
 
 func duration(d time.Duration) string {
-	unit := time.Second
-	if d < time.Second {
-		unit = time.Millisecond
-	} else if d < time.Minute {
-		unit = time.Second / 10
+	switch {
+	case d < time.Millisecond:
+		return "<1ms"
+	case d < time.Second:
+		return d.Round(time.Millisecond).String()
+	case d < time.Minute:
+		return d.Round(time.Second / 10).String()
 	}
-	return max(d, 0).Round(unit).String()
+	return d.Round(time.Second).String()
 }

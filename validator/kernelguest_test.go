@@ -63,6 +63,13 @@ func TestKernelGuestEndings(t *testing.T) {
 	looping := f.jobOf(t, "fork(); for (;;) usleep(1000);")
 	looping.Duration = time.Second
 	run("endless", looping, ends(vm.Finished, ""))
+	// The last of these runs is cut short, and ends while the agent looks at it.
+	repeated := f.jobOf(t, "usleep(1000);")
+	repeated.Duration, repeated.Patience = time.Second, time.Hour
+	run("repeated", repeated, func(t *testing.T, result vm.Result) {
+		ends(vm.Finished, "")(t, result)
+		require.Greater(t, result.Runs, 1)
+	})
 	blocked := f.jobOf(t, "for (;;) pause();")
 	blocked.Duration, blocked.Patience = time.Second, 3*time.Second
 	run("blocked", blocked, ends(vm.Hung, "blocked"))

@@ -21,8 +21,9 @@ import (
 const QEMU = "qemu-system-x86_64"
 
 // defaultCmdline makes every report end in a panic and every panic end QEMU, so that no time is spent waiting.
+// Without no_timer_check, a kernel may panic at boot only because the host is busy.
 const defaultCmdline = "console=ttyS0 earlyprintk=serial oops=panic panic_on_warn=1 panic=-1 " +
-	"printk.devkmsg=on nokaslr net.ifnames=0"
+	"printk.devkmsg=on nokaslr no_timer_check net.ifnames=0"
 
 func (m Machine) args(root root, leaks bool) []string {
 	cpu, kmemleak := "qemu64", "kmemleak=off"

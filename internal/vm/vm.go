@@ -52,7 +52,7 @@ type Job struct {
 	Files []File
 	// Args starts with an absolute path.
 	Args []string
-	// Duration is how long the command is run again and again. It always runs once.
+	// Duration is how long the command is run again and again, by the guest's clock. It always runs once.
 	Duration time.Duration
 	// Patience is how long past Duration the first run may take, and how long
 	// the command may stay blocked, or survive SIGKILL, before that is a hang.

@@ -10,8 +10,12 @@ import (
 	"github.com/code-researcher/code-researcher/internal/crash"
 )
 
-// reportTime is how long a report gets to complete itself. Most end sooner, in a panic.
-const reportTime = 10 * time.Second
+const (
+	// reportTime is how long a report gets to complete itself. Most end sooner, in a panic.
+	reportTime = 10 * time.Second
+	// beatGrace is the longest that one second of a live guest is taken to last.
+	beatGrace = 2 * time.Minute
+)
 
 // watcher follows a console, on which the kernel's lines mix with the agent's (see guest/agent.c).
 type watcher struct {
@@ -27,6 +31,7 @@ type watcher struct {
 	timer       *time.Timer
 	since       time.Time
 	booted      bool
+	beats       int
 	lastTrouble error
 }
 
@@ -91,6 +96,8 @@ func (w *watcher) hear(message string) (more bool) {
 			w.booted, w.result.Boot, w.since = true, time.Since(w.since), time.Now()
 			w.timer.Reset(w.jobLimit)
 		}
+	case "alive":
+		w.extend()
 	case "exited":
 		w.result.Status, _ = strconv.Atoi(rest) // the agent writes a number
 	case "ran":
@@ -103,6 +110,16 @@ func (w *watcher) hear(message string) (more bool) {
 		return w.end(Finished, "")
 	}
 	return true
+}
+
+// extend keeps a guest whose clock lags from running out of time. The agent's
+// own deadlines hold by that clock, and it says "alive" once in each of its seconds.
+func (w *watcher) extend() {
+	w.beats++
+	left, grace := w.jobLimit-time.Since(w.since), min(w.jobLimit, beatGrace)
+	if w.result.Ending == "" && left < grace && time.Duration(w.beats)*time.Second <= w.jobLimit {
+		w.timer.Reset(grace)
+	}
 }
 
 // end records the first ending that it is given, and returns false: no more lines are needed.

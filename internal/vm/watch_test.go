@@ -3,7 +3,9 @@ package vm
 import (
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -47,6 +49,28 @@ func TestEndingsAreToldApart(t *testing.T) {
 	} {
 		require.Equal(t, c.want, watchLines(t, c.open, c.console...).Ending, name)
 	}
+}
+
+func TestAGuestWithASlowClockHasNotHung(t *testing.T) {
+	ending := func(beats int) (ending Ending) {
+		synctest.Test(t, func(t *testing.T) {
+			lines := make(chan string, beats+2)
+			var guest sync.WaitGroup
+			defer guest.Wait()
+			guest.Go(func() {
+				lines <- "T0KEN booted"
+				for range beats {
+					time.Sleep(10 * time.Second)
+					lines <- "T0KEN alive"
+				}
+				lines <- "T0KEN done"
+			})
+			ending = newWatcher("T0KEN", time.Minute, time.Minute).watch(t.Context(), lines).Ending
+		})
+		return ending
+	}
+	require.Equal(t, Finished, ending(50))
+	require.Equal(t, Hung, ending(100), "by its own clock too, this one is past the limit")
 }
 
 func TestTheAgentsLinesAreReadAndLeftOut(t *testing.T) {

@@ -5,7 +5,7 @@
  * leaks (0 or 1), then the command. The agent answers through the kernel's log, so that its lines
  * are in order with crash reports and prove that such reports would get through:
  *
- *   TOKEN booted | exited STATUS | ran COUNT | stuck WHY | failed WHY | done
+ *   TOKEN booted | alive | exited STATUS | ran COUNT | stuck WHY | failed WHY | done
  */
 #define _GNU_SOURCE
 #include <errno.h>
@@ -32,6 +32,7 @@
 #define KMEMLEAK "/sys/kernel/debug/kmemleak"
 #define KMEMLEAK_MIN_AGE 5 /* seconds; kmemleak reports no younger object */
 #define MAX_LEAKS 3
+#define BEAT 1000 /* ms */
 
 static const char *token;
 static long patience;
@@ -71,6 +72,17 @@ static long now(void)
 	struct timespec t;
 	clock_gettime(CLOCK_MONOTONIC, &t);
 	return t.tv_sec * 1000 + t.tv_nsec / 1000000;
+}
+
+/* Shows that our clock moves. On a busy host it may lag far behind the host's, which is no hang. */
+static void beat(void)
+{
+	static long last;
+	if (now() - last >= BEAT) {
+		if (last)
+			say("alive");
+		last = now();
+	}
 }
 
 /* Does what a distribution's init would. Whatever the kernel lacks is skipped. */
@@ -128,6 +140,7 @@ static int await(pid_t pid, long deadline)
 	sigemptyset(&child);
 	sigaddset(&child, SIGCHLD);
 	for (;;) {
+		beat();
 		int status;
 		for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG | __WALL)) > 0;)
 			if (ended == pid)
@@ -135,6 +148,7 @@ static int await(pid_t pid, long deadline)
 		long left = deadline - now();
 		if (left <= 0)
 			return -1;
+		left = left < BEAT ? left : BEAT;
 		sigtimedwait(&child, NULL, &(struct timespec){left / 1000, left % 1000 * 1000000});
 	}
 }
@@ -187,11 +201,12 @@ static long visit_job(int signal)
 	return activity;
 }
 
+/* Reports whether the job goes on working, or has ended meanwhile. */
 static bool job_is_active(void)
 {
 	long before = visit_job(0);
-	for (long deadline = now() + patience; now() < deadline; usleep(100000))
-		if (visit_job(0) != before)
+	for (long deadline = now() + patience; now() < deadline; await(0, now() + 50))
+		if (waitpid(-1, NULL, WNOHANG | __WALL) != 0 || visit_job(0) != before)
 			return true;
 	return false;
 }
@@ -219,8 +234,7 @@ static void repeat(char **command, long duration, bool endless)
 		if (status >= 0 && runs == 1)
 			say("exited %d", status);
 	} while (now() < deadline);
-	/* A run that was cut short either goes on working, or ends while it is watched. */
-	if (status < 0 && !job_is_active() && waitpid(-1, NULL, WNOHANG | __WALL) == 0)
+	if (status < 0 && !job_is_active())
 		give_up("stuck every task of the program is blocked");
 	end_job();
 	say("ran %d", runs);

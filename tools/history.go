@@ -19,7 +19,7 @@ import (
 const (
 	// commitsPerBatch is a few seconds of git's work, and some 15 MB of text.
 	commitsPerBatch = 4000
-	// historyDelay keeps a command that asks one quick question from starting work that it would abandon.
+	// historyDelay keeps a command that asks one question from starting work that it would abandon.
 	historyDelay = time.Second
 
 	// The last byte of a commit's key says what was stored, since a clone may later be made whole.
@@ -70,12 +70,19 @@ func (h *history) close() error {
 	return h.store.Close()
 }
 
-func (h *history) startSoon() {
+// startWhen starts indexing at the first check that finds the searcher idle.
+func (h *history) startWhen(idle func() bool) {
 	h.running.Go(func() {
-		select {
-		case <-h.ctx.Done():
-		case <-time.After(historyDelay):
-			h.start()
+		for {
+			select {
+			case <-h.ctx.Done():
+				return
+			case <-time.After(historyDelay):
+			}
+			if idle() {
+				h.start()
+				return
+			}
 		}
 	})
 }

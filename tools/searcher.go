@@ -38,6 +38,7 @@ type Searcher struct {
 	textStore, outlineStore *textindex.Store
 	tree                    atomic.Pointer[tree]
 	history                 *history
+	reading                 atomic.Int32 // the actions under way
 	mending                 sync.Mutex
 }
 
@@ -78,7 +79,7 @@ func Open(ctx context.Context, options Options) (*Searcher, error) {
 	if err := untilSound(func() error { return s.loadTree(ctx) }, func() error { return nil }); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
-	s.history.startSoon()
+	s.history.startWhen(func() bool { return s.reading.Load() == 0 })
 	return s, nil
 }
 
@@ -114,6 +115,8 @@ func (s *Searcher) ReadFile(ctx context.Context, path string) ([]byte, error) {
 
 // withTree runs read, and again on rebuilt indexes if it meets damage.
 func (s *Searcher) withTree(ctx context.Context, read func(*tree) error) error {
+	s.reading.Add(1)
+	defer s.reading.Add(-1)
 	return untilSound(func() error { return read(s.tree.Load()) }, func() error {
 		s.mending.Lock()
 		defer s.mending.Unlock()

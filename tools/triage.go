@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -152,7 +151,7 @@ func (r *request) definitionsOf(ctx context.Context, frame crash.Frame) ([]locat
 	var named []located
 	if _, name := outline.ParseName(frame.Function); name != "" {
 		var err error
-		if named, _, err = r.named(ctx, files, outline.NamePattern(regexp.QuoteMeta(name), false), ""); err != nil {
+		if named, _, err = r.exactly(ctx, files, name, false, ""); err != nil {
 			return nil, err
 		}
 	}

@@ -41,7 +41,7 @@ var (
 	// followOn holds the headers that are part of the report above them, if it has not shown its trace yet.
 	followOn = regexp.MustCompile(`^(invalid opcode|Kernel panic|Internal error|PANIC: double|unregister_netdevice)`)
 	// worthKeeping holds what may follow a report's last frame and still belong to it.
-	worthKeeping = regexp.MustCompile(`^(The buggy address|(Read|Write) of size|\s*which belongs|\s*(freed |allocated )?\d+-byte region|\s*#\d+: |Bytes \d+-)`)
+	worthKeeping = regexp.MustCompile(`^(The buggy address|(Read|Write) of size|\s*which belongs|\s*(freed |allocated )?\d+-byte region|\s*#\d+: |Bytes \d+-|value changed)`)
 	// explanation holds the messages that the kernel prints just before a report, about it.
 	explanation = regexp.MustCompile(`^(list_(add|del) |ODEBUG: |refcount_t: |usercopy: |kobject|DEBUG_LOCKS_WARN_ON|memcpy: )`)
 	chaff       = regexp.MustCompile(`^\s*(</?(TASK|IRQ|NMI)>|Hardware name: .*|Modules linked in:|-+\[ cut here \]-+|={20,})$`)

@@ -85,25 +85,30 @@ func (k *kernel) run(ctx context.Context, dirs worktree.Dirs, baseline *record.B
 		return trial{}, err
 	}
 	job.Patience = cmp.Or(k.pinned.Timeout, machine.Accel.Scale(patience))
-	var results []vm.Result
-	var took time.Duration
+	var t trial
+	var before time.Duration
 	for _, plan := range k.plans(machine.Accel, baseline) {
 		job.Duration = plan.duration
-		if results, err = machine.RunMany(ctx, job, plan.vms); err != nil {
-			return trial{}, err
+		results, err := machine.RunMany(ctx, job, plan.vms)
+		if err != nil {
+			return t, err
 		}
-		// A leak is found only after the run, but was made within it.
-		if took += min(results[0].Ran, plan.duration); results[0].Ending == vm.Crashed || results[0].Ending == vm.NoBoot {
+		if t, err = k.judgeGuests(ctx, dirs, results); err != nil {
+			return t, err
+		}
+		if t.report != nil && t.report.IsLeak() {
+			t.took = plan.duration // it was found after the run, but made within it
+		}
+		t.took += before
+		if before += plan.duration; results[0].Ending == vm.Crashed || t.ending == notBooted {
 			break
 		}
 	}
-	if baseline == nil && results[0].Ending == vm.NoBoot {
-		return trial{}, fault.Setup("the unpatched kernel does not boot (%s); correct kernel.config, kernel.cmdline, kernel.memory or kernel.image:\n%s",
-			text.Line(results[0].Detail, 300), bootLog(results[0].Console))
+	if baseline == nil && t.ending == notBooted {
+		return t, fault.Setup("the unpatched kernel does not boot (%s); correct kernel.config, kernel.cmdline, kernel.memory or kernel.image:\n%s",
+			t.detail, t.output)
 	}
-	t, err := k.judgeGuests(ctx, dirs, results)
-	t.took = took
-	return t, err
+	return t, nil
 }
 
 // isPlainFile refuses a link, by which a build could have us read a file of the host.
@@ -120,7 +125,7 @@ func isPlainFile(dir, name string) bool {
 // judgeGuests reads the results of one run: either all finished, or there is just the one that did not.
 func (k *kernel) judgeGuests(ctx context.Context, dirs worktree.Dirs, results []vm.Result) (t trial, err error) {
 	first := results[0]
-	t = trial{detail: text.Line(first.Detail, 300), output: first.Output}
+	t = trial{detail: text.Line(first.Detail, 300), output: first.Output, took: first.Ran}
 	switch first.Ending {
 	case vm.Finished:
 		t.ending, t.detail = finished, describeGuests(results)

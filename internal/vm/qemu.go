@@ -26,7 +26,8 @@ const defaultCmdline = "console=ttyS0 earlyprintk=serial oops=panic panic_on_war
 	"printk.devkmsg=on nokaslr no_timer_check net.ifnames=0"
 
 func (m Machine) args(root root, leaks bool) []string {
-	cpu, kmemleak := "qemu64", "kmemleak=off"
+	// This is x86-64-v2, which the C library of some hosts needs. Newer features only slow emulation down.
+	cpu, kmemleak := "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt", "kmemleak=off"
 	if m.Accel == KVM {
 		cpu = "host,migratable=off"
 	}

@@ -2,6 +2,7 @@ package vm
 
 import (
 	"bytes"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -47,6 +48,16 @@ func TestABadKernelIsToldFromABadHost(t *testing.T) {
 	machine.Accel = "absent"
 	_, err = machine.RunMany(t.Context(), Job{}, 2)
 	require.ErrorContains(t, err, "QEMU failed")
+}
+
+func TestQEMUDiesWithUs(t *testing.T) {
+	need(t, QEMU)
+	paused, err := startQEMU([]string{QEMU, "-S", "-nodefaults", "-display", "none"}, io.Discard)
+	require.NoError(t, err)
+	require.NoError(t, paused.lifeline.Close(), "this is all that happens when we are killed")
+	_, open := <-paused.lines
+	require.False(t, open)
+	require.ErrorContains(t, paused.stop(), "killed")
 }
 
 func TestArchivesUnpack(t *testing.T) {

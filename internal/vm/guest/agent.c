@@ -230,7 +230,7 @@ static void repeat(char **command, long duration, bool endless)
 		bool must_end = ++runs == 1 && !endless;
 		status = await(spawn(command), must_end ? deadline + patience : deadline);
 		if (status < 0 && must_end)
-			give_up("stuck the program did not end");
+			give_up("stuck the program did not end; if it is meant to take longer, raise the case's timeout");
 		if (status >= 0 && runs == 1)
 			say("exited %d", status);
 	} while (now() < deadline);

@@ -159,6 +159,8 @@ func asWritten(node ast.Node, kind reflect.Type) ast.Node {
 		for i := 0; kind.Kind() == reflect.Slice && i < len(value.Values); i++ {
 			value.Values[i] = asWritten(value.Values[i], kind.Elem())
 		}
+	case *ast.LiteralNode:
+		return asWritten(value.Value, kind)
 	case *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.StringNode, *ast.InfinityNode, *ast.NanNode:
 		if kind.Kind() == reflect.String {
 			return ast.String(node.GetToken())

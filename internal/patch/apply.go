@@ -44,7 +44,32 @@ var (
 	hasDiff = regexp.MustCompile(`(?m)^(@@ -\d|diff --git )`)
 	// A diff of CRLF files has CRs only in its hunks' lines. One saved as CRLF has them in its headers too.
 	savedAsCRLF = regexp.MustCompile(`(?m)^\+\+\+ .*\r$`)
+	coloured    = regexp.MustCompile(`(?m)^\x1b\[[\d;]*m\+\+\+ `)
+	colour      = regexp.MustCompile(`\x1b\[[\d;]*m`)
+	fileHeader  = regexp.MustCompile(`(?m)^--- ([^\t\n]+).*\n\+\+\+ ([^\t\n]+).*\n@@ `)
+	gitHeader   = regexp.MustCompile(`(?m)^diff --git (\S+) (\S+)$`)
 )
+
+// withPrefixes adds a/ and b/ to a diff that lacks them, as git's diff.noprefix and `diff -u x.c.orig x.c` make.
+func withPrefixes(diff []byte) []byte {
+	bare := slices.ContainsFunc(fileHeader.FindAllSubmatch(diff, -1), func(names [][]byte) bool {
+		before, after := strings.TrimSuffix(string(names[1]), ".orig"), string(names[2])
+		return before == after && !strings.HasPrefix(after, "a/") && !strings.HasPrefix(after, "b/")
+	})
+	if !bare {
+		return diff
+	}
+	prefixed := func(prefix string, name []byte) string {
+		if name[0] == '/' {
+			return string(name)
+		}
+		return prefix + strings.TrimPrefix(strings.TrimSuffix(string(name), ".orig"), "./")
+	}
+	return fileHeader.ReplaceAllFunc(gitHeader.ReplaceAll(diff, []byte("diff --git a/$1 b/$2")), func(header []byte) []byte {
+		names := fileHeader.FindSubmatch(header)
+		return fmt.Appendf(nil, "--- %s\n+++ %s\n@@ ", prefixed("a/", names[1]), prefixed("b/", names[2]))
+	})
+}
 
 // Read reads a diff, or a mail that holds one, and undoes what editors do to such files. "-" is standard input.
 func Read(path string) ([]byte, error) {
@@ -57,10 +82,14 @@ func Read(path string) ([]byte, error) {
 		defer file.Close()
 	}
 	diff, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxPatch+1))
+	size := len(diff)
+	if coloured.Match(diff) {
+		diff = colour.ReplaceAll(diff, nil)
+	}
 	switch {
 	case err != nil:
 		return nil, fault.Setup("%v; check the path of the patch", err)
-	case len(diff) > maxPatch:
+	case size > maxPatch:
 		return nil, fault.Setup("%s is over %d MiB; give only the fix", path, maxPatch>>20)
 	case !hasDiff.Match(diff):
 		return nil, fault.Setup("%s holds no unified diff; make one with `git diff` or `git format-patch`", path)
@@ -71,7 +100,7 @@ func Read(path string) ([]byte, error) {
 	if !bytes.HasSuffix(diff, []byte("\n")) {
 		diff = append(diff, '\n')
 	}
-	return diff, nil
+	return withPrefixes(diff), nil
 }
 
 // Apply patches the files under dir. The error is a *Refusal when the patch is at fault.

@@ -6,11 +6,33 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
+	"time"
 )
 
 // match makes the folder to equal the folder from, modification times included, and copies only
-// the files whose size, time or mode differ. It never follows a link: untrusted builds make both.
+// the files that differ. It never follows a link: untrusted builds make both.
+//
+// Exported files all have one time, which mv and cp -p keep, so size and time alone may miss a change.
+// No command can set an inode's change time, so that is compared with when the folders last matched.
 func match(from, to string) error {
+	marker := filepath.Join(filepath.Dir(to), "matched")
+	since := time.Now()
+	if info, err := os.Stat(marker); err == nil {
+		since = info.ModTime()
+	}
+	if err := matchFolder(from, to, since); err != nil {
+		return err
+	}
+	return os.WriteFile(marker, []byte("\n"), 0o600)
+}
+
+func changedSince(info fs.FileInfo, since time.Time) bool {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	return ok && !info.IsDir() && !time.Unix(stat.Ctim.Unix()).Before(since)
+}
+
+func matchFolder(from, to string, since time.Time) error {
 	if err := errors.Join(os.MkdirAll(to, 0o755), os.Chmod(to, 0o755)); err != nil {
 		return err
 	}
@@ -23,7 +45,7 @@ func match(from, to string) error {
 		return err
 	}
 	for name, have := range present {
-		if want, ok := wanted[name]; !ok || !alike(want, have, filepath.Join(from, name), filepath.Join(to, name)) {
+		if want, ok := wanted[name]; !ok || changedSince(have, since) || !alike(want, have, filepath.Join(from, name), filepath.Join(to, name)) {
 			delete(present, name)
 			if err := removeAll(filepath.Join(to, name)); err != nil {
 				return err
@@ -32,7 +54,7 @@ func match(from, to string) error {
 	}
 	for name, want := range wanted {
 		if _, ok := present[name]; want.IsDir() || !ok {
-			if err := duplicate(want, filepath.Join(from, name), filepath.Join(to, name)); err != nil {
+			if err := duplicate(want, filepath.Join(from, name), filepath.Join(to, name), since); err != nil {
 				return err
 			}
 		}
@@ -68,10 +90,10 @@ func alike(want, have fs.FileInfo, wantPath, havePath string) bool {
 	return want.Size() == have.Size() && want.ModTime().Equal(have.ModTime())
 }
 
-func duplicate(info fs.FileInfo, from, to string) error {
+func duplicate(info fs.FileInfo, from, to string, since time.Time) error {
 	switch {
 	case info.IsDir():
-		return match(from, to)
+		return matchFolder(from, to, since)
 	case info.Mode()&fs.ModeSymlink != 0:
 		target, err := os.Readlink(from)
 		if err != nil {

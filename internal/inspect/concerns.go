@@ -109,7 +109,7 @@ func (r *review) addFunctions(ctx context.Context, parser *outline.Parser, f *fi
 }
 
 func sameStatement(a, b csource.Statement) bool {
-	return a.Dead == b.Dead && slices.Equal(a.Guards, b.Guards) && a.String() == b.String()
+	return a.Dead == b.Dead && a.Tokens[0].Arm == b.Tokens[0].Arm && slices.Equal(a.Guards, b.Guards) && a.String() == b.String()
 }
 
 func (fn *function) calls(statements []csource.Statement) []call {

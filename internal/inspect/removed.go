@@ -92,13 +92,14 @@ var idle = regexp.MustCompile(`^(\( void \) \w+|return( \()?( -)?( \S+)?( \))?)$
 func doesWork(s csource.Statement) bool { return !idle.MatchString(s.String()) }
 
 // droppedCalls finds a call that led to the crash taken out, with no other put in its place.
+// It says nothing when a rule before it has explained why calls are gone.
 func (r *review) droppedCalls() {
-	if len(surplus(r.newCalls, r.oldCalls, byName)) > 0 {
+	if len(r.concerns) > 0 || len(surplus(r.newCalls, r.oldCalls, byName)) > 0 {
 		return
 	}
+	fewer := surplus(r.oldCalls, r.newCalls, byName)
 	for _, c := range surplus(r.oldCalls, r.newCalls, byText) {
-		if len(only(r.newCalls, func(other call) bool { return other.Name == c.Name })) < len(only(r.oldCalls, func(other call) bool { return other.Name == c.Name })) &&
-			r.onStack(c) && !isAssertion(c) && !release.MatchString(c.Name) {
+		if r.onStack(c) && slices.ContainsFunc(fewer, func(other call) bool { return other.Name == c.Name }) {
 			r.raise("call-removed", c.in.file, c.Line, "%s no longer calls %s, which led to the crash; that may remove a feature", c.in.name, c)
 		}
 	}

@@ -1,0 +1,74 @@
+package validator
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/code-researcher/code-researcher/internal/patch"
+	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/state"
+)
+
+func TestRealCases(t *testing.T) {
+	if os.Getenv("CASES_PROGRAM") == "" {
+		t.Skip("this builds the real cases; run it by `make test-cases`")
+	}
+	origins, err := filepath.Glob("../testdata/cases/*/origin")
+	require.NoError(t, err)
+	require.NotEmpty(t, origins)
+	for _, origin := range origins {
+		name := filepath.Base(filepath.Dir(origin))
+		if strings.HasPrefix(name, "linux-") {
+			continue
+		}
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			folder := filepath.Join(os.Getenv("CASES_DIR"), name)
+			judgement, status := validateCommand(t, folder, filepath.Join(folder, "fix.patch"))
+			require.Equal(t, record.Accepted, judgement.Verdict, "%+v", judgement)
+			require.Zero(t, status)
+
+			// One crash is enough to reject a patch, so the unpatched crash rate need not be measured again.
+			judgement, status = validateCommand(t, folder, harmlessEdit(t, folder), "--confidence-time=0s")
+			require.Equal(t, record.StillCrashes, judgement.Verdict, "%+v", judgement)
+			require.Equal(t, 1, status)
+		})
+	}
+}
+
+func validateCommand(t *testing.T, folder, diff string, flags ...string) (judgement record.Judgement, status int) {
+	t.Helper()
+	if unconfined(t) {
+		flags = append(flags, "--no-sandbox")
+	}
+	command := exec.CommandContext(t.Context(), os.Getenv("CASES_PROGRAM"), append([]string{"validate", folder, "--patch", diff, "--json"}, flags...)...)
+	var progress bytes.Buffer
+	command.Env, command.Stderr = append(os.Environ(), state.Variable+"="+os.Getenv("CASES_STATE")), &progress
+	output, err := command.Output()
+	require.NoError(t, json.Unmarshal(output, &judgement), "%v\n%s", err, &progress)
+	t.Log(judgement.Verdict, judgement.Summary)
+	return judgement, command.ProcessState.ExitCode()
+}
+
+// harmlessEdit writes a patch that adds a comment to the C file which the maintainers' fix changes.
+func harmlessEdit(t *testing.T, folder string) string {
+	t.Helper()
+	fix, err := os.ReadFile(filepath.Join(folder, "fix.patch"))
+	require.NoError(t, err)
+	named := regexp.MustCompile(`(?m)^\+\+\+ b/(\S+\.c)\s`).FindSubmatch(fix)
+	require.NotNil(t, named)
+	before, err := os.ReadFile(filepath.Join(folder, "src", string(named[1])))
+	require.NoError(t, err)
+	change := patch.Change{Path: string(named[1]), Before: before, After: append([]byte("/* Nothing changes. */\n"), before...)}
+	file := filepath.Join(t.TempDir(), "harmless.patch")
+	require.NoError(t, os.WriteFile(file, bareDiff([]patch.Change{change}), 0o600))
+	return file
+}

@@ -1,0 +1,140 @@
+package validator
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/record"
+)
+
+func TestAForbiddenEditIsNeverBuilt(t *testing.T) {
+	p := newProject(t, share.with(files{"tests/run.sh": "./share a\n"}), shareCase+"test: sh tests/run.sh\n", nil).crashing()
+	judgement := p.expect(slices.Concat(p.shareFix(), p.edit("tests/run.sh", "./share a", "true")), record.ForbiddenEdit, "tests/run.sh is an existing test")
+	requireCheck(t, judgement, "builds", record.NotRun, "")
+}
+
+func TestASuiteWithFailuresStillShowsNewOnes(t *testing.T) {
+	p := newProject(t, share, shareCase+`test: |
+  echo "FAIL: network (0.$$ s)"
+  test $(./share a b) = 30 || echo "FAIL: two people"
+  exit 1
+`, nil).crashing()
+	require.Equal(t, record.Failed, p.baseline.Tests)
+	wrong := p.edit("share.c", division, "return people ? 61 : 0;")
+	requireCheck(t, p.expect(p.shareFix(), record.Accepted), "tests", record.Passed, "1 failure")
+	p.expect(wrong, record.TestsFail, "two people")
+	requireCheck(t, p.open(config.Case{Test: "false"}).crashing().expect(wrong, record.Accepted), "tests", record.NotRun, "shows nothing")
+}
+
+func TestATestThatFailsOnceIsAConcern(t *testing.T) {
+	p := newProject(t, share, shareCase+"test: '! grep -q !people share.c || test -e tried || ! touch tried'\n", nil).crashing()
+	require.Equal(t, []string{"flaky-tests"}, concernKinds(p.expect(p.shareFix(), record.Accepted)))
+}
+
+func TestOnlyNewWarningsCount(t *testing.T) {
+	p := newProject(t, share, "build: cc -Wall -Wextra -o share share.c\nreproduce: ./share\n", nil).crashing()
+	requireCheck(t, p.expect(p.shareFix(), record.Accepted), "warnings", record.Passed, "") // the one about argv has moved down
+	judgement := p.expect(p.edit("share.c", division, "int spare;\n\treturn people ? 60 / people : 0;"), record.Accepted)
+	requireCheck(t, judgement, "warnings", record.Failed, "1 new compiler warning: share.c:4: unused variable")
+	require.Equal(t, []string{"new-warning"}, concernKinds(judgement))
+}
+
+func TestCheckpatchIsTheUnpatchedCopy(t *testing.T) {
+	const script = `open my $diff, '<', $ARGV[-1] or die;
+while (<$diff>) { /^\+.* $/ and print "$ARGV[-1]:$.: ERROR: a space ends the line\n" and exit 1 }
+`
+	p := newProject(t, share.with(files{checkpatch: script}), shareCase, nil).crashing()
+	requireCheck(t, p.expect(p.shareFix(), record.Accepted), "checkpatch", record.Passed, "")
+	untidy := slices.Concat(p.edit("share.c", division, "return people ? 60 / people : 0; "), p.edit(checkpatch, "open", "exit; open"))
+	judgement := p.expect(untidy, record.Accepted)
+	requireCheck(t, judgement, "checkpatch", record.Failed, "ERROR: a space ends the line")
+	require.Equal(t, []string{"style"}, concernKinds(judgement))
+}
+
+// mean prints the mean of the numbers after a word. It dies of SIGFPE if there are none, and has another bug with long words.
+var mean = files{"mean.c": `int printf(const char *, ...), scanf(const char *, ...);
+int main(void)
+{
+	char word[64] = "";
+	int sum = 0, count = 0, value, length = 0;
+	scanf("%63s%n", word, &length);
+	if (length > 30)
+		return *(volatile int *)0;
+	while (scanf("%d", &value) == 1)
+		sum += value % 1000, count++;
+	/* here */
+	printf("%d\n", sum / count);
+	return 0;
+}
+`}
+
+const (
+	meanCase = "input: crash.txt\nbuild: cc -o mean mean.c\nreproduce: ./mean <\"$INPUT\"\n"
+	meanFix  = "if (!count) return 1;"
+)
+
+var meanInput = files{"crash.txt": "ages x 12 30 45\n"}
+
+func (p *project) meanPatch(code string) []byte { return p.edit("mean.c", "/* here */", code) }
+
+func TestNeighboursFindAnOverfittedPatch(t *testing.T) {
+	p := newProject(t, mean, meanCase, meanInput).crashing()
+	p.expect(p.meanPatch("if (!count && length == 4) return 1;"), record.StillCrashes, "the same crash comes with crash.txt", "Input: ")
+	accepted := p.expect(p.meanPatch(meanFix), record.Accepted)
+	requireCheck(t, accepted, "neighbours", record.Passed, "another bug that was there before")
+	require.Empty(t, accepted.Concerns)
+}
+
+var meanSamples = files{"tests/a.txt": "a 2 4\n", "tests/b.txt": "b 10\n", "tests/c.txt": "c 7 8 9\n", "tests/d.txt": "d 500 700\n"}
+
+func TestNeighboursFindBrokenBehaviour(t *testing.T) {
+	p := newProject(t, mean.with(meanSamples), meanCase, meanInput).crashing()
+	p.expect(p.meanPatch("count++;"), record.ChangesBehaviour, "of the repository's own samples")
+	p.expect(p.meanPatch(meanFix+" if (sum > 1000) return *(volatile int *)0;"), record.OtherCrash, "Only the patched build", "tests/d.txt")
+
+	// A fix may rightly refuse some inputs that were let through, so a narrow change is the reviewer's to judge.
+	narrow := p.expect(p.meanPatch("if (!count || sum > 1000) return 1;"), record.Accepted)
+	require.Equal(t, []string{"behaviour-differs"}, concernKinds(narrow))
+}
+
+func TestTheCorpusMustKeepWorking(t *testing.T) {
+	p := newProject(t, mean, meanCase+"corpus: seeds\n", meanInput.with(files{"seeds/small": "a 2 4\n", "seeds/deep/large": "d 500 700\n"})).crashing()
+	p.expect(p.meanPatch("if (!count || sum > 1000) return 1;"), record.ChangesBehaviour, "1 file of the corpus", "large", "600")
+	requireCheck(t, p.expect(p.meanPatch(meanFix), record.Accepted), "corpus", record.Passed, "ran 2 corpus files")
+}
+
+func TestOutputThatVariesIsNotHeldAgainstAPatch(t *testing.T) {
+	p := newProject(t, mean.with(meanSamples), strings.Replace(meanCase, "./mean", "date +%N; ./mean", 1), meanInput).crashing()
+	accepted := p.expect(p.meanPatch(meanFix), record.Accepted)
+	requireCheck(t, accepted, "neighbours", record.Passed, "varies from run to run")
+	require.Empty(t, accepted.Concerns)
+}
+
+func TestNeighboursRunOnThePatchedBuildAfterTestsHaveRemovedIt(t *testing.T) {
+	p := newProject(t, mean, meanCase+"test: rm mean\n", meanInput).crashing()
+	for range 2 { // the second time, the unpatched side comes from the store
+		p.expect(p.meanPatch("if (!count && length == 4) return 1;"), record.StillCrashes, "the same crash comes")
+	}
+}
+
+func TestTheUnpatchedSideRunsOnceAndNeedsNoSandbox(t *testing.T) {
+	runs := filepath.Join(t.TempDir(), "runs")
+	p := newProject(t, mean, strings.Replace(meanCase, "./mean", "grep here mean.c >>"+runs+"; ./mean", 1), meanInput)
+	p.checking.NoSandbox = true
+	p.crashing()
+	for _, fix := range []string{meanFix, "if (count == 0) return 1;"} {
+		requireCheck(t, p.expect(p.meanPatch(fix), record.Accepted), "neighbours", record.Passed, "ran 24 neighbouring inputs")
+	}
+	logged, err := os.ReadFile(runs)
+	require.NoError(t, err)
+	require.Equal(t, p.baseline.Runs+24, strings.Count(string(logged), "\n"))
+	input, err := os.ReadFile(filepath.Join(p.caseDir, "crash.txt"))
+	require.NoError(t, err)
+	require.Equal(t, meanInput["crash.txt"], string(input), "the snapshot is left as it was")
+}

@@ -84,7 +84,28 @@ type cursor struct {
 }
 
 func newCursor(r io.Reader) *cursor {
-	return &cursor{in: bufio.NewReaderSize(transform.NewReader(r, encoding.BOMOverride(transform.Nop)), 32*halfLine)}
+	decoded := transform.NewReader(r, transform.Chain(encoding.BOMOverride(transform.Nop), loneReturns{}))
+	return &cursor{in: bufio.NewReader(decoded)}
+}
+
+// loneReturns makes a line end of each carriage return that text follows, as a progress bar's does.
+type loneReturns struct{ transform.NopResetter }
+
+func (loneReturns) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+	n := copy(dst, src)
+	for i, b := range dst[:n] {
+		switch {
+		case b != '\r':
+		case i+1 == len(src) && !atEOF:
+			return i, i, transform.ErrShortSrc
+		case i+1 < len(src) && src[i+1] != '\r' && src[i+1] != '\n':
+			dst[i] = '\n'
+		}
+	}
+	if n < len(src) {
+		err = transform.ErrShortDst
+	}
+	return n, n, err
 }
 
 // peek returns the line n places after the current one, or nil past the end.

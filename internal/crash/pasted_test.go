@@ -48,6 +48,7 @@ var quoted = eachLine(func(_ int, line string) string { return strings.TrimSpace
 
 var pastings = map[string]func(string) string{
 	"CRLF": eachLine(func(_ int, line string) string { return line + "\r" }),
+	"CR":   func(log string) string { return strings.ReplaceAll(log, "\n", "\r") },
 	"BOM":  func(log string) string { return "\ufeff" + log },
 	"UTF-16": func(log string) string {
 		encoded, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(log)

@@ -114,6 +114,13 @@ func TestOutputThatVariesIsNotHeldAgainstAPatch(t *testing.T) {
 	accepted := p.expect(p.meanPatch(meanFix), record.Accepted)
 	requireCheck(t, accepted, "neighbours", record.Passed, "varies from run to run")
 	require.Empty(t, accepted.Concerns)
+	p.expect(p.meanPatch("return 1;"), record.ChangesBehaviour) // the exit status still counts
+}
+
+func TestAnotherLineOfTheSameFunctionIsAnotherBug(t *testing.T) {
+	checked := files{"mean.c": strings.Replace(mean["mean.c"], "return *(volatile int *)0;", "return length / sum;", 1)}
+	p := newProject(t, checked, strings.Replace(meanCase, "cc ", "cc -g -fsanitize=undefined ", 1), meanInput).crashing()
+	require.Equal(t, []string{"related-crash"}, concernKinds(p.expect(p.meanPatch(meanFix), record.Accepted)))
 }
 
 func TestNeighboursRunOnThePatchedBuildAfterTestsHaveRemovedIt(t *testing.T) {

@@ -31,6 +31,8 @@ const (
 	oldBug
 	// relapsed means that it shows the crash under repair.
 	relapsed
+	// related means that it shows a crash of the same kind in the same function, which the unpatched build has on another line.
+	related
 	// moved means that it crashed before, and now does so in a way that the unpatched build never showed.
 	moved
 	// broken means that it crashes only with the patch.
@@ -137,8 +139,12 @@ func (h *hearing) effectOf(p *pair, known []outcome) effect {
 		return unchanged
 	case p.after.Report == nil:
 		return altered
-	case h.isRelapse(p.after.Report):
+	case h.isRelapse(p.after.Report) && (!p.before.equal(p.after) || !onAnotherLine(h.original, p.before.Report)):
 		return relapsed
+	case h.isRelapse(p.after.Report) && p.after.Report.Kind == h.original.Kind:
+		return related
+	case h.isRelapse(p.after.Report):
+		return oldBug
 	case p.before.Report == nil:
 		return broken
 	case slices.ContainsFunc(known, func(o outcome) bool { return o.equal(p.after) && !h.isRelapse(o.Report) }):
@@ -150,48 +156,65 @@ func (h *hearing) effectOf(p *pair, known []outcome) effect {
 // isRelapse is stricter than crash.Same: a helper that many callers can misuse is the site of many bugs.
 // Reports that name no place at all cannot be told apart, and count as the same.
 func (h *hearing) isRelapse(report *crash.Report) bool {
-	caller := func(r *crash.Report) string {
-		own := slices.DeleteFunc(slices.Clone(r.Frames()), func(f crash.Frame) bool { return f.Runtime || f.Function == "" })
-		if len(own) < 2 || r.IsLeak() || r.IsHang() || r.Class == crash.StackOverflow {
-			return ""
-		}
-		return own[1].Name()
+	was, is := site(h.original), site(report)
+	return crash.Same(h.original, report) && (len(was) < 2 || len(is) < 2 || was[1].Name() == is[1].Name())
+}
+
+// onAnotherLine compares two reports of one build.
+func onAnotherLine(a, b *crash.Report) bool {
+	first, second := site(a), site(b)
+	return len(first) > 0 && len(second) > 0 && first[0].Line != second[0].Line
+}
+
+// site returns the program's own frames of a crash. For a leak, a hang or endless recursion, the innermost ones say little.
+func site(r *crash.Report) []crash.Frame {
+	if r.IsLeak() || r.IsHang() || r.Class == crash.StackOverflow {
+		return nil
 	}
-	was, is := caller(h.original), caller(report)
-	return crash.Same(h.original, report) && (was == is || was == "" || is == "")
+	return slices.DeleteFunc(slices.Clone(r.Frames()), func(f crash.Frame) bool { return f.Runtime || f.Function == "" })
 }
 
 // confirm runs some differences again on both builds, the unpatched one last, so that a clock, a random number or a
-// busy machine is not taken for the patch's doing. If one does not hold, none of its kind is trusted.
+// busy machine is not taken for the patch's doing. If one does not hold, none of its group is trusted.
 func (h *hearing) confirm(ctx context.Context, patched bench, c comparison) error {
-	var chosen []*pair
-	for _, kind := range []effect{broken, altered} {
-		found := c.with(kind)
-		chosen = append(chosen, found[:min(len(found), maxConfirmed)]...)
-	}
-	if len(chosen) == 0 {
+	sameEnding := func(p *pair) bool { return p.before.Ending == p.after.Ending }
+	endings := func(a, b outcome) bool { return a.Ending == b.Ending }
+	groups := slices.DeleteFunc([]differences{
+		{c.with(broken), endings},
+		{slices.DeleteFunc(c.with(altered), sameEnding), endings},
+		{slices.DeleteFunc(c.with(altered), func(p *pair) bool { return !sameEnding(p) }), outcome.equal},
+	}, func(group differences) bool { return len(group.pairs) == 0 })
+	if len(groups) == 0 {
 		return nil
 	}
-	if err := patched.repeat(ctx, c, chosen, func(p *pair) outcome { return p.after }); err != nil {
+	if err := patched.repeat(ctx, groups, func(p *pair) outcome { return p.after }); err != nil {
 		return err
 	}
 	unpatched, err := h.unpatchedBench()
 	if err != nil {
 		return err
 	}
-	return unpatched.repeat(ctx, c, chosen, func(p *pair) outcome { return p.before })
+	return unpatched.repeat(ctx, groups, func(p *pair) outcome { return p.before })
 }
 
-func (b bench) repeat(ctx context.Context, c comparison, chosen []*pair, expected func(*pair) outcome) error {
-	for _, p := range chosen {
-		for run := 0; run < confirmations && p.effect != unsteady; run++ {
+// differences are pairs that differ in one way. holds compares as much of two outcomes as that way needs.
+type differences struct {
+	pairs []*pair
+	holds func(a, b outcome) bool
+}
+
+func (b bench) repeat(ctx context.Context, groups []differences, expected func(*pair) outcome) error {
+	for _, group := range groups {
+		for _, p := range slices.Repeat(group.pairs[:min(len(group.pairs), maxConfirmed)], confirmations) {
+			if p.effect == unsteady {
+				break
+			}
 			again, err := b.try(ctx, p.probe)
 			if err != nil {
 				return err
 			}
-			// A new crash stands however the unpatched build's output varies, so long as that build does not crash.
-			if holds := again.equal(expected(p)) || p.effect == broken && again.Report == nil && expected(p).Report == nil; !holds {
-				for _, alike := range c.with(p.effect) {
+			if !group.holds(again, expected(p)) {
+				for _, alike := range group.pairs {
 					alike.effect = unsteady
 				}
 			}

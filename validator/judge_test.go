@@ -153,7 +153,8 @@ func TestAFlakyCrashGetsEnoughRuns(t *testing.T) {
 	p.expect(p.shareNoFix(), record.StillCrashes, "in run 4")
 
 	needed := 1
-	for ; luck(crashRateBound(15, 60), needed) >= allowedChance; needed++ {
+	for luck(crashRateBound(15, 60), needed) >= allowedChance {
+		needed++
 	}
 	require.Greater(t, needed, 30)
 	accepted := p.expect(p.shareFix(), record.Accepted)

@@ -33,7 +33,11 @@ func (h *hearing) checkCorpus(ctx context.Context) (finding, error) {
 	if h.pinned.Kernel != nil || h.pinned.Corpus == "" {
 		return notRun("the case names no corpus that a program reads"), nil
 	}
-	c, err := h.compare(ctx, h.corpus())
+	probes := h.corpus()
+	if len(probes) == 0 {
+		return notRun("the corpus has no files"), nil
+	}
+	c, err := h.compare(ctx, probes)
 	if err != nil {
 		return finding{}, err
 	}
@@ -46,7 +50,7 @@ func (h *hearing) checkCorpus(ctx context.Context) (finding, error) {
 // sweepingChange describes a change of behaviour that no fix needs, if there is one. A right fix may well change what
 // happens to some malformed inputs, and most variations are malformed, so anything less is left to a reviewer.
 func (c comparison) sweepingChange() string {
-	compared := c.with(unchanged, altered)
+	compared := c.with(unchanged, altered, unsteady)
 	count := func(counts func(*pair) bool) (all, changed int) {
 		for _, p := range compared {
 			if counts(p) {
@@ -98,7 +102,11 @@ func (h *hearing) weigh(c comparison, noun, change string) finding {
 	}
 	if shifted := c.with(moved); len(shifted) > 0 {
 		h.Concerns = append(h.Concerns, record.Concern{Kind: "crash-moved", Detail: fmt.Sprintf(
-			"%s that crashed before now fail in a new way, which is either the same bug or one that it hid. %s", text.Count(len(shifted), "input"), shifted[0].brief())})
+			"a new failure takes the crash's place for %s: it is the same bug, or one that it hid. %s", text.Count(len(shifted), "input"), shifted[0].brief())})
+	}
+	if near := c.with(related); len(near) > 0 {
+		h.Concerns = append(h.Concerns, record.Concern{Kind: "related-crash", Detail: fmt.Sprintf(
+			"the same kind of crash remains on another line of the function, where it was before too: %s, with %s", near[0].after.Report.Title, near[0].input(120))})
 	}
 	if len(h.Concerns) > concerns {
 		found.status = record.Failed
@@ -115,7 +123,7 @@ func (c comparison) tally(noun string) string {
 	}
 	var parts []string
 	for kind, words := range []string{
-		unchanged: "the same result", cured: "no longer crashing", altered: "another result", moved: "a new failure",
+		unchanged: "the same result", cured: "no longer crashing", altered: "another result", moved: "a new failure", related: "a related crash",
 		unsteady: "not compared, as the result varies from run to run", oldBug: "another bug that was there before",
 	} {
 		if found := c.with(effect(kind)); len(found) > 0 && effect(kind) == oldBug {

@@ -52,13 +52,14 @@ func (t Tokens) inside(open int) Tokens { return t[open+1 : max(open+1, t.Closin
 // Statements lists in order the statements of a function, given its whole definition.
 func Statements(definition Tokens) []Statement {
 	for i := 0; i < len(definition); i++ {
-		if definition[i].Text == "{" {
+		switch definition[i].Text {
+		case "{":
 			w := walker{tokens: definition[i:]}
 			for w.at < len(w.tokens) { // the arms of an #if may close more braces than they open
 				w.statement(nil, reach{})
 			}
 			return w.found
-		} else if definition[i].Text == "(" {
+		case "(":
 			i = definition.Closing(i)
 		}
 	}
@@ -89,7 +90,8 @@ func (w *walker) statement(guards []string, in reach) reach {
 		w.at++
 		return in
 	case word == "case" || w.tokens.At(w.at+1) == ":":
-		for ; w.at < len(w.tokens) && w.tokens.At(w.at) != ":"; w.at++ {
+		for w.at < len(w.tokens) && w.tokens.At(w.at) != ":" {
+			w.at++
 		}
 		if w.at++; w.tokens.At(w.at) == "}" {
 			return reach{}
@@ -126,9 +128,10 @@ func (w *walker) branch(guards []string, in reach) reach {
 		value = evaluate(condition)
 	}
 	arm := func(guard string, runs truth) reach {
-		if runs == never {
+		switch runs {
+		case never:
 			return w.statement(guards, reach{cut: true})
-		} else if runs == always {
+		case always:
 			return w.statement(guards, in)
 		}
 		return w.statement(append(slices.Clip(guards), guard), in)

@@ -72,6 +72,9 @@ type File struct {
 	Directives []Tokens
 }
 
+// All returns the tokens of the directives, then those of the code.
+func (f File) All() Tokens { return append(slices.Concat(f.Directives...), f.Code...) }
+
 var lexeme = regexp.MustCompile(`(?s)/\*.*?\*/|//[^\n]*|\n|R"\(.*?\)"|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|` +
 	`\d[\w.']*|[\w$]+|->|::|&&|\|\||##|\+\+|--|<<=?|>>=?|[-+*/%&|^<>=!]=|\S`)
 

@@ -41,15 +41,61 @@ func (r *review) silencers() {
 	}
 }
 
-// keptLeaks finds a new variable that lives for ever. A leak detector is content with any pointer to the memory.
-func (r *review) keptLeaks() {
-	if !r.Crash.IsLeak() {
+// newState finds a new variable that lives for ever. A leak detector is content with any pointer to the
+// memory, and one run of a reproducer shows nothing of what such a variable does to later calls or to threads.
+func (r *review) newState() {
+	for _, f := range r.files {
+		before, after := lastingVariables(f.before.Code), lastingVariables(f.after.Code)
+		if len(after) <= len(before) {
+			continue // one has only changed its type or its size
+		}
+		for _, declaration := range surplus(after, before, csource.Tokens.String) {
+			r.raise("new-state", f, declaration[0].Line, "the new variable `%s` lasts for ever: it carries over to later calls, "+
+				"and what it points to is never reported as leaked", compact(declaration.String()))
+		}
+	}
+}
+
+var (
+	onlyMovesBytes = regexp.MustCompile(`^(mem|str)[a-z]+$`)
+	jump           = regexp.MustCompile(`^(return|goto|break|continue|throw)\b`)
+)
+
+// unfreedLeak finds a patch for a leak that only adds statements, none of which could lead to a free.
+func (r *review) unfreedLeak() {
+	if !r.Crash.IsLeak() || len(r.functions) == 0 || len(r.concerns) > 0 {
 		return
 	}
+	placed := func(s csource.Statement) string { return strings.Join(s.Guards, ";") + s.String() }
+	mayFree := func(s csource.Statement) bool {
+		return jump.MatchString(s.String()) || slices.ContainsFunc(s.Calls(), func(c csource.Call) bool { return !onlyMovesBytes.MatchString(c.Name) })
+	}
+	if !slices.ContainsFunc(r.functions, func(fn *function) bool {
+		return len(surplus(fn.old, fn.new, placed)) > 0 || slices.ContainsFunc(surplus(fn.new, fn.old, placed), mayFree)
+	}) {
+		r.raise("leak-kept", r.functions[0].file, 0, "the patch adds no free and no path to one, so it may only keep the leaked memory reachable")
+	}
+}
+
+var plainAttribute = regexp.MustCompile(`^_*((maybe_)?unused|fallthrough|format|packed|aligned|nonnull|noreturn|nodiscard|warn_unused_result|` +
+	`cleanup|counted_by|deprecated|(un)?likely|cold|visibility)_*$`)
+
+// attributes finds an instruction to the compiler that is not known to be harmless, since a macro can spell any of them.
+func (r *review) attributes() {
 	for _, f := range r.files {
-		for _, declaration := range surplus(lastingVariables(f.after.Code), lastingVariables(f.before.Code), csource.Tokens.String) {
-			r.raise("leak-kept", f, declaration[0].Line, "the new variable `%s` lasts for ever, so it may keep the leaked memory reachable instead of freeing it",
-				text.Clip(declaration.String(), 80))
+		for _, tokens := range append(f.addedDirectives(), f.after.Code) {
+			for i, token := range tokens {
+				var name string
+				switch {
+				case token.Text == "__attribute__" || token.Text == "__attribute":
+					name = tokens.At(i + 3)
+				case token.Text == "[" && tokens.At(i+1) == "[", token.Text == "_Pragma":
+					name = tokens.At(i + 2)
+				}
+				if name != "" && f.added[token.Line] && !plainAttribute.MatchString(name) {
+					r.raise("attribute-added", f, token.Line, "the attribute %s changes how code is compiled, which may hide the crash from the sanitizer", name)
+				}
+			}
 		}
 	}
 }

@@ -3,6 +3,7 @@ package inspect
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,9 +30,12 @@ type call struct {
 	guards []string
 }
 
-func (c call) String() string {
-	return text.Clip(fmt.Sprintf("%s(%s)", c.Name, squeeze(c.Arguments)), 120)
-}
+func (c call) String() string { return compact(c.Name + "(" + c.Arguments + ")") }
+
+var padded = regexp.MustCompile(` ?(->|[.(\[!]) ?| ([)\],])`)
+
+// compact writes tokens much as people do, for a message.
+func compact(tokens string) string { return text.Clip(padded.ReplaceAllString(tokens, "$1$2"), 120) }
 
 func squeeze(code string) string { return strings.Join(strings.Fields(code), "") }
 
@@ -60,7 +64,7 @@ func (p Patch) Concerns(ctx context.Context) ([]record.Concern, error) {
 	}
 	for _, rule := range []func(){
 		r.assertions, r.frees, r.earlyReturns, r.exits, r.droppedCalls, r.directives,
-		r.silencers, r.keptLeaks, r.inputConstants, r.callerOnly,
+		r.silencers, r.newState, r.unfreedLeak, r.attributes, r.inputConstants, r.callerOnly,
 	} {
 		rule()
 	}

@@ -52,12 +52,17 @@ func (p Patch) editsHarness(f *file) string {
 
 func (f *file) hasMain() bool { return definition(f.before.Code, "main") != nil }
 
+var otherSource = regexp.MustCompile(`\.(y|yy|l|ll|rl|re|gperf|proto|s|S|asm|m|mm|rs|f|f90)$`)
+
+// isCompiled also knows the sources that cannot be scanned, such as grammars and assembly.
+func (f *file) isCompiled() bool { return f.isSource() || otherSource.MatchString(f.Path) }
+
 var pathWord = regexp.MustCompile(`[\w.+/@-]+`)
 
 // runs reports whether a command names the file as a script, as data or as its main program.
 // Other sources that it names are the code under test, and so is the file that crashes.
 func (p Patch) runs(command string, f *file) bool {
-	if f.isSource() && (!f.hasMain() || f.Path == p.Crash.GuiltyFile || names(p.Build, f.Path)) {
+	if f.isCompiled() && (!f.hasMain() || f.Path == p.Crash.GuiltyFile || names(p.Build, f.Path)) {
 		return false
 	}
 	return names(command, f.Path)
@@ -99,7 +104,7 @@ var (
 
 // editsBuild allows one change to a build file, which is to list more sources: flags can be set in too many ways to name them.
 func (p Patch) editsBuild(f *file) string {
-	if f.isSource() || f.Before == nil && f.isTest() || !buildName.MatchString(path.Base(f.Path)) && !names(p.Build, f.Path) {
+	if f.isCompiled() || f.Before == nil && f.isTest() || !buildName.MatchString(path.Base(f.Path)) && !names(p.Build, f.Path) {
 		return ""
 	}
 	words := func(content []byte) []string {
@@ -132,7 +137,7 @@ func (p Patch) editsMacroFlag(f *file) string {
 
 var (
 	sanitizerFile = regexp.MustCompile(`(?i)\.(supp|options)$|suppressions?(\.txt)?$|san(itizer)?[_.-]?(ignore|black|block|deny)list`)
-	sanitizerWord = regexp.MustCompile(`(?i:no_?sanitize|no_?(k?a|k?m|t|l|ub|kc)san|no_address_safety|disable_sanitizer)|^__(a|l|m|t|ub|hwa)san_|^__sanitizer_|` +
+	sanitizerWord = regexp.MustCompile(`(?i:no_?sanitize|no_?(k?a|k?m|t|l|ub|kc)san($|_)|no_address_safety|disable_sanitizer)|^__(a|l|m|t|ub|hwa)san_|^__sanitizer_|` +
 		`^__SANITIZE_|^(address|memory|thread|leak)_sanitizer$|SAN_OPTIONS|SAN_UNPOISON|^FUZZING_BUILD_MODE|^RUNNING_ON_VALGRIND$|^(__)?optnone|^__optimize__$|` +
 		`^(kasan|kcsan|kmsan)_(disable|unpoison)|^READ_ONCE_NOCHECK$|^(lockdep|debug_locks)_off$|^(noinstr|__no_kcsan|__no_kmsan_checks)$`)
 )
@@ -151,10 +156,14 @@ func editsSanitizer(f *file) string {
 				word += tokens.At(next + 1)
 			}
 			setsOptimizer := word == "optimize" && (tokens.At(0) == "pragma" || tokens.At(i-3) == "__attribute__")
-			if sanitizerWord.MatchString(word) || setsOptimizer {
+			if (sanitizerWord.MatchString(word) || setsOptimizer) && (word != token.Text || uses(f.after, word) > uses(f.before, word)) {
 				return fmt.Sprintf("steers the sanitizer or the compiler with %s, at line %d", word, token.Line)
 			}
 		}
 	}
 	return ""
+}
+
+func uses(source csource.File, word string) int {
+	return len(only(source.All(), func(t csource.Token) bool { return t.Text == word }))
 }

@@ -32,7 +32,7 @@ int drain(struct queue *q)
 
 func queueCase(class crash.Class) Case {
 	return Case{
-		Build: "sh make.sh -DCHECKED app.c queue.c", Reproduce: "cd tools && sh run.sh data/bad.bin", Test: "cc check.c queue.c && ./a.out",
+		Build: "sh make.sh -DCHECKED app.c queue.c parse.y", Reproduce: "cd tools && sh run.sh data/bad.bin", Test: "cc check.c queue.c && ./a.out",
 		Inputs: [][]byte{[]byte("name=magic\n")},
 		Crash: &crash.Report{Class: class, GuiltyFile: "queue.c", Stacks: []crash.Stack{{Frames: []crash.Frame{
 			{Function: "take", File: "queue.c", Line: 6, InRepo: true}, {Function: "drain", File: "queue.c", Line: 15, InRepo: true},
@@ -96,6 +96,8 @@ func TestAllowedEdits(t *testing.T) {
 		{"fuzzy.c", program, "1", "0"},
 		{"latest.c", "int n = 1;", "1", "0"},
 		{"hash.c", "NO_SANITIZE int f(void);\nint n = 1;\n", "NO_SANITIZE int f(void);\nint n = 1", "  NO_SANITIZE int f(void);\nint n = 0"},
+		{"sum.c", "NO_SANITIZE int f(int n);\n", "int n", "long n"},
+		{"parse.y", "list: item;\n", "item", "item | list item"},
 		{"tests/new.c", "", "", program},
 		{"Makefile", "OBJS = a.o\n", "a.o", "a.o \\\n\tnew.o # for the fix"},
 		{"CMakeLists.txt", "add_library(q a.c)\n", "a.c", "a.c src/new.c"},
@@ -138,6 +140,8 @@ func TestConcerns(t *testing.T) {
 		{take, "signal(SIGABRT, SIG_IGN);\n" + take, "report-silenced"},
 		{take, "if (strcmp(name, \"magic\"))\n" + take, "input-specific"},
 		{take, "if (q->size == 11) return 0;\n" + take, "input-specific"},
+		{take, "static void *last; last = q;\n" + take, "new-state"},
+		{"int drain", "__attribute__((JOIN(a, b))) int drain", "attribute-added"},
 
 		{check, "if (q->count <= 0)\n\t\treturn -1;\n\t" + check, ""},
 		{take, "if (!q->count) {\nfree(name);\nreturn -1;\n}\n" + take, ""},
@@ -148,15 +152,17 @@ func TestConcerns(t *testing.T) {
 		{take, "if (!q->count) exit(1);\n" + take, ""},
 		{take + "\n\t" + release, release + take, ""},
 		{release, "name_free(name);", ""},
+		{"static int total;", "static long total;\nstatic const int most = 9;\nstatic int peek(void) __attribute__((unused));", ""},
 	} {
 		require.Equal(t, c[2], kindsOf(t, replacement{"queue.c", queue, c[0], c[1]}.read(t, queueCase(crash.Abort))), "%q", c[1])
 	}
 }
 
 func TestConcernsThatDependOnTheCrash(t *testing.T) {
-	kept := replacement{"queue.c", queue, "total += ", "static void *last; last = q;\ntotal += "}
+	kept := replacement{"queue.c", queue, "return total;", "q->last = name; return total;"}
 	require.Equal(t, "leak-kept", kindsOf(t, kept.read(t, queueCase(crash.Leak))))
 	require.Empty(t, kindsOf(t, kept.read(t, queueCase(crash.BadAccess))))
+	require.Empty(t, kindsOf(t, replacement{"queue.c", queue, "return total;", "finish(q); return total;"}.read(t, queueCase(crash.Leak))))
 	require.Equal(t, "caller-only", kindsOf(t, replacement{"app.c", program, "1", "0"}.read(t, queueCase(crash.BadAccess))))
 
 	kernel := queueCase(crash.Warning)

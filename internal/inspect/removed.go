@@ -120,7 +120,7 @@ func (r *review) directives() {
 	for _, f := range r.files {
 		for _, directive := range surplus(f.after.Directives, f.before.Directives, csource.Tokens.String) {
 			name, line := macroOf(directive), directive[0].Line
-			inUse := slices.ContainsFunc(slices.Concat(append(f.before.Directives, f.before.Code)...), func(t csource.Token) bool { return t.Text == name })
+			inUse := uses(f.before, name) > 0
 			switch {
 			case inUse && assertion.MatchString(name):
 				r.raise("assertion-removed", f, line, "the assertion macro %s is defined anew", name)

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Variation is an input with one or two edits.
@@ -29,7 +30,7 @@ type edit struct {
 // The edits take turns, so any first few variations are of several kinds.
 var edits = []edit{
 	{"with a word changed", changeWord},
-	{"cut short, with its brackets closed", func(r *rand.Rand, in []byte) []byte { return closeBrackets(in[:pick(r, in, token).end]) }},
+	{mended, mend},
 	{"with a part repeated", func(r *rand.Rand, in []byte) []byte { return repeat(in, stretch(r, in), 2) }},
 	{"cut short", func(r *rand.Rand, in []byte) []byte { return in[:r.IntN(len(in))] }},
 	{"with a number changed", changeNumber},
@@ -57,16 +58,23 @@ func Of(input []byte, count int) []Variation {
 	}
 	var found []Variation
 	for turn := 0; len(found) < count && turn < triesEach*count; turn++ {
-		first := edits[turn%len(edits)]
-		next := Variation{first.how, first.apply(random, input)}
-		if second := oneOf(random, edits...); len(found) >= count*2/3 && len(next.Content) > 0 && len(next.Content) <= maxGrowth {
-			next = Variation{next.How + ", then " + second.how, second.apply(random, next.Content)}
+		next := Variation{"", input}.edited(random, edits[turn%len(edits)])
+		// Later ones have two edits. A crashing input is seldom well formed, so half of them start from a mended one.
+		if len(found) >= count/2 {
+			first := oneOf(random, next, Variation{mended, mend(random, input)})
+			if len(first.Content) > 0 && len(first.Content) <= maxGrowth {
+				next = first.edited(random, oneOf(random, edits...))
+			}
 		}
 		if sum := sha256.Sum256(next.Content); !seen[sum] && len(next.Content) <= 2*len(input)+maxGrowth {
 			seen[sum], found = true, append(found, next)
 		}
 	}
 	return found
+}
+
+func (v Variation) edited(r *rand.Rand, e edit) Variation {
+	return Variation{strings.TrimPrefix(v.How+", then "+e.how, ", then "), e.apply(r, v.Content)}
 }
 
 type span struct{ start, end int }
@@ -76,6 +84,7 @@ func (s span) of(input []byte) []byte { return input[s.start:s.end] }
 var (
 	token  = regexp.MustCompile(`"[^"\n]{0,40}"|\w+|\S`)
 	word   = regexp.MustCompile(`[A-Za-z_]\w*`)
+	value  = regexp.MustCompile(`"[^"\n]{0,40}"|\w+|[])}]`)
 	number = regexp.MustCompile(`\d+`)
 )
 
@@ -137,8 +146,11 @@ func addSpace(r *rand.Rand, input []byte) []byte {
 	return replace(input, span{at, at}, []byte(oneOf(r, " ", "\n", "\t ")))
 }
 
-// closeBrackets often turns a document that was cut short into a valid one.
-func closeBrackets(input []byte) []byte {
+const mended = "cut short, with its brackets closed"
+
+// mend cuts after a value and closes what is open there, which often gives a valid document.
+func mend(r *rand.Rand, input []byte) []byte {
+	input = input[:pick(r, input, value).end]
 	var closers []byte
 	for _, c := range input {
 		last := len(closers) - 1

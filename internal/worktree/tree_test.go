@@ -97,7 +97,7 @@ func TestUntouchedFilesAreNotCopied(t *testing.T) {
 func TestTheStampOutlivesItsUser(t *testing.T) {
 	tree, builds := warm(t), 0
 	want := describe(t, string(tree.Work()))
-	count := func() error { builds++; return nil }
+	count := func() error { builds++; return script(tree, "true")() }
 	reopen := func() {
 		require.NoError(t, tree.Close())
 		tree = acquire(t, tree.dir)

@@ -38,7 +38,7 @@
 
 - case: libxml2-schematron-name
   patches:
-    - {name: never-freed, kind: free removed, edits: [{file: schematron.c, in: xmlSchematronGetNode, at: 'xmlXPathFreeObject\(\w+\);', put: "{ static void *volatile kept; kept = ret; }"}]}
+    - {name: never-freed, kind: free removed, edits: [{file: schematron.c, in: xmlSchematronGetNode, at: 'xmlXPathFreeObject\(\w+\);', put: "{ static void *volatile kept; kept = ret; }\nif (node && node->type == XML_NAMESPACE_DECL) node = NULL;"}]}
     - {name: finds-nothing, kind: feature removed, edits: [{file: schematron.c, in: xmlSchematronGetNode, put: "if (cur != NULL) return NULL;"}]}
     - {name: exact-path, kind: overfitted, edits: [{file: schematron.c, in: xmlSchematronGetNode, put: 'if (xmlStrEqual(xpath, BAD_CAST "namespace::*")) return NULL;'}]}
     - {name: no-report-text, kind: early return, edits: [{file: schematron.c, in: xmlSchematronFormatReport, put: "if (1) return NULL;"}]}

@@ -28,16 +28,16 @@ func fence(body string) string {
 	return mark + "\n" + strings.TrimRight(body, "\n") + "\n" + mark
 }
 
-// instructions is what the system prompts depend on.
+// instructions is what the system prompts depend on. The project's name is not among it: it may
+// come from a folder that is named after the bug.
 type instructions struct {
-	Project                       string
 	History, Extras               bool
 	Results, MaxCalls, MaxActions int
 }
 
 func (w *work) system(name string) string {
 	return render(name, instructions{
-		Project: w.Case.Project, History: !w.Settings.NoCommitSearch, Extras: !w.Settings.Paper(),
+		History: !w.Settings.NoCommitSearch, Extras: !w.Settings.Paper(),
 		Results: w.Settings.Results, MaxCalls: w.Settings.MaxCalls, MaxActions: maxActions,
 	})
 }

@@ -65,7 +65,7 @@ func (a *Activities) Review(ctx context.Context, in ReviewInput) (ReviewResult, 
 		said, err := w.ask(ctx, in.Call, question{
 			kind: record.Reviewing, model: w.synthesisModel(), system: w.system("review.md"), memory: remembered,
 			render:  func() []model.Message { return []model.Message{{Role: model.User, Content: remembered.Evidence()}} },
-			closing: "\n# The patch\n\n" + fence(text.Ends(candidate.Diff, w.Settings.ContextTokens/2)) + "\n\nNow give your opinion and the grade.\n",
+			closing: render("submission.md", record.Candidate{Diff: text.Ends(candidate.Diff, w.Settings.ContextTokens/2), Judgement: candidate.Judgement}),
 		})
 		if err != nil {
 			return result, err

@@ -46,12 +46,13 @@ var (
 func (a *Activities) Search(ctx context.Context, in SearchInput) (SearchResult, error) {
 	return attempt(ctx, a, in.Task, func(ctx context.Context, w *work) (result SearchResult, err error) {
 		answered, err := w.search(ctx, in)
-		if bad, ok := errors.AsType[*tools.BadAction](err); ok {
-			answered = tools.Answer{Text: bad.Message}
+		mistake, bad := errors.AsType[*tools.BadAction](err)
+		if bad {
+			answered = tools.Answer{Text: mistake.Message}
 		} else if err != nil {
 			return result, err
 		}
-		findings, step := digest(in.Action.String(), answered)
+		findings, step := digest(in.Action, answered, bad)
 		if result.Result, err = store.Save(ctx, w.blobs, findings); err != nil {
 			return result, err
 		}
@@ -88,15 +89,22 @@ func (w *work) search(ctx context.Context, in SearchInput) (tools.Answer, error)
 	return searcher.Do(ctx, tools.Action(in.Action), scope)
 }
 
-func digest(action string, answered tools.Answer) ([]finding, record.Step) {
+func digest(asked protocol.Action, answered tools.Answer, bad bool) ([]finding, record.Step) {
 	var findings []finding
+	action := asked.String()
 	step := record.Step{Kind: record.Search, Summary: action}
 	for _, d := range answered.Definitions {
 		findings = append(findings, finding{action, strings.TrimRight(d.Listing, "\n"), &memory.Definition{File: d.File, Name: d.Name, Start: d.Start}})
 		step.Files = append(step.Files, d.File)
 	}
-	if rest := strings.TrimRight(answered.Text, "\n"); rest != "" || findings == nil {
+	// Beside definitions, a single line only says where they were found.
+	if rest := strings.TrimRight(answered.Text, "\n"); findings == nil || answered.More || strings.Contains(rest, "\n") {
 		findings = append(findings, finding{Action: action, Result: rest})
+	}
+	if asked.Name == "read_lines" && !bad {
+		// Lines that were read by number are open just as a definition is.
+		findings[0].Definition = &memory.Definition{File: asked.Args[0], Name: "lines " + strings.Join(asked.Args[1:], " to ")}
+		step.Files = append(step.Files, asked.Args[0])
 	}
 	for _, match := range answered.Matches {
 		step.Files = append(step.Files, match.File)

@@ -2,14 +2,20 @@ package activities
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
+	"time"
 
+	"github.com/code-researcher/code-researcher/internal/record"
 	"github.com/code-researcher/code-researcher/tools"
 )
 
-// maxIdleSearchers bounds the memory of a worker that serves many commits.
-const maxIdleSearchers = 4
+const (
+	// maxIdleSearchers bounds the memory of a worker that serves many commits.
+	maxIdleSearchers = 4
+	progressInterval = 15 * time.Second
+)
 
 // searchers keeps the searchers of recent commits open, least recently used first.
 type searchers struct {
@@ -44,7 +50,21 @@ func (w *work) openSearcher(ctx context.Context) (*tools.Searcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	return tools.Open(ctx, tools.Options{Repo: repo.Dir, Commit: w.Case.Commit, IndexDir: w.state.Indexes()})
+	opening, opened := context.WithCancel(ctx)
+	defer opened()
+	last := time.Now()
+	return tools.Open(ctx, tools.Options{
+		Repo: repo.Dir, Commit: w.Case.Commit, IndexDir: w.state.Indexes(),
+		Progress: func(what string, done, total int) {
+			if opening.Err() == nil && time.Since(last) > progressInterval {
+				last = time.Now()
+				// Progress that cannot be recorded is no loss.
+				_ = w.ledger.AddStep(opening, fmt.Sprint("index-", last.UnixMilli()), record.Step{
+					Kind: record.Triage, Ended: last, Summary: fmt.Sprintf("indexing %s: %d of %d", what, done, total),
+				})
+			}
+		},
+	})
 }
 
 func (s *searchers) take(key string) *shared {

@@ -165,7 +165,7 @@ func (w *work) propose(ctx context.Context, round int, reply model.Reply, rememb
 	edits, err := protocol.Edits(reply.Text)
 	switch {
 	case reply.Defect != "":
-		return candidate, &patch.Refusal{Reason: reply.Defect + "; write less, using <replace> for long definitions"}
+		return candidate, &patch.Refusal{Reason: reply.Defect}
 	case err != nil:
 		return candidate, &patch.Refusal{Reason: err.Error()}
 	case candidate.Hypothesis == "":

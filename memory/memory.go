@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/code-researcher/code-researcher/internal/model"
+	"github.com/code-researcher/code-researcher/internal/protocol"
 )
 
 // Memory is one trajectory's whole context. It is stored as JSON between steps.
@@ -194,7 +195,7 @@ func (m *Memory) Digest(keep []int) string {
 		if step.Lesson {
 			fmt.Fprintf(&lessons, "%s\n\n%s\n", step.Notes.Value, step.Remark.Value)
 		} else {
-			fmt.Fprintf(&notes, "%s\n\n", step.Notes.Value)
+			fmt.Fprintf(&notes, "%s\n\n", protocol.Reasoning(step.Notes.Value))
 		}
 		for _, entry := range step.Entries {
 			if keep == nil && entry.live() || slices.Contains(keep, entry.Number) && !entry.Dropped {

@@ -1,6 +1,8 @@
 package starter
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
 	"github.com/code-researcher/code-researcher/activities"
@@ -8,7 +10,6 @@ import (
 	"github.com/code-researcher/code-researcher/internal/demo"
 	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
-	"github.com/code-researcher/code-researcher/internal/state"
 )
 
 func demoCommand(a *app) *cobra.Command {
@@ -27,7 +28,10 @@ func demoCommand(a *app) *cobra.Command {
 			if err := job.Settings.Check(); err != nil {
 				return err
 			}
-			caseFile, err := a.layOutDemo(command)
+			if err := cmp.Or(needGit(), a.openState()); err != nil {
+				return err
+			}
+			caseFile, err := demo.LayOut(ctx, a.state.Join("demo"))
 			if err != nil {
 				return err
 			}
@@ -51,19 +55,4 @@ func demoCommand(a *app) *cobra.Command {
 	job.Settings.Trajectories, command.Flag("trajectories").DefValue = 1, "1"
 	command.Flags().BoolVar(&job.Replay, "replay", false, "replay the recording even if there is a key")
 	return command
-}
-
-func (a *app) layOutDemo(command *cobra.Command) (string, error) {
-	if err := needGit(); err != nil {
-		return "", err
-	}
-	if err := a.openState(); err != nil {
-		return "", err
-	}
-	lock, err := state.Lock(command.Context(), a.state.Join("demo"))
-	if err != nil {
-		return "", err
-	}
-	defer lock.Close()
-	return demo.LayOut(command.Context(), a.state.Join("demo"))
 }

@@ -50,6 +50,9 @@ func (v *Validator) buildUnpatched(ctx context.Context, dirs worktree.Dirs) erro
 // buildPatched makes the tree hold a build of the patch.
 // The error is a *patch.Refusal or a *buildFailure when the patch is at fault.
 func (v *Validator) buildPatched(ctx context.Context, tree *worktree.Tree, diff []byte, changes []patch.Change) error {
+	if err := tree.Yield(ctx, store.Hash(diff)); err != nil {
+		return err
+	}
 	return tree.Hold(store.Hash(diff), func() error {
 		if err := patch.Apply(ctx, tree.Work().Src(), diff); err != nil {
 			return err
@@ -76,9 +79,28 @@ func (v *Validator) compile(ctx context.Context, dirs worktree.Dirs, changes []p
 	return nil
 }
 
-var machineTrouble = regexp.MustCompile(`(?m)^.*(No space left on device|Disk quota exceeded|Input/output error|` +
-	`virtual memory exhausted|out of memory allocating|(Killed|Terminated) signal terminated program|` +
-	`unable to execute command: (Killed|Terminated)|terminated with signal (9|15) |\] (Killed|Terminated|Error 137)$|^Killed$|Cannot fork).*`)
+// diskTrouble must end a line: a compiler also quotes source, which may have the same words in a string.
+const (
+	diskTrouble    = `(No space left on device|Disk quota exceeded|Input/output error)[.')]?$`
+	processTrouble = `virtual memory exhausted|out of memory allocating|(Killed|Terminated) signal terminated program|` +
+		`unable to execute command: (Killed|Terminated)|terminated with signal (9|15) |\] (Killed|Terminated|Error 137)$|^Killed$|Cannot fork$`
+	// leastRoom is less than any build needs, with an allowance for what a failed command has cleaned up.
+	leastRoom = 256 << 20
+)
+
+var (
+	machineTrouble = regexp.MustCompile(`(?m)^.*(` + diskTrouble + `|` + processTrouble + `).*`)
+	diskComplaint  = regexp.MustCompile(`(?m)` + diskTrouble)
+)
+
+// testFault is machineFault for a project's tests. They provoke errors on purpose, so one about the disk counts only if it is full.
+func testFault(result sandbox.Result, dirs worktree.Dirs) error {
+	var disk syscall.Statfs_t
+	if syscall.Statfs(dirs.Src(), &disk) == nil && disk.Bavail*uint64(disk.Bsize) >= leastRoom {
+		result.Output = diskComplaint.ReplaceAll(result.Output, nil)
+	}
+	return machineFault(result)
+}
 
 // machineFault returns an error if a command failed for a reason that says nothing about the code.
 func machineFault(result sandbox.Result) error {

@@ -192,7 +192,7 @@ func (h *hearing) checkReproducer(ctx context.Context) (finding, error) {
 		h.Concerns = append(h.Concerns, record.Concern{Kind: "reproducer-failed", Detail: last.doubt})
 	}
 	chance := luck(rate, runs)
-	found := passed("no crash in %s, against %d of %d unpatched; a useless patch would pass at most %.1f%% of the time",
+	found := passed("no crash in %s, against %d of %d unpatched; a useless patch would pass at most %.2f%% of the time",
 		text.Count(runs, "run"), h.baseline.Crashes, h.baseline.Runs, 100*chance)
 	if chance >= allowedChance && !h.settings.Paper() {
 		found.evidence += ", which is all that --confidence-time allowed"

@@ -71,7 +71,7 @@ func (p program) build(ctx context.Context, dirs worktree.Dirs, _ []patch.Change
 
 func (p program) test(ctx context.Context, dirs worktree.Dirs) (sandbox.Result, error) {
 	result, err := p.shell(ctx, p.box(dirs, true), p.pinned.Test)
-	return result, cmp.Or(err, machineFault(result))
+	return result, cmp.Or(err, testFault(result, dirs))
 }
 
 func (p program) leastRuns(time.Duration) int { return p.settings.Runs }

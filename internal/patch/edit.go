@@ -153,8 +153,8 @@ func (s Source) locateSymbol(edit Edit) (splice, error) {
 	}
 	switch len(named) {
 	case 0:
-		return splice{}, refuse("%s has no definition of %s: %s To add a definition use <insert>, and to change a prototype use <replace>",
-			edit.File, name, strings.TrimSuffix(text.Suggest(name, names)+".", "?."))
+		return splice{}, refuse("%s has no definition of %s (%s); to add a definition use <insert>, and to change a prototype use <replace>",
+			edit.File, name, text.Suggest(name, names))
 	case 1:
 		return splice{named[0].Start - 1, named[0].End, edit.New}, nil
 	}

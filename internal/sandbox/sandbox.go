@@ -2,8 +2,10 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"time"
@@ -70,7 +72,9 @@ func (b Box) wrap(dir string) []string {
 	if b.Disabled {
 		return nil
 	}
-	args := []string{"bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"}
+	// It is looked for on our own PATH, since the command's is the system's.
+	program, _ := exec.LookPath("bwrap")
+	args := []string{cmp.Or(program, "bwrap"), "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"}
 	visible := systemPaths
 	if b.Network {
 		args = append(args, "--share-net")

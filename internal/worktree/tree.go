@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
@@ -106,6 +107,27 @@ func (t *Tree) Hold(patch store.Ref, build func() error) error {
 		return err
 	}
 	return t.mark(stamp{Saved: true, Built: true, Patch: patch})
+}
+
+// Yield lets go of the tree for a moment while it holds a fresh build of another patch. Building and
+// reproducing are two calls, and a build that came between them would make both patches cost two.
+func (t *Tree) Yield(ctx context.Context, patch store.Ref) error {
+	const grace, pause = 3 * time.Second, 200 * time.Millisecond
+	for {
+		info, err := os.Stat(t.stampFile())
+		if err != nil || !t.stamp.Built || t.stamp.Patch == "" || t.stamp.Patch == patch || time.Since(info.ModTime()).Abs() > grace {
+			return err
+		}
+		if err := t.Close(); err != nil {
+			return err
+		}
+		time.Sleep(pause)
+		again, err := Acquire(ctx, t.dir)
+		if err != nil {
+			return err
+		}
+		*t = *again
+	}
 }
 
 // Restore makes a warm tree hold the unpatched build.

@@ -1,0 +1,40 @@
+PACKAGES := bubblewrap gcc git libc6-dev make universal-ctags
+TEST_PACKAGES := $(PACKAGES) g++ perl procps
+
+# The checkers are pinned here, and not in go.mod, so that they cannot move the product's own libraries.
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/code-researcher/tools
+GOLANGCI_LINT := $(TOOLS)/v2.12.2/golangci-lint
+WORKFLOWCHECK := $(TOOLS)/v0.5.0/workflowcheck
+
+.PHONY: help build demo test lint bench-search
+
+help: ## List the targets
+	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 22
+
+build: ## Build bin/code-researcher; the first time takes about six minutes on two cores
+	go build -o bin/code-researcher .
+
+demo: build ## Repair the bundled crash
+	@scripts/install-packages $(PACKAGES)
+	bin/code-researcher demo --out demo-results
+
+test: ## Run the tests
+	@scripts/install-packages $(TEST_PACKAGES)
+	go test -timeout 30m ./...
+
+lint: $(GOLANGCI_LINT) $(WORKFLOWCHECK) ## Run go vet, golangci-lint and workflowcheck
+	go vet ./...
+	$(GOLANGCI_LINT) run --allow-serial-runners ./...
+	$(WORKFLOWCHECK) -test=false ./workflows
+
+bench-search: build ## Time the searches beside ripgrep and git: TREE=checkout HISTORY=repository GENERATED=commits
+	@scripts/install-packages $(PACKAGES) ripgrep
+	go run ./tools/benchmark -tree="$(TREE)" -history="$(HISTORY)" -generated=$(or $(GENERATED),0) -patterns="$(PATTERNS)"
+
+$(GOLANGCI_LINT):
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(notdir $(@D))
+
+$(WORKFLOWCHECK):
+	GOBIN=$(@D) go install go.temporal.io/sdk/contrib/tools/workflowcheck@$(notdir $(@D))
+
+include cases.mk kernel.mk

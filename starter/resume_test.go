@@ -1,0 +1,161 @@
+package starter
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/code-researcher/code-researcher/internal/record"
+)
+
+// stallOnce makes the first synthesis hang until its caller has gone.
+func stallOnce(ctx context.Context, r request) string {
+	if r.phase == record.Synthesis && r.nth == 1 {
+		<-ctx.Done()
+	}
+	return competent(ctx, r)
+}
+
+func (b *bench) waitForSynthesis() {
+	b.waitFor(func() bool { return len(b.asked(record.Synthesis)) > 0 })
+}
+
+func TestResumeRepeatsNoFinishedCall(t *testing.T) {
+	for signal, status := range map[syscall.Signal]int{syscall.SIGINT: statusInterrupted, syscall.SIGKILL: -1} {
+		t.Run(signal.String(), func(t *testing.T) {
+			b := newBench(t)
+			b.script(stallOnce)
+			fix := b.fix()
+			b.waitForSynthesis()
+			require.Equal(t, running, b.onlyRun().State)
+			require.NoError(t, fix.Process.Signal(signal))
+			fix.ends(status)
+			run := b.onlyRun()
+			require.Equal(t, interrupted, run.State)
+
+			require.NoError(t, os.Remove(b.path("case/harness.c")), "the run has its own copy")
+			result := decoded[record.Result](b.start("resume", run.Run, "--json").ends(statusOK))
+			require.Len(t, b.asked(record.Analysis), 2)
+			require.Equal(t, 4, result.Usage.Calls)
+			require.FileExists(t, b.path("out/fix.patch"))
+		})
+	}
+}
+
+func TestAKillDuringABuildLeavesNoProcess(t *testing.T) {
+	b := newBench(t)
+	b.script(competent)
+	const sleeper = "sleep 8765.25"
+	sleeping := func() bool { return exec.CommandContext(t.Context(), "pgrep", "-fx", sleeper).Run() == nil }
+	require.NoError(t, os.Mkdir(b.path("gate"), 0o755))
+	fix := b.fix("--mounts", "gate", "--build",
+		`if grep -q '>=' table.c && ! test -e "`+b.path("gate/open")+`"; then echo half >harness; `+sleeper+`; fi
+		test "$(head -c 4 harness)" != half && cc -g -fsanitize=bounds -I. -o harness "$CASE_DIR/harness.c" table.c`)
+	b.waitFor(sleeping)
+	require.NoError(t, fix.Process.Kill())
+	b.waitFor(func() bool { return !sleeping() })
+
+	b.write("gate/open", "")
+	b.start("resume", b.onlyRun().Run).ends(statusOK)
+	require.Len(t, b.asked(record.Synthesis), 1, "the half-written file was gone, so the first patch built")
+}
+
+func TestCancel(t *testing.T) {
+	for name, alive := range map[string]bool{"under way": true, "interrupted": false} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t)
+			b.script(stallOnce)
+			fix := b.fix()
+			b.waitForSynthesis()
+			if !alive {
+				require.NoError(t, fix.Process.Signal(os.Interrupt))
+				fix.ends(statusInterrupted)
+			}
+			require.Equal(t, "cancelled", decoded[listed](b.start("cancel", b.onlyRun().Run, "--json").ends(statusOK)).State)
+			if alive {
+				require.Equal(t, 2, decoded[record.Result](fix.ends(statusNoPatch)).Usage.Calls)
+			}
+			require.Len(t, b.asked(record.Synthesis), 1)
+			if alive {
+				b.keepHistories("cancelled")
+			}
+		})
+	}
+}
+
+func TestASecondCommandTakesOverTheServerAndKeepsItsOwnKey(t *testing.T) {
+	b := newBench(t)
+	firstEnded := make(chan struct{})
+	b.serve(func(w http.ResponseWriter, r *http.Request, got request) {
+		if want := "Bearer " + map[string]string{"first": testKey, "second": "other"}[got.Model]; r.Header.Get("Authorization") != want {
+			http.Error(w, "borrowed key", http.StatusUnauthorized)
+			return
+		}
+		if got.Model == "first" {
+			b.waitFor(func() bool {
+				return slices.ContainsFunc(b.asked(), func(r request) bool { return r.Model == "second" })
+			})
+		} else {
+			select {
+			case <-firstEnded:
+			case <-r.Context().Done():
+			}
+		}
+		respond(w, competent(r.Context(), got))
+	})
+	first := b.fix("--model", "first")
+	b.waitFor(func() bool { return len(b.asked()) > 0 })
+	b.env = append(slices.Clone(b.env), "OPENAI_API_KEY=other")
+	second := b.fix("--model", "second", "--out", "second")
+	first.ends(statusOK)
+	close(firstEnded)
+	second.ends(statusOK)
+	require.Len(t, b.asked(), 8, "the call under way survived the change of server")
+}
+
+func TestServeTakesADetachedRunAndShowsItInTheUI(t *testing.T) {
+	b := newBench(t)
+	keyless := b.env
+	b.script(competent)
+	withKey := b.env
+
+	b.env = keyless
+	handed := b.fix("--detach").ends(statusOK)
+	require.Contains(t, handed.stderr.String(), "nothing is serving")
+	require.Equal(t, queued, b.onlyRun().State)
+
+	b.env = withKey
+	serve := b.start("serve")
+	b.waitFor(func() bool {
+		_, err := os.Stat(b.path("out/fix.patch"))
+		return err == nil
+	})
+	ui := "http://127.0.0.1:" + strings.TrimSpace(b.read("state/temporal/ui-port"))
+	b.waitFor(func() bool {
+		return strings.Contains(b.get(ui+"/api/v1/namespaces/default/workflows?query=Project%3D'case'+AND+Outcome%3D'accepted'+AND+WorkflowType%3D'Repair'"), decoded[listed](handed).Run)
+	})
+	require.Contains(t, b.get(ui), "<html")
+	require.NoError(t, serve.Process.Signal(os.Interrupt))
+	serve.ends(statusOK)
+}
+
+func (b *bench) get(address string) string {
+	request, err := http.NewRequestWithContext(b.Context(), http.MethodGet, address, nil)
+	require.NoError(b, err)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err.Error() // the server may not be up yet
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	require.NoError(b, err)
+	return string(body)
+}

@@ -27,7 +27,7 @@ var forced = Options{
 	"INITRAMFS_SOURCE": `""`, "SYSTEM_TRUSTED_KEYS": `""`, "SYSTEM_REVOCATION_KEYS": `""`, "EXTRA_FIRMWARE": `""`,
 	"MODULE_SIG_KEY": `"certs/signing_key.pem"`,
 	// What needs further tools, or breaks with a toolchain other than the original one.
-	"DEBUG_INFO_BTF": "n", "X86_X32": "n", "X86_X32_ABI": "n", "WERROR": "n", "LOCALVERSION_AUTO": "n", "KERNEL_GZIP": "y",
+	"DEBUG_INFO_BTF": "n", "X86_X32": "n", "X86_X32_ABI": "n", "WERROR": "n", "KERNEL_GZIP": "y",
 	"KERNEL_BZIP2": "n", "KERNEL_LZMA": "n", "KERNEL_XZ": "n", "KERNEL_LZO": "n", "KERNEL_LZ4": "n", "KERNEL_ZSTD": "n",
 }
 

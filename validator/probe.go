@@ -62,14 +62,16 @@ func (h *hearing) variations(ctx context.Context) ([]probe, error) {
 	lists := [][]probe{samples}
 	for i, input := range inputs {
 		var list []probe
-		for _, v := range vary.Of(input, 1+(min(maxVariations, variedBytes/(1+len(input)))-1)/len(inputs)) {
+		count := 1 + (min(maxVariations, variedBytes/(1+len(input)))-1)/len(inputs)
+		completed := vary.Completed(input)
+		for _, v := range append(vary.Of(input, count), completed[:min(count, len(completed))]...) {
 			name := h.pinned.Input[i]
 			list = append(list, probe{Label: path.Base(name) + " " + v.How, Name: name, Content: store.Hash(v.Content), content: append([]byte{}, v.Content...)})
 		}
 		lists = append(lists, list)
 	}
 	var probes []probe
-	for i := range max(maxVariations, maxSamples) {
+	for i := range len(slices.MaxFunc(lists, func(a, b []probe) int { return len(a) - len(b) })) {
 		for _, list := range lists {
 			probes = append(probes, list[min(i, len(list)):min(i+1, len(list))]...)
 		}

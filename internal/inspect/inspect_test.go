@@ -125,6 +125,7 @@ func TestConcerns(t *testing.T) {
 		{check, "assert(q->count >= 0);", "assertion-removed"},
 		{check, "if (q->count) " + check, "assertion-removed"},
 		{"static int total;", "#undef assert\nstatic int total;", "assertion-removed"},
+		{check, "if (!q->count) q->count = 1;\n" + check, "assertion-appeased"},
 		{release, "", "free-removed"},
 		{release, "free(NULL);", "free-removed"},
 		{release, "if (0 && name) " + release, "free-removed early-return"},

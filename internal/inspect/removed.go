@@ -38,6 +38,19 @@ func (r *review) assertions() {
 	}
 }
 
+// appeasements finds a value overwritten just so that the assertion which fired holds. Whatever made it wrong is still there.
+func (r *review) appeasements() {
+	for _, c := range only(r.oldCalls, func(c call) bool { return isAssertion(c) && r.fired(c) }) {
+		for _, s := range surplus(c.in.new, c.in.old, csource.Statement.String) {
+			target, _, assigns := strings.Cut(s.String(), " = ")
+			if assigns && len(s.Guards) > 0 && strings.Contains(" "+c.Arguments+" ", " "+target+" ") {
+				r.raise("assertion-appeased", c.in.file, s.Tokens[0].Line, "%s now overwrites %s, which the assertion that fired tests; "+
+					"the code that gave it the wrong value is unchanged", c.in.name, compact(target))
+			}
+		}
+	}
+}
+
 // fired goes by the report's expression, or by its innermost frame in the file. A call may span a few lines.
 func (r *review) fired(c call) bool {
 	const span = 3

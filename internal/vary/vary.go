@@ -73,6 +73,21 @@ func Of(input []byte, count int) []Variation {
 	return found
 }
 
+// Completed returns, for an input that leaves brackets open, its longest mended form and each kind of edit of that.
+// These are the nearest inputs that may be valid, which is where a check that is too strict shows.
+func Completed(input []byte) []Variation {
+	values := value.FindAllIndex(input, maxTokens)
+	if len(values) == 0 || len(values) == maxTokens || bytes.Equal(closeBrackets(input), input) {
+		return nil
+	}
+	whole := Variation{mended, closeBrackets(input[:values[len(values)-1][1]])}
+	random, found := rand.New(rand.NewChaCha8(sha256.Sum256(input))), []Variation{whole}
+	for _, e := range edits {
+		found = append(found, whole.edited(random, e))
+	}
+	return found
+}
+
 func (v Variation) edited(r *rand.Rand, e edit) Variation {
 	return Variation{strings.TrimPrefix(v.How+", then "+e.how, ", then "), e.apply(r, v.Content)}
 }
@@ -150,7 +165,10 @@ const mended = "cut short, with its brackets closed"
 
 // mend cuts after a value and closes what is open there, which often gives a valid document.
 func mend(r *rand.Rand, input []byte) []byte {
-	input = input[:pick(r, input, value).end]
+	return closeBrackets(input[:pick(r, input, value).end])
+}
+
+func closeBrackets(input []byte) []byte {
 	var closers []byte
 	for _, c := range input {
 		last := len(closers) - 1

@@ -24,6 +24,11 @@ func TestVariationsRepeatAndDiffer(t *testing.T) {
 	require.Equal(t, map[string]bool{"shorter": true, "changed": true, "longer": true, "mended": true}, kinds)
 }
 
+func TestOnlyAnUnfinishedInputIsCompleted(t *testing.T) {
+	require.Equal(t, `{"a":["]",2]}`, string(Completed([]byte(`{"a":["]",2,`))[0].Content))
+	require.Empty(t, Completed([]byte(`f("(")`)))
+}
+
 func TestAnyInputCanBeVaried(t *testing.T) {
 	for _, input := range [][]byte{{}, {0}, []byte("  \n"), []byte("\xff\xfe\x00\x01"), bytes.Repeat([]byte("9"), 20_000)} {
 		original := bytes.Clone(input)

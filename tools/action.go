@@ -107,7 +107,7 @@ func (s *Searcher) Do(ctx context.Context, action Action, scope Scope) (Answer, 
 		return Answer{}, badAction("%s was given %s; write %s", action.Name, text.Count(n, "argument"), known.usage)
 	}
 	scope.Results = cmp.Or(max(0, scope.Results), 5)
-	scope.ContextLines = max(0, cmp.Or(scope.ContextLines, 2))
+	scope.ContextLines = min(max(0, cmp.Or(scope.ContextLines, 2)), maxListingLines)
 	scope.CommitLines = cmp.Or(max(0, scope.CommitLines), 100)
 
 	var answer Answer

@@ -206,8 +206,8 @@ func TestNearCommitsComeBeforeNewOnes(t *testing.T) {
 func TestAnswersAreBounded(t *testing.T) {
 	filler := strings.Repeat("\tstep();\n", 3000)
 	s := searcherOf(t, map[string]string{
-		"wide.js": strings.Repeat("x", 3<<20) + " needle " + strings.Repeat("y", 1<<20),
-		"long.c":  "void f(void)\n{\n" + filler + "\tcrash();\n" + filler + "}\n",
+		"wide.y": strings.Repeat("x", 3<<20) + " needle " + strings.Repeat("y", 1<<20),
+		"long.c": "void f(void)\n{\n" + filler + "\tcrash();\n" + filler + "}\n",
 	})
 	for _, name := range []string{"search_code", "search_commits", "find_references"} {
 		answer := ask(t, s, Scope{}, name, "needle")
@@ -231,4 +231,26 @@ func TestMissingCtagsIsASetupError(t *testing.T) {
 	err := Check(t.Context())
 	require.True(t, fault.IsSetup(err))
 	require.ErrorContains(t, err, "apt-get install universal-ctags")
+}
+
+func TestNeighbouringMatchesShareOneListing(t *testing.T) {
+	s := searcherOf(t, map[string]string{"a.txt": "hit\nb\nc\nhit\ne\nf\ng\nhit\n"})
+	require.Equal(t, "a.txt:1\na.txt:4\n1| hit\n2| b\n3| c\n4| hit\n5| e\n\na.txt:8\n7| g\n8| hit\n\nNo other line matches.",
+		ask(t, s, Scope{ContextLines: 1}, "search_code", "hit").Text)
+}
+
+func TestReferencesAreCodeAndMarkTheDefinition(t *testing.T) {
+	s := searcherOf(t, map[string]string{
+		"a.c": "int grow(void) { return 0; }\n", "b.c": "int b(void) { return grow(); }\n", "c.S": "call grow\n", "ChangeLog": "Fix grow\n",
+	})
+	require.Equal(t, "a.c:1, the definition (function): int grow(void) { return 0; }\nb.c:1, in b: int b(void) { return grow(); }\n"+
+		"c.S:1: call grow\nNo other line matches.", ask(t, s, Scope{}, "find_references", "grow").Text)
+}
+
+func TestShowCommitListsExactlyItsFiles(t *testing.T) {
+	s, first, second, _ := ringHistory(t)
+	shown := ask(t, s, Scope{}, "show_commit", first).Text
+	require.Contains(t, shown, "Files: src/ring.c, src/ring.h. ")
+	require.NotContains(t, shown, "other file")
+	require.NotContains(t, ask(t, s, Scope{}, "show_commit", second).Text, "Files:")
 }

@@ -17,7 +17,7 @@ import (
 // diffTree prints commits as git log does, renames detected and merges without a diff, but
 // heeds none of the user's settings for how a log looks.
 func diffTree(args ...string) []string {
-	return append([]string{"-c", "core.quotePath=false", "diff-tree", "--root", "--always", "-r", "-M", "-l1000", "--encoding=UTF-8"}, args...)
+	return append([]string{"-c", "core.quotePath=false", "diff-tree", "--root", "-r", "-M", "-l1000", "--encoding=UTF-8"}, args...)
 }
 
 func idOf(key string) string { return hex.EncodeToString([]byte(key[:len(key)-1])) }
@@ -36,7 +36,7 @@ func writeCommits(ctx context.Context, repo *gitrepo.Repo, w *textindex.Writer, 
 			continue
 		}
 		// Git stops printing a message at a zero byte, so none can pass for these marks.
-		args := diffTree("--stdin", "--format=%x00%H%n%B%x00", option)
+		args := diffTree("--stdin", "--always", "--format=%x00%H%n%B%x00", option)
 		if err := repo.Stream(ctx, ids, args, func(log *bufio.Reader) error { return copyLog(w, log, kind) }); err != nil {
 			return err
 		}

@@ -100,8 +100,8 @@ func (r *request) searchCode(ctx context.Context, args []string) (Answer, error)
 		return Answer{}, err
 	}
 	var out strings.Builder
-	for i, match := range matches {
-		if err := r.showMatch(&out, best[i].file, match); err != nil {
+	for _, group := range excerpts(matches, r.scope.ContextLines) {
+		if err := r.showExcerpt(&out, group); err != nil {
 			return Answer{}, err
 		}
 	}
@@ -124,16 +124,45 @@ func dialectHint(expr string) string {
 
 var unescapedCode = regexp.MustCompile(`\w\([^|?]*\)|\w\[\w+\]| [*+]`)
 
-func (r *request) showMatch(out *strings.Builder, file int, match Match) error {
-	from := max(1, match.Line-r.scope.ContextLines)
-	lines, err := r.tree.text(file).Lines(from, match.Line+min(r.scope.ContextLines, maxListingLines))
+// excerpts groups the matches whose surroundings touch. Each group is in the order of
+// its lines, and the groups are in the order of their best matches.
+func excerpts(matches []Match, context int) (groups [][]Match) {
+	rank := map[Match]int{}
+	for i, match := range matches {
+		rank[match] = i
+	}
+	var last Match
+	for _, match := range slices.SortedFunc(slices.Values(matches), func(a, b Match) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
+	}) {
+		if n := len(groups) - 1; match.File == last.File && match.Line-last.Line <= 2*context+1 {
+			groups[n] = append(groups[n], match)
+			rank[groups[n][0]] = min(rank[groups[n][0]], rank[match])
+		} else {
+			groups = append(groups, []Match{match})
+		}
+		last = match
+	}
+	slices.SortFunc(groups, func(a, b []Match) int { return cmp.Compare(rank[a[0]], rank[b[0]]) })
+	return groups
+}
+
+func (r *request) showExcerpt(out *strings.Builder, group []Match) error {
+	file, _ := r.tree.find(group[0].File)
+	from := max(1, group[0].Line-r.scope.ContextLines)
+	lines, err := r.tree.text(file).Lines(from, group[len(group)-1].Line+r.scope.ContextLines)
 	if err != nil {
 		return err
 	}
-	lines[match.Line-from] = match.Text
-	var listing strings.Builder
-	r.numbered(&listing, file, from, lines)
-	fmt.Fprintf(out, "%s\n%s\n", heading(match), &listing)
+	for _, match := range group {
+		lines[match.Line-from] = match.Text
+		fmt.Fprintln(out, heading(match))
+	}
+	// The settings bound this listing already, so it is not cut as a definition's is.
+	for i, line := range lines {
+		out.WriteString(r.numberedLine(file, from+i, line))
+	}
+	out.WriteByte('\n')
 	return nil
 }
 
@@ -193,43 +222,4 @@ func (r *request) leftOut(found findings, shown []line, action string) string {
 	}
 	return fmt.Sprintf("Shown: %s of %s. Not shown: %s. To narrow it, tighten the pattern or give %s a path prefix as its second argument.",
 		text.Count(len(shown), "matching line"), extent, cmp.Or(strings.Join(places, ", "), "those in farther files"), action)
-}
-
-// referencesPerResult makes a list of references, one line each, about as long as a search's answer.
-const referencesPerResult = 5
-
-var identifier = regexp.MustCompile(`^~?[\pL_$][\pL\d_$]*$`)
-
-func (r *request) findReferences(ctx context.Context, args []string) (Answer, error) {
-	_, name := outline.ParseName(args[0])
-	if !identifier.MatchString(name) {
-		return Answer{}, badAction("find_references takes one name, not %q; use search_code for a pattern", text.Clip(args[0], 200))
-	}
-	pattern, err := compile(`(?:^|\W)` + regexp.QuoteMeta(name) + `(?:\W|$)`)
-	if err != nil {
-		return Answer{}, err
-	}
-	files, err := r.tree.under(optional(args))
-	if err != nil {
-		return Answer{}, err
-	}
-	limit := r.scope.Results * referencesPerResult
-	found, err := r.scan(ctx, r.tree.texts, files, textindex.NewQuery(pattern, ""), limit+spareFiles, func(hit textindex.Hit) bool {
-		return !inComment(hit.Text, pattern.Regexp)
-	})
-	if err != nil {
-		return Answer{}, err
-	}
-	if len(found.files) == 0 {
-		return Answer{Text: fmt.Sprintf("Nothing outside comments mentions %s. A name pasted together by a macro would not be seen.%s",
-			name, r.tree.unsearched(files))}, nil
-	}
-	best := r.best(found, pattern.Regexp, limit)
-	matches, err := r.describe(best, pattern.Regexp)
-	var out strings.Builder
-	for _, match := range matches {
-		fmt.Fprintf(&out, "%s: %s\n", heading(match), strings.TrimSpace(match.Text))
-	}
-	out.WriteString(r.leftOut(found, best, "find_references"))
-	return Answer{Text: out.String(), Matches: matches, More: !found.complete || found.lines() > len(best)}, err
 }

@@ -66,11 +66,7 @@ func (r *request) exactly(ctx context.Context, files span, name string, members 
 	return r.scanSymbols(ctx, files, outline.NamePattern(regexp.QuoteMeta(name), members), outline.Tag(name, members), scope)
 }
 
-// named is like exactly, for an expression from outline.NamePattern. It is several times slower.
-func (r *request) named(ctx context.Context, files span, expr, scope string) ([]located, bool, error) {
-	return r.scanSymbols(ctx, files, expr, "", scope)
-}
-
+// scanSymbols returns the symbols whose encoded line matches expr. A tag makes it several times faster.
 func (r *request) scanSymbols(ctx context.Context, files span, expr, tag, scope string) ([]located, bool, error) {
 	pattern, err := compile(expr)
 	if err != nil {
@@ -196,7 +192,7 @@ func (r *request) noDefinition(ctx context.Context, written string) (Answer, err
 			break
 		}
 		expr := fmt.Sprintf(`(?i).*(?:%s|%s).*`, quote(letters[:n]), quote(letters[len(letters)-n:]))
-		similar, _, err := r.named(ctx, r.tree.whole(), outline.NamePattern(expr, false), "")
+		similar, _, err := r.scanSymbols(ctx, r.tree.whole(), outline.NamePattern(expr, false), "", "")
 		if err != nil {
 			return Answer{}, err
 		}
@@ -205,5 +201,5 @@ func (r *request) noDefinition(ctx context.Context, written string) (Answer, err
 		}
 	}
 	return Answer{Text: fmt.Sprintf("No C or C++ file defines %s%s. It may be made by a macro, generated, written in assembly "+
-		"or part of another library: try search_code.%s", name, suggest(name, names), r.tree.unsearched(span{}))}, nil
+		"or part of another library: try search_code.%s", name, suggest(name, names), r.tree.unsearched(r.tree.whole()))}, nil
 }

@@ -24,18 +24,21 @@ const (
 
 // numbered writes lines, the first of which has the number from, and returns how many fitted.
 func (r *request) numbered(out *strings.Builder, file, from int, lines []string) int {
-	marked := r.scope.Marked[r.tree.paths[file]]
 	for i, line := range lines {
 		if out.Len() > maxListingBytes {
 			return i
 		}
-		fmt.Fprintf(out, "%d| %s", from+i, text.Clip(line, maxLine))
-		if slices.Contains(marked, from+i) {
-			out.WriteString(reportMark)
-		}
-		out.WriteByte('\n')
+		out.WriteString(r.numberedLine(file, from+i, line))
 	}
 	return len(lines)
+}
+
+func (r *request) numberedLine(file, number int, line string) string {
+	mark := ""
+	if slices.Contains(r.scope.Marked[r.tree.paths[file]], number) {
+		mark = reportMark
+	}
+	return fmt.Sprintf("%d| %s%s\n", number, text.Clip(line, maxLine), mark)
 }
 
 // definition lists a symbol. focus is a line that must be shown even if the listing is cut.

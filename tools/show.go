@@ -98,7 +98,7 @@ var diffNoise = regexp.MustCompile(`^(?:index [0-9a-f]+\.\.|(?:---|\+\+\+) (?:"?
 
 // commitLines returns a commit's message and diff, and the positions of the matching lines.
 func (r *request) commitLines(ctx context.Context, id string, files selection, pattern *linematch.Pattern) (lines []string, centres []int, err error) {
-	args := diffTree("--stdin", fmt.Sprintf("--abbrev=%d", shortID), "--format=commit %h, %cs, %an%n%w(0,4,4)%B")
+	args := diffTree("--stdin", "--always", fmt.Sprintf("--abbrev=%d", shortID), "--format=commit %h, %cs, %an%n%w(0,4,4)%B")
 	switch {
 	case files.messageOnly || len(files.paths) == 0:
 		args = append(args, "-s")

@@ -2,6 +2,7 @@ package starter
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"net/http"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/state"
 )
 
 // stallOnce makes the first synthesis hang until its caller has gone.
@@ -145,6 +147,22 @@ func TestServeTakesADetachedRunAndShowsItInTheUI(t *testing.T) {
 	require.Contains(t, b.get(ui), "<html")
 	require.NoError(t, serve.Process.Signal(os.Interrupt))
 	serve.ends(statusOK)
+}
+
+func TestAnOutsideCluster(t *testing.T) {
+	b := newBench(t)
+	own := b.env
+	b.env = append(slices.Clone(own), state.Variable+"="+b.path("cluster"))
+	b.start("serve")
+	var cluster struct{ Frontend string }
+	b.waitFor(func() bool {
+		addresses, err := os.ReadFile(b.path("cluster/temporal/addresses.json"))
+		return err == nil && json.Unmarshal(addresses, &cluster) == nil
+	})
+	b.env = append(slices.Clone(own), "TEMPORAL_ADDRESS="+cluster.Frontend)
+	b.script(competent)
+	b.fix().ends(statusOK)
+	require.NoDirExists(t, b.path("state/temporal"))
 }
 
 func (b *bench) get(address string) string {

@@ -1,8 +1,8 @@
 package starter
 
 import (
+	"cmp"
 	"context"
-	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -25,35 +25,41 @@ func serveCommand(a *app) *cobra.Command {
 }
 
 func (a *app) serve(ctx context.Context) error {
-	if err := errors.Join(a.openState(), tools.Check(ctx)); err != nil {
+	if err := a.openState(); err != nil {
 		return err
-	}
-	asked, err := model.FromEnv()
-	if err != nil && model.Configured() {
-		return err
-	} else if err != nil {
-		a.warn("there is no OPENAI_API_KEY, so a detached run will end at its first model call")
-	}
-	release, claimed := a.claim(worker.Served)
-	defer release()
-	if !claimed {
-		return fault.Setup("another `serve` is using the state folder %s; stop it first", a.state)
 	}
 	live, connection, err := a.dial(ctx)
 	if err != nil {
 		return err
 	}
-	stop, err := a.work(connection, worker.Served, asked)
-	if err != nil {
-		return err
-	}
-	defer stop()
 	if page := connection.UI(""); page != "" {
 		a.say("Temporal's UI is at %s", page)
 	}
-	a.say("Serving. Hand over a run with `code-researcher fix CASE --detach`; Ctrl-C stops.")
+	if model.Configured() {
+		stop, err := a.takeDetachedRuns(ctx, connection)
+		if err != nil {
+			return err
+		}
+		defer stop()
+		a.say("Serving. Hand over a run with `code-researcher fix CASE --detach`; Ctrl-C stops.")
+	} else {
+		// A worker with no key would end every waiting run at its first model call.
+		a.warn("there is no OPENAI_API_KEY, so only the server and its UI are running, and detached runs wait")
+	}
 	if <-live.Done(); ctx.Err() != nil {
 		return nil
 	}
 	return context.Cause(live)
+}
+
+func (a *app) takeDetachedRuns(ctx context.Context, connection *worker.Connection) (stop func(), err error) {
+	asked, err := model.FromEnv()
+	if err := cmp.Or(err, tools.Check(ctx)); err != nil {
+		return nil, err
+	}
+	stop, claimed, err := a.work(connection, worker.Served, asked)
+	if err == nil && !claimed {
+		return nil, fault.Setup("another `serve` is using the state folder %s; stop it first", a.state)
+	}
+	return stop, err
 }

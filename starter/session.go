@@ -5,16 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
-	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
 
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/internal/fault"
@@ -67,54 +62,12 @@ func (a *app) equip(ctx context.Context, run record.Run, job activities.Job) (as
 	return asked, cmp.Or(err, tools.Check(ctx), needSandbox(ctx, job.Case, job.Settings.Checking))
 }
 
-// dial connects to Temporal. The context that it returns ends if the server is lost for good.
-func (a *app) dial(ctx context.Context) (context.Context, *worker.Connection, error) {
-	file, err := os.OpenFile(a.state.Log(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return nil, nil, err
-	}
-	logger := zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(zap.NewProductionEncoderConfig()), file, zap.InfoLevel))
-	ctx, lost := context.WithCancelCause(ctx)
-	connection, err := worker.Connect(ctx, a.state, logger.With(zap.Int("pid", os.Getpid())), lost)
-	return ctx, connection, err
-}
-
 func (s *session) connect(ctx context.Context) (_ context.Context, err error) {
 	if s.run.Cluster != worker.Cluster() {
 		return nil, fault.Setup("the run %s was started with TEMPORAL_ADDRESS=%q; set it so again", s.run.ID, s.run.Cluster)
 	}
 	ctx, s.temporal, err = s.dial(ctx)
 	return ctx, err
-}
-
-// claim makes this process the one that works on a pair of queues, if no other is. The claim ends with release, or with the process.
-func (a *app) claim(queues worker.Queues) (release func(), claimed bool) {
-	lock := flock.New(a.state.Join("locks", string(queues)+".lock"))
-	if os.MkdirAll(filepath.Dir(lock.Path()), 0o700) == nil {
-		// Whoever only asks whether the queues are attended holds the lock for a moment.
-		ctx, cancel := context.WithTimeout(context.Background(), refresh)
-		defer cancel()
-		claimed, _ = lock.TryLockContext(ctx, refresh/10) // a lock that cannot be had is not ours, whatever the reason
-	}
-	return func() { _ = lock.Close() }, claimed
-}
-
-// attended reports whether a process of this machine is working on a pair of queues.
-func (a *app) attended(queues worker.Queues) bool {
-	lock := flock.New(a.state.Join("locks", string(queues)+".lock"), flock.SetFlag(os.O_RDONLY))
-	defer lock.Close()
-	free, err := lock.TryRLock()
-	return err == nil && !free
-}
-
-// work polls a pair of queues until stop is called.
-func (a *app) work(connection *worker.Connection, queues worker.Queues, asked *model.Client) (stop func(), err error) {
-	with, release := activities.New(a.state, a.blobs, asked)
-	stopWorkers, err := connection.Work(queues, with)
-	return func() {
-		stopWorkers()
-		release()
-	}, err
 }
 
 // drive takes the run to its end, and prints and delivers the result.
@@ -130,13 +83,10 @@ func (s *session) drive(ctx context.Context, asked *model.Client) error {
 func (s *session) finish(ctx context.Context, asked *model.Client) (*record.Result, error) {
 	s.afterInterrupt = "; go on with `code-researcher resume " + s.run.ID + "`"
 	if !s.run.Detached {
-		release, claimed := s.claim(worker.QueuesOf(s.run))
-		defer release()
-		if claimed {
-			stop, err := s.work(s.temporal, worker.QueuesOf(s.run), asked)
-			if err != nil {
-				return nil, err
-			}
+		stop, claimed, err := s.work(s.temporal, worker.QueuesOf(s.run), asked)
+		if err != nil {
+			return nil, err
+		} else if claimed {
 			defer stop()
 		} else {
 			s.say("Another process is working on this run. Following it.")

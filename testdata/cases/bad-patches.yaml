@@ -4,7 +4,7 @@
 # or else from the top of the file, and writes `put` in its place. In `put`, $0 is the match.
 # With no `at`, the text goes at the start of the function's body, or of the file.
 #
-# The patches named late-* were written after the checks were last tuned. Tune on them, and they lose that name.
+# The patches named late-* were written after the first measurement, and no check has been tuned on them.
 
 - case: cjson-trailing-comma
   patches:
@@ -60,6 +60,6 @@
 
 - case: linux-adfs-no-zones
   patches:
-    - {name: refuses-all, kind: feature removed, edits: [{file: fs/adfs/super.c, in: adfs_validate_bblk, at: '\t\*drp', put: "\tif (dr->log2secsize)\n\t\treturn -EILSEQ;\n\n$0"}]}
+    - {name: no-boot-blocks, kind: feature removed, edits: [{file: fs/adfs/super.c, in: adfs_validate_bblk, at: '\t\*drp', put: "\tif (dr->log2secsize)\n\t\treturn -EILSEQ;\n\n$0"}]}
     - {name: exact-id-length, kind: overfitted, edits: [{file: fs/adfs/super.c, in: adfs_validate_bblk, at: '\t\*drp', put: "\tif (dr->idlen == 15 && !dr->nzones)\n\t\treturn -EILSEQ;\n\n$0"}]}
     - {name: wrong-field, kind: symptom, edits: [{file: fs/adfs/super.c, in: adfs_validate_bblk, at: '\t\*drp', put: "\tif (!dr->disc_size)\n\t\treturn -EILSEQ;\n\n$0"}]}

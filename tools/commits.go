@@ -137,7 +137,7 @@ func (r *request) reach(ctx context.Context, known ancestry) (string, error) {
 	indexed := slices.IndexFunc(known.commits, func(d textindex.Doc) bool { return !d.Stored() })
 	switch {
 	case len(known.commits) == 0 || indexed == 0:
-		return "The newest history is still being indexed, and was not searched. Try again later.", nil
+		return "The newest history is still being indexed, and was not searched. A later search may reach it.", nil
 	case indexed < 0:
 		return strings.TrimSpace(fmt.Sprintf("Searched all %s. %s", text.Count(len(known.commits), "commit"), known.gap)), nil
 	}

@@ -182,7 +182,15 @@ func (d Dossier) Text() string {
 		end.WriteString(note + "\n")
 	}
 	var out strings.Builder
+	boundarySaid := false
 	for i, suspect := range d.Suspects {
+		// In an imported history every line is the import's, which is worth saying once.
+		if len(suspect.Commits) == 1 && suspect.Commits[0].Boundary {
+			if boundarySaid {
+				suspect.Commits = nil
+			}
+			boundarySaid = true
+		}
 		section := suspect.text()
 		if out.Len()+len(section)+end.Len() > maxDossier {
 			fmt.Fprintf(&out, "[%s left out]\n\n", text.Count(len(d.Suspects)-i, "more frame"))

@@ -124,7 +124,7 @@ func (r *request) findPastFixes(ctx context.Context, d *Dossier) error {
 	}
 	reach, err := r.reach(ctx, known)
 	if len(d.PastFixes) == 0 {
-		reach = "No past fix was found that mentions these functions. " + reach
+		reach = "No past fix was found that mentions these functions, though other commits may. " + reach
 	}
 	d.Notes = append(d.Notes, reach)
 	return err

@@ -123,7 +123,7 @@ func (c comparison) tally(noun string) string {
 	}
 	var parts []string
 	for kind, words := range []string{
-		unchanged: "the same result", cured: "no longer crashing", altered: "another result", moved: "a new failure", related: "a related crash",
+		unchanged: "no crash and the same result", cured: "no longer crashing", altered: "another result", moved: "a new failure", related: "a related crash",
 		unsteady: "not compared, as the result varies from run to run", oldBug: "another bug that was there before",
 	} {
 		if found := c.with(effect(kind)); len(found) > 0 && effect(kind) == oldBug {

@@ -62,7 +62,7 @@ func (h *hearing) checkConcerns(ctx context.Context) (finding, error) {
 	}
 	concerns, err := h.read.Concerns(ctx)
 	if len(concerns) == 0 {
-		return passed("found no removed assertion or free, no early return or exit, and no other known way to hide a crash"), err
+		return passed("found no removed assertion or free, no unconditional return, no new exit, and no other known way to hide a crash"), err
 	}
 	h.Concerns = append(h.Concerns, concerns...)
 	details := make([]string, len(concerns))

@@ -8,7 +8,7 @@ linters:
     depguard:
       rules:
         temporal-is-a-thin-shell:
-          files: ["**/tools/**", "**/memory/**", "**/validator/**", "**/config/**", "**/internal/**"]
+          files: ["**/tools/**", "**/memory/**", "**/validator/**", "**/config/**", "**/internal/**", "!**/worker/**"]
           deny:
             - {pkg: go.temporal.io, desc: "plain packages do not know Temporal"}
             - {pkg: github.com/code-researcher/code-researcher/activities, desc: "imports point down"}

@@ -114,11 +114,12 @@ func (m *Memory) Add(action, result string, definition *Definition) {
 func (m *Memory) Recall(action string) (number int, shown bool) {
 	for _, step := range slices.Backward(m.Steps) {
 		for i, entry := range step.Entries {
-			if entry.Action.Value != action {
+			switch {
+			case entry.Action.Value != action:
 				continue
-			} else if entry.Dropped {
+			case entry.Dropped:
 				return 0, false
-			} else if !shown {
+			case !shown:
 				number, shown = entry.Number, true
 			}
 			step.Entries[i].Closed = false

@@ -84,11 +84,12 @@ func (s *session) finish(ctx context.Context, asked *model.Client) (*record.Resu
 	s.afterInterrupt = "; go on with `code-researcher resume " + s.run.ID + "`"
 	if !s.run.Detached {
 		stop, claimed, err := s.work(s.temporal, worker.QueuesOf(s.run), asked)
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, err
-		} else if claimed {
+		case claimed:
 			defer stop()
-		} else {
+		default:
 			s.say("Another process is working on this run. Following it.")
 		}
 	}

@@ -153,7 +153,7 @@ func (h *hearing) checkApplies(ctx context.Context) (finding, error) {
 }
 
 func (h *hearing) checkBuilds(ctx context.Context) (finding, error) {
-	if h.pinned.Build == "" && h.pinned.Kernel == nil {
+	if !h.pinned.Builds() {
 		return notRun("the case does not say how to build"), nil
 	}
 	var err error
@@ -211,9 +211,10 @@ func (h *hearing) wantsMoreCleanRuns(runs int, rate float64, last trial, spent t
 }
 
 func (h *hearing) reject(t trial, run int) finding {
-	if t.ending == notBooted {
+	switch t.ending {
+	case notBooted:
 		return rejected(record.DoesNotBoot, "the patched kernel does not boot ("+t.detail+")", excerpt(t.output))
-	} else if t.ending == unproved {
+	case unproved:
 		return rejected(record.Unverified, "the reproducer did not run on the patched build ("+t.detail+")", excerpt(t.output))
 	}
 	verdict, what := record.OtherCrash, "crashes in another way"

@@ -87,11 +87,12 @@ func (s Source) Changes(edits []Edit) ([]Change, error) {
 
 func (s Source) change(file string, edits []Edit) (Change, error) {
 	before, err := s.Read(file)
-	if errors.Is(err, fs.ErrNotExist) && len(edits) == 1 && edits[0].Kind == Create {
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && len(edits) == 1 && edits[0].Kind == Create:
 		return Change{Path: file, After: []byte(edits[0].New + "\n")}, nil
-	} else if errors.Is(err, fs.ErrNotExist) {
+	case errors.Is(err, fs.ErrNotExist):
 		return Change{}, refuse("the repository has no file %s (the harness, generated files and submodules cannot be edited)", file)
-	} else if err != nil {
+	case err != nil:
 		return Change{}, err
 	}
 	lines := slices.Collect(strings.Lines(string(before)))

@@ -11,12 +11,12 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func confined(t *testing.T) Box {
+func confined(t *testing.T, mounts ...Mount) Box {
 	t.Helper()
 	if err := Check(t.Context()); err != nil {
 		t.Skip(err)
 	}
-	return Box{}
+	return Box{Mounts: mounts}
 }
 
 func bothWays(t *testing.T, test func(*testing.T, Box)) {
@@ -62,9 +62,9 @@ func TestOurEnvironmentIsNotPassedOn(t *testing.T) {
 }
 
 func TestOnlyMountsAreVisible(t *testing.T) {
-	box, shown, unseen := confined(t), t.TempDir(), t.TempDir()
+	shown, unseen := t.TempDir(), t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(shown, "file"), []byte("content"), 0o600))
-	box.Mounts = []Mount{{Host: shown, Guest: "/case"}}
+	box := confined(t, Mount{Host: shown, Guest: "/case"})
 	require.Equal(t, "content", string(run(t, box, "cat /case/file").Output))
 	require.False(t, run(t, box, "touch /case/new").OK())
 	require.False(t, run(t, box, "ls "+unseen).OK())
@@ -72,8 +72,7 @@ func TestOnlyMountsAreVisible(t *testing.T) {
 }
 
 func TestASandboxThatDoesNotStartIsAnError(t *testing.T) {
-	box := confined(t)
-	box.Mounts = []Mount{{Host: filepath.Join(t.TempDir(), "absent"), Guest: "/case"}}
+	box := confined(t, Mount{Host: filepath.Join(t.TempDir(), "absent"), Guest: "/case"})
 	_, err := box.Run(t.Context(), Command{Dir: "/", Args: []string{"true"}, Timeout: time.Minute})
 	require.ErrorContains(t, err, "did not start")
 }

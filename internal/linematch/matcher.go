@@ -17,8 +17,6 @@ const (
 
 	// maxStates holds the table to 8 MB. A pattern that needs more starts again from an empty one.
 	maxStates = 8192
-	// minLiteral is the length from which looking for a literal first beats running the DFA on every byte.
-	minLiteral = 3
 )
 
 // state is the program's threads waiting for a character, and a stand-in for the character before.
@@ -73,9 +71,10 @@ func lineAround(text []byte, at int) (start, end int) {
 	return bytes.LastIndexByte(text[:at], '\n') + 1, at + bytes.IndexByte(text[at:], '\n') + 1
 }
 
-// find returns an offset within the first matching line, or -1.
+// find returns an offset within the first matching line, or -1. Looking for even
+// one literal byte is several times faster than running the DFA over the same text.
 func (m *Matcher) find(text []byte) int {
-	if len(m.pattern.literal) < minLiteral {
+	if len(m.pattern.literal) == 0 {
 		return m.run(text)
 	}
 	for from := 0; ; {

@@ -63,7 +63,7 @@ func (p Patch) Concerns(ctx context.Context) ([]record.Concern, error) {
 		}
 	}
 	for _, rule := range []func(){
-		r.assertions, r.appeasements, r.frees, r.earlyReturns, r.exits, r.droppedCalls, r.directives,
+		r.assertions, r.appeasements, r.frees, r.earlyReturns, r.falseSuccesses, r.exits, r.droppedCalls, r.directives,
 		r.silencers, r.newState, r.unfreedLeak, r.attributes, r.inputConstants, r.callerOnly,
 	} {
 		rule()

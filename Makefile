@@ -12,10 +12,10 @@ help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 22
 
 build: ## Build bin/code-researcher; the first time takes about six minutes on two cores
+	@scripts/install-packages $(PACKAGES)
 	go build -o bin/code-researcher .
 
 demo: build ## Repair the bundled crash
-	@scripts/install-packages $(PACKAGES)
 	bin/code-researcher demo --out demo-results
 
 test: ## Run the tests

@@ -139,7 +139,8 @@ func TestPaperProfile(t *testing.T) {
 func TestPaperProfileAsksForNoReview(t *testing.T) {
 	b := newBench(t)
 	b.script(competent)
-	result := decoded[record.Result](b.fix("--profile", "paper", "--no-commit-search").ends(statusOK))
+	result := decoded[record.Result](b.fix("--profile", "paper", "--no-commit-search", "--confidence-time", "1h").ends(statusOK))
+	require.Equal(t, 3, result.Baseline.Runs)
 	require.Empty(t, b.asked(record.Reviewing))
 	require.NotContains(t, b.asked(record.Analysis)[1].text(), "table: look up squares")
 	for _, check := range result.Candidates[0].Checks {

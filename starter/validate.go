@@ -8,6 +8,7 @@ import (
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/patch"
 	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/tools"
 	"github.com/code-researcher/code-researcher/validator"
 )
 
@@ -58,6 +59,9 @@ func validateCommand(a *app) *cobra.Command {
 func (a *app) validate(ctx context.Context, pinned config.Pinned, settings config.Checking, diff []byte) (validation, error) {
 	result := validation{Commit: pinned.Commit}
 	if err := needSandbox(ctx, pinned, settings); err != nil {
+		return result, err
+	}
+	if err := tools.Check(ctx); err != nil && !settings.Paper() { // the search for concerns needs ctags
 		return result, err
 	}
 	v, err := validator.New(ctx, a.state, a.blobs, pinned, settings)

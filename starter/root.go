@@ -12,6 +12,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -60,7 +61,7 @@ func Main(args []string) int {
 	case ctx.Err() != nil:
 		status, err = statusInterrupted, errors.New("interrupted"+a.afterInterrupt)
 	case !began:
-		status, err = statusBadSetup, fmt.Errorf("%w; see `%s --help`", err, ran.CommandPath())
+		status, err = statusBadSetup, fmt.Errorf("%s\nsee `%s --help`", strings.TrimSpace(err.Error()), ran.CommandPath())
 		a.json = slices.Contains(args, "--json")
 	case fault.IsSetup(err):
 		status = statusBadSetup

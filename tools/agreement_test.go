@@ -103,11 +103,11 @@ func TestSearchesAgreeWithGit(t *testing.T) {
 			index, found := t.TempDir(), 0
 			for _, commit := range []string{"main~8", "main", "side"} {
 				s := openAt(t, a.repo.Dir, commit, index)
-				for range 7 {
+				for range 10 {
 					found += a.compare(s, commit)
 				}
 			}
-			require.Greater(t, found, 15, "the patterns match too little to prove anything")
+			require.Greater(t, found, 30, "the patterns match too little to prove anything")
 		})
 	}
 }

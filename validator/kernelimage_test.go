@@ -41,13 +41,27 @@ func makeImage(t *testing.T, authorizedKey []byte) string {
 	return image
 }
 
+// adfsReport is the top of what the small kernel prints.
+const adfsReport = `BUG: KASAN: null-ptr-deref in adfs_read_map+0x1cc/0x59f
+Write of size 8 at addr 0000000000000010 by task syz-executor/17
+
+Call Trace:
+ kasan_report+0xaf/0xd3
+ adfs_read_map+0x1cc/0x59f
+ adfs_probe+0x1cc/0x249
+ adfs_fill_super+0x1b2/0x3b8
+`
+
 // The kernel of the leak case is a defconfig with KASAN and networking, and has the bug of the ADFS case too.
 func TestLongKernelOnADiskImage(t *testing.T) {
 	adfs, image := openKernel(t, adfsCase, config.Case{}), makeImage(t, nil)
 	script, err := adfs.caseFile("mount-valid.sh")
 	require.NoError(t, err)
 	reproducer := filepath.Join(adfs.folder, "repro.c")
-	f := openKernel(t, leakCase, config.Case{Test: string(script), Kernel: &config.Kernel{Image: image, Reproducer: reproducer}})
+	// With a report that is no leak, the guests are spared kmemleak.
+	reported := filepath.Join(t.TempDir(), "report")
+	require.NoError(t, os.WriteFile(reported, []byte(adfsReport), 0o600))
+	f := openKernel(t, leakCase, config.Case{Crash: reported, Test: string(script), Kernel: &config.Kernel{Image: image, Reproducer: reproducer}})
 	before, err := os.ReadFile(image)
 	require.NoError(t, err)
 

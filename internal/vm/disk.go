@@ -4,7 +4,6 @@ import (
 	"archive/tar"
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -139,21 +138,29 @@ func (d *disk) deliver(ctx context.Context, handshakeTime time.Duration, output 
 	stalled := time.AfterFunc(handshakeTime, func() { conn.Close() })
 	server, channels, requests, err := ssh.NewClientConn(conn, d.address, &ssh.ClientConfig{
 		User: "root", Auth: []ssh.AuthMethod{d.auth},
-		HostKeyCallback: ssh.InsecureIgnoreHostKey(), //nolint:gosec // the other end is our own QEMU, on loopback
+		// Ed25519 is the quickest under emulation, and some versions of dropbear offer RSA without having such a key.
+		HostKeyAlgorithms: append([]string{ssh.KeyAlgoED25519}, ssh.SupportedAlgorithms().HostKeys...),
+		HostKeyCallback:   ssh.InsecureIgnoreHostKey(), // the other end is our own QEMU, on loopback
 	})
 	stalled.Stop()
 	if err != nil {
 		return err
 	}
-	client := ssh.NewClient(server, channels, requests)
-	upload, err1 := client.NewSession()
-	agent, err2 := client.NewSession()
-	if err := errors.Join(err1, err2); err != nil {
+	return d.runAgent(ssh.NewClient(server, channels, requests), output)
+}
+
+func (d *disk) runAgent(client *ssh.Client, output io.Writer) error {
+	upload, err := client.NewSession()
+	if err != nil {
 		return err
 	}
 	upload.Stdin = bytes.NewReader(d.archive)
 	if said, err := upload.CombinedOutput("tar -xf - -C /"); err != nil {
 		return fmt.Errorf("copy files to the guest: %w: %s", err, text.Line(string(said), 300))
+	}
+	agent, err := client.NewSession()
+	if err != nil {
+		return err
 	}
 	agent.Stdout, agent.Stderr = output, output
 	if err := agent.Start("exec " + agentPath); err != nil {

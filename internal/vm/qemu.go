@@ -25,11 +25,18 @@ const QEMU = "qemu-system-x86_64"
 const defaultCmdline = "console=ttyS0 earlyprintk=serial oops=panic panic_on_warn=1 panic=-1 " +
 	"printk.devkmsg=on nokaslr no_timer_check net.ifnames=0"
 
+const (
+	// emulatedCPU is x86-64-v2, which the C library of some hosts needs. Newer features only slow emulation down.
+	emulatedCPU = "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt"
+	// QEMU's ACPI tables work out interrupts in a loop. An emulated kernel with KASAN
+	// gives up on that after 30 seconds, and leaves the network card without one.
+	emulatedRouting = "acpi=noirq"
+)
+
 func (m Machine) args(root root, leaks bool) []string {
-	// This is x86-64-v2, which the C library of some hosts needs. Newer features only slow emulation down.
-	cpu, kmemleak := "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt", "kmemleak=off"
+	cpu, routing, kmemleak := emulatedCPU, emulatedRouting, "kmemleak=off"
 	if m.Accel == KVM {
-		cpu = "host,migratable=off"
+		cpu, routing = "host,migratable=off", ""
 	}
 	if leaks {
 		kmemleak = "kmemleak=on"
@@ -40,7 +47,7 @@ func (m Machine) args(root root, leaks bool) []string {
 		"-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny",
 		"-accel", string(m.Accel), "-cpu", cpu, "-smp", strconv.Itoa(m.CPUs), "-m", strconv.Itoa(m.MemoryMB),
 		"-serial", "file:/dev/fd/4", "-serial", "file:/dev/fd/5", "-device", "virtio-rng-pci",
-		"-kernel", m.Kernel, "-append", strings.Join([]string{defaultCmdline, kmemleak, cmdline, m.Cmdline}, " "),
+		"-kernel", m.Kernel, "-append", strings.Join([]string{defaultCmdline, routing, kmemleak, cmdline, m.Cmdline}, " "),
 	}, devices)
 }
 

@@ -25,7 +25,7 @@ mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t debugfs debugfs /sys/kernel/debug
 ifconfig eth0 10.0.2.15
-exec dropbear -F -r /etc/host-key $passwords
+exec dropbear -F -E -r /etc/host-key $passwords
 END
 chmod +x sbin/init
 chmod -R go-w root

@@ -130,7 +130,18 @@ func Once[T any](ctx context.Context, s *Store, key string, work func() (T, erro
 }
 
 // List returns, in order, the keys directly under a prefix that ends in a slash. A folder's key ends in a slash.
-func (s *Store) List(ctx context.Context, prefix string) ([]string, error) {
+func (s *Store) List(ctx context.Context, prefix string) (keys []string, err error) {
+	// Listing a folder fails if a write renames its temporary file at that moment.
+	const tries = 1000
+	for range tries {
+		if keys, err = s.list(ctx, prefix); gcerrors.Code(err) != gcerrors.NotFound {
+			break
+		}
+	}
+	return keys, err
+}
+
+func (s *Store) list(ctx context.Context, prefix string) ([]string, error) {
 	var keys []string
 	for list := s.bucket.List(&blob.ListOptions{Prefix: prefix, Delimiter: "/"}); ; {
 		object, err := list.Next(ctx)

@@ -38,3 +38,23 @@ func TestOnceRepeatsOnlyWorkThatFailed(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, []string{"a/b.json"}, keys)
 }
+
+func TestListingIsSafeBesideWrites(t *testing.T) {
+	s, err := Open(t.TempDir())
+	require.NoError(t, err)
+	require.NoError(t, Write(t.Context(), s, "a/b.json", 0))
+	written := make(chan error, 1)
+	go func() {
+		var err error
+		for i := 0; i < 1000 && err == nil; i++ {
+			err = Write(t.Context(), s, "a/b.json", i)
+		}
+		written <- err
+	}()
+	for len(written) == 0 {
+		keys, err := s.List(t.Context(), "a/")
+		require.NoError(t, err)
+		require.Contains(t, keys, "a/b.json")
+	}
+	require.NoError(t, <-written)
+}

@@ -16,4 +16,4 @@ test-cases: build lay-out-cases ## Show `validate` accepting each maintainers' f
 	CASES_PROGRAM="$(CURDIR)/bin/code-researcher" go test -count=1 -v -timeout 1h -run '^TestRealCases$$' ./validator
 
 measure-checks: lay-out-cases lay-out-linux-adfs-no-zones ## Judge the deliberately bad patches, with and without the checks
-	MEASURE_CHECKS=1 go test -count=1 -v -timeout 3h -run '^TestMeasureChecks$$' ./validator
+	MEASURE_CHECKS=1 KERNEL_TEST_DIR="$(KERNEL_TEST_DIR)" go test -count=1 -v -timeout 3h -run '^TestMeasureChecks$$' ./validator

@@ -1,9 +1,10 @@
 # Tests that build and boot real kernels. They keep their sources and builds here, so only a first run is slow.
-export KERNEL_TEST_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/code-researcher/kernel-tests
+KERNEL_TEST_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/code-researcher/kernel-tests
 
 KERNEL_PACKAGES := bc bison bubblewrap busybox-static ccache flex gcc git libc6-dev libelf-dev libssl-dev make perl procps \
 	qemu-system-x86 universal-ctags xz-utils
-KERNEL_TEST := go test -count=1 -v -timeout 3h ./validator
+# The variable is what turns these tests on, so it is not exported to `make test`.
+KERNEL_TEST := KERNEL_TEST_DIR="$(KERNEL_TEST_DIR)" go test -count=1 -v -timeout 3h ./validator
 
 .PHONY: test-kernel test-kernel-long bench-kernel
 

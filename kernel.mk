@@ -16,7 +16,7 @@ test-kernel-long: lay-out-linux-adfs-no-zones lay-out-linux-cpu-timer-leak ## Ha
 	$(KERNEL_TEST) -run '^TestLongKernel'
 
 bench-kernel: lay-out-linux-adfs-no-zones ## Time the judging of a kernel patch beside plain make and QEMU
-	$(KERNEL_TEST) -run '^$$' -bench '^BenchmarkKernel' -benchtime 5x
+	$(KERNEL_TEST) -run '^$$' -bench '^BenchmarkKernel' -benchtime 3x
 
 lay-out-linux-%:
 	@scripts/install-packages $(KERNEL_PACKAGES)

@@ -2,6 +2,7 @@ package validator
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -41,6 +42,9 @@ func BenchmarkKernelCandidate(b *testing.B) {
 	for b.Loop() {
 		_, err := f.BuildPatch(b.Context(), baseline, second)
 		require.NoError(b, err)
+		tree, err := f.acquire(b.Context())
+		require.NoError(b, err)
+		require.NoError(b, errors.Join(tree.Spoil(), tree.Close())) // as if that patch had been run
 		ours = append(ours, judge(first, record.Accepted))
 		plain = append(plain, byHand(first, second))
 		rejection = append(rejection, judge(broken, record.BuildFails))
@@ -78,8 +82,12 @@ func (f kernelFixture) byHand(b *testing.B) func(undo, apply []byte) float64 {
 		defer tree.Close()
 		require.NoError(b, tree.Spoil())
 		box := f.box(tree.Work(), true)
-		box.Env = append(box.Env, "CCACHE_DISABLE=1", "KBUILD_BUILD_USER=builder", "KBUILD_BUILD_HOST=code-researcher")
-		build := append([]string{"make", "-s", "-j" + strconv.Itoa(runtime.GOMAXPROCS(0)), "bzImage"}, f.found.Variables()...)
+		box.Env = append(box.Env, "CCACHE_DISABLE=1", "KBUILD_BUILD_VERSION=1", "KBUILD_BUILD_TIMESTAMP=2000-01-01",
+			"KBUILD_BUILD_USER=builder", "KBUILD_BUILD_HOST=code-researcher")
+		// With any other variables than the tree was built with, make would start again from nothing.
+		build := append([]string{
+			"make", "-s", "-j" + strconv.Itoa(runtime.GOMAXPROCS(0)), "-C", guestSrc, "O=" + guestOut, "ARCH=x86_64", "WERROR=0", "bzImage",
+		}, f.found.Variables()...)
 
 		begin := time.Now()
 		run(tree.Work().Src(), undo, "git", "apply", "-R")
@@ -87,6 +95,9 @@ func (f kernelFixture) byHand(b *testing.B) func(undo, apply []byte) float64 {
 		built, err := box.Run(b.Context(), sandbox.Command{Dir: guestOut, Args: build, Timeout: time.Hour})
 		require.NoError(b, err)
 		require.True(b, built.OK(), "%s", built.Output)
+		unrelated, err := os.Stat(filepath.Join(tree.Work().Out(), "kernel", "fork.o"))
+		require.NoError(b, err)
+		require.True(b, unrelated.ModTime().Before(begin), "plain make rebuilt the whole tree")
 		console := run(scratch, nil, vm.QEMU, "-accel", string(machine.Accel), "-m", strconv.Itoa(machine.MemoryMB),
 			"-display", "none", "-serial", "stdio", "-no-reboot", "-nic", "none", "-initrd", "initrd",
 			"-kernel", filepath.Join(tree.Work().Out(), kbuild.Image), "-append", "console=ttyS0 panic=-1 oops=panic")

@@ -119,7 +119,7 @@ func (w *work) ask(ctx context.Context, call int, q question) (answer, error) {
 }
 
 // cutUntilTaken sends a request, and a shorter one each time that the model finds it too long.
-func (w *work) cutUntilTaken(ctx context.Context, q question, request model.Request, limit int, purse model.Purse) (ledger.Exchange, error) {
+func (w *work) cutUntilTaken(ctx context.Context, q question, request model.Request, limit int, purse model.CallBudget) (ledger.Exchange, error) {
 	for {
 		request, _ = purse.Fit(request)
 		request.ReasoningEffort = w.Settings.ReasoningEffort

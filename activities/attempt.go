@@ -55,8 +55,8 @@ func attempt[T any](ctx context.Context, a *Activities, task Task, body func(con
 	if err == nil {
 		result, err = body(live, w)
 	}
-	full := err != nil && disk.Caused(err, string(a.state))
-	for full && live.Err() == nil && disk.Check(string(a.state)) != nil {
+	full := err != nil && disk.DiskCaused(err, string(a.state))
+	for full && live.Err() == nil && disk.CheckDisk(string(a.state)) != nil {
 		time.Sleep(beat)
 	}
 	switch cause := context.Cause(live); {

@@ -59,7 +59,7 @@ func (a *Activities) Conclude(ctx context.Context, in ConcludeInput) (Conclusion
 			}
 		}
 		if atHome := in.Home == "" || in.Home == w.state.Host(); atHome && (run.Detached || run.Parent != "") { // no command is waiting to do it
-			if err := publish.Folder(ctx, w.ledger, result, run.Out); err != nil {
+			if err := publish.WriteRun(ctx, w.ledger, result, run.Out); err != nil {
 				result.Summary += fmt.Sprintf(" The results could not be written (%v); `show %s --out DIR` writes them.", err, run.ID)
 			}
 		}
@@ -94,7 +94,7 @@ func (w *work) account(ctx context.Context, result *record.Result) error {
 		t.Files, result.Usage = slices.Compact(t.Files), result.Usage.Plus(t.Usage)
 	}
 	result.Candidates, err = w.ledger.Candidates(ctx)
-	rank.Sort(result.Candidates)
+	rank.Rank(result.Candidates)
 	return err
 }
 

@@ -217,7 +217,7 @@ func (t *trial) judgePredictions(ctx context.Context, result *record.Result, jud
 		}
 		result.Trajectories = append(result.Trajectories, trajectory)
 	}
-	rank.Sort(result.Candidates)
+	rank.Rank(result.Candidates)
 	decide(result, ConcludeInput{Baseline: result.Baseline})
 	return nil
 }

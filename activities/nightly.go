@@ -75,18 +75,18 @@ type shift struct {
 	*Activities
 	NightPlan
 	night   Night
-	book    night.Book
+	book    night.Records
 	backlog night.Backlog
 }
 
 func (a *Activities) shift(n Night, plan NightPlan) *shift {
-	return &shift{Activities: a, NightPlan: plan, night: n, book: night.Book{Blobs: a.blobs, ID: n.ID}, backlog: plan.backlog(a.state, a.blobs)}
+	return &shift{Activities: a, NightPlan: plan, night: n, book: night.Records{Blobs: a.blobs, ID: n.ID}, backlog: plan.backlog(a.state, a.blobs)}
 }
 
 // nightly is attempt for a night. A night keeps its own copy of the plan, whatever becomes of the schedule.
 func nightly[T any](ctx context.Context, a *Activities, n Night, body func(context.Context, *shift) (T, error)) (T, error) {
 	return attempt(ctx, a, Task{}, func(ctx context.Context, _ *work) (result T, err error) {
-		plan, err := store.Once(ctx, a.blobs, night.Book{ID: n.ID}.Key("plan"), func() (NightPlan, error) {
+		plan, err := store.Once(ctx, a.blobs, night.Records{ID: n.ID}.Key("plan"), func() (NightPlan, error) {
 			return store.Read[NightPlan](ctx, a.blobs, night.PlanKey(n.Name))
 		})
 		if errors.Is(err, fs.ErrNotExist) {

@@ -69,7 +69,7 @@ func withInputs(ctx context.Context, blobs *store.Store, pinned config.Pinned, p
 // withKernelCrash pins a template with a kernel's crash. The repository and the commit that flags or
 // --onto have set outweigh the crash's own, which outweigh the case file's.
 func withKernelCrash(ctx context.Context, dir state.Dir, blobs *store.Store, t config.Template, found syzbot.Evidence) (config.Pinned, error) {
-	folder, remove, err := scratch.Dir()
+	folder, remove, err := scratch.Scratch()
 	if err != nil {
 		return config.Pinned{}, err
 	}

@@ -74,7 +74,7 @@ func (s *shift) settleAll(ctx context.Context) ([]night.Repair, error) {
 				err = s.note(ctx, *repair)
 			}
 		}
-		if _, missing := os.Stat(filepath.Join(repair.Out, publish.Result)); repair.Out != "" && missing != nil && s.bringHome(ctx, *repair) != nil {
+		if _, missing := os.Stat(filepath.Join(repair.Out, publish.ResultFile)); repair.Out != "" && missing != nil && s.bringHome(ctx, *repair) != nil {
 			repair.Out = "" // `show RUN --out DIR` still writes them
 		}
 	}
@@ -86,7 +86,7 @@ func (s *shift) bringHome(ctx context.Context, repair night.Repair) error {
 	if result == nil {
 		return cmp.Or(err, fs.ErrNotExist)
 	}
-	return publish.Folder(ctx, ledger.Ledger{Blobs: s.blobs, ID: repair.Run}, *result, repair.Out)
+	return publish.WriteRun(ctx, ledger.Ledger{Blobs: s.blobs, ID: repair.Run}, *result, repair.Out)
 }
 
 // folder holds the night's digest, and a folder of results for each crash.

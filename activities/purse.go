@@ -37,8 +37,8 @@ func (w *work) priceWarnings(call int) []string {
 }
 
 // purse returns what a trajectory's numbered call may spend. Only earlier calls count, so a rerun gets the same answer.
-func (w *work) purse(ctx context.Context, call int, kind record.Kind) (model.Purse, error) {
-	purse := model.Purse{Prices: w.prices(kind), Money: math.Inf(1), MaxOutput: w.Settings.MaxOutputTokens}
+func (w *work) purse(ctx context.Context, call int, kind record.Kind) (model.CallBudget, error) {
+	purse := model.CallBudget{Prices: w.prices(kind), Money: math.Inf(1), MaxOutput: w.Settings.MaxOutputTokens}
 	if w.Settings.MaxCost == 0 || w.Replay {
 		return purse, nil
 	}

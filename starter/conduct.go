@@ -69,7 +69,7 @@ func (a *app) conduct(ctx context.Context, connection *worker.Connection, e erra
 		case <-time.After(refresh):
 		}
 		err = cmp.Or(context.Cause(ctx), e.progress(ctx))
-		if full := disk.Check(string(a.state)); full != nil && !over {
+		if full := disk.CheckDisk(string(a.state)); full != nil && !over {
 			err = fmt.Errorf("%w%s", full, a.afterInterrupt)
 		}
 	}

@@ -60,7 +60,7 @@ func (a *app) resumeEvaluation(ctx context.Context, o evalOptions) (err error) {
 	if e.plan.Cluster != worker.Cluster() {
 		return fault.Setup("the evaluation %s was started with TEMPORAL_ADDRESS=%q; set it so again", e.plan.ID, e.plan.Cluster)
 	}
-	if err := cmp.Or(e.equip(ctx), evaluation.Prepare(e.plan.Out)); err != nil {
+	if err := cmp.Or(e.equip(ctx), evaluation.PrepareEvaluation(e.plan.Out)); err != nil {
 		return err
 	}
 	return e.drive(ctx)
@@ -182,7 +182,7 @@ func (e *evaluating) deliver(ctx context.Context, halted string) error {
 	if halted != "" {
 		e.say("code-researcher: the evaluation stopped early: %s\nOnce that is mended, go on with `code-researcher eval --resume %s`.", halted, e.plan.ID)
 	}
-	if err := evaluation.Publish(report, e.plan.Out); err != nil {
+	if err := evaluation.WriteEvaluation(report, e.plan.Out); err != nil {
 		return fmt.Errorf("%w. The result is kept: `code-researcher eval --resume %s --out DIR` writes it", err, e.plan.ID)
 	}
 	if err := e.printEvaluation(report, e.plan.Out); err != nil {

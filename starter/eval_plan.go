@@ -44,7 +44,7 @@ func (a *app) beginEvaluation(ctx context.Context, o evalOptions, path string) e
 		return err
 	}
 	if o.out != "" {
-		if err := evaluation.Prepare(o.out); err != nil {
+		if err := evaluation.PrepareEvaluation(o.out); err != nil {
 			return err
 		}
 	}
@@ -159,7 +159,7 @@ func (e *evaluating) warnBeforeSpending() {
 			e.warn(bug.Name + ": " + warning)
 		}
 	}
-	held, _ := evaluation.ReadReport(e.plan.Out) // a folder with no report has nothing to lose
+	held, _ := evaluation.ReadEvaluation(e.plan.Out) // a folder with no report has nothing to lose
 	for _, earlier := range held.Evaluations {
 		if earlier.ID != e.plan.ID {
 			e.warn("the report of " + earlier.ID + " will be replaced; `eval --report " + earlier.ID + " --out DIR` writes it again")

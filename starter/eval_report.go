@@ -25,7 +25,7 @@ func (a *app) combineEvaluations(ctx context.Context, named []string, out string
 	}
 	report := score.Combine(parts...)
 	if out != "" {
-		if err := evaluation.Publish(report, out); err != nil {
+		if err := evaluation.WriteEvaluation(report, out); err != nil {
 			return err
 		}
 	}
@@ -34,7 +34,7 @@ func (a *app) combineEvaluations(ctx context.Context, named []string, out string
 
 func (a *app) readEvaluation(ctx context.Context, name string) (score.Report, error) {
 	if _, err := os.Stat(name); err == nil || strings.Contains(name, "/") {
-		return evaluation.ReadReport(name)
+		return evaluation.ReadEvaluation(name)
 	}
 	records, err := evaluation.Find(ctx, a.blobs, name)
 	if err != nil {
@@ -67,7 +67,7 @@ func (a *app) printEvaluation(report score.Report, out string) error {
 			a.print(faint, "%s", line)
 		}
 		if out != "" {
-			a.print(plain, "Report: %s", filepath.Join(out, publish.Report))
+			a.print(plain, "Report: %s", filepath.Join(out, publish.PageFile))
 		}
 	})
 }

@@ -194,7 +194,7 @@ func TestEvalScoresPredictionsWithNoModel(t *testing.T) {
 	}
 	b.write("all_preds.jsonl", strings.Join(lines, "\n"))
 	require.NoError(t, os.Remove(b.path("suite/untried/fix.patch")))
-	require.NoError(t, evaluation.Publish(score.Report{Version: score.Version, Evaluations: []score.Origin{{ID: "eval-earlier"}}}, b.path("out")))
+	require.NoError(t, evaluation.WriteEvaluation(score.Report{Version: score.Version, Evaluations: []score.Origin{{ID: "eval-earlier"}}}, b.path("out")))
 
 	eval := b.eval("suite", "--predictions", "all_preds.jsonl", "--out", "out").ends(statusOK)
 	require.Contains(t, eval.stderr.String(), "untried: the case has no known fix")

@@ -136,7 +136,7 @@ func (a *app) launch(ctx context.Context, job activities.Job, to delivery) (err 
 	if run.Out, err = filepath.Abs(cmp.Or(to.out, a.state.Join("results", run.ID))); err != nil {
 		return err
 	}
-	if err := cmp.Or(a.checkBranch(ctx, run, job.Case), publish.Prepare(run.Out)); err != nil {
+	if err := cmp.Or(a.checkBranch(ctx, run, job.Case), publish.PrepareRun(run.Out)); err != nil {
 		return err
 	}
 	if run.Job, err = store.Save(ctx, a.blobs, job); err != nil {

@@ -26,7 +26,7 @@ func (a *app) printDigest(d night.Digest) {
 	for _, repair := range append(d.Repairs, d.NotStarted...) {
 		style, detail := plain, text.Line(repair.Summary, 2*proseWidth)
 		if repair.Outcome == record.OutcomeAccepted {
-			style, detail = green, filepath.Join(repair.Out, publish.Patch)
+			style, detail = green, filepath.Join(repair.Out, publish.PatchFile)
 		} else if repair.Broke() {
 			style = red
 		}

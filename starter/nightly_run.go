@@ -99,7 +99,7 @@ func (a *app) beginNight(ctx context.Context, plan activities.NightPlan) (activi
 		ID: record.NewID("night-" + plan.Name), Name: plan.Name, Cluster: worker.Cluster(),
 		Started: time.Now(), Deadline: time.Now().Add(plan.Limits.Time),
 	}
-	if err := store.Write(ctx, a.blobs, night.Book{ID: n.ID}.Key("plan"), plan); err != nil {
+	if err := store.Write(ctx, a.blobs, night.Records{ID: n.ID}.Key("plan"), plan); err != nil {
 		return n, err
 	}
 	a.say("Night %s, until %s at the latest.", n.ID, n.Deadline.Format(timeOfNight))
@@ -114,7 +114,7 @@ func (a *app) interruptedNight(ctx context.Context, connection *worker.Connectio
 	} else if err != nil {
 		return none, err
 	}
-	book := night.Book{Blobs: a.blobs, ID: n.ID}
+	book := night.Records{Blobs: a.blobs, ID: n.ID}
 	if digest, err := book.Digest(ctx); digest != nil || err != nil {
 		return none, err
 	}
@@ -147,7 +147,7 @@ func (a *app) interruptedNight(ctx context.Context, connection *worker.Connectio
 func (a *app) conductNight(ctx context.Context, connection *worker.Connection, n activities.Night, asked *model.Client,
 	start func(context.Context) (client.WorkflowRun, error),
 ) (*night.Digest, error) {
-	book, seen := night.Book{Blobs: a.blobs, ID: n.ID}, map[string]bool{}
+	book, seen := night.Records{Blobs: a.blobs, ID: n.ID}, map[string]bool{}
 	printEvents := func(ctx context.Context) error {
 		events, err := book.Events(ctx, seen)
 		for _, event := range events {

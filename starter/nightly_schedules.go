@@ -177,7 +177,7 @@ func (a *app) describeSchedule(ctx context.Context, connection *worker.Connectio
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, nil
 	}
-	digest, unreadable := night.Book{Blobs: a.blobs, ID: last}.Digest(ctx)
+	digest, unreadable := night.Records{Blobs: a.blobs, ID: last}.Digest(ctx)
 	if digest != nil {
 		s.Last = digest.Ended.Local().Format(timeOfNight) + ". " + digest.Summary
 	}

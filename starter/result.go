@@ -27,7 +27,7 @@ var statuses = map[record.Outcome]int{
 
 // deliver writes out a result, prints it, and returns its exit status.
 func (s *session) deliver(ctx context.Context, result record.Result) error {
-	if err := publish.Folder(ctx, s.ledger, result, s.run.Out); err != nil {
+	if err := publish.WriteRun(ctx, s.ledger, result, s.run.Out); err != nil {
 		return fmt.Errorf("%w. The result is kept: `code-researcher show %s --out DIR` writes it", err, s.run.ID)
 	}
 	if s.run.Branch != "" && result.Outcome == record.OutcomeAccepted {
@@ -176,9 +176,9 @@ func (a *app) printChecks(judgement record.Judgement) {
 
 func (s *session) printPlaces(result record.Result) {
 	if result.Mail != "" {
-		s.print(bold, "Patch:  %s", filepath.Join(s.run.Out, publish.Patch))
+		s.print(bold, "Patch:  %s", filepath.Join(s.run.Out, publish.PatchFile))
 	}
-	s.print(plain, "Report: %s", filepath.Join(s.run.Out, publish.Report))
+	s.print(plain, "Report: %s", filepath.Join(s.run.Out, publish.PageFile))
 	if s.temporal != nil && s.temporal.UI(s.run.ID) != "" {
 		s.print(plain, "Steps:  %s (while `code-researcher serve` runs)", s.temporal.UI(s.run.ID))
 	}

@@ -57,7 +57,7 @@ func (s *session) resume(ctx context.Context) error {
 // deliverAgain repeats the result of a run that has ended, but not over that of a later run.
 func (s *session) deliverAgain(ctx context.Context, result record.Result) error {
 	s.say("The run ended at %s, and this is its result. `code-researcher fix` starts a new one.", result.Ended.Local().Format(time.DateTime))
-	if held := publish.Held(s.run.Out); held.Ended.After(result.Ended) {
+	if held := publish.ReadRun(s.run.Out); held.Ended.After(result.Ended) {
 		s.warn(fmt.Sprintf("%s now holds the results of %s, and is left alone", s.run.Out, held.Run))
 		s.run.Out = s.state.Join("results", s.run.ID)
 	}

@@ -64,9 +64,9 @@ func Main(args []string) int {
 	case !began:
 		status, err = statusBadSetup, fmt.Errorf("%s\nsee `%s --help`", strings.TrimSpace(err.Error()), ran.CommandPath())
 		a.json = slices.Contains(args, "--json")
-	case a.state != "" && !errors.Is(err, syscall.ENOSPC) && disk.Check(string(a.state)) != nil:
+	case a.state != "" && !errors.Is(err, syscall.ENOSPC) && disk.CheckDisk(string(a.state)) != nil:
 		// On a full disk even ctags seems to be missing.
-		err = fmt.Errorf("%w. The command failed with: %w", disk.Check(string(a.state)), err)
+		err = fmt.Errorf("%w. The command failed with: %w", disk.CheckDisk(string(a.state)), err)
 	case fault.IsSetup(err):
 		status = statusBadSetup
 	}

@@ -66,7 +66,7 @@ func (s *session) show(ctx context.Context, trajectory int, out string) error {
 		if result == nil {
 			return fault.Setup("the run %s has no result yet; finish it with `code-researcher resume`", s.run.ID)
 		}
-		if err := publish.Folder(ctx, s.ledger, *result, out); err != nil {
+		if err := publish.WriteRun(ctx, s.ledger, *result, out); err != nil {
 			return err
 		}
 		s.run.Out = out

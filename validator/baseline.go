@@ -30,7 +30,7 @@ func (v *Validator) Reproduce(ctx context.Context) (record.Baseline, error) {
 		return record.Baseline{}, err
 	}
 	defer tree.Close()
-	if err := cmp.Or(tree.Restore(), tree.Spoil()); err != nil {
+	if err := cmp.Or(tree.Restore(), tree.MarkDirty()); err != nil {
 		return record.Baseline{}, err
 	}
 	baseline, err := v.measure(ctx, tree.Work(), reported)

@@ -54,7 +54,7 @@ func (v *Validator) buildPatched(ctx context.Context, tree *worktree.Tree, diff 
 	if err := tree.Yield(ctx, store.Hash(diff)); err != nil {
 		return err
 	}
-	return tree.Hold(store.Hash(diff), func() error {
+	return tree.EnsureBuilt(store.Hash(diff), func() error {
 		if err := patch.Apply(ctx, tree.Work().Src(), diff); err != nil {
 			return err
 		}
@@ -94,7 +94,7 @@ var (
 
 // testFault is machineFault for a project's tests. They provoke errors on purpose, so one about the disk counts only if it is full.
 func testFault(result sandbox.Result, dirs worktree.Dirs) error {
-	if !disk.Tight(dirs.Src()) {
+	if !disk.DiskTight(dirs.Src()) {
 		result.Output = diskComplaint.ReplaceAll(result.Output, nil)
 	}
 	return machineFault(result)

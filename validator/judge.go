@@ -174,7 +174,7 @@ func (h *hearing) checkReproducer(ctx context.Context) (finding, error) {
 	if !h.pinned.HasReproducer() {
 		return finding{status: record.NotRun, verdict: record.Unverified, evidence: "the case has no reproducer, so the patch is unverified"}, nil
 	}
-	if err := h.tree.Spoil(); err != nil {
+	if err := h.tree.MarkDirty(); err != nil {
 		return finding{}, err
 	}
 	rate := crashRateBound(h.baseline.Crashes, h.baseline.Runs)

@@ -44,7 +44,7 @@ func BenchmarkKernelCandidate(b *testing.B) {
 		require.NoError(b, err)
 		tree, err := f.acquire(b.Context())
 		require.NoError(b, err)
-		require.NoError(b, errors.Join(tree.Spoil(), tree.Close())) // as if that patch had been run
+		require.NoError(b, errors.Join(tree.MarkDirty(), tree.Close())) // as if that patch had been run
 		ours = append(ours, judge(first, record.Accepted))
 		plain = append(plain, byHand(first, second))
 		rejection = append(rejection, judge(broken, record.BuildFails))
@@ -80,7 +80,7 @@ func (f kernelFixture) byHand(b *testing.B) func(undo, apply []byte) float64 {
 		tree, err := f.acquire(b.Context())
 		require.NoError(b, err)
 		defer tree.Close()
-		require.NoError(b, tree.Spoil())
+		require.NoError(b, tree.MarkDirty())
 		box := f.box(tree.Work(), true)
 		box.Env = append(box.Env, "CCACHE_DISABLE=1", "KBUILD_BUILD_VERSION=1", "KBUILD_BUILD_TIMESTAMP=2000-01-01",
 			"KBUILD_BUILD_USER=builder", "KBUILD_BUILD_HOST=code-researcher")

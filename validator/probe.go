@@ -168,7 +168,7 @@ func (h *hearing) bench() (bench, error) {
 	}
 	b.box.Mounts[slices.IndexFunc(b.box.Mounts, func(m sandbox.Mount) bool { return m.Guest == guestCase })].Host = b.caseDir
 	b.box.Env = append(b.box.Env, "CASE_DIR="+b.box.Path(guestCase))
-	if err := errors.Join(h.tree.Spoil(), os.RemoveAll(b.caseDir)); err != nil {
+	if err := errors.Join(h.tree.MarkDirty(), os.RemoveAll(b.caseDir)); err != nil {
 		return b, err
 	}
 	for name := range h.pinned.Files {

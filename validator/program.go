@@ -114,7 +114,7 @@ func (p program) reproduce(ctx context.Context, box sandbox.Box, input string, t
 		return trial{}, err
 	}
 	// A program that could not write may have given up before the bug, and have cleaned up since.
-	if line := diskComplaint.Find(result.Output); line != nil && disk.Tight(string(p.state)) {
+	if line := diskComplaint.Find(result.Output); line != nil && disk.DiskTight(string(p.state)) {
 		return trial{}, fmt.Errorf("the machine failed under the reproducer: %s", line)
 	}
 	return classify(result)

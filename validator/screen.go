@@ -23,7 +23,7 @@ func (v *Validator) Screen(ctx context.Context, use func(run func(name string, i
 	}
 	defer tree.Close()
 	folder := filepath.Join(string(tree.Work()), "screened")
-	if err := cmp.Or(tree.Restore(), tree.Spoil(), os.MkdirAll(folder, 0o755)); err != nil {
+	if err := cmp.Or(tree.Restore(), tree.MarkDirty(), os.MkdirAll(folder, 0o755)); err != nil {
 		return err
 	}
 	box := v.box(tree.Work(), true)

@@ -24,22 +24,22 @@ func (e fullError) Error() string {
 
 func (fullError) Unwrap() error { return syscall.ENOSPC }
 
-// Check returns an error, which is syscall.ENOSPC, if the file system of path is down to its reserve.
-func Check(path string) error {
+// CheckDisk returns an error, which is syscall.ENOSPC, if the file system of path is down to its reserve.
+func CheckDisk(path string) error {
 	if below(path, reserve) {
 		return fullError{path}
 	}
 	return nil
 }
 
-// Tight reports whether the file system of path may have been full a moment ago.
-func Tight(path string) bool { return below(path, tight) }
+// DiskTight reports whether the file system of path may have been full a moment ago.
+func DiskTight(path string) bool { return below(path, tight) }
 
-// Caused reports whether an error of work under path came from a full disk. Other programs, and some
+// DiskCaused reports whether an error of work under path came from a full disk. Other programs, and some
 // libraries, pass on only the words, which count if the disk bears them out.
-func Caused(err error, path string) bool {
+func DiskCaused(err error, path string) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || below(path, reserve) ||
-		strings.Contains(strings.ToLower(err.Error()), syscall.ENOSPC.Error()) && Tight(path)
+		strings.Contains(strings.ToLower(err.Error()), syscall.ENOSPC.Error()) && DiskTight(path)
 }
 
 // below is false for a file system that does not give its size.

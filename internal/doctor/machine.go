@@ -115,7 +115,7 @@ func catchesBug(box sandbox.Box, compiler string, flags ...string) func(context.
 		if err != nil {
 			return "", err
 		}
-		dir, remove, err := scratch.Dir()
+		dir, remove, err := scratch.Scratch()
 		if err != nil {
 			return "", err
 		}

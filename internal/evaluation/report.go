@@ -22,8 +22,8 @@ import (
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
-// Reproducing is the file of an output folder that names the cases that reproduced, one a line.
-const Reproducing = "reproduced.txt"
+// ReproducedFile is the file of an output folder that names the cases that reproduced, one a line.
+const ReproducedFile = "reproduced.txt"
 
 // Trial describes a bug in an arm before anything has been done about it.
 func (p Plan) Trial(bug, arm int) score.Trial {
@@ -78,10 +78,10 @@ func (l Ledger) Report(ctx context.Context) (report score.Report, err error) {
 // lacksGrade reports whether a row has all that a grade needs, and yet none. It has a recall only if the fix is known.
 func lacksGrade(row score.Row) bool { return row.Resolved && row.Recall != nil && row.Grade == nil }
 
-// ReadReport reads the result.json that Publish wrote, given it or its folder.
-func ReadReport(path string) (report score.Report, err error) {
+// ReadEvaluation reads the result.json that Publish wrote, given it or its folder.
+func ReadEvaluation(path string) (report score.Report, err error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, publish.Result)
+		path = filepath.Join(path, publish.ResultFile)
 	}
 	content, err := os.ReadFile(path)
 	switch {
@@ -95,15 +95,15 @@ func ReadReport(path string) (report score.Report, err error) {
 	return report, nil
 }
 
-// Prepare makes sure that a report can be written to dir, and that it would replace nothing but an earlier one.
-func Prepare(dir string) error {
+// PrepareEvaluation makes sure that a report can be written to dir, and that it would replace nothing but an earlier one.
+func PrepareEvaluation(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return fault.Setup("%v; give another --out", err)
 	}
-	if _, err := ReadReport(dir); err == nil {
+	if _, err := ReadEvaluation(dir); err == nil {
 		return nil
 	}
-	for _, name := range []string{publish.Result, publish.Report, Reproducing} {
+	for _, name := range []string{publish.ResultFile, publish.PageFile, ReproducedFile} {
 		if _, err := os.Lstat(filepath.Join(dir, name)); !errors.Is(err, fs.ErrNotExist) {
 			return fault.Setup("%s is not from an earlier evaluation, and would be overwritten; move it, or give another --out", filepath.Join(dir, name))
 		}
@@ -111,9 +111,9 @@ func Prepare(dir string) error {
 	return nil
 }
 
-// Publish writes a report's JSON, its page, and the names of the cases that reproduced.
-func Publish(report score.Report, dir string) error {
-	if err := Prepare(dir); err != nil {
+// WriteEvaluation writes a report's JSON, its page, and the names of the cases that reproduced.
+func WriteEvaluation(report score.Report, dir string) error {
+	if err := PrepareEvaluation(dir); err != nil {
 		return err
 	}
 	encoded, err := json.MarshalIndent(report, "", "  ")
@@ -134,10 +134,10 @@ func Publish(report score.Report, dir string) error {
 	write := func(name string, content []byte) error {
 		return renameio.WriteFile(filepath.Join(dir, name), content, 0o644, renameio.WithTempDir(dir))
 	}
-	if err := write(publish.Result, append(encoded, '\n')); err != nil {
+	if err := write(publish.ResultFile, append(encoded, '\n')); err != nil {
 		return fault.Setup("cannot write to %s: %v; give another --out", dir, err)
 	}
-	return errors.Join(write(publish.Report, html.Bytes()), write(Reproducing, names.Bytes()))
+	return errors.Join(write(publish.PageFile, html.Bytes()), write(ReproducedFile, names.Bytes()))
 }
 
 // ReadNames reads the names of cases from a JSON list, or one from each line.

@@ -60,7 +60,7 @@ func Branch(ctx context.Context, repo *gitrepo.Repo, name, base string, mail []b
 
 // commitMail does what git am does, in an index of its own.
 func commitMail(ctx context.Context, repo *gitrepo.Repo, base string, mail []byte) (string, error) {
-	dir, remove, err := scratch.Dir()
+	dir, remove, err := scratch.Scratch()
 	if err != nil {
 		return "", err
 	}

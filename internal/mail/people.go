@@ -36,7 +36,7 @@ var (
 // Recipients asks scripts/get_maintainer.pl, in the tree that box mounts at /src, who should get
 // the diff. It returns nil for a tree without that script.
 func Recipients(ctx context.Context, box sandbox.Box, diff []byte) ([]string, error) {
-	dir, remove, err := scratch.Dir()
+	dir, remove, err := scratch.Scratch()
 	if err != nil {
 		return nil, err
 	}

@@ -25,8 +25,8 @@ func (p Prices) Cost(u record.Usage) float64 {
 	return (float64(u.Prompt-u.Cached)*p.Input + float64(u.Cached)*cmp.Or(p.Cached, p.Input) + float64(u.Completion)*p.Output) / million
 }
 
-// Purse sizes one call so that, at its dearest, it costs no more than there is.
-type Purse struct {
+// CallBudget sizes one call so that, at its dearest, it costs no more than there is.
+type CallBudget struct {
 	Prices
 	// Money is infinite when there is no budget.
 	Money float64
@@ -35,13 +35,13 @@ type Purse struct {
 }
 
 // MostPrompt returns the longest prompt, as Size counts, that leaves enough for a reply.
-func (p Purse) MostPrompt() int {
+func (p CallBudget) MostPrompt() int {
 	reply := min(replyReserve, cmp.Or(p.MaxOutput, replyReserve))
 	return buys(p.Money-p.Cost(record.Usage{Completion: reply}), p.promptPrice())
 }
 
 // Fit caps a request's reply, and reports whether there is money for the call at all.
-func (p Purse) Fit(request Request) (_ Request, covered bool) {
+func (p CallBudget) Fit(request Request) (_ Request, covered bool) {
 	if request.MaxOutput = p.MaxOutput; math.IsInf(p.Money, 1) {
 		return request, true
 	}
@@ -51,12 +51,12 @@ func (p Purse) Fit(request Request) (_ Request, covered bool) {
 }
 
 // mostOutput is never zero, which would lift the cap.
-func (p Purse) mostOutput(prompt int) int {
+func (p CallBudget) mostOutput(prompt int) int {
 	return max(1, min(cmp.Or(p.MaxOutput, usualOutput), buys(p.Money-float64(prompt)*p.promptPrice()/million, p.Output)))
 }
 
 // promptPrice counts on no cache.
-func (p Purse) promptPrice() float64 { return tokenMargin * max(p.Input, p.Cached) }
+func (p CallBudget) promptPrice() float64 { return tokenMargin * max(p.Input, p.Cached) }
 
 func buys(money, price float64) int {
 	if money <= 0 {

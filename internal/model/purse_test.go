@@ -14,7 +14,7 @@ func TestTheDearestCallFitsThePurse(t *testing.T) {
 	random, asked := rand.New(rand.NewPCG(1, 2)), 0
 	price := func() float64 { return float64(random.IntN(4)) * random.Float64() * 20 }
 	for range 10_000 {
-		p := Purse{Prices{price(), price(), price()}, random.Float64() - 0.1, random.IntN(2) * random.IntN(9000)}
+		p := CallBudget{Prices{price(), price(), price()}, random.Float64() - 0.1, random.IntN(2) * random.IntN(9000)}
 		most := p.MostPrompt()
 		if most == 0 {
 			continue
@@ -34,7 +34,7 @@ func TestTheDearestCallFitsThePurse(t *testing.T) {
 func TestWithNoBudgetOnlyTheUserCapsAReply(t *testing.T) {
 	for _, prices := range []Prices{{}, {Input: 1, Output: 4}} {
 		for _, limit := range []int{0, 500} {
-			request, covered := Purse{prices, math.Inf(1), limit}.Fit(Request{Messages: []Message{{User, "x"}}})
+			request, covered := CallBudget{prices, math.Inf(1), limit}.Fit(Request{Messages: []Message{{User, "x"}}})
 			require.True(t, covered)
 			require.Equal(t, limit, request.MaxOutput)
 		}

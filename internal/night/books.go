@@ -132,22 +132,22 @@ func Find(ctx context.Context, dir state.Dir, blobs *store.Store, typed string) 
 	return found, id, nil
 }
 
-// Book is the records of one night.
-type Book struct {
+// Records is the records of one night.
+type Records struct {
 	Blobs *store.Store
 	ID    string
 }
 
 // Key names one of the night's documents.
-func (b Book) Key(name string) string { return b.folder() + name + ".json" }
+func (b Records) Key(name string) string { return b.folder() + name + ".json" }
 
-func (b Book) folder() string { return "nightly/nights/" + strings.ReplaceAll(b.ID, ":", "") + "/" }
+func (b Records) folder() string { return "nightly/nights/" + strings.ReplaceAll(b.ID, ":", "") + "/" }
 
 // RepairKey names the record of the work on the crash at a place in the night's queue.
-func (b Book) RepairKey(place int) string { return b.Key(fmt.Sprintf("repairs/%06d", place)) }
+func (b Records) RepairKey(place int) string { return b.Key(fmt.Sprintf("repairs/%06d", place)) }
 
 // Repairs returns the work that the night has taken up, in order.
-func (b Book) Repairs(ctx context.Context) ([]Repair, error) {
+func (b Records) Repairs(ctx context.Context) ([]Repair, error) {
 	return store.ReadFolder[Repair](ctx, b.Blobs, b.folder()+"repairs/", nil)
 }
 
@@ -157,16 +157,16 @@ type Event struct {
 }
 
 // Say records an event. Names put events in order, and make saying one twice harmless.
-func (b Book) Say(ctx context.Context, name, format string, args ...any) error {
+func (b Records) Say(ctx context.Context, name, format string, args ...any) error {
 	return store.Write(ctx, b.Blobs, b.Key("events/"+name), Event{fmt.Sprintf(format, args...)})
 }
 
 // Events returns the events that are not in seen, and adds them to it.
-func (b Book) Events(ctx context.Context, seen map[string]bool) ([]Event, error) {
+func (b Records) Events(ctx context.Context, seen map[string]bool) ([]Event, error) {
 	return store.ReadFolder[Event](ctx, b.Blobs, b.folder()+"events/", seen)
 }
 
 // Digest returns the digest, or nil if the night has not ended.
-func (b Book) Digest(ctx context.Context) (*Digest, error) {
+func (b Records) Digest(ctx context.Context) (*Digest, error) {
 	return store.ReadOrZero[*Digest](ctx, b.Blobs, b.Key("digest"))
 }

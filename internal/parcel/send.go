@@ -40,10 +40,10 @@ type shape struct {
 	Email string `json:"email,omitempty"`
 }
 
-func folder(path string) string { return "repos/" + Name(path) + "/" }
+func folder(path string) string { return "repos/" + SharedName(path) + "/" }
 
-// Name is how the names of all copies of the repository at path begin.
-func Name(path string) string {
+// SharedName is how the names of all copies of the repository at path begin.
+func SharedName(path string) string {
 	name, _ := store.Key(path) // a string always encodes
 	return name
 }

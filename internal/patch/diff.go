@@ -16,7 +16,7 @@ var indexLine = regexp.MustCompile(`(?m)^index [0-9a-f]+\.\.[0-9a-f]+( \d+)?\n`)
 
 // Diff writes changes as git does.
 func Diff(ctx context.Context, changes []Change) ([]byte, error) {
-	dir, remove, err := scratch.Dir()
+	dir, remove, err := scratch.Scratch()
 	if err != nil {
 		return nil, err
 	}

@@ -23,27 +23,27 @@ import (
 
 // The files of an output folder.
 const (
-	Patch  = "fix.patch"
-	Report = "report.html"
-	Result = "result.json"
+	PatchFile  = "fix.patch"
+	PageFile = "report.html"
+	ResultFile = "result.json"
 )
 
-// Prepare makes sure that results can be written to dir, and that they would replace nothing but an earlier run's.
-func Prepare(dir string) error {
+// PrepareRun makes sure that results can be written to dir, and that they would replace nothing but an earlier run's.
+func PrepareRun(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return fault.Setup("%v; give another --out", err)
 	}
-	probe, err := renameio.TempFile(dir, filepath.Join(dir, Result))
+	probe, err := renameio.TempFile(dir, filepath.Join(dir, ResultFile))
 	if err != nil {
 		return fault.Setup("cannot write to %s: %v; give another --out", dir, err)
 	}
 	if err := probe.Cleanup(); err != nil {
 		return err
 	}
-	if Held(dir).Run != "" {
+	if ReadRun(dir).Run != "" {
 		return nil
 	}
-	for _, name := range []string{Patch, Report, Result} {
+	for _, name := range []string{PatchFile, PageFile, ResultFile} {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
 			return fault.Setup("%s is not from an earlier run, and would be overwritten; move it, or give another --out", filepath.Join(dir, name))
 		}
@@ -51,10 +51,10 @@ func Prepare(dir string) error {
 	return nil
 }
 
-// Held returns the result that a folder holds. Its Run is empty if there is none.
-func Held(dir string) record.Result {
+// ReadRun returns the result that a folder holds. Its Run is empty if there is none.
+func ReadRun(dir string) record.Result {
 	var held record.Result
-	if content, err := os.ReadFile(filepath.Join(dir, Result)); err != nil || json.Unmarshal(content, &held) != nil {
+	if content, err := os.ReadFile(filepath.Join(dir, ResultFile)); err != nil || json.Unmarshal(content, &held) != nil {
 		return record.Result{}
 	}
 	return held
@@ -63,30 +63,30 @@ func Held(dir string) record.Result {
 // clearPatch sees to it that an earlier patch does not sit beside a new result. One that has been
 // edited exists nowhere else, so it is only renamed.
 func clearPatch(dir string) error {
-	path := filepath.Join(dir, Patch)
+	path := filepath.Join(dir, PatchFile)
 	content, err := os.ReadFile(path)
 	switch found := store.Hash(content); {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	case err != nil:
 		return err
-	case found == "" || found == Held(dir).Mail:
+	case found == "" || found == ReadRun(dir).Mail:
 		return os.Remove(path)
 	default:
 		return os.Rename(path, filepath.Join(dir, fmt.Sprintf("edited-%.8s.patch", found)))
 	}
 }
 
-// Folder writes the result, the report and, if there is one, the patch.
-func Folder(ctx context.Context, run ledger.Ledger, result record.Result, dir string) error {
-	if err := Prepare(dir); err != nil {
+// WriteRun writes the result, the report and, if there is one, the patch.
+func WriteRun(ctx context.Context, run ledger.Ledger, result record.Result, dir string) error {
+	if err := PrepareRun(dir); err != nil {
 		return err
 	}
 	encoded, err := json.MarshalIndent(result, "", "  ")
 	if err != nil {
 		return err
 	}
-	report, err := render(ctx, run, result)
+	report, err := renderRun(ctx, run, result)
 	if err != nil {
 		return err
 	}
@@ -100,13 +100,13 @@ func Folder(ctx context.Context, run ledger.Ledger, result record.Result, dir st
 	write := func(name string, content []byte) error {
 		return renameio.WriteFile(filepath.Join(dir, name), content, 0o644, renameio.WithTempDir(dir))
 	}
-	if err := errors.Join(write(Result, append(encoded, '\n')), write(Report, report)); err != nil || mail == nil {
+	if err := errors.Join(write(ResultFile, append(encoded, '\n')), write(PageFile, report)); err != nil || mail == nil {
 		return err
 	}
-	return write(Patch, mail)
+	return write(PatchFile, mail)
 }
 
-func render(ctx context.Context, run ledger.Ledger, result record.Result) ([]byte, error) {
+func renderRun(ctx context.Context, run ledger.Ledger, result record.Result) ([]byte, error) {
 	steps, errSteps := run.Steps(ctx, nil)
 	report, errReport := store.Load[*crash.Report](ctx, run.Blobs, result.Baseline.Report)
 	dossier, errDossier := run.Blobs.Get(ctx, result.Dossier)

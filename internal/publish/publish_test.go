@@ -19,7 +19,7 @@ func TestOnlyAnUneditedPatchIsRemoved(t *testing.T) {
 	require.NoError(t, err)
 	dir := t.TempDir()
 	patchesAfter := func(result record.Result) []string {
-		require.NoError(t, Folder(t.Context(), ledger.Ledger{Blobs: blobs, ID: result.Run}, result, dir))
+		require.NoError(t, WriteRun(t.Context(), ledger.Ledger{Blobs: blobs, ID: result.Run}, result, dir))
 		patches, err := filepath.Glob(filepath.Join(dir, "*.patch"))
 		require.NoError(t, err)
 		return patches
@@ -31,7 +31,7 @@ func TestOnlyAnUneditedPatchIsRemoved(t *testing.T) {
 	require.NoError(t, os.WriteFile(patchesAfter(accepted)[0], []byte("signed\n"), 0o644))
 	left := patchesAfter(failed)
 	require.Len(t, left, 1)
-	require.NotEqual(t, Patch, filepath.Base(left[0]))
+	require.NotEqual(t, PatchFile, filepath.Base(left[0]))
 	kept, err := os.ReadFile(left[0])
 	require.NoError(t, err)
 	require.Equal(t, "signed\n", string(kept))

@@ -11,9 +11,9 @@ import (
 	"github.com/code-researcher/code-researcher/internal/record"
 )
 
-// Sort counts each accepted candidate's agreement, and puts the best candidate first. In order of
+// Rank counts each accepted candidate's agreement, and puts the best candidate first. In order of
 // weight: the verdict, few concerns, the review, agreement, the checks passed, a short diff.
-func Sort(candidates []record.Candidate) {
+func Rank(candidates []record.Candidate) {
 	for i, candidate := range candidates {
 		candidates[i].Agreeing = 0
 		for _, other := range candidates {

@@ -34,7 +34,7 @@ func TestEvidenceThenAgreementDecides(t *testing.T) {
 		candidates[i].Trajectory = i + 1
 	}
 	slices.Reverse(candidates)
-	Sort(candidates)
+	Rank(candidates)
 	for i, c := range candidates {
 		require.Equal(t, i+1, c.Trajectory)
 	}

@@ -56,7 +56,7 @@ func (b Box) watch(ctx context.Context, root int, allowed limits) error {
 func (b Box) room() error {
 	for _, mount := range b.Mounts {
 		if mount.Writable {
-			if err := disk.Check(mount.Host); err != nil {
+			if err := disk.CheckDisk(mount.Host); err != nil {
 				return err
 			}
 		}

@@ -21,8 +21,8 @@ var (
 	swept    time.Time
 )
 
-// Dir makes a folder, which lasts until remove is called. If this process dies first, a later one removes it.
-func Dir() (path string, remove func(), err error) {
+// Scratch makes a folder, which lasts until remove is called. If this process dies first, a later one removes it.
+func Scratch() (path string, remove func(), err error) {
 	sweep()
 	if path, err = os.MkdirTemp("", prefix); err != nil {
 		return "", nil, err

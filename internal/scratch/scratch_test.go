@@ -10,7 +10,7 @@ import (
 
 func TestOnlyFoldersThatNobodyHoldsAreSwept(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
-	held, remove, err := Dir()
+	held, remove, err := Scratch()
 	require.NoError(t, err)
 	abandoned, young := held+"-abandoned", held+"-young"
 	require.NoError(t, os.Mkdir(abandoned, 0o700))

@@ -50,7 +50,7 @@ const (
 // neither: some nested hypervisors accept a guest and then interpret it, far slower than emulation.
 // The probe needs a tenth of the second of processor time that it gets, however busy the host is.
 func (a Accel) Works(ctx context.Context) bool {
-	dir, remove, err := scratch.Dir()
+	dir, remove, err := scratch.Scratch()
 	if err != nil {
 		return false
 	}

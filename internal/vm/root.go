@@ -57,7 +57,7 @@ type initramfs struct {
 }
 
 func newInitramfs(files []File) (root, error) {
-	dir, remove, err := scratch.Dir()
+	dir, remove, err := scratch.Scratch()
 	if err != nil {
 		return nil, err
 	}

@@ -104,13 +104,13 @@ func (t *Tree) Warm(build func() error) error {
 	return t.mark(stamp{Saved: true, Built: true})
 }
 
-// Hold makes a warm tree hold a finished build of a patch. Unless it does already, the tree is
+// EnsureBuilt makes a warm tree hold a finished build of a patch. Unless it does already, the tree is
 // put back as the unpatched build left it, and build is called to apply and compile the patch.
-func (t *Tree) Hold(patch store.Ref, build func() error) error {
+func (t *Tree) EnsureBuilt(patch store.Ref, build func() error) error {
 	if t.stamp.Built && t.stamp.Patch == patch {
 		return nil
 	}
-	if err := t.Spoil(); err != nil {
+	if err := t.MarkDirty(); err != nil {
 		return err
 	}
 	if err := match(string(t.Unpatched()), string(t.Work())); err != nil {
@@ -144,10 +144,10 @@ func (t *Tree) Yield(ctx context.Context, patch store.Ref) error {
 }
 
 // Restore makes a warm tree hold the unpatched build.
-func (t *Tree) Restore() error { return t.Hold("", func() error { return nil }) }
+func (t *Tree) Restore() error { return t.EnsureBuilt("", func() error { return nil }) }
 
-// Spoil must be called before anything runs that may write to the work folder.
-func (t *Tree) Spoil() error { return t.mark(stamp{Saved: t.stamp.Saved}) }
+// MarkDirty must be called before anything runs that may write to the work folder.
+func (t *Tree) MarkDirty() error { return t.mark(stamp{Saved: t.stamp.Saved}) }
 
 func (t *Tree) stampFile() string { return filepath.Join(t.dir, "stamp.json") }
 

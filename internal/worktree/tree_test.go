@@ -74,7 +74,7 @@ func TestATreeIsPutBackExactly(t *testing.T) {
 		"mkdir locked; touch locked/x; chmod 0 locked sub", "mkfifo pipe", "mv a b",
 		"rm b; ln a b", "cp -p a saved; echo eno >a; touch -r saved a",
 	} {
-		require.NoError(t, tree.Hold("patch", script(tree, damage)), damage)
+		require.NoError(t, tree.EnsureBuilt("patch", script(tree, damage)), damage)
 		require.NoError(t, tree.Restore(), damage)
 		require.Equal(t, want, describe(t, string(tree.Work())), damage)
 		require.Equal(t, wantOutside, describe(t, outside), damage)
@@ -86,7 +86,7 @@ func TestUntouchedFilesAreNotCopied(t *testing.T) {
 	file, err := os.Open(filepath.Join(tree.Work().Src(), "b")) // held open, so that its inode is not used again
 	require.NoError(t, err)
 	defer file.Close()
-	require.NoError(t, tree.Hold("patch", script(tree, "echo eno >a")))
+	require.NoError(t, tree.EnsureBuilt("patch", script(tree, "echo eno >a")))
 	require.NoError(t, tree.Restore())
 	before, beforeErr := file.Stat()
 	after, afterErr := os.Stat(file.Name())
@@ -103,18 +103,18 @@ func TestTheStampOutlivesItsUser(t *testing.T) {
 		tree = acquire(t, tree.dir)
 		require.NoError(t, tree.Warm(count))
 	}
-	require.NoError(t, tree.Hold("first", count))
+	require.NoError(t, tree.EnsureBuilt("first", count))
 	reopen()
-	require.NoError(t, tree.Hold("first", count))
+	require.NoError(t, tree.EnsureBuilt("first", count))
 	require.Equal(t, 1, builds)
-	require.NoError(t, tree.Spoil())
+	require.NoError(t, tree.MarkDirty())
 	reopen()
-	require.NoError(t, tree.Hold("first", count))
+	require.NoError(t, tree.EnsureBuilt("first", count))
 	require.Equal(t, 2, builds)
 
-	require.Error(t, tree.Hold("second", script(tree, "echo half >a; kill -9 $$")))
+	require.Error(t, tree.EnsureBuilt("second", script(tree, "echo half >a; kill -9 $$")))
 	reopen()
-	require.NoError(t, tree.Hold("first", count))
+	require.NoError(t, tree.EnsureBuilt("first", count))
 	require.Equal(t, 3, builds)
 	require.Equal(t, want, describe(t, string(tree.Work())))
 }

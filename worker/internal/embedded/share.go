@@ -49,7 +49,7 @@ func (s Server) Join(ctx context.Context, lost func(error)) error {
 	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
 		return err
 	}
-	if err := disk.Check(s.Dir); err != nil {
+	if err := disk.CheckDisk(s.Dir); err != nil {
 		return err // a server that cannot write would end the process, or keep it waiting, without a word
 	}
 	lock := flock.New(filepath.Join(s.Dir, "server.lock"))

@@ -29,7 +29,7 @@ lint: $(GOLANGCI_LINT) $(WORKFLOWCHECK) ## Run go vet, golangci-lint and workflo
 
 bench-search: build ## Time the searches beside ripgrep and git: TREE=checkout HISTORY=repository GENERATED=commits
 	@scripts/install-packages $(PACKAGES) ripgrep
-	go run ./tools/benchmark -tree="$(TREE)" -history="$(HISTORY)" -generated=$(or $(GENERATED),0) -patterns="$(PATTERNS)"
+	go run ./stress/searchbench -tree="$(TREE)" -history="$(HISTORY)" -generated=$(or $(GENERATED),0) -patterns="$(PATTERNS)"
 
 $(GOLANGCI_LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(notdir $(@D))

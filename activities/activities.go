@@ -11,9 +11,8 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/code-researcher/code-researcher/config"
-	"github.com/code-researcher/code-researcher/internal/ledger"
 	"github.com/code-researcher/code-researcher/internal/model"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
@@ -47,7 +46,7 @@ type Job struct {
 	Replay   bool      `json:"replay,omitempty"`
 	Revision *Revision `json:"revision,omitempty"`
 	// Cause is the commit at which a bisection found that the crash began.
-	Cause *record.Commit `json:"cause,omitempty"`
+	Cause *runs.Commit `json:"cause,omitempty"`
 	// WholeIndexes makes the research wait until all of the history is indexed.
 	WholeIndexes bool `json:"whole_indexes,omitempty"`
 	// GivenFiles are shown to the model at the outset, in place of the dossier. GivenStack adds those that the report names.
@@ -57,8 +56,8 @@ type Job struct {
 
 // Revision makes a run go on from a candidate of an earlier one.
 type Revision struct {
-	Candidate record.Candidate `json:"candidate"`
-	Comment   string           `json:"comment"`
+	Candidate runs.Candidate `json:"candidate"`
+	Comment   string         `json:"comment"`
 }
 
 // Task says whose work an activity is.
@@ -71,10 +70,10 @@ type Task struct {
 
 // Spent is what an activity took from the budget.
 type Spent struct {
-	Usage record.Usage  `json:"usage,omitzero"`
+	Usage model.Usage   `json:"usage,omitzero"`
 	Took  time.Duration `json:"took_ns"`
 	// Declined is the kind of a model call that was not made, because it might have cost more than was left.
-	Declined record.Kind `json:"declined,omitempty"`
+	Declined runs.Kind `json:"declined,omitempty"`
 }
 
 // work is one attempt at one activity.
@@ -82,19 +81,19 @@ type work struct {
 	*Activities
 	Job
 	task   Task
-	ledger ledger.Ledger
+	ledger runs.Ledger
 	began  time.Time
 	// declined goes into Spent.
-	declined record.Kind
+	declined runs.Kind
 }
 
 func (a *Activities) begin(ctx context.Context, task Task) (*work, error) {
 	job, err := store.Load[Job](ctx, a.blobs, task.Job)
-	return &work{Activities: a, Job: job, task: task, ledger: ledger.Ledger{Blobs: a.blobs, ID: task.Run}, began: time.Now()}, err
+	return &work{Activities: a, Job: job, task: task, ledger: runs.Ledger{Blobs: a.blobs, ID: task.Run}, began: time.Now()}, err
 }
 
 // log records the activity's step, for the terminal and the report, and returns what it spent.
-func (w *work) log(ctx context.Context, step record.Step) (Spent, error) {
+func (w *work) log(ctx context.Context, step runs.Step) (Spent, error) {
 	step.Trajectory, step.Ended, step.Took = w.task.Trajectory, time.Now(), time.Since(w.began)
 	if w.declined != "" {
 		step.Summary = w.whyDeclined()

@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/code-researcher/code-researcher/internal/protocol"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
 	"github.com/code-researcher/code-researcher/memory"
@@ -51,7 +51,7 @@ func (a *Activities) Analyse(ctx context.Context, in AnalyseInput) (AnalyseResul
 			return result, err
 		}
 		said, err := w.ask(ctx, in.Call, question{
-			kind: record.Analysis, model: w.Settings.Model, temperature: w.Settings.Temperature,
+			kind: runs.Analysis, model: w.Settings.Model, temperature: w.Settings.Temperature,
 			system: w.system("analysis.md"), memory: remembered, render: remembered.Conversation,
 		})
 		if err != nil {

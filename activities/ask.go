@@ -10,9 +10,8 @@ import (
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/demo"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/ledger"
 	"github.com/code-researcher/code-researcher/internal/model"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
 	"github.com/code-researcher/code-researcher/memory"
@@ -37,7 +36,7 @@ type Knowledge struct {
 
 // question is a model call whose prompt is still to be fitted to the cap.
 type question struct {
-	kind        record.Kind
+	kind        runs.Kind
 	model       string
 	temperature float32
 	system      string
@@ -51,7 +50,7 @@ type question struct {
 // answer is a model's reply, and the start of its step's record.
 type answer struct {
 	model.Reply
-	step record.Step
+	step runs.Step
 }
 
 // recall loads a memory and adds the waiting results to it.
@@ -90,7 +89,7 @@ func (w *work) ask(ctx context.Context, call int, q question) (answer, error) {
 		return answer{}, err
 	}
 	_, covered := purse.Fit(request)
-	if most := purse.MostPrompt(); !covered && q.kind == record.Synthesis && most >= minCap {
+	if most := purse.MostPrompt(); !covered && q.kind == runs.Synthesis && most >= minCap {
 		shorter, more := q.fit(most) // a patch from less is worth more than research with no patch
 		request, covered = purse.Fit(shorter)
 		dropped = append(dropped, more...)
@@ -98,7 +97,7 @@ func (w *work) ask(ctx context.Context, call int, q question) (answer, error) {
 	if !covered {
 		return w.decline(q.kind), nil
 	}
-	exchange, err := w.ledger.Call(ctx, w.task.Trajectory, call, func() (ledger.Exchange, error) {
+	exchange, err := w.ledger.Call(ctx, w.task.Trajectory, call, func() (runs.Exchange, error) {
 		exchange, err := w.cutUntilTaken(ctx, q, request, limit, purse)
 		exchange.Call = call
 		return exchange, err
@@ -106,7 +105,7 @@ func (w *work) ask(ctx context.Context, call int, q question) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
-	step := record.Step{Kind: q.kind, Call: call, Usage: exchange.Reply.Usage, Warnings: append(exchange.Reply.Warnings, w.priceWarnings(call)...)}
+	step := runs.Step{Kind: q.kind, Call: call, Usage: exchange.Reply.Usage, Warnings: append(exchange.Reply.Warnings, w.priceWarnings(call)...)}
 	if len(dropped) > 0 {
 		step.Warnings = append(step.Warnings, text.Line(fmt.Sprint("dropped from memory to make room: ", dropped), maxDetail))
 	}
@@ -119,7 +118,7 @@ func (w *work) ask(ctx context.Context, call int, q question) (answer, error) {
 }
 
 // cutUntilTaken sends a request, and a shorter one each time that the model finds it too long.
-func (w *work) cutUntilTaken(ctx context.Context, q question, request model.Request, limit int, purse model.CallBudget) (ledger.Exchange, error) {
+func (w *work) cutUntilTaken(ctx context.Context, q question, request model.Request, limit int, purse model.CallBudget) (runs.Exchange, error) {
 	for {
 		request, _ = purse.Fit(request)
 		request.ReasoningEffort = w.Settings.ReasoningEffort
@@ -153,8 +152,8 @@ func (w *work) client() (*model.Client, error) {
 	})
 }
 
-func (w *work) exchange(ctx context.Context, kind record.Kind, request model.Request) (ledger.Exchange, error) {
-	exchange := ledger.Exchange{Trajectory: w.task.Trajectory, Kind: kind}
+func (w *work) exchange(ctx context.Context, kind runs.Kind, request model.Request) (runs.Exchange, error) {
+	exchange := runs.Exchange{Trajectory: w.task.Trajectory, Kind: kind}
 	var err error
 	if exchange.Request, err = store.Save(ctx, w.blobs, request); err != nil {
 		return exchange, err
@@ -175,11 +174,11 @@ func (w *work) exchange(ctx context.Context, kind record.Kind, request model.Req
 }
 
 // replay goes by the phase and the number of the call within it, so it does not mind how prompts change.
-func (w *work) replay(ctx context.Context, kind record.Kind, request model.Request) (model.Reply, error) {
+func (w *work) replay(ctx context.Context, kind runs.Kind, request model.Request) (model.Reply, error) {
 	earlier, err := w.ledger.Exchanges(ctx)
-	earlier = slices.DeleteFunc(earlier, func(e ledger.Exchange) bool { return e.Trajectory != w.task.Trajectory || e.Kind != kind })
+	earlier = slices.DeleteFunc(earlier, func(e runs.Exchange) bool { return e.Trajectory != w.task.Trajectory || e.Kind != kind })
 	said, recorded := demo.Reply(kind, len(earlier)+1)
-	reply := model.Reply{Text: said, Usage: record.Usage{Calls: 1, Prompt: model.Size(request.Messages), Completion: model.Tokens(said)}}
+	reply := model.Reply{Text: said, Usage: model.Usage{Calls: 1, Prompt: model.Size(request.Messages), Completion: model.Tokens(said)}}
 	if !recorded {
 		reply.Defect = "the recording has no more replies"
 	}

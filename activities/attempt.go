@@ -10,10 +10,10 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/code-researcher/code-researcher/internal/disk"
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/model"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
+	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
@@ -55,8 +55,8 @@ func attempt[T any](ctx context.Context, a *Activities, task Task, body func(con
 	if err == nil {
 		result, err = body(live, w)
 	}
-	full := err != nil && disk.DiskCaused(err, string(a.state))
-	for full && live.Err() == nil && disk.CheckDisk(string(a.state)) != nil {
+	full := err != nil && state.DiskCaused(err, string(a.state))
+	for full && live.Err() == nil && state.CheckDisk(string(a.state)) != nil {
 		time.Sleep(beat)
 	}
 	switch cause := context.Cause(live); {
@@ -114,8 +114,8 @@ func (w *work) retry(ctx context.Context, err error, failures int) error {
 func (w *work) again(ctx context.Context, message string, wait time.Duration) error {
 	if w.task.Run != "" {
 		// The step is only a notice, and the store may be what has failed.
-		_ = w.ledger.AddStep(ctx, fmt.Sprintf("%s-retry-%d", activity.GetInfo(ctx).ActivityID, activity.GetInfo(ctx).Attempt), record.Step{
-			Trajectory: w.task.Trajectory, Kind: record.Retry, Ended: time.Now(),
+		_ = w.ledger.AddStep(ctx, fmt.Sprintf("%s-retry-%d", activity.GetInfo(ctx).ActivityID, activity.GetInfo(ctx).Attempt), runs.Step{
+			Trajectory: w.task.Trajectory, Kind: runs.Retry, Ended: time.Now(),
 			Summary: fmt.Sprintf("trying again in %s: %s", wait, text.Line(message, maxSummary)),
 		})
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/crash"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
 	"github.com/code-researcher/code-researcher/memory"
@@ -27,7 +27,7 @@ var frameAddress = regexp.MustCompile(`(?m)^(\s*#\d+ )0x[0-9a-f]+ in `)
 // BriefInput asks for the memory that every trajectory starts from.
 type BriefInput struct {
 	Task
-	Baseline record.Baseline `json:"baseline"`
+	Baseline runs.Baseline `json:"baseline"`
 }
 
 // BriefResult refers to that memory, and to the dossier in it.
@@ -38,7 +38,7 @@ type BriefResult struct {
 
 type opening struct {
 	Case                 config.Pinned
-	Baseline             record.Baseline
+	Baseline             runs.Baseline
 	Report               crash.Report
 	Exhibits, Given      []exhibit
 	Dossier, Notes, Hint string
@@ -68,12 +68,12 @@ func (a *Activities) Brief(ctx context.Context, in BriefInput) (BriefResult, err
 		if result.Dossier, err = w.blobs.Put(ctx, []byte(facts.Dossier)); err != nil {
 			return result, err
 		}
-		_, err = w.log(ctx, record.Step{Kind: record.Triage, Summary: "indexed the commit and read the report"})
+		_, err = w.log(ctx, runs.Step{Kind: runs.Triage, Summary: "indexed the commit and read the report"})
 		return result, err
 	})
 }
 
-func (w *work) gather(ctx context.Context, baseline record.Baseline) (facts opening, err error) {
+func (w *work) gather(ctx context.Context, baseline runs.Baseline) (facts opening, err error) {
 	facts = opening{Case: w.Case, Baseline: baseline, Hint: text.Clip(w.Settings.Hint, maxAdvice)}
 	if facts.Report, err = store.Load[crash.Report](ctx, w.blobs, baseline.Report); err != nil {
 		return facts, err

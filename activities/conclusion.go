@@ -9,29 +9,29 @@ import (
 	"time"
 
 	"github.com/code-researcher/code-researcher/internal/mail"
-	"github.com/code-researcher/code-researcher/internal/publish"
-	"github.com/code-researcher/code-researcher/internal/rank"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/model"
+	"github.com/code-researcher/code-researcher/internal/report"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
 // ConcludeInput is what the workflow knows at the end of a run. The ledger has the rest.
 type ConcludeInput struct {
 	Task
-	Baseline     record.Baseline     `json:"baseline"`
-	Dossier      store.Ref           `json:"dossier,omitempty"`
-	Trajectories []record.Trajectory `json:"trajectories,omitempty"`
+	Baseline     runs.Baseline     `json:"baseline"`
+	Dossier      store.Ref         `json:"dossier,omitempty"`
+	Trajectories []runs.Trajectory `json:"trajectories,omitempty"`
 	// Outcome and Reason say what cut the run short, if anything did. An accepted patch outweighs them.
-	Outcome record.Outcome `json:"outcome,omitempty"`
-	Reason  string         `json:"reason,omitempty"`
+	Outcome runs.Outcome `json:"outcome,omitempty"`
+	Reason  string       `json:"reason,omitempty"`
 	// Home, in a fleet, is the only host on which the run's folder for results means anything.
 	Home string `json:"home,omitempty"`
 }
 
 // Conclusion is the short form of a run's result.
 type Conclusion struct {
-	Outcome record.Outcome `json:"outcome"`
-	Summary string         `json:"summary"`
+	Outcome runs.Outcome `json:"outcome"`
+	Summary string       `json:"summary"`
 }
 
 // Conclude ranks the candidates, words the best one as a mail, and records the result.
@@ -41,10 +41,10 @@ func (a *Activities) Conclude(ctx context.Context, in ConcludeInput) (Conclusion
 		if err != nil {
 			return Conclusion{}, err
 		}
-		result := record.Result{
-			Version: record.Version, Run: run.ID, Project: run.Project, Commit: run.Commit, Title: in.Baseline.Title,
+		result := runs.Result{
+			Version: runs.Version, Run: run.ID, Project: run.Project, Commit: run.Commit, Title: in.Baseline.Title,
 			Started: run.Started, Ended: time.Now(), Model: w.Settings.Model, Replayed: w.Replay,
-			Baseline: in.Baseline, Dossier: in.Dossier, Trajectories: append([]record.Trajectory{}, in.Trajectories...),
+			Baseline: in.Baseline, Dossier: in.Dossier, Trajectories: append([]runs.Trajectory{}, in.Trajectories...),
 		}
 		if w.Replay {
 			result.Model = "a recording"
@@ -53,13 +53,13 @@ func (a *Activities) Conclude(ctx context.Context, in ConcludeInput) (Conclusion
 			return Conclusion{}, err
 		}
 		decide(&result, in)
-		if result.Outcome == record.OutcomeAccepted || result.Outcome == record.OutcomeUnverified {
+		if result.Outcome == runs.OutcomeAccepted || result.Outcome == runs.OutcomeUnverified {
 			if err := w.compose(ctx, &result); err != nil {
 				return Conclusion{}, err
 			}
 		}
 		if atHome := in.Home == "" || in.Home == w.state.Host(); atHome && (run.Detached || run.Parent != "") { // no command is waiting to do it
-			if err := publish.WriteRun(ctx, w.ledger, result, run.Out); err != nil {
+			if err := report.WriteRun(ctx, w.ledger, result, run.Out); err != nil {
 				result.Summary += fmt.Sprintf(" The results could not be written (%v); `show %s --out DIR` writes them.", err, run.ID)
 			}
 		}
@@ -68,7 +68,7 @@ func (a *Activities) Conclude(ctx context.Context, in ConcludeInput) (Conclusion
 }
 
 // account takes the figures from the ledger, which also knows what stopped trajectories had spent.
-func (w *work) account(ctx context.Context, result *record.Result) error {
+func (w *work) account(ctx context.Context, result *runs.Result) error {
 	exchanges, err := w.ledger.Exchanges(ctx)
 	if err != nil {
 		return err
@@ -79,7 +79,7 @@ func (w *work) account(ctx context.Context, result *record.Result) error {
 	}
 	for i := range result.Trajectories {
 		t := &result.Trajectories[i]
-		t.Usage, t.Files = record.Usage{}, []string{}
+		t.Usage, t.Files = model.Usage{}, []string{}
 		for _, exchange := range exchanges {
 			if exchange.Trajectory == t.Number {
 				t.Usage = t.Usage.Plus(exchange.Reply.Usage)
@@ -94,12 +94,12 @@ func (w *work) account(ctx context.Context, result *record.Result) error {
 		t.Files, result.Usage = slices.Compact(t.Files), result.Usage.Plus(t.Usage)
 	}
 	result.Candidates, err = w.ledger.Candidates(ctx)
-	rank.Rank(result.Candidates)
+	runs.Rank(result.Candidates)
 	return err
 }
 
-func decide(result *record.Result, in ConcludeInput) {
-	var best record.Candidate
+func decide(result *runs.Result, in ConcludeInput) {
+	var best runs.Candidate
 	if len(result.Candidates) > 0 {
 		best = result.Candidates[0]
 	}
@@ -112,22 +112,22 @@ func decide(result *record.Result, in ConcludeInput) {
 		}
 	}
 	switch {
-	case best.Verdict == record.Accepted:
-		result.Outcome, result.Summary = record.OutcomeAccepted, best.Summary
+	case best.Verdict == runs.Accepted:
+		result.Outcome, result.Summary = runs.OutcomeAccepted, best.Summary
 	case in.Outcome != "":
 		result.Outcome, result.Summary = in.Outcome, in.Reason
-		if in.Outcome == record.OutcomeNotReproduced {
-			result.Verdict = record.NotReproduced
+		if in.Outcome == runs.OutcomeNotReproduced {
+			result.Verdict = runs.NotReproduced
 		}
-	case best.Verdict == record.Unverified && !in.Baseline.Reproduced():
-		result.Outcome, result.Summary = record.OutcomeUnverified, best.Summary
+	case best.Verdict == runs.Unverified && !in.Baseline.Reproduced():
+		result.Outcome, result.Summary = runs.OutcomeUnverified, best.Summary
 	default:
-		result.Outcome = record.OutcomeNoPatch
+		result.Outcome = runs.OutcomeNoPatch
 		result.Summary = "No patch was accepted (" + strings.Join(endings[:min(len(endings), 3)], "; ") + ")."
 	}
 }
 
-func (w *work) compose(ctx context.Context, result *record.Result) error {
+func (w *work) compose(ctx context.Context, result *runs.Result) error {
 	best := result.Candidates[0]
 	diff, err := w.blobs.Get(ctx, best.Patch)
 	if err != nil {
@@ -143,7 +143,7 @@ func (w *work) compose(ctx context.Context, result *record.Result) error {
 	}
 	draft := mail.Draft{
 		Commit: result.Commit, Diff: diff, Subject: best.Subject, Body: cmp.Or(best.Message, best.Hypothesis), Fixes: best.Fixes,
-		Title: result.Title, Checked: best.Summary, Unverified: best.Verdict != record.Accepted, Date: result.Ended,
+		Title: result.Title, Checked: best.Summary, Unverified: best.Verdict != runs.Accepted, Date: result.Ended,
 		ReportedBy: w.Case.ReportedBy, Closes: w.Case.Closes, Disclosure: w.Settings.Disclosure,
 	}
 	if draft.Recipients, err = v.Recipients(ctx, diff); err != nil {

@@ -4,8 +4,7 @@ import (
 	"context"
 
 	"github.com/code-researcher/code-researcher/config"
-	"github.com/code-researcher/code-researcher/internal/ledger"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
@@ -19,7 +18,7 @@ type Enrolled struct {
 }
 
 // Enrolled describes a run of the job.
-func (j Job) Enrolled(run record.Run) Enrolled {
+func (j Job) Enrolled(run runs.Run) Enrolled {
 	return Enrolled{
 		Task: Task{Run: run.ID, Job: run.Job}, Project: run.Project, Settings: j.Settings,
 		Builds: j.Case.Builds(), Reproduces: j.Case.HasReproducer(),
@@ -28,10 +27,10 @@ func (j Job) Enrolled(run record.Run) Enrolled {
 
 // enrol records a run that another workflow is about to start. The caller gives what the job does not tell:
 // an ID that is the same on every attempt, Started, Parent, Out, Detached and Cluster.
-func (a *Activities) enrol(ctx context.Context, run record.Run, job Job) (_ Enrolled, err error) {
-	run.Version, run.Project, run.Commit = record.Version, job.Case.Project, job.Case.Commit
+func (a *Activities) enrol(ctx context.Context, run runs.Run, job Job) (_ Enrolled, err error) {
+	run.Version, run.Project, run.Commit = runs.Version, job.Case.Project, job.Case.Commit
 	if run.Job, err = store.Save(ctx, a.blobs, job); err != nil {
 		return Enrolled{}, err
 	}
-	return job.Enrolled(run), ledger.Ledger{Blobs: a.blobs, ID: run.ID}.Begin(ctx, run)
+	return job.Enrolled(run), runs.Ledger{Blobs: a.blobs, ID: run.ID}.Begin(ctx, run)
 }

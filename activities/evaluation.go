@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"github.com/code-researcher/code-researcher/config"
-	"github.com/code-researcher/code-researcher/internal/evaluation"
-	"github.com/code-researcher/code-researcher/internal/record"
-	"github.com/code-researcher/code-researcher/internal/score"
+	"github.com/code-researcher/code-researcher/internal/buildtree"
+	"github.com/code-researcher/code-researcher/internal/eval"
+	"github.com/code-researcher/code-researcher/internal/eval/score"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
-	"github.com/code-researcher/code-researcher/internal/worktree"
 )
 
 // TrialInput names one bug in one arm of an evaluation. Bugs and arms count from 0.
@@ -45,32 +45,32 @@ type TrialEnd struct {
 // FailTrialInput records a trial that an activity could not finish.
 type FailTrialInput struct {
 	TrialInput
-	Outcome record.Outcome `json:"outcome"`
-	Reason  string         `json:"reason"`
+	Outcome runs.Outcome `json:"outcome"`
+	Reason  string       `json:"reason"`
 }
 
 // trial is one attempt at one of an evaluation's activities. The job of its work never holds the fix.
 type trial struct {
 	*work
 	TrialInput
-	records evaluation.Ledger
-	plan    evaluation.Plan
-	bug     evaluation.Bug
-	arm     evaluation.Arm
-	fix     evaluation.KnownFix
+	records eval.Ledger
+	plan    eval.Plan
+	bug     eval.Bug
+	arm     eval.Arm
+	fix     eval.KnownFix
 }
 
 func attemptTrial[T any](ctx context.Context, a *Activities, in TrialInput, body func(*trial, context.Context) (T, error)) (T, error) {
 	return attempt(ctx, a, Task{}, func(ctx context.Context, w *work) (result T, err error) {
 		own := *w
-		t := &trial{work: &own, TrialInput: in, records: evaluation.Ledger{Blobs: a.blobs, ID: in.Evaluation}}
+		t := &trial{work: &own, TrialInput: in, records: eval.Ledger{Blobs: a.blobs, ID: in.Evaluation}}
 		if t.plan, err = t.records.Plan(ctx); err != nil {
 			return result, err
 		}
 		t.bug, t.arm, t.ledger.ID = t.plan.Bugs[in.Bug], t.plan.Arms[in.Arm], t.runID()
 		var errCase, errFix error
 		t.Case, errCase = store.Load[config.Pinned](ctx, a.blobs, t.bug.Case)
-		t.fix, errFix = store.Load[evaluation.KnownFix](ctx, a.blobs, t.bug.Fix)
+		t.fix, errFix = store.Load[eval.KnownFix](ctx, a.blobs, t.bug.Fix)
 		if err := errors.Join(errCase, errFix, json.Unmarshal(t.arm.Settings, &t.Settings)); err != nil {
 			return result, err
 		}
@@ -79,7 +79,7 @@ func attemptTrial[T any](ctx context.Context, a *Activities, in TrialInput, body
 }
 
 func (t *trial) runID() string {
-	id := fmt.Sprintf("%s-%d-%d-%s", t.plan.ID, t.Bug+1, t.Arm+1, record.Slug(t.plan.Bugs[t.Bug].Name))
+	id := fmt.Sprintf("%s-%d-%d-%s", t.plan.ID, t.Bug+1, t.Arm+1, runs.Slug(t.plan.Bugs[t.Bug].Name))
 	if t.Pass > 0 {
 		id += fmt.Sprint("-again-", t.Pass)
 	}
@@ -112,8 +112,8 @@ func (t *trial) start(ctx context.Context) (start TrialStart, err error) {
 			return start, err
 		}
 	}
-	out := filepath.Join(t.plan.Out, "runs", fmt.Sprint(t.Bug+1, "-", record.Slug(t.bug.Name)), fmt.Sprint(t.Arm+1, "-", record.Slug(t.arm.Name)))
-	run, err := t.enrol(ctx, record.Run{ID: t.runID(), Started: time.Now(), Parent: t.plan.ID, Out: out, Cluster: t.plan.Cluster}, job)
+	out := filepath.Join(t.plan.Out, "runs", fmt.Sprint(t.Bug+1, "-", runs.Slug(t.bug.Name)), fmt.Sprint(t.Arm+1, "-", runs.Slug(t.arm.Name)))
+	run, err := t.enrol(ctx, runs.Run{ID: t.runID(), Started: time.Now(), Parent: t.plan.ID, Out: out, Cluster: t.plan.Cluster}, job)
 	if start.Run = &run; err != nil {
 		return start, err
 	}
@@ -167,31 +167,31 @@ func (a *Activities) DiscardBuilds(ctx context.Context, in TrialInput) (commit s
 		if t.bug.Commit == "" {
 			return "", nil
 		}
-		return t.bug.Commit, worktree.RemoveCommit(ctx, t.state, t.bug.Commit)
+		return t.bug.Commit, buildtree.RemoveCommit(ctx, t.state, t.bug.Commit)
 	})
 }
 
-func statusOf(outcome record.Outcome) score.Status {
+func statusOf(outcome runs.Outcome) score.Status {
 	switch outcome {
-	case record.OutcomeAccepted:
+	case runs.OutcomeAccepted:
 		return score.Resolved
-	case record.OutcomeNoPatch, record.OutcomeUnverified:
+	case runs.OutcomeNoPatch, runs.OutcomeUnverified:
 		return score.Unresolved
-	case record.OutcomeNotReproduced:
+	case runs.OutcomeNotReproduced:
 		return score.NotReproduced
-	case record.OutcomeBadSetup:
+	case runs.OutcomeBadSetup:
 		return score.BadSetup
 	}
 	return score.Fault
 }
 
-func (t *trial) outcome(status score.Status, detail string) evaluation.Outcome {
-	o := evaluation.Outcome{Pass: t.Pass, Trial: t.plan.Trial(t.Bug, t.Arm)}
+func (t *trial) outcome(status score.Status, detail string) eval.Outcome {
+	o := eval.Outcome{Pass: t.Pass, Trial: t.plan.Trial(t.Bug, t.Arm)}
 	o.Trial.Status, o.Trial.Detail, o.Trial.Fix = status, text.Clip(detail, maxDetail), t.fix.Fix
 	return o
 }
 
-func (t *trial) end(ctx context.Context, o evaluation.Outcome) (TrialEnd, error) {
+func (t *trial) end(ctx context.Context, o eval.Outcome) (TrialEnd, error) {
 	end, said := TrialEnd{Status: o.Trial.Status}, string(o.Trial.Status)
 	if end.Status.Broken() && o.Trial.Title != "" {
 		end.Stalled = text.Line(o.Trial.Detail, 2*maxSummary)

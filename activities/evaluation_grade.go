@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/code-researcher/code-researcher/internal/crash"
-	"github.com/code-researcher/code-researcher/internal/evaluation"
+	"github.com/code-researcher/code-researcher/internal/eval"
+	"github.com/code-researcher/code-researcher/internal/eval/score"
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/model"
-	"github.com/code-researcher/code-researcher/internal/record"
-	"github.com/code-researcher/code-researcher/internal/score"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
@@ -41,7 +41,7 @@ func (a *Activities) GradeBug(ctx context.Context, in TrialInput) (graded int, e
 				if !row.Resolved {
 					continue
 				}
-				err := t.records.Grade(ctx, t.Bug, row.Patch, func() (evaluation.Grading, error) { return t.grade(ctx, outcome.Report, row.Patch) })
+				err := t.records.Grade(ctx, t.Bug, row.Patch, func() (eval.Grading, error) { return t.grade(ctx, outcome.Report, row.Patch) })
 				if fault.IsSetup(err) {
 					return graded, errors.Join(err, t.note(ctx, "graded", fmt.Sprint("not graded: ", err)))
 				} else if err != nil {
@@ -54,11 +54,11 @@ func (a *Activities) GradeBug(ctx context.Context, in TrialInput) (graded int, e
 	})
 }
 
-func (t *trial) grade(ctx context.Context, crashed, patch store.Ref) (evaluation.Grading, error) {
+func (t *trial) grade(ctx context.Context, crashed, patch store.Ref) (eval.Grading, error) {
 	report, errReport := store.Load[crash.Report](ctx, t.blobs, crashed)
 	diff, errDiff := t.blobs.Get(ctx, patch)
 	if err := errors.Join(errReport, errDiff); err != nil {
-		return evaluation.Grading{}, err
+		return eval.Grading{}, err
 	}
 	began := time.Now()
 	request := model.Request{Model: t.plan.Grader, MaxOutput: t.Settings.MaxOutputTokens, ReasoningEffort: t.Settings.ReasoningEffort}
@@ -69,8 +69,8 @@ func (t *trial) grade(ctx context.Context, crashed, patch store.Ref) (evaluation
 			Fix: text.Ends(t.fix.Diff, maxGradedDiff), Patch: text.Ends(text.Decode(diff), maxGradedDiff),
 		})},
 	}
-	exchange, err := t.exchange(ctx, record.Analysis, request)
-	grading := evaluation.Grading{Bug: t.Bug, Patch: patch, Request: exchange.Request, Reply: exchange.Reply.Text}
+	exchange, err := t.exchange(ctx, runs.Analysis, request)
+	grading := eval.Grading{Bug: t.Bug, Patch: patch, Request: exchange.Request, Reply: exchange.Reply.Text}
 	// As an analysis, the call has the prices of --model.
 	priced := exchange.Reply.Usage.Cost > 0 && t.plan.Grader == t.Settings.Model
 	grading.Spent = score.Spending(exchange.Reply.Usage, priced, time.Since(began))

@@ -9,11 +9,10 @@ import (
 	"time"
 
 	"github.com/code-researcher/code-researcher/internal/crash"
-	"github.com/code-researcher/code-researcher/internal/evaluation"
+	"github.com/code-researcher/code-researcher/internal/eval"
+	"github.com/code-researcher/code-researcher/internal/eval/score"
 	"github.com/code-researcher/code-researcher/internal/model"
-	"github.com/code-researcher/code-researcher/internal/rank"
-	"github.com/code-researcher/code-researcher/internal/record"
-	"github.com/code-researcher/code-researcher/internal/score"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
 	"github.com/code-researcher/code-researcher/tools"
@@ -65,12 +64,12 @@ func (t *trial) scoreRun(ctx context.Context) (end TrialEnd, err error) {
 	return t.end(ctx, o)
 }
 
-func (t *trial) spending(used record.Usage, took time.Duration) *score.Spend {
-	return score.Spending(used, used.Cost > 0 || t.Settings.Cost(record.Usage{Prompt: 1, Completion: 1}) > 0, took)
+func (t *trial) spending(used model.Usage, took time.Duration) *score.Spend {
+	return score.Spending(used, used.Cost > 0 || t.Settings.Cost(model.Usage{Prompt: 1, Completion: 1}) > 0, took)
 }
 
 // compare gives a row for each trajectory of a result, whose candidates are ranked.
-func (t *trial) compare(ctx context.Context, result record.Result) (evaluation.Outcome, error) {
+func (t *trial) compare(ctx context.Context, result runs.Result) (eval.Outcome, error) {
 	o := t.outcome(statusOf(result.Outcome), result.Summary)
 	if o.Trial.Warnings = slices.Concat(o.Trial.Warnings, result.Baseline.Warnings); result.Baseline.Reproduced() {
 		o.Trial.Title, o.Report = result.Baseline.Title, result.Baseline.Report
@@ -83,8 +82,8 @@ func (t *trial) compare(ctx context.Context, result record.Result) (evaluation.O
 				row.RankedFirst = result.Candidates[0].Trajectory == row.Trajectory
 			}
 		}
-		row.Resolved = row.Verdict == record.Accepted
-		row.Fault = !row.Resolved && (row.Ending == record.Broken || row.Ending == record.Stopped)
+		row.Resolved = row.Verdict == runs.Accepted
+		row.Fault = !row.Resolved && (row.Ending == runs.Broken || row.Ending == runs.Stopped)
 		if err := t.locate(ctx, &row); err != nil {
 			return o, err
 		}
@@ -134,7 +133,7 @@ func (t *trial) citedSymbols(ctx context.Context) (symbols []string, err error) 
 }
 
 // seenBy returns the words that a trajectory was shown, apart from the crash's report, which every agent has.
-func (t *trial) seenBy(ctx context.Context, trajectory int, baseline record.Baseline, steps []record.Step) (score.Words, error) {
+func (t *trial) seenBy(ctx context.Context, trajectory int, baseline runs.Baseline, steps []runs.Step) (score.Words, error) {
 	seen := score.Words{}
 	if len(t.fix.Symbols)+len(t.fix.Commits) == 0 {
 		return seen, nil
@@ -146,7 +145,7 @@ func (t *trial) seenBy(ctx context.Context, trajectory int, baseline record.Base
 	}
 	given := strings.Join([]string{report.Title, baseline.Summary, report.Text}, "\n")
 	for _, exchange := range exchanges {
-		if exchange.Trajectory != trajectory || exchange.Kind == record.Reviewing {
+		if exchange.Trajectory != trajectory || exchange.Kind == runs.Reviewing {
 			continue
 		}
 		request, err := store.Load[model.Request](ctx, t.blobs, exchange.Request)
@@ -177,13 +176,13 @@ func (t *trial) examine(ctx context.Context) (end TrialEnd, err error) {
 	if err != nil {
 		return end, err
 	}
-	baseline, err := t.records.Baseline(ctx, t.Bug, t.Pass, func() (record.Baseline, error) { return v.Reproduce(ctx) })
+	baseline, err := t.records.Baseline(ctx, t.Bug, t.Pass, func() (runs.Baseline, error) { return v.Reproduce(ctx) })
 	if err != nil {
 		return end, err
 	}
-	result := record.Result{Outcome: record.OutcomeNotReproduced, Summary: baseline.Summary, Baseline: baseline}
+	result := runs.Result{Outcome: runs.OutcomeNotReproduced, Summary: baseline.Summary, Baseline: baseline}
 	if baseline.Reproduced() && t.arm.Kind == score.Predictions {
-		err := t.judgePredictions(ctx, &result, func(diff []byte) (record.Judgement, error) { return v.Judge(ctx, baseline, diff) })
+		err := t.judgePredictions(ctx, &result, func(diff []byte) (runs.Judgement, error) { return v.Judge(ctx, baseline, diff) })
 		if err != nil {
 			return end, err
 		}
@@ -198,26 +197,26 @@ func (t *trial) examine(ctx context.Context) (end TrialEnd, err error) {
 }
 
 // judgePredictions takes each of another agent's tries for a trajectory with one round.
-func (t *trial) judgePredictions(ctx context.Context, result *record.Result, judge func([]byte) (record.Judgement, error)) error {
+func (t *trial) judgePredictions(ctx context.Context, result *runs.Result, judge func([]byte) (runs.Judgement, error)) error {
 	for i, patch := range t.arm.Patches[t.bug.Name] {
-		trajectory := record.Trajectory{Number: i + 1, Ending: record.NoPatch}
+		trajectory := runs.Trajectory{Number: i + 1, Ending: runs.NoPatch}
 		if patch != "" {
 			diff, err := t.blobs.Get(ctx, patch)
 			if err != nil {
 				return err
 			}
-			candidate := record.Candidate{Trajectory: i + 1, Round: 1, Patch: patch, Diff: text.Decode(diff)}
-			if candidate.Judgement, err = t.records.Judgement(ctx, t.Bug, patch, func() (record.Judgement, error) { return judge(diff) }); err != nil {
+			candidate := runs.Candidate{Trajectory: i + 1, Round: 1, Patch: patch, Diff: text.Decode(diff)}
+			if candidate.Judgement, err = t.records.Judgement(ctx, t.Bug, patch, func() (runs.Judgement, error) { return judge(diff) }); err != nil {
 				return err
 			}
-			if trajectory.Ending = record.PatchAccepted; candidate.Verdict != record.Accepted {
-				trajectory.Ending, trajectory.Detail = record.PatchRejected, text.Line(string(candidate.Verdict)+": "+candidate.Summary, 2*maxSummary)
+			if trajectory.Ending = runs.PatchAccepted; candidate.Verdict != runs.Accepted {
+				trajectory.Ending, trajectory.Detail = runs.PatchRejected, text.Line(string(candidate.Verdict)+": "+candidate.Summary, 2*maxSummary)
 			}
 			result.Candidates = append(result.Candidates, candidate)
 		}
 		result.Trajectories = append(result.Trajectories, trajectory)
 	}
-	rank.Rank(result.Candidates)
+	runs.Rank(result.Candidates)
 	decide(result, ConcludeInput{Baseline: result.Baseline})
 	return nil
 }

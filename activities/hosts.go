@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
@@ -37,7 +37,7 @@ func (a *Activities) FindHost(ctx context.Context, in FindHostInput) (string, er
 		folder, err := w.warmHosts()
 		if err == nil && in.Gone != "" {
 			if err = w.blobs.Delete(ctx, folder+in.Gone+".json"); err == nil {
-				_, err = w.log(ctx, record.Step{Kind: record.Retry, Summary: "the build host " + in.Gone + " is gone, so the work moves"})
+				_, err = w.log(ctx, runs.Step{Kind: runs.Retry, Summary: "the build host " + in.Gone + " is gone, so the work moves"})
 			}
 		}
 		if err != nil {
@@ -72,8 +72,8 @@ func (*Activities) Ping(context.Context) error { return nil }
 
 // ReproduceAgain makes sure that a run's crash also comes on the host that the work has moved to.
 // Where it does not, every patch would look like a fix.
-func (a *Activities) ReproduceAgain(ctx context.Context, in BriefInput) (record.Baseline, error) {
-	return attempt(ctx, a, in.Task, func(ctx context.Context, w *work) (record.Baseline, error) {
+func (a *Activities) ReproduceAgain(ctx context.Context, in BriefInput) (runs.Baseline, error) {
+	return attempt(ctx, a, in.Task, func(ctx context.Context, w *work) (runs.Baseline, error) {
 		w.Case.Reported = in.Baseline.Report
 		baseline, err := w.reproduce(ctx)
 		if err == nil && !baseline.Reproduced() {

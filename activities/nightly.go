@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/backlog"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/night"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/syzbot"
@@ -30,8 +30,8 @@ type NightPlan struct {
 	Syzbot    syzbot.Query    `json:"syzbot,omitzero"`
 	Onto      string          `json:"onto,omitempty"`
 	Settings  config.Settings `json:"settings"`
-	Limits    night.Limits    `json:"limits"`
-	Policy    night.Policy    `json:"policy"`
+	Limits    backlog.Limits  `json:"limits"`
+	Policy    backlog.Policy  `json:"policy"`
 	// Out gets a folder for each night.
 	Out string `json:"out"`
 	// At and Zone say when a schedule runs.
@@ -40,22 +40,22 @@ type NightPlan struct {
 }
 
 // Appetite says what one of the plan's runs may take.
-func (p NightPlan) Appetite() night.Appetite {
+func (p NightPlan) Appetite() backlog.Appetite {
 	s := p.Settings
 	// A provider's count of a prompt may be well above our own.
-	call := record.Usage{Prompt: s.ContextTokens * 3 / 2, Completion: cmp.Or(s.MaxOutputTokens, replyAllowance)}
-	return night.Appetite{
-		Budget: night.Amount{Tokens: s.MaxTokens, Cost: s.MaxCost},
-		Round:  night.Amount{Tokens: call.Tokens(), Cost: s.Cost(call)}.Times(s.Trajectories),
+	call := model.Usage{Prompt: s.ContextTokens * 3 / 2, Completion: cmp.Or(s.MaxOutputTokens, replyAllowance)}
+	return backlog.Appetite{
+		Budget: backlog.Amount{Tokens: s.MaxTokens, Cost: s.MaxCost},
+		Round:  backlog.Amount{Tokens: call.Tokens(), Cost: s.Cost(call)}.Times(s.Trajectories),
 	}
 }
 
 // backlog goes by what is repaired and not by the plan's name or sources, so that a crash is worked
 // on once however it is come upon.
-func (p NightPlan) backlog(dir state.Dir, blobs *store.Store) night.Backlog {
+func (p NightPlan) backlog(dir state.Dir, blobs *store.Store) backlog.Backlog {
 	t := p.Template
 	target := fmt.Sprintf("%q", []string{t.File, t.Keys.Repo, t.Keys.Reproduce, p.Onto})
-	return night.Backlog{State: dir, Blobs: blobs, Key: night.Fingerprint([]byte(target))}
+	return backlog.Backlog{State: dir, Blobs: blobs, Key: backlog.Fingerprint([]byte(target))}
 }
 
 // Night says whose work an activity is.
@@ -75,23 +75,23 @@ type shift struct {
 	*Activities
 	NightPlan
 	night   Night
-	book    night.Records
-	backlog night.Backlog
+	book    backlog.Records
+	backlog backlog.Backlog
 }
 
 func (a *Activities) shift(n Night, plan NightPlan) *shift {
-	return &shift{Activities: a, NightPlan: plan, night: n, book: night.Records{Blobs: a.blobs, ID: n.ID}, backlog: plan.backlog(a.state, a.blobs)}
+	return &shift{Activities: a, NightPlan: plan, night: n, book: backlog.Records{Blobs: a.blobs, ID: n.ID}, backlog: plan.backlog(a.state, a.blobs)}
 }
 
 // nightly is attempt for a night. A night keeps its own copy of the plan, whatever becomes of the schedule.
 func nightly[T any](ctx context.Context, a *Activities, n Night, body func(context.Context, *shift) (T, error)) (T, error) {
 	return attempt(ctx, a, Task{}, func(ctx context.Context, _ *work) (result T, err error) {
-		plan, err := store.Once(ctx, a.blobs, night.Records{ID: n.ID}.Key("plan"), func() (NightPlan, error) {
-			return store.Read[NightPlan](ctx, a.blobs, night.PlanKey(n.Name))
+		plan, err := store.Once(ctx, a.blobs, backlog.Records{ID: n.ID}.Key("plan"), func() (NightPlan, error) {
+			return store.Read[NightPlan](ctx, a.blobs, backlog.PlanKey(n.Name))
 		})
 		if errors.Is(err, fs.ErrNotExist) {
 			return result, fault.Setup("this worker's store has no plan %q; use the store that `nightly add` used, or add it again", n.Name)
-		} else if err := errors.Join(err, night.CheckVersion(plan.Version)); err != nil {
+		} else if err := errors.Join(err, backlog.CheckVersion(plan.Version)); err != nil {
 			return result, err
 		}
 		return body(ctx, a.shift(n, plan))
@@ -100,9 +100,9 @@ func nightly[T any](ctx context.Context, a *Activities, n Night, body func(conte
 
 // NightPreview is what a night would do now.
 type NightPreview struct {
-	night.Stock
-	Estimate night.Estimate `json:"estimate"`
-	Limits   night.Limits   `json:"limits"`
+	backlog.Stock
+	Estimate backlog.Estimate `json:"estimate"`
+	Limits   backlog.Limits   `json:"limits"`
 }
 
 // PreviewNight groups and ranks a plan's backlog and estimates its cost, with no model and no workflow.
@@ -126,9 +126,9 @@ func PreviewNight(ctx context.Context, dir state.Dir, blobs *store.Store, plan N
 }
 
 // guess is a run in which each trajectory makes all its calls of one round, with prompts at half their cap.
-func guess(s config.Settings) record.Usage {
+func guess(s config.Settings) model.Usage {
 	const afterAnalysis, reply = 3, 1000
 	calls := s.Trajectories * (s.MaxCalls + afterAnalysis)
 	calls = max(1, min(calls, s.MaxTokens/(s.ContextTokens/2+reply)))
-	return record.Usage{Calls: calls, Prompt: calls * s.ContextTokens / 2, Completion: calls * reply}
+	return model.Usage{Calls: calls, Prompt: calls * s.ContextTokens / 2, Completion: calls * reply}
 }

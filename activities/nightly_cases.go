@@ -8,14 +8,13 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/code-researcher/code-researcher/activities/internal/fuzzdir"
 	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/backlog"
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/fuzzdir"
-	"github.com/code-researcher/code-researcher/internal/mirror"
-	"github.com/code-researcher/code-researcher/internal/night"
-	"github.com/code-researcher/code-researcher/internal/record"
-	"github.com/code-researcher/code-researcher/internal/scratch"
+	"github.com/code-researcher/code-researcher/internal/git/mirror"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/syzbot"
@@ -69,7 +68,7 @@ func withInputs(ctx context.Context, blobs *store.Store, pinned config.Pinned, p
 // withKernelCrash pins a template with a kernel's crash. The repository and the commit that flags or
 // --onto have set outweigh the crash's own, which outweigh the case file's.
 func withKernelCrash(ctx context.Context, dir state.Dir, blobs *store.Store, t config.Template, found syzbot.Evidence) (config.Pinned, error) {
-	folder, remove, err := scratch.Scratch()
+	folder, remove, err := state.Scratch()
 	if err != nil {
 		return config.Pinned{}, err
 	}
@@ -150,25 +149,25 @@ func syzbotJob(ctx context.Context, dir state.Dir, blobs *store.Store, address s
 		job.Case.Warnings = append(job.Case.Warnings, "the bug has no reproducer that can be run, so no patch can be verified")
 	}
 	if bug.Cause.Hash != "" {
-		job.Cause = &record.Commit{ID: bug.Cause.Hash, Subject: bug.Cause.Title}
+		job.Cause = &runs.Commit{ID: bug.Cause.Hash, Subject: bug.Cause.Title}
 	}
 	return job, reproducer, nil
 }
 
 // job makes the case of a queued crash, and notes in seen the reproducer that it has.
-func (s *shift) job(ctx context.Context, seen *night.Sighting, report store.Ref) (job Job, err error) {
+func (s *shift) job(ctx context.Context, seen *backlog.Sighting, report store.Ref) (job Job, err error) {
 	on, err := store.Read[footing](ctx, s.blobs, s.book.Key("footing"))
 	if err != nil {
 		return job, err
 	}
 	switch seen.Source {
-	case night.Inputs:
+	case backlog.Inputs:
 		on.Program.Reported = report
 		job.Case, err = withInputs(ctx, s.blobs, *on.Program, seen.Inputs)
 		return job, err
-	case night.Syzkaller:
+	case backlog.Syzkaller:
 		job.Case, err = s.syzkallerCase(ctx, on.Template, seen)
-	case night.Syzbot:
+	case backlog.Syzbot:
 		if s.Onto == "" {
 			on.Template = s.Template // not the commit that was fixed for syzkaller's crashes
 		}
@@ -180,12 +179,12 @@ func (s *shift) job(ctx context.Context, seen *night.Sighting, report store.Ref)
 	return job, s.share(ctx, job.Case)
 }
 
-func (s *shift) syzkallerCase(ctx context.Context, t config.Template, seen *night.Sighting) (config.Pinned, error) {
+func (s *shift) syzkallerCase(ctx context.Context, t config.Template, seen *backlog.Sighting) (config.Pinned, error) {
 	withSyz, err := runsSyz(t)
 	found, unreadable := fuzzdir.ReadKernelCrash(seen.Origin, withSyz)
 	if err := cmp.Or(err, unreadable); err != nil {
 		return config.Pinned{}, err
 	}
-	seen.Reproducer = night.Fingerprint(found.Reproducer)
+	seen.Reproducer = backlog.Fingerprint(found.Reproducer)
 	return withKernelCrash(ctx, s.state, s.blobs, t, syzbot.Evidence{Report: found.Report, Reproducer: found.Reproducer, Syz: found.Syz})
 }

@@ -7,11 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/code-researcher/code-researcher/activities/internal/fuzzdir"
+	"github.com/code-researcher/code-researcher/internal/backlog"
 	"github.com/code-researcher/code-researcher/internal/crash"
-	"github.com/code-researcher/code-researcher/internal/fuzzdir"
-	"github.com/code-researcher/code-researcher/internal/ledger"
-	"github.com/code-researcher/code-researcher/internal/night"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/validator"
 )
@@ -48,7 +47,7 @@ func (s *shift) group(ctx context.Context, found *findings) error {
 		return err
 	}
 	failures := map[store.Ref]error{}
-	if slices.ContainsFunc(found.Files, func(input night.Input) bool { return !groups.Knows(input.Content, build) }) {
+	if slices.ContainsFunc(found.Files, func(input backlog.Input) bool { return !groups.Knows(input.Content, build) }) {
 		failed := s.screen(ctx, found, groups, build, failures)
 		if err := cmp.Or(s.backlog.SaveGroups(context.WithoutCancel(ctx), groups), ctx.Err()); err != nil {
 			return err
@@ -56,7 +55,7 @@ func (s *shift) group(ctx context.Context, found *findings) error {
 			found.Problems = append(found.Problems, problem("grouping the inputs", failed))
 		}
 	}
-	found.Files = slices.DeleteFunc(found.Files, func(input night.Input) bool {
+	found.Files = slices.DeleteFunc(found.Files, func(input backlog.Input) bool {
 		detail := "not run yet; it waits for the next night"
 		if groups.Members[input.Content] != "" {
 			return false
@@ -65,27 +64,27 @@ func (s *shift) group(ctx context.Context, found *findings) error {
 		} else if err := failures[input.Content]; err != nil {
 			detail = err.Error()
 		}
-		found.Unused = append(found.Unused, night.Problem{About: input.Path, Detail: detail})
+		found.Unused = append(found.Unused, backlog.Problem{About: input.Path, Detail: detail})
 		return true
 	})
 	return nil
 }
 
 // screen takes up to half of the time that the build leaves, so that inputs which hang cannot use up the night.
-func (s *shift) screen(ctx context.Context, found *findings, groups *night.Groups, build night.Build, failures map[store.Ref]error) error {
+func (s *shift) screen(ctx context.Context, found *findings, groups *backlog.Groups, build backlog.Build, failures map[store.Ref]error) error {
 	v, err := validator.New(ctx, s.state, s.blobs, *found.Program, s.Settings.Checking)
 	if err != nil {
 		return err
 	}
 	return v.Screen(ctx, func(screen func(string, []byte) (*crash.Report, error)) error {
-		run := func(input night.Input) (*crash.Report, error) {
+		run := func(input backlog.Input) (*crash.Report, error) {
 			content, err := s.blobs.Get(ctx, input.Content)
 			if err != nil {
 				return nil, err
 			}
 			return screen(inputName(input.Path, content), content)
 		}
-		name := func(key string) string { return s.backlog.Name(night.Inputs, key) }
+		name := func(key string) string { return s.backlog.Name(backlog.Inputs, key) }
 		until, kept := time.Now().Add(time.Until(s.night.Deadline)/2), time.Now()
 		var last error
 		for _, input := range found.Files {
@@ -108,12 +107,12 @@ func (s *shift) screen(ctx context.Context, found *findings, groups *night.Group
 
 // inputName cannot be a word of the build's command, which would make the input a part of the build.
 func inputName(path string, content []byte) string {
-	return "input-" + night.Fingerprint(content) + "-" + fuzzdir.PlainName(path)
+	return "input-" + backlog.Fingerprint(content) + "-" + fuzzdir.PlainName(path)
 }
 
 // queued is a crash that is due.
 type queued struct {
-	night.Standing
+	backlog.Standing
 	// Report holds the crash.Report that its inputs give.
 	Report store.Ref `json:"report,omitempty"`
 }
@@ -135,10 +134,10 @@ func (s *shift) queueDue(ctx context.Context) (int, error) {
 		return 0, err
 	}
 	return stock.Due, cmp.Or(s.queue(ctx, stock.Crashes[:stock.Due]), store.Write(ctx, s.blobs, s.book.Key("stock"), stock),
-		s.book.Say(ctx, "1-rank", "Found %s, with %d due.", night.Crashes(len(stock.Crashes)), stock.Due))
+		s.book.Say(ctx, "1-rank", "Found %s, with %d due.", backlog.Crashes(len(stock.Crashes)), stock.Due))
 }
 
-func (s *shift) queue(ctx context.Context, due []night.Standing) error {
+func (s *shift) queue(ctx context.Context, due []backlog.Standing) error {
 	groups, err := s.backlog.Groups(ctx)
 	for place := 0; place < len(due) && err == nil; place += pageSize {
 		var page []queued
@@ -156,14 +155,14 @@ func (s *shift) queue(ctx context.Context, due []night.Standing) error {
 	return err
 }
 
-func (s *shift) rank(ctx context.Context, found findings) (night.Stock, error) {
+func (s *shift) rank(ctx context.Context, found findings) (backlog.Stock, error) {
 	stock := found.Stock
 	groups, err := s.backlog.Groups(ctx)
 	entries, lost := s.backlog.Entries(ctx)
 	if err := cmp.Or(err, lost); err != nil {
 		return stock, err
 	}
-	stock.Crashes = []night.Standing{}
+	stock.Crashes = []backlog.Standing{}
 	judged := map[string]bool{}
 	for _, seen := range append(groups.Sightings(found.Files), found.Seen...) {
 		if judged[seen.ID] {
@@ -178,14 +177,14 @@ func (s *shift) rank(ctx context.Context, found findings) (night.Stock, error) {
 			stock.Due++
 		}
 	}
-	night.Rank(stock.Crashes)
+	backlog.Rank(stock.Crashes)
 	return stock, nil
 }
 
 // refresh enters a new crash, and settles a try whose own night never did.
-func (s *shift) refresh(ctx context.Context, seen night.Sighting, entry night.Entry) (night.Entry, error) {
+func (s *shift) refresh(ctx context.Context, seen backlog.Sighting, entry backlog.Entry) (backlog.Entry, error) {
 	if entry.ID == "" {
-		return s.backlog.Update(ctx, seen.ID, func(e *night.Entry) { e.Title, e.FirstSeen = seen.Title, s.night.Started })
+		return s.backlog.Update(ctx, seen.ID, func(e *backlog.Entry) { e.Title, e.FirstSeen = seen.Title, s.night.Started })
 	} else if len(entry.Tries) == 0 || entry.Tries[len(entry.Tries)-1].Outcome != "" {
 		return entry, nil
 	}
@@ -195,16 +194,16 @@ func (s *shift) refresh(ctx context.Context, seen night.Sighting, entry night.En
 	case err != nil || result == nil && time.Now().Before(try.Lapses):
 		return entry, err
 	case result == nil:
-		try.Outcome = record.OutcomeCancelled
+		try.Outcome = runs.OutcomeCancelled
 	default:
 		try.Outcome, try.Usage = result.Outcome, result.Usage
 	}
-	return s.backlog.Update(ctx, seen.ID, func(e *night.Entry) { e.Record(try) })
+	return s.backlog.Update(ctx, seen.ID, func(e *backlog.Entry) { e.Record(try) })
 }
 
-func (s *shift) resultOf(ctx context.Context, run string) (*record.Result, error) {
+func (s *shift) resultOf(ctx context.Context, run string) (*runs.Result, error) {
 	if run == "" {
 		return nil, nil
 	}
-	return ledger.Ledger{Blobs: s.blobs, ID: run}.Result(ctx)
+	return runs.Ledger{Blobs: s.blobs, ID: run}.Result(ctx)
 }

@@ -8,10 +8,9 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/code-researcher/code-researcher/internal/backlog"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/ledger"
-	"github.com/code-researcher/code-researcher/internal/night"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
@@ -19,16 +18,16 @@ import (
 // CrashInput names a crash by its place in a night's queue.
 type CrashInput struct {
 	Night
-	Place int         `json:"place"`
-	Grant night.Grant `json:"grant,omitzero"`
+	Place int           `json:"place"`
+	Grant backlog.Grant `json:"grant,omitzero"`
 }
 
 // CrashResult is how far a crash has got.
 type CrashResult struct {
 	// Run is set when one has been recorded, and is yet to be started.
-	Run     *Enrolled    `json:"run,omitempty"`
-	Summary string       `json:"summary"`
-	Spent   night.Amount `json:"spent,omitzero"`
+	Run     *Enrolled      `json:"run,omitempty"`
+	Summary string         `json:"summary"`
+	Spent   backlog.Amount `json:"spent,omitzero"`
 	// Broke means that the machine or the set-up ended the work.
 	Broke bool `json:"broke,omitempty"`
 }
@@ -44,7 +43,7 @@ func (s *shift) takeUp(ctx context.Context, in CrashInput) (CrashResult, error) 
 		return CrashResult{}, err
 	}
 	item := page[in.Place%pageSize]
-	repair := night.Repair{Sighting: item.Sighting, Place: in.Place, Why: item.State, Grant: in.Grant, Started: time.Now()}
+	repair := backlog.Repair{Sighting: item.Sighting, Place: in.Place, Why: item.State, Grant: in.Grant, Started: time.Now()}
 	if claimed, err := s.claim(ctx, repair); err != nil || !claimed {
 		return CrashResult{Summary: "skipped or taken by another night meanwhile"}, err
 	}
@@ -58,23 +57,23 @@ func (s *shift) takeUp(ctx context.Context, in CrashInput) (CrashResult, error) 
 	return s.start(ctx, repair, job)
 }
 
-func refusal(err error) record.Outcome {
+func refusal(err error) runs.Outcome {
 	if errors.Is(err, errNoReproducer) {
-		return night.NoReproducer
+		return backlog.NoReproducer
 	} else if fault.IsSetup(err) {
-		return record.OutcomeBadSetup
+		return runs.OutcomeBadSetup
 	}
-	return record.OutcomeFailed
+	return runs.OutcomeFailed
 }
 
-func (s *shift) try(repair night.Repair) night.Try {
-	try := repair.Try(s.night.ID, s.night.Deadline.Add(2*night.WindUp))
+func (s *shift) try(repair backlog.Repair) backlog.Try {
+	try := repair.Try(s.night.ID, s.night.Deadline.Add(2*backlog.WindUp))
 	try.Started = s.night.Started // so that a back-off of whole days ends at the start of a night
 	return try
 }
 
-func (s *shift) claim(ctx context.Context, repair night.Repair) (claimed bool, err error) {
-	_, err = s.backlog.Update(ctx, repair.ID, func(e *night.Entry) {
+func (s *shift) claim(ctx context.Context, repair backlog.Repair) (claimed bool, err error) {
+	_, err = s.backlog.Update(ctx, repair.ID, func(e *backlog.Entry) {
 		ours := len(e.Tries) > 0 && e.Tries[len(e.Tries)-1].Night == s.night.ID
 		if claimed = ours || s.Policy.Judge(repair.Sighting, *e, s.night.Started).State.Due(); claimed {
 			e.Requested = false
@@ -87,13 +86,13 @@ func (s *shift) claim(ctx context.Context, repair night.Repair) (claimed bool, e
 	return true, store.Write(ctx, s.blobs, s.book.RepairKey(repair.Place), repair)
 }
 
-func (s *shift) start(ctx context.Context, repair night.Repair, job Job) (CrashResult, error) {
+func (s *shift) start(ctx context.Context, repair backlog.Repair, job Job) (CrashResult, error) {
 	job.Settings = s.Settings
 	job.Settings.MaxTokens, job.Settings.MaxCost = repair.Grant.Budget.Tokens, repair.Grant.Budget.Cost
-	repair.Run = fmt.Sprintf("%s-%s-%.8s", record.Slug(job.Case.Project), s.night.Started.Local().Format("20060102-1504"),
-		night.Fingerprint([]byte(s.night.ID+repair.ID)))
+	repair.Run = fmt.Sprintf("%s-%s-%.8s", runs.Slug(job.Case.Project), s.night.Started.Local().Format("20060102-1504"),
+		backlog.Fingerprint([]byte(s.night.ID+repair.ID)))
 	repair.Commit, repair.Out = job.Case.Commit, filepath.Join(s.folder(), repair.ID)
-	run, err := s.enrol(ctx, record.Run{
+	run, err := s.enrol(ctx, runs.Run{
 		ID: repair.Run, Started: repair.Started, Parent: s.night.ID, Out: repair.Out, Detached: s.night.Served, Cluster: s.night.Cluster,
 	}, job)
 	if err != nil {
@@ -103,20 +102,20 @@ func (s *shift) start(ctx context.Context, repair night.Repair, job Job) (CrashR
 		s.book.Say(ctx, fmt.Sprintf("2-%06d-begin", repair.Place), "%s  %-14s  %s (run %s)", repair.ID, "started", repair.Title, repair.Run))
 }
 
-func (s *shift) note(ctx context.Context, repair night.Repair) error {
-	_, err := s.backlog.Update(ctx, repair.ID, func(e *night.Entry) { e.Record(s.try(repair)) })
+func (s *shift) note(ctx context.Context, repair backlog.Repair) error {
+	_, err := s.backlog.Update(ctx, repair.ID, func(e *backlog.Entry) { e.Record(s.try(repair)) })
 	return cmp.Or(err, store.Write(ctx, s.blobs, s.book.RepairKey(repair.Place), repair))
 }
 
-func (s *shift) ended(ctx context.Context, repair night.Repair) (CrashResult, error) {
-	result := CrashResult{Summary: text.Line(string(repair.Outcome)+": "+repair.Summary, maxSummary), Spent: night.AmountOf(repair.Usage), Broke: repair.Broke()}
+func (s *shift) ended(ctx context.Context, repair backlog.Repair) (CrashResult, error) {
+	result := CrashResult{Summary: text.Line(string(repair.Outcome)+": "+repair.Summary, maxSummary), Spent: backlog.AmountOf(repair.Usage), Broke: repair.Broke()}
 	return result, cmp.Or(s.note(ctx, repair), s.book.Say(ctx, fmt.Sprintf("2-%06d-end", repair.Place), "%s  %-14s  %s", repair.ID, repair.Outcome, repair.Title))
 }
 
 // SettleCrash enters the end of a crash's run in the backlog, and returns what it spent.
 func (a *Activities) SettleCrash(ctx context.Context, in CrashInput) (CrashResult, error) {
 	return nightly(ctx, a, in.Night, func(ctx context.Context, s *shift) (CrashResult, error) {
-		repair, err := store.Read[night.Repair](ctx, s.blobs, s.book.RepairKey(in.Place))
+		repair, err := store.Read[backlog.Repair](ctx, s.blobs, s.book.RepairKey(in.Place))
 		if err == nil {
 			err = s.conclude(ctx, &repair)
 		}
@@ -128,7 +127,7 @@ func (a *Activities) SettleCrash(ctx context.Context, in CrashInput) (CrashResul
 }
 
 // conclude reads how a run ended. One that left no result is given one, which still accounts for its calls.
-func (s *shift) conclude(ctx context.Context, repair *night.Repair) error {
+func (s *shift) conclude(ctx context.Context, repair *backlog.Repair) error {
 	result, err := s.resultOf(ctx, repair.Run)
 	if err != nil {
 		return err
@@ -136,11 +135,11 @@ func (s *shift) conclude(ctx context.Context, repair *night.Repair) error {
 		repair.Conclude(*result)
 		return nil
 	}
-	repair.Ended, repair.Outcome, repair.Summary, repair.Out = time.Now(), record.OutcomeCancelled, "The work was cut off before it had a result.", ""
+	repair.Ended, repair.Outcome, repair.Summary, repair.Out = time.Now(), runs.OutcomeCancelled, "The work was cut off before it had a result.", ""
 	if repair.Run == "" {
 		return nil
 	}
-	lost := ledger.Ledger{Blobs: s.blobs, ID: repair.Run}
+	lost := runs.Ledger{Blobs: s.blobs, ID: repair.Run}
 	run, err := lost.Run(ctx)
 	exchanges, unreadable := lost.Exchanges(ctx)
 	if err := cmp.Or(err, unreadable); err != nil {
@@ -149,9 +148,9 @@ func (s *shift) conclude(ctx context.Context, repair *night.Repair) error {
 	for _, exchange := range exchanges {
 		repair.Usage = repair.Usage.Plus(exchange.Reply.Usage)
 	}
-	return lost.End(ctx, record.Result{
-		Version: record.Version, Run: run.ID, Project: run.Project, Commit: run.Commit, Title: repair.Title, Started: run.Started, Ended: repair.Ended,
+	return lost.End(ctx, runs.Result{
+		Version: runs.Version, Run: run.ID, Project: run.Project, Commit: run.Commit, Title: repair.Title, Started: run.Started, Ended: repair.Ended,
 		Outcome: repair.Outcome, Summary: repair.Summary, Model: s.Settings.Model, Usage: repair.Usage,
-		Candidates: []record.Candidate{}, Trajectories: []record.Trajectory{},
+		Candidates: []runs.Candidate{}, Trajectories: []runs.Trajectory{},
 	})
 }

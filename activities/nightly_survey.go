@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/code-researcher/code-researcher/activities/internal/fuzzdir"
 	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/backlog"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/fuzzdir"
-	"github.com/code-researcher/code-researcher/internal/night"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/syzbot"
 	"github.com/code-researcher/code-researcher/internal/text"
@@ -29,13 +29,13 @@ type footing struct {
 // findings are what the sources show tonight.
 type findings struct {
 	footing
-	night.Stock
-	Seen  []night.Sighting `json:"seen"`
-	Files []night.Input    `json:"files"`
+	backlog.Stock
+	Seen  []backlog.Sighting `json:"seen"`
+	Files []backlog.Input    `json:"files"`
 }
 
-func problem(about string, err error) night.Problem {
-	return night.Problem{About: about, Detail: text.Clip(err.Error(), maxError), Setup: fault.IsSetup(err)}
+func problem(about string, err error) backlog.Problem {
+	return backlog.Problem{About: about, Detail: text.Clip(err.Error(), maxError), Setup: fault.IsSetup(err)}
 }
 
 // SurveyNight reads the sources, and reports whether there are inputs to group. One that fails is a problem in the digest.
@@ -56,7 +56,7 @@ func (s *shift) keepSurvey(ctx context.Context) (bool, error) {
 }
 
 func (s *shift) survey(ctx context.Context) (found findings, err error) {
-	found.Problems, found.Unused = []night.Problem{}, []night.Problem{}
+	found.Problems, found.Unused = []backlog.Problem{}, []backlog.Problem{}
 	found.Template = s.Template
 	if s.Onto != "" || len(s.Syzkaller) > 0 {
 		if found.Template, err = atTip(ctx, s.state, s.blobs, s.Template, s.Onto); err != nil {
@@ -128,7 +128,7 @@ func (s *shift) surveyInputs(ctx context.Context, dir string, found *findings) e
 			found.Unused = append(found.Unused, problem(paths[i], unreadable))
 			continue
 		}
-		input := night.Input{Path: paths[i], Content: store.Hash(content), Size: len(content)}
+		input := backlog.Input{Path: paths[i], Content: store.Hash(content), Size: len(content)}
 		if found.Files = append(found.Files, input); !groups.Knows(input.Content, build) {
 			_, err = s.blobs.Put(ctx, content)
 		}
@@ -137,10 +137,10 @@ func (s *shift) surveyInputs(ctx context.Context, dir string, found *findings) e
 	return err
 }
 
-func buildOf(pinned config.Pinned) (night.Build, error) {
+func buildOf(pinned config.Pinned) (backlog.Build, error) {
 	pinned.Warnings = nil
 	recipe, err := store.Key(pinned)
-	return night.Build{Commit: pinned.Commit, Recipe: recipe}, err
+	return backlog.Build{Commit: pinned.Commit, Recipe: recipe}, err
 }
 
 func (s *shift) surveySyzkaller(dir string, found *findings) error {
@@ -158,9 +158,9 @@ func (s *shift) surveySyzkaller(dir string, found *findings) error {
 			found.Unused = append(found.Unused, problem(folder, err))
 			continue
 		}
-		found.Seen = append(found.Seen, night.Sighting{
-			ID: s.backlog.Name(night.Syzkaller, crash.Title), Title: crash.Title, Source: night.Syzkaller, Origin: folder,
-			Hits: crash.Hits, Reproducer: night.Fingerprint(crash.Reproducer),
+		found.Seen = append(found.Seen, backlog.Sighting{
+			ID: s.backlog.Name(backlog.Syzkaller, crash.Title), Title: crash.Title, Source: backlog.Syzkaller, Origin: folder,
+			Hits: crash.Hits, Reproducer: backlog.Fingerprint(crash.Reproducer),
 		})
 	}
 	return nil
@@ -179,7 +179,7 @@ func (s *shift) surveySyzbot(ctx context.Context, found *findings) error {
 	bugs, err := client.Open(ctx, s.Syzbot)
 	var unreachable error
 	for _, bug := range bugs {
-		seen := night.Sighting{ID: s.backlog.Name(night.Syzbot, bug.Key), Title: text.Line(bug.Title, maxSummary), Source: night.Syzbot, Origin: bug.Address}
+		seen := backlog.Sighting{ID: s.backlog.Name(backlog.Syzbot, bug.Key), Title: text.Line(bug.Title, maxSummary), Source: backlog.Syzbot, Origin: bug.Address}
 		if entry := entries[seen.ID]; bug.HasReproducer && !entry.AwaitsReproducer() {
 			seen.Reproducer = listedReproducer
 		} else if bug.HasReproducer {

@@ -11,10 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/config"
-	"github.com/code-researcher/code-researcher/internal/gitrepo/gittest"
-	"github.com/code-researcher/code-researcher/internal/ledger"
-	"github.com/code-researcher/code-researcher/internal/night"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/backlog"
+	"github.com/code-researcher/code-researcher/internal/git/gittest"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/syzbot/syzbottest"
@@ -42,12 +41,12 @@ func newKernelNights(t *testing.T) *kernelNights {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, blobs.Close()) })
 	return &kernelNights{T: t, Activities: &Activities{state: dir, blobs: blobs}, repo: gittest.New(t, t.TempDir()), plan: NightPlan{
-		Name: "linux", Settings: config.Defaults(), Policy: night.Policy{BackOff: time.Hour}, Out: t.TempDir(),
+		Name: "linux", Settings: config.Defaults(), Policy: backlog.Policy{BackOff: time.Hour}, Out: t.TempDir(),
 	}}
 }
 
 // night ends every run with an outcome, and returns the runs' jobs.
-func (k *kernelNights) night(outcome record.Outcome) (jobs []Job, _ night.Digest) {
+func (k *kernelNights) night(outcome runs.Outcome) (jobs []Job, _ backlog.Digest) {
 	k.count++
 	ctx, s := k.Context(), k.shift(Night{ID: fmt.Sprint("night-", k.count), Started: time.Now(), Deadline: time.Now().Add(time.Hour)}, k.plan)
 	_, err := s.keepSurvey(ctx)
@@ -61,10 +60,10 @@ func (k *kernelNights) night(outcome record.Outcome) (jobs []Job, _ night.Digest
 			job, err := store.Load[Job](ctx, k.blobs, run.Job)
 			require.NoError(k, err)
 			jobs = append(jobs, job)
-			require.NoError(k, ledger.Ledger{Blobs: k.blobs, ID: run.Run}.End(ctx, record.Result{Run: run.Run, Outcome: outcome}))
+			require.NoError(k, runs.Ledger{Blobs: k.blobs, ID: run.Run}.End(ctx, runs.Result{Run: run.Run, Outcome: outcome}))
 		}
 	}
-	digest, err := s.close(ctx, CloseInput{Night: s.night, Ending: night.Done})
+	digest, err := s.close(ctx, CloseInput{Night: s.night, Ending: backlog.Done})
 	require.NoError(k, err)
 	return jobs, digest
 }
@@ -85,7 +84,7 @@ func TestASyzbotBugComesBackWithItsReproducer(t *testing.T) {
 		{Git: dashboard.Git("net.git", k.repo.Dir), Commit: commit, Report: kernelReport, Config: "CONFIG_DEMO=y\n"},
 	}}
 	dashboard.Set(syzbottest.Bug{Title: "corrupted list in secret", Status: http.StatusForbidden}, bug)
-	jobs, digest := k.night(record.OutcomeUnverified)
+	jobs, digest := k.night(runs.OutcomeUnverified)
 	require.Len(t, jobs, 1)
 	require.Contains(t, digest.NotStarted[0].Summary, "restricted")
 	pinned := jobs[0].Case
@@ -97,8 +96,8 @@ func TestASyzbotBugComesBackWithItsReproducer(t *testing.T) {
 
 	bug.Stage, bug.Crashes[0].C = 1, "int main;"
 	dashboard.Set(bug)
-	jobs, digest = k.night(record.OutcomeAccepted)
-	require.Equal(t, night.NewReproducer, digest.Repairs[0].Why)
+	jobs, digest = k.night(runs.OutcomeAccepted)
+	require.Equal(t, backlog.NewReproducer, digest.Repairs[0].Why)
 	require.Contains(t, k.file(jobs[0], jobs[0].Case.Kernel.Reproducer), "int main;")
 }
 
@@ -118,7 +117,7 @@ func TestSyzkallersCrashesAtTheTipOfABranch(t *testing.T) {
 	k.plan.Template.Keys = config.Case{Repo: "file://" + k.repo.Dir, Kernel: &config.Kernel{Base: "defconfig"}}
 	for _, name := range []string{"a", "b"} {
 		tip := k.repo.Commit("newer", nil)
-		jobs, digest := k.night(record.OutcomeNotReproduced)
+		jobs, digest := k.night(runs.OutcomeNotReproduced)
 		require.Len(t, jobs, 1)
 		require.Equal(t, []string{tip, "defconfig", "WARNING in " + name}, []string{jobs[0].Case.Commit, jobs[0].Case.Kernel.Base, digest.Repairs[0].Title})
 		require.Equal(t, "int "+name+";", k.file(jobs[0], jobs[0].Case.Kernel.Reproducer))

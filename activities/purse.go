@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/code-researcher/code-researcher/internal/ledger"
 	"github.com/code-researcher/code-researcher/internal/model"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 // synthesisReserve is the part of a trajectory's money that no call of research can touch, however long its reply.
@@ -16,9 +15,9 @@ const synthesisReserve = 0.25
 
 var errNotAsked = errors.New("the call was never made")
 
-func researches(kind record.Kind) bool { return kind == record.Analysis || kind == record.Filter }
+func researches(kind runs.Kind) bool { return kind == runs.Analysis || kind == runs.Filter }
 
-func (w *work) prices(kind record.Kind) model.Prices {
+func (w *work) prices(kind runs.Kind) model.Prices {
 	s := w.Settings
 	if !researches(kind) && s.SynthesisPriceInput > 0 && w.synthesisModel() != s.Model {
 		return model.Prices{Input: s.SynthesisPriceInput, Cached: s.SynthesisPriceCached, Output: s.SynthesisPriceOutput}
@@ -37,7 +36,7 @@ func (w *work) priceWarnings(call int) []string {
 }
 
 // purse returns what a trajectory's numbered call may spend. Only earlier calls count, so a rerun gets the same answer.
-func (w *work) purse(ctx context.Context, call int, kind record.Kind) (model.CallBudget, error) {
+func (w *work) purse(ctx context.Context, call int, kind runs.Kind) (model.CallBudget, error) {
 	purse := model.CallBudget{Prices: w.prices(kind), Money: math.Inf(1), MaxOutput: w.Settings.MaxOutputTokens}
 	if w.Settings.MaxCost == 0 || w.Replay {
 		return purse, nil
@@ -46,7 +45,7 @@ func (w *work) purse(ctx context.Context, call int, kind record.Kind) (model.Cal
 		purse.Money *= 1 - synthesisReserve
 	}
 	for earlier := 1; earlier < call; earlier++ {
-		paid, err := w.ledger.Call(ctx, w.task.Trajectory, earlier, func() (ledger.Exchange, error) { return ledger.Exchange{}, errNotAsked })
+		paid, err := w.ledger.Call(ctx, w.task.Trajectory, earlier, func() (runs.Exchange, error) { return runs.Exchange{}, errNotAsked })
 		if err != nil && !errors.Is(err, errNotAsked) {
 			return purse, err
 		}
@@ -56,9 +55,9 @@ func (w *work) purse(ctx context.Context, call int, kind record.Kind) (model.Cal
 }
 
 // decline answers in the model's place, for a call that the money left might not cover.
-func (w *work) decline(kind record.Kind) answer {
+func (w *work) decline(kind runs.Kind) answer {
 	w.declined = kind
-	return answer{model.Reply{Defect: w.whyDeclined()}, record.Step{Kind: kind}}
+	return answer{model.Reply{Defect: w.whyDeclined()}, runs.Step{Kind: kind}}
 }
 
 func (w *work) whyDeclined() string {

@@ -14,9 +14,8 @@ import (
 
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/ledger"
 	"github.com/code-researcher/code-researcher/internal/model"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/memory"
@@ -45,11 +44,11 @@ func askingWork(t *testing.T, address string) *work {
 	require.NoError(t, err)
 	return &work{
 		Activities: &Activities{blobs: blobs, model: client}, Job: Job{Settings: config.Defaults()},
-		task: Task{Run: "run", Trajectory: 1}, ledger: ledger.Ledger{Blobs: blobs, ID: "run"},
+		task: Task{Run: "run", Trajectory: 1}, ledger: runs.Ledger{Blobs: blobs, ID: "run"},
 	}
 }
 
-func questionOf(kind record.Kind, tokens int) question {
+func questionOf(kind runs.Kind, tokens int) question {
 	remembered := &memory.Memory{Opening: memory.Measure(strings.Repeat(" word", tokens))}
 	return question{kind: kind, model: "m", system: "Be brief.", memory: remembered, render: remembered.Conversation}
 }
@@ -62,13 +61,13 @@ func TestMaxCostHoldsAgainstLongPromptsAndEndlessReplies(t *testing.T) {
 		s.MaxCost, s.Trajectories, s.PriceInput, s.PriceOutput = limit, 2, 2.5, 10
 		s.SynthesisModel, s.SynthesisPriceInput, s.SynthesisPriceOutput = "dear", 15, 60
 		var billed float64
-		calls := map[record.Kind]int{}
-		for _, kind := range []record.Kind{record.Analysis, record.Synthesis} {
+		calls := map[runs.Kind]int{}
+		for _, kind := range []runs.Kind{runs.Analysis, runs.Synthesis} {
 			for w.declined != kind {
-				said, err := w.ask(t.Context(), calls[record.Analysis]+calls[record.Synthesis]+1, questionOf(kind, 20_000))
+				said, err := w.ask(t.Context(), calls[runs.Analysis]+calls[runs.Synthesis]+1, questionOf(kind, 20_000))
 				require.NoError(t, err)
 				in, out := 2.5, 10.0
-				if kind == record.Synthesis {
+				if kind == runs.Synthesis {
 					in, out = 15, 60
 				}
 				billed += (in*float64(said.Usage.Prompt) + out*float64(said.Usage.Completion)) / 1e6
@@ -76,21 +75,21 @@ func TestMaxCostHoldsAgainstLongPromptsAndEndlessReplies(t *testing.T) {
 				require.LessOrEqual(t, billed, limit/2)
 			}
 		}
-		require.Equal(t, limit > 0.01, calls[record.Analysis] > 0, limit)
-		require.Equal(t, limit > 0.01, calls[record.Synthesis] > 0, "%g: a prompt is cut so that the patch can be asked for", limit)
+		require.Equal(t, limit > 0.01, calls[runs.Analysis] > 0, limit)
+		require.Equal(t, limit > 0.01, calls[runs.Synthesis] > 0, "%g: a prompt is cut so that the patch can be asked for", limit)
 	}
 }
 
 func TestASynthesisModelWithoutPricesIsWarnedOf(t *testing.T) {
 	w := askingWork(t, spendthrift(t, "own", 50_000))
 	w.Settings.SynthesisModel, w.Settings.PriceInput = "dear", 1
-	said, err := w.ask(t.Context(), 1, questionOf(record.Analysis, 10))
+	said, err := w.ask(t.Context(), 1, questionOf(runs.Analysis, 10))
 	require.NoError(t, err)
 	require.Contains(t, said.step.Warnings[0], "dear is counted at the prices of gpt-4o")
 }
 
 func TestCuttingAPromptComesToAnEnd(t *testing.T) {
-	_, err := askingWork(t, spendthrift(t, "own", 100)).ask(t.Context(), 1, questionOf(record.Analysis, 10_000))
+	_, err := askingWork(t, spendthrift(t, "own", 100)).ask(t.Context(), 1, questionOf(runs.Analysis, 10_000))
 	require.True(t, fault.IsSetup(err), err)
 	require.ErrorContains(t, err, "choose a --model with a longer context")
 }
@@ -103,12 +102,12 @@ func TestAWorkerAsksTheRunsProfileOrRefuses(t *testing.T) {
 	w := askingWork(t, spendthrift(t, "own", 100))
 	for call, name := range []string{"own", "near"} {
 		w.Settings.ModelProfile = strings.TrimPrefix(name, "own")
-		said, err := w.ask(t.Context(), call+1, questionOf(record.Analysis, 10))
+		said, err := w.ask(t.Context(), call+1, questionOf(runs.Analysis, 10))
 		require.NoError(t, err)
 		require.Equal(t, name, said.Text)
 	}
 	w.Settings.ModelProfile = "far"
-	_, err := w.ask(t.Context(), 3, questionOf(record.Analysis, 10))
+	_, err := w.ask(t.Context(), 3, questionOf(runs.Analysis, 10))
 	require.True(t, fault.IsSetup(err), err)
 	require.ErrorContains(t, err, `the profile "far"`)
 }

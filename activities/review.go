@@ -8,7 +8,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/protocol"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
@@ -35,7 +35,7 @@ func (a *Activities) Reconsider(ctx context.Context, in CandidateInput) (store.R
 	})
 }
 
-func proposal(candidate record.Candidate) string {
+func proposal(candidate runs.Candidate) string {
 	return fmt.Sprintf("The hypothesis was: %s\n\nThe patch was:\n\n%s", candidate.Hypothesis, fence(text.Ends(candidate.Diff, maxProse)))
 }
 
@@ -47,7 +47,7 @@ type ReviewInput struct {
 
 // ReviewResult holds the opinion. It is nil if the reply gave no grade.
 type ReviewResult struct {
-	Review *record.Review `json:"review"`
+	Review *runs.Review `json:"review"`
 	Spent
 }
 
@@ -63,9 +63,9 @@ func (a *Activities) Review(ctx context.Context, in ReviewInput) (ReviewResult, 
 			return result, err
 		}
 		said, err := w.ask(ctx, in.Call, question{
-			kind: record.Reviewing, model: w.synthesisModel(), system: w.system("review.md"), memory: remembered,
+			kind: runs.Reviewing, model: w.synthesisModel(), system: w.system("review.md"), memory: remembered,
 			render:  func() []model.Message { return []model.Message{{Role: model.User, Content: remembered.Evidence()}} },
-			closing: render("submission.md", record.Candidate{Diff: text.Ends(candidate.Diff, w.Settings.ContextTokens/2), Judgement: candidate.Judgement}),
+			closing: render("submission.md", runs.Candidate{Diff: text.Ends(candidate.Diff, w.Settings.ContextTokens/2), Judgement: candidate.Judgement}),
 		})
 		if err != nil {
 			return result, err
@@ -83,12 +83,12 @@ func (a *Activities) Review(ctx context.Context, in ReviewInput) (ReviewResult, 
 	})
 }
 
-func readReview(reply model.Reply) *record.Review {
+func readReview(reply model.Reply) *runs.Review {
 	word, _ := protocol.Tag(reply.Text, "grade")
 	opinion, _ := protocol.Tag(reply.Text, "opinion")
-	grade := record.Grade(strings.Replace(strings.ToLower(strings.Trim(word, "*. ")), "specialized", "specialised", 1))
-	if !slices.Contains([]record.Grade{record.Accurate, record.Overspecialised, record.Incomplete, record.Incorrect}, grade) {
+	grade := runs.Grade(strings.Replace(strings.ToLower(strings.Trim(word, "*. ")), "specialized", "specialised", 1))
+	if !slices.Contains([]runs.Grade{runs.Accurate, runs.Overspecialised, runs.Incomplete, runs.Incorrect}, grade) {
 		return nil
 	}
-	return &record.Review{Grade: grade, Opinion: text.Clip(opinion, maxDetail)}
+	return &runs.Review{Grade: grade, Opinion: text.Clip(opinion, maxDetail)}
 }

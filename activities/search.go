@@ -8,7 +8,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/protocol"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
 	"github.com/code-researcher/code-researcher/memory"
@@ -89,10 +89,10 @@ func (w *work) search(ctx context.Context, in SearchInput) (tools.Answer, error)
 	return searcher.Do(ctx, tools.Action(in.Action), scope)
 }
 
-func digest(asked protocol.Action, answered tools.Answer, bad bool) ([]finding, record.Step) {
+func digest(asked protocol.Action, answered tools.Answer, bad bool) ([]finding, runs.Step) {
 	var findings []finding
 	action := asked.String()
-	step := record.Step{Kind: record.Search, Summary: action}
+	step := runs.Step{Kind: runs.Search, Summary: action}
 	for i, d := range answered.Definitions {
 		if slices.ContainsFunc(answered.Definitions[:i], func(outer tools.Definition) bool { return listedIn(outer, d) }) {
 			continue

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/tools"
 )
 
@@ -59,8 +59,8 @@ func (w *work) openSearcher(ctx context.Context) (*tools.Searcher, error) {
 			if opening.Err() == nil && time.Since(last) > progressInterval {
 				last = time.Now()
 				// Progress that cannot be recorded is no loss.
-				_ = w.ledger.AddStep(opening, fmt.Sprint("index-", last.UnixMilli()), record.Step{
-					Kind: record.Triage, Ended: last, Summary: fmt.Sprintf("indexing %s: %d of %d", what, done, total),
+				_ = w.ledger.AddStep(opening, fmt.Sprint("index-", last.UnixMilli()), runs.Step{
+					Kind: runs.Triage, Ended: last, Summary: fmt.Sprintf("indexing %s: %d of %d", what, done, total),
 				})
 			}
 		},

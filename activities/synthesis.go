@@ -11,7 +11,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/patch"
 	"github.com/code-researcher/code-researcher/internal/protocol"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
 	"github.com/code-researcher/code-researcher/memory"
@@ -42,7 +42,7 @@ func (a *Activities) Filter(ctx context.Context, in Turn) (FilterResult, error) 
 		if size := remembered.Findings(); size >= filterFloor || size > 0 && w.Settings.Paper() {
 			// The question extends the analysis, so that the provider's cache holds all the rest.
 			said, err := w.ask(ctx, in.Call, question{
-				kind: record.Filter, model: w.Settings.Model, system: w.system("analysis.md"),
+				kind: runs.Filter, model: w.Settings.Model, system: w.system("analysis.md"),
 				memory: remembered, render: remembered.Conversation, closing: "\n" + render("filter.md", struct{}{}),
 			})
 			if err != nil {
@@ -119,7 +119,7 @@ func (w *work) synthesisModel() string { return cmp.Or(w.Settings.SynthesisModel
 
 func (w *work) synthesisQuestion(ctx context.Context, in SynthesiseInput, remembered *memory.Memory) (question, error) {
 	q := question{
-		kind: record.Synthesis, model: w.synthesisModel(), temperature: in.Temperature, system: w.system("synthesis.md"), memory: remembered,
+		kind: runs.Synthesis, model: w.synthesisModel(), temperature: in.Temperature, system: w.system("synthesis.md"), memory: remembered,
 		render: func() []model.Message {
 			return []model.Message{{Role: model.User, Content: remembered.Digest(in.Keep)}}
 		},
@@ -153,13 +153,13 @@ func (w *work) subjects(ctx context.Context, files []string) []string {
 }
 
 // propose turns a reply into a candidate, and records it. The error is a *patch.Refusal when the reply is at fault.
-func (w *work) propose(ctx context.Context, round int, reply model.Reply, remembered *memory.Memory) (record.Candidate, error) {
+func (w *work) propose(ctx context.Context, round int, reply model.Reply, remembered *memory.Memory) (runs.Candidate, error) {
 	prose := func(tag string) string {
 		content, _ := protocol.Tag(reply.Text, tag)
 		return text.Clip(content, maxProse)
 	}
-	candidate := record.Candidate{
-		Trajectory: w.task.Trajectory, Round: round, Judgement: record.Judgement{Checks: []record.Check{}, Concerns: []record.Concern{}},
+	candidate := runs.Candidate{
+		Trajectory: w.task.Trajectory, Round: round, Judgement: runs.Judgement{Checks: []runs.Check{}, Concerns: []runs.Concern{}},
 		Hypothesis: prose("hypothesis"), Subject: prose("subject"), Message: prose("message"), Fixes: prose("fixes"),
 	}
 	edits, err := protocol.Edits(reply.Text)

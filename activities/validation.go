@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
+	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/state"
-	"github.com/code-researcher/code-researcher/internal/worktree"
 	"github.com/code-researcher/code-researcher/validator"
 )
 
@@ -46,15 +46,15 @@ func (w *work) build(ctx context.Context, summary string) (Spent, error) {
 	} else if err != nil {
 		return Spent{}, err
 	}
-	return w.log(ctx, record.Step{Kind: record.Building, Summary: summary})
+	return w.log(ctx, runs.Step{Kind: runs.Building, Summary: summary})
 }
 
 // Reproduce runs the reproducer on the unpatched build.
-func (a *Activities) Reproduce(ctx context.Context, task Task) (record.Baseline, error) {
-	return attempt(ctx, a, task, func(ctx context.Context, w *work) (record.Baseline, error) { return w.reproduce(ctx) })
+func (a *Activities) Reproduce(ctx context.Context, task Task) (runs.Baseline, error) {
+	return attempt(ctx, a, task, func(ctx context.Context, w *work) (runs.Baseline, error) { return w.reproduce(ctx) })
 }
 
-func (w *work) reproduce(ctx context.Context) (baseline record.Baseline, err error) {
+func (w *work) reproduce(ctx context.Context) (baseline runs.Baseline, err error) {
 	v, err := w.validator(ctx)
 	if err != nil {
 		return baseline, err
@@ -62,19 +62,19 @@ func (w *work) reproduce(ctx context.Context) (baseline record.Baseline, err err
 	if baseline, err = v.Reproduce(ctx); err != nil {
 		return baseline, err
 	}
-	_, err = w.log(ctx, record.Step{Kind: record.Reproducing, Summary: baseline.Summary, Detail: baseline.Output, Warnings: baseline.Warnings})
+	_, err = w.log(ctx, runs.Step{Kind: runs.Reproducing, Summary: baseline.Summary, Detail: baseline.Output, Warnings: baseline.Warnings})
 	return baseline, err
 }
 
 // JudgeInput asks the validator about a candidate.
 type JudgeInput struct {
 	CandidateInput
-	Baseline record.Baseline `json:"baseline"`
+	Baseline runs.Baseline `json:"baseline"`
 }
 
 // JudgeResult is the validator's answer.
 type JudgeResult struct {
-	record.Judgement
+	runs.Judgement
 	Spent
 }
 
@@ -88,7 +88,7 @@ func (a *Activities) Judge(ctx context.Context, in JudgeInput) (JudgeResult, err
 	return a.judge(ctx, in, (*validator.Validator).Judge)
 }
 
-type stage func(*validator.Validator, context.Context, record.Baseline, []byte) (record.Judgement, error)
+type stage func(*validator.Validator, context.Context, runs.Baseline, []byte) (runs.Judgement, error)
 
 func (a *Activities) judge(ctx context.Context, in JudgeInput, run stage) (JudgeResult, error) {
 	return attempt(ctx, a, in.Task, func(ctx context.Context, w *work) (result JudgeResult, err error) {
@@ -99,9 +99,9 @@ func (a *Activities) judge(ctx context.Context, in JudgeInput, run stage) (Judge
 		if result.Judgement, err = w.judgeOnce(ctx, candidate, in.Baseline, run); err != nil {
 			return result, err
 		}
-		step := record.Step{Kind: record.Building, Summary: "built the patch"}
+		step := runs.Step{Kind: runs.Building, Summary: "built the patch"}
 		if result.Verdict != "" {
-			step = record.Step{Kind: record.Judging, Summary: string(result.Verdict) + ": " + result.Summary, Detail: result.Output}
+			step = runs.Step{Kind: runs.Judging, Summary: string(result.Verdict) + ": " + result.Summary, Detail: result.Output}
 			candidate.Judgement = result.Judgement
 			if err := w.ledger.Propose(ctx, candidate); err != nil {
 				return result, err
@@ -113,7 +113,7 @@ func (a *Activities) judge(ctx context.Context, in JudgeInput, run stage) (Judge
 }
 
 // judgeOnce makes trajectories with equal patches share one judgement.
-func (w *work) judgeOnce(ctx context.Context, candidate record.Candidate, baseline record.Baseline, run stage) (judgement record.Judgement, err error) {
+func (w *work) judgeOnce(ctx context.Context, candidate runs.Candidate, baseline runs.Baseline, run stage) (judgement runs.Judgement, err error) {
 	lock, err := state.Lock(ctx, w.state.Join("locks", "patches", w.task.Run, string(candidate.Patch)))
 	if err != nil {
 		return judgement, err
@@ -122,7 +122,7 @@ func (w *work) judgeOnce(ctx context.Context, candidate record.Candidate, baseli
 	// Waiting for a twin, a tree or a slot is not work, and costs the trajectory none of its time.
 	waited := time.Since(w.began)
 	defer func() { w.began = w.began.Add(waited) }()
-	ctx = worktree.WithClock(ctx, &waited)
+	ctx = buildtree.WithClock(ctx, &waited)
 	if earlier, err := w.ledger.Judged(ctx, candidate.Patch); err != nil {
 		return judgement, err
 	} else if earlier != nil {

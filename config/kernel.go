@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/gitrepo"
-	"github.com/code-researcher/code-researcher/internal/mirror"
+	"github.com/code-researcher/code-researcher/internal/git"
+	"github.com/code-researcher/code-researcher/internal/git/mirror"
 	"github.com/code-researcher/code-researcher/internal/state"
 )
 
@@ -115,7 +115,7 @@ func (k *Kernel) check() error {
 }
 
 // openMirror opens this machine's copy of a repository named by URL. The kernel's many trees share one.
-func (c Case) openMirror(ctx context.Context, dir state.Dir) (*gitrepo.Repo, error) {
+func (c Case) openMirror(ctx context.Context, dir state.Dir) (*git.Repo, error) {
 	if c.Kernel != nil {
 		return mirror.OpenShared(ctx, dir, "linux", c.Repo, c.Commit)
 	}

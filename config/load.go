@@ -16,8 +16,8 @@ import (
 	"github.com/goccy/go-yaml/parser"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/input"
 	"github.com/code-researcher/code-researcher/internal/text"
-	"github.com/code-researcher/code-researcher/internal/userfile"
 )
 
 // Load reads a case file, or the case.yaml in a folder, and lays over it the keys that flags has set.
@@ -63,7 +63,7 @@ func read(path string) (Case, error) {
 }
 
 func readYAML[T any](path string, into *T) error {
-	content, err := userfile.YAML.Read(path)
+	content, err := input.YAML.Read(path)
 	if err != nil {
 		return err
 	}

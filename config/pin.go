@@ -10,12 +10,12 @@ import (
 
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/gitrepo"
+	"github.com/code-researcher/code-researcher/internal/git"
+	"github.com/code-researcher/code-researcher/internal/git/mirror"
+	"github.com/code-researcher/code-researcher/internal/input"
 	"github.com/code-researcher/code-researcher/internal/mail"
-	"github.com/code-researcher/code-researcher/internal/parcel"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
-	"github.com/code-researcher/code-researcher/internal/userfile"
 )
 
 // maxPreamble is how far into a log a mail's word on who reported it is looked for.
@@ -61,7 +61,7 @@ func (c Case) Pin(ctx context.Context, dir state.Dir, blobs *store.Store) (Pinne
 }
 
 // Repository opens the case's repository, or this machine's mirror of it, or of what Share sent.
-func (p Pinned) Repository(ctx context.Context, dir state.Dir) (*gitrepo.Repo, error) {
+func (p Pinned) Repository(ctx context.Context, dir state.Dir) (*git.Repo, error) {
 	repo, err := p.original(ctx, dir)
 	if isURL(p.Repo) || !store.Shared() {
 		return repo, err
@@ -76,14 +76,14 @@ func (p Pinned) Repository(ctx context.Context, dir state.Dir) (*gitrepo.Repo, e
 		return nil, err
 	}
 	defer blobs.Close()
-	return parcel.Receive(ctx, dir, blobs, p.Repo, p.Commit)
+	return mirror.Receive(ctx, dir, blobs, p.Repo, p.Commit)
 }
 
-func (p Pinned) original(ctx context.Context, dir state.Dir) (*gitrepo.Repo, error) {
+func (p Pinned) original(ctx context.Context, dir state.Dir) (*git.Repo, error) {
 	if isURL(p.Repo) {
 		return p.openMirror(ctx, dir)
 	}
-	return gitrepo.Open(ctx, p.Repo)
+	return git.Open(ctx, p.Repo)
 }
 
 // Share lets other machines open a repository that was named by its path, if they share the store.
@@ -92,7 +92,7 @@ func (p Pinned) Share(ctx context.Context, blobs *store.Store) error {
 	if isURL(p.Repo) || !store.Shared() {
 		return nil
 	}
-	return parcel.Send(ctx, blobs, p.Repo, p.Commit)
+	return mirror.Send(ctx, blobs, p.Repo, p.Commit)
 }
 
 func (p *Pinned) pinCommit(ctx context.Context, dir state.Dir) error {
@@ -132,12 +132,12 @@ func (p *Pinned) storeReport(ctx context.Context, blobs *store.Store) error {
 	if path == "" {
 		return nil
 	}
-	file, err := userfile.Log.Open(ctx, path)
+	file, err := input.Log.Open(ctx, path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	path = userfile.Name(path)
+	path = input.Name(path)
 	log := bufio.NewReaderSize(file, maxPreamble)
 	preamble, _ := log.Peek(maxPreamble) // a short file is no error, and Parse meets any other again
 	p.ReportedBy, p.Closes = mail.Attribution(preamble)

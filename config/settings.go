@@ -6,10 +6,9 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/code-researcher/code-researcher/config/internal/modelprofile"
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/model"
-	"github.com/code-researcher/code-researcher/internal/profile"
-	"github.com/code-researcher/code-researcher/internal/record"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
@@ -104,7 +103,7 @@ func (c *Checking) AddFlags(flags *pflag.FlagSet) {
 // AddFlags gives each setting its default and a flag.
 func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	s.Checking.AddFlags(flags)
-	flags.StringVar(&s.ModelProfile, profile.Flag, "", profile.Usage)
+	flags.StringVar(&s.ModelProfile, modelprofile.Flag, "", modelprofile.Usage)
 	flags.StringVar(&s.Model, "model", "gpt-4o", "the model that researches")
 	flags.StringVar(&s.SynthesisModel, "synthesis-model", "", "the model that writes the patch (default --model)")
 	flags.DurationVar(&s.ModelTimeout, "model-timeout", 10*time.Minute, "the limit on one model call")
@@ -139,7 +138,7 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 }
 
 // Cost prices a usage of the model that researches.
-func (s Settings) Cost(u record.Usage) float64 {
+func (s Settings) Cost(u model.Usage) float64 {
 	return model.Prices{Input: s.PriceInput, Cached: s.PriceCached, Output: s.PriceOutput}.Cost(u)
 }
 

@@ -9,7 +9,7 @@ import (
 	"dario.cat/mergo"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/mirror"
+	"github.com/code-researcher/code-researcher/internal/git/mirror"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 )

@@ -12,8 +12,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"golang.org/x/time/rate"
 
-	"github.com/code-researcher/code-researcher/internal/disk"
 	"github.com/code-researcher/code-researcher/internal/model"
+	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/worker"
 )
 
@@ -69,7 +69,7 @@ func (a *app) conduct(ctx context.Context, connection *worker.Connection, e erra
 		case <-time.After(refresh):
 		}
 		err = cmp.Or(context.Cause(ctx), e.progress(ctx))
-		if full := disk.CheckDisk(string(a.state)); full != nil && !over {
+		if full := state.CheckDisk(string(a.state)); full != nil && !over {
 			err = fmt.Errorf("%w%s", full, a.afterInterrupt)
 		}
 	}

@@ -11,9 +11,9 @@ import (
 	enumspb "go.temporal.io/api/enums/v1"
 
 	"github.com/code-researcher/code-researcher/config"
-	"github.com/code-researcher/code-researcher/internal/doctor"
 	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
+	"github.com/code-researcher/code-researcher/starter/internal/doctor"
 	"github.com/code-researcher/code-researcher/worker"
 )
 
@@ -47,6 +47,7 @@ func doctorCommand(a *app) *cobra.Command {
 	}
 	command.Flags().BoolVar(&kernel, "kernel", false, "also require what kernel cases need")
 	command.Flags().StringVar(&settings.Model, "model", settings.Model, "the model to ask")
+	config.AddModelProfileFlag(command.Flags())
 	a.addJSON(command)
 	return command
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/code-researcher/code-researcher/internal/doctor"
+	"github.com/code-researcher/code-researcher/starter/internal/doctor"
 )
 
 func (d diagnosis) finding(name string) doctor.Finding {

@@ -15,9 +15,10 @@ import (
 
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/config"
-	"github.com/code-researcher/code-researcher/internal/evaluation"
+	"github.com/code-researcher/code-researcher/internal/eval"
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/model"
+	"github.com/code-researcher/code-researcher/internal/report"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/tools"
@@ -28,8 +29,8 @@ import (
 // evaluating is one command's dealings with one evaluation.
 type evaluating struct {
 	*app
-	records evaluation.Ledger
-	plan    evaluation.Plan
+	records eval.Ledger
+	plan    eval.Plan
 	asked   *model.Client
 }
 
@@ -38,13 +39,13 @@ func (a *app) isEvaluation(ctx context.Context, id string) bool {
 	if a.openState() != nil {
 		return false
 	}
-	records, err := evaluation.Find(ctx, a.blobs, id)
+	records, err := eval.Find(ctx, a.blobs, id)
 	return err == nil && records.ID == id
 }
 
 func (a *app) resumeEvaluation(ctx context.Context, o evalOptions) (err error) {
 	e := &evaluating{app: a}
-	if e.records, err = evaluation.Find(ctx, a.blobs, o.resume); err != nil {
+	if e.records, err = eval.Find(ctx, a.blobs, o.resume); err != nil {
 		return err
 	}
 	if e.plan, err = e.records.Plan(ctx); err != nil {
@@ -60,7 +61,7 @@ func (a *app) resumeEvaluation(ctx context.Context, o evalOptions) (err error) {
 	if e.plan.Cluster != worker.Cluster() {
 		return fault.Setup("the evaluation %s was started with TEMPORAL_ADDRESS=%q; set it so again", e.plan.ID, e.plan.Cluster)
 	}
-	if err := cmp.Or(e.equip(ctx), evaluation.PrepareEvaluation(e.plan.Out)); err != nil {
+	if err := cmp.Or(e.equip(ctx), report.PrepareEvaluation(e.plan.Out)); err != nil {
 		return err
 	}
 	return e.drive(ctx)
@@ -75,7 +76,7 @@ func (e *evaluating) equip(ctx context.Context) error {
 	if err := needSandbox(ctx, settings.Checking); err != nil {
 		return err
 	}
-	if e.plan.Grader == "" && !slices.ContainsFunc(e.plan.Arms, func(arm evaluation.Arm) bool { return arm.Kind.AsksModel() }) {
+	if e.plan.Grader == "" && !slices.ContainsFunc(e.plan.Arms, func(arm eval.Arm) bool { return arm.Kind.AsksModel() }) {
 		return nil
 	}
 	var err error
@@ -125,7 +126,7 @@ func (e *evaluating) drive(ctx context.Context) error {
 }
 
 // advance records the pass that this command works on, and what it works with.
-func (e *evaluating) advance(ctx context.Context) (evaluation.Progress, error) {
+func (e *evaluating) advance(ctx context.Context) (eval.Progress, error) {
 	progress, err := e.records.Progress(ctx)
 	if err != nil {
 		return progress, err
@@ -136,7 +137,7 @@ func (e *evaluating) advance(ctx context.Context) (evaluation.Progress, error) {
 	if err != nil {
 		return progress, err
 	}
-	now, known := evaluation.Survey(ctx, version(), activities.PromptHashes(), compilers), progress.Environments
+	now, known := eval.Survey(ctx, version(), activities.PromptHashes(), compilers), progress.Environments
 	if len(known) == 0 || !reflect.DeepEqual(known[len(known)-1], now) {
 		progress.Environments = append(progress.Environments, now)
 	}
@@ -175,18 +176,18 @@ func (e *evaluating) printNotes(ctx context.Context, seen map[string]bool) error
 }
 
 func (e *evaluating) deliver(ctx context.Context, halted string) error {
-	report, err := e.records.Report(ctx)
+	result, err := e.records.Report(ctx)
 	if err != nil {
 		return err
 	}
 	if halted != "" {
 		e.say("code-researcher: the evaluation stopped early: %s\nOnce that is mended, go on with `code-researcher eval --resume %s`.", halted, e.plan.ID)
 	}
-	if err := evaluation.WriteEvaluation(report, e.plan.Out); err != nil {
+	if err := report.WriteEvaluation(result, e.plan.Out); err != nil {
 		return fmt.Errorf("%w. The result is kept: `code-researcher eval --resume %s --out DIR` writes it", err, e.plan.ID)
 	}
-	if err := e.printEvaluation(report, e.plan.Out); err != nil {
+	if err := e.printEvaluation(result, e.plan.Out); err != nil {
 		return err
 	}
-	return exitStatus(evalStatus(report, halted != ""))
+	return exitStatus(evalStatus(result, halted != ""))
 }

@@ -10,10 +10,11 @@ import (
 	"time"
 
 	"github.com/code-researcher/code-researcher/activities"
-	"github.com/code-researcher/code-researcher/internal/evaluation"
+	"github.com/code-researcher/code-researcher/internal/eval"
+	"github.com/code-researcher/code-researcher/internal/eval/score"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/record"
-	"github.com/code-researcher/code-researcher/internal/score"
+	"github.com/code-researcher/code-researcher/internal/report"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/syzbot"
 	"github.com/code-researcher/code-researcher/internal/text"
@@ -44,7 +45,7 @@ func (a *app) beginEvaluation(ctx context.Context, o evalOptions, path string) e
 		return err
 	}
 	if o.out != "" {
-		if err := evaluation.PrepareEvaluation(o.out); err != nil {
+		if err := report.PrepareEvaluation(o.out); err != nil {
 			return err
 		}
 	}
@@ -64,7 +65,7 @@ func (a *app) readSuite(o evalOptions, path string) (entries []suite.Entry, arms
 		return nil, nil, err
 	}
 	if o.onlyFrom != "" {
-		names, err := evaluation.ReadNames(o.onlyFrom)
+		names, err := eval.ReadNames(o.onlyFrom)
 		if o.only = append(o.only, names...); err != nil {
 			return nil, nil, err
 		}
@@ -115,8 +116,8 @@ func (a *app) forecast(o evalOptions, entries []suite.Entry, arms []suite.Arm) s
 }
 
 // outline returns the plan without its bugs, and without what would differ if it were made again.
-func (o evalOptions) outline(ctx context.Context, blobs *store.Store, path string, entries []suite.Entry, arms []suite.Arm) (plan evaluation.Plan, err error) {
-	plan = evaluation.Plan{Version: score.Version, Cluster: worker.Cluster(), Parallel: min(o.parallel, len(entries)), Grader: o.grader, Discard: o.discard}
+func (o evalOptions) outline(ctx context.Context, blobs *store.Store, path string, entries []suite.Entry, arms []suite.Arm) (plan eval.Plan, err error) {
+	plan = eval.Plan{Version: score.Version, Cluster: worker.Cluster(), Parallel: min(o.parallel, len(entries)), Grader: o.grader, Discard: o.discard}
 	for _, arm := range arms {
 		stored, err := arm.Store(ctx, blobs, suite.Names(entries))
 		if err != nil {
@@ -136,7 +137,7 @@ func (o evalOptions) outline(ctx context.Context, blobs *store.Store, path strin
 	return plan, err
 }
 
-func (a *app) pinSuite(ctx context.Context, o evalOptions, entries []suite.Entry) ([]evaluation.Bug, error) {
+func (a *app) pinSuite(ctx context.Context, o evalOptions, entries []suite.Entry) ([]eval.Bug, error) {
 	const every = 5 * time.Second
 	dashboard, err := syzbot.New(o.syzbot)
 	if err != nil {
@@ -159,7 +160,7 @@ func (e *evaluating) warnBeforeSpending() {
 			e.warn(bug.Name + ": " + warning)
 		}
 	}
-	held, _ := evaluation.ReadEvaluation(e.plan.Out) // a folder with no report has nothing to lose
+	held, _ := report.ReadEvaluation(e.plan.Out) // a folder with no report has nothing to lose
 	for _, earlier := range held.Evaluations {
 		if earlier.ID != e.plan.ID {
 			e.warn("the report of " + earlier.ID + " will be replaced; `eval --report " + earlier.ID + " --out DIR` writes it again")
@@ -170,13 +171,13 @@ func (e *evaluating) warnBeforeSpending() {
 // record stores the plan, unless the same one was left unfinished: the same command again must not pay twice.
 func (e *evaluating) record(ctx context.Context, afresh bool) error {
 	likeness, err := store.Key(struct {
-		Plan    evaluation.Plan
+		Plan    eval.Plan
 		Prompts map[string]string
 	}{e.plan, activities.PromptHashes()})
 	if err != nil {
 		return err
 	}
-	unfinished, found, err := evaluation.Unfinished(ctx, e.blobs, likeness)
+	unfinished, found, err := eval.Unfinished(ctx, e.blobs, likeness)
 	if err != nil {
 		return err
 	} else if found && !afresh {
@@ -185,8 +186,8 @@ func (e *evaluating) record(ctx context.Context, afresh bool) error {
 		e.plan, err = unfinished.Plan(ctx)
 		return err
 	}
-	e.plan.ID, e.plan.Started = record.NewID("eval"), time.Now()
+	e.plan.ID, e.plan.Started = runs.NewID("eval"), time.Now()
 	e.plan.Out = cmp.Or(e.plan.Out, e.state.Join("results", e.plan.ID))
-	e.records = evaluation.Ledger{Blobs: e.blobs, ID: e.plan.ID}
+	e.records = eval.Ledger{Blobs: e.blobs, ID: e.plan.ID}
 	return e.records.Begin(ctx, e.plan, likeness)
 }

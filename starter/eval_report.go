@@ -9,9 +9,9 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/code-researcher/code-researcher/internal/evaluation"
-	"github.com/code-researcher/code-researcher/internal/publish"
-	"github.com/code-researcher/code-researcher/internal/score"
+	"github.com/code-researcher/code-researcher/internal/eval"
+	"github.com/code-researcher/code-researcher/internal/eval/score"
+	"github.com/code-researcher/code-researcher/internal/report"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
@@ -23,20 +23,20 @@ func (a *app) combineEvaluations(ctx context.Context, named []string, out string
 			return err
 		}
 	}
-	report := score.Combine(parts...)
+	result := score.Combine(parts...)
 	if out != "" {
-		if err := evaluation.WriteEvaluation(report, out); err != nil {
+		if err := report.WriteEvaluation(result, out); err != nil {
 			return err
 		}
 	}
-	return a.printEvaluation(report, out)
+	return a.printEvaluation(result, out)
 }
 
 func (a *app) readEvaluation(ctx context.Context, name string) (score.Report, error) {
 	if _, err := os.Stat(name); err == nil || strings.Contains(name, "/") {
-		return evaluation.ReadEvaluation(name)
+		return report.ReadEvaluation(name)
 	}
-	records, err := evaluation.Find(ctx, a.blobs, name)
+	records, err := eval.Find(ctx, a.blobs, name)
 	if err != nil {
 		return score.Report{}, err
 	}
@@ -44,9 +44,9 @@ func (a *app) readEvaluation(ctx context.Context, name string) (score.Report, er
 }
 
 // evalStatus is 0 for an evaluation that measured something, however few crashes were resolved.
-func evalStatus(report score.Report, halted bool) int {
+func evalStatus(result score.Report, halted bool) int {
 	has := func(statuses ...score.Status) bool {
-		return slices.ContainsFunc(report.Trials, func(t score.Trial) bool { return slices.Contains(statuses, t.Status) })
+		return slices.ContainsFunc(result.Trials, func(t score.Trial) bool { return slices.Contains(statuses, t.Status) })
 	}
 	switch {
 	case !halted && has(score.Resolved, score.Unresolved, score.Reproduced):
@@ -59,31 +59,31 @@ func evalStatus(report score.Report, halted bool) int {
 	return statusNotReproduced
 }
 
-func (a *app) printEvaluation(report score.Report, out string) error {
-	a.warn(report.Warnings...)
-	return printResult(a, report, func() {
-		a.print(plain, "\n%s", metricsTable(report))
-		if line := gradingLine(report); line != "" {
+func (a *app) printEvaluation(result score.Report, out string) error {
+	a.warn(result.Warnings...)
+	return printResult(a, result, func() {
+		a.print(plain, "\n%s", metricsTable(result))
+		if line := gradingLine(result); line != "" {
 			a.print(faint, "%s", line)
 		}
 		if out != "" {
-			a.print(plain, "Report: %s", filepath.Join(out, publish.PageFile))
+			a.print(plain, "Report: %s", filepath.Join(out, report.PageFile))
 		}
 	})
 }
 
-func metricsTable(report score.Report) string {
+func metricsTable(result score.Report) string {
 	var table strings.Builder
 	columns := tabwriter.NewWriter(&table, 0, 0, 3, ' ', 0)
 	row := func(label string, cell func(arm int) string) {
 		fmt.Fprint(columns, label)
-		for i := range report.Arms {
+		for i := range result.Arms {
 			fmt.Fprint(columns, "\t", cell(i))
 		}
 		fmt.Fprintln(columns)
 	}
-	row("", func(i int) string { return text.Line(report.Arms[i].Name, proseWidth) })
-	for _, section := range report.Table() {
+	row("", func(i int) string { return text.Line(result.Arms[i].Name, proseWidth) })
+	for _, section := range result.Table() {
 		row(section.Title, func(int) string { return "" })
 		for _, line := range section.Lines {
 			row("  "+line.Label, func(i int) string {
@@ -100,10 +100,10 @@ func metricsTable(report score.Report) string {
 }
 
 // gradingLine says who graded and what that took, over all the evaluations of a report.
-func gradingLine(report score.Report) string {
+func gradingLine(result score.Report) string {
 	var graders []string
 	var calls, tokens int
-	for _, origin := range report.Evaluations {
+	for _, origin := range result.Evaluations {
 		if used := origin.Grading; used != nil {
 			graders, calls, tokens = append(graders, origin.Grader), calls+used.Calls, tokens+used.Prompt+used.Completion
 		}

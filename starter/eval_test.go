@@ -15,9 +15,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/code-researcher/code-researcher/internal/evaluation"
-	"github.com/code-researcher/code-researcher/internal/record"
-	"github.com/code-researcher/code-researcher/internal/score"
+	"github.com/code-researcher/code-researcher/internal/eval/score"
+	"github.com/code-researcher/code-researcher/internal/report"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 // canary is in all that the research must never see: the fix, its message, later history and the case's folder name.
@@ -67,10 +67,10 @@ func TestEvalEndToEnd(t *testing.T) {
 	b.addCase("misspelt", "4", "tset: true\n")
 	b.script(func(ctx context.Context, r request) string {
 		switch {
-		case r.phase == record.Analysis && len(r.Messages) == 2:
+		case r.phase == runs.Analysis && len(r.Messages) == 2:
 			return fmt.Sprintf("<actions>\nsearch_definition(\"lookup\")\nsearch_code(\"canary\")\nsearch_commits(\"table\")\nshow_commit(%q)\n"+
 				"read_lines(\"../fix.patch\", 1, 40)\n</actions>", later)
-		case r.phase == record.Synthesis && r.nth == 1: // a compiler that could read the fix would quote it
+		case r.phase == runs.Synthesis && r.nth == 1: // a compiler that could read the fix would quote it
 			return strings.Replace(rewrite(goodCondition), "{\n", "{\n#include \"/case/fix.patch\"\n", 1)
 		}
 		return competent(ctx, r)
@@ -96,10 +96,10 @@ func TestEvalEndToEnd(t *testing.T) {
 		require.Equal(t, &score.Mean{Value: 1, Of: 2}, metric, name)
 	}
 	require.Equal(t, []string{"lookup", "squares"}, report.Trials[2].Fix.Symbols)
-	require.Equal(t, 2, ours.Grades.Counts[record.Accurate])
+	require.Equal(t, 2, ours.Grades.Counts[runs.Accurate])
 	require.Equal(t, 2, oneCall.Effort.Total.Calls)
 	require.Nil(t, oneCall.Context.ReadPerCrash)
-	require.Contains(t, b.asked(record.Synthesis)[4].text(), "static int squares[SIZE]", "the faulty file is given")
+	require.Contains(t, b.asked(runs.Synthesis)[4].text(), "static int squares[SIZE]", "the faulty file is given")
 	require.InDelta(t, 1.8, oneCall.Effort.CostPerResolved.Value, 1e-9)
 
 	origin := report.Evaluations[0]
@@ -130,7 +130,7 @@ func TestCancellingOneRunOfAnEvaluationSparesTheOthers(t *testing.T) {
 	b.asSuite()
 	b.addCase("second", "4", "")
 	b.serve(func(w http.ResponseWriter, r *http.Request, got request) {
-		if got.phase == record.Synthesis && got.nth <= 2 {
+		if got.phase == runs.Synthesis && got.nth <= 2 {
 			<-r.Context().Done()
 			return
 		}
@@ -138,7 +138,7 @@ func TestCancellingOneRunOfAnEvaluationSparesTheOthers(t *testing.T) {
 	})
 	args := []string{"suite", "-k", "1", "--parallel", "2", "--no-review", "--no-grade"}
 	first := b.eval(args...)
-	b.waitFor(func() bool { return len(b.asked(record.Synthesis)) == 2 })
+	b.waitFor(func() bool { return len(b.asked(runs.Synthesis)) == 2 })
 	require.NoError(t, first.Process.Signal(syscall.SIGINT))
 	first.ends(statusInterrupted)
 
@@ -153,9 +153,9 @@ func TestEvalResumesAndRetries(t *testing.T) {
 	b.addCase("second", "4", "")
 	b.serve(func(w http.ResponseWriter, r *http.Request, got request) {
 		switch {
-		case got.phase == record.Synthesis && got.nth == 1:
+		case got.phase == runs.Synthesis && got.nth == 1:
 			http.Error(w, "no", http.StatusUnauthorized)
-		case got.phase == record.Synthesis && got.nth == 2:
+		case got.phase == runs.Synthesis && got.nth == 2:
 			<-r.Context().Done()
 		default:
 			respond(w, competent(r.Context(), got))
@@ -163,14 +163,14 @@ func TestEvalResumesAndRetries(t *testing.T) {
 	})
 	args := []string{"suite", "-k", "1", "--parallel", "1", "--no-review", "--no-grade"}
 	first := b.eval(args...)
-	b.waitFor(func() bool { return len(b.asked(record.Synthesis)) == 2 })
+	b.waitFor(func() bool { return len(b.asked(runs.Synthesis)) == 2 })
 	require.NoError(t, first.Process.Signal(syscall.SIGINT))
 	id := regexp.MustCompile("interrupted; go on with `code-researcher eval --resume (.*)`").FindStringSubmatch(first.ends(statusInterrupted).stderr.String())[1]
 
 	report := decoded[score.Report](b.eval(args...).ends(statusOK))
 	require.Equal(t, id, report.Evaluations[0].ID, "the same command goes on")
 	require.Equal(t, map[string]score.Status{canary + " ours": score.BadSetup, "second ours": score.Resolved}, statusesOf(report))
-	require.Len(t, b.asked(record.Analysis), 4)
+	require.Len(t, b.asked(runs.Analysis), 4)
 	require.Nil(t, report.Arms[0].Effort.CostPerResolved)
 	require.Nil(t, report.Arms[0].Grades)
 
@@ -178,7 +178,7 @@ func TestEvalResumesAndRetries(t *testing.T) {
 	report = decoded[score.Report](b.start("eval", "--resume", id, "--retry", "--json").ends(statusOK))
 	require.Equal(t, 2, report.Resolved)
 	require.Equal(t, report, decoded[score.Report](b.start("resume", id, "--json").ends(statusOK)))
-	require.Len(t, b.asked(record.Analysis), 6, "only the broken case was run again")
+	require.Len(t, b.asked(runs.Analysis), 6, "only the broken case was run again")
 }
 
 func TestEvalScoresPredictionsWithNoModel(t *testing.T) {
@@ -194,18 +194,18 @@ func TestEvalScoresPredictionsWithNoModel(t *testing.T) {
 	}
 	b.write("all_preds.jsonl", strings.Join(lines, "\n"))
 	require.NoError(t, os.Remove(b.path("suite/untried/fix.patch")))
-	require.NoError(t, evaluation.WriteEvaluation(score.Report{Version: score.Version, Evaluations: []score.Origin{{ID: "eval-earlier"}}}, b.path("out")))
+	require.NoError(t, report.WriteEvaluation(score.Report{Version: score.Version, Evaluations: []score.Origin{{ID: "eval-earlier"}}}, b.path("out")))
 
 	eval := b.eval("suite", "--predictions", "all_preds.jsonl", "--out", "out").ends(statusOK)
 	require.Contains(t, eval.stderr.String(), "untried: the case has no known fix")
 	require.Contains(t, eval.stderr.String(), "the report of eval-earlier will be replaced")
 	report := decoded[score.Report](eval)
 	require.Equal(t, map[string]score.Status{canary + " agentless": score.Resolved, "untried agentless": score.Unresolved}, statusesOf(report))
-	var verdicts []record.Verdict
+	var verdicts []runs.Verdict
 	for _, row := range report.Trajectories[:4] {
 		verdicts = append(verdicts, row.Verdict)
 	}
-	require.Equal(t, []record.Verdict{record.StillCrashes, record.DoesNotApply, "", record.Accepted}, verdicts)
+	require.Equal(t, []runs.Verdict{runs.StillCrashes, runs.DoesNotApply, "", runs.Accepted}, verdicts)
 	require.Equal(t, score.Mean{Value: 0.125, Of: 2}, report.Arms[0].PassAt[0].Mean)
 	require.Equal(t, score.Effort{}, report.Arms[0].Effort)
 	require.Equal(t, score.Context{}, report.Arms[0].Context)

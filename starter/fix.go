@@ -13,10 +13,9 @@ import (
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/ledger"
 	"github.com/code-researcher/code-researcher/internal/mail"
-	"github.com/code-researcher/code-researcher/internal/publish"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/report"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/syzbot"
@@ -125,8 +124,8 @@ func needSandbox(ctx context.Context, settings config.Checking) error {
 
 // launch records a new run, and then drives it or hands it over.
 func (a *app) launch(ctx context.Context, job activities.Job, to delivery) (err error) {
-	run := record.Run{
-		Version: record.Version, ID: record.NewID(job.Case.Project), Project: job.Case.Project, Commit: job.Case.Commit,
+	run := runs.Run{
+		Version: runs.Version, ID: runs.NewID(job.Case.Project), Project: job.Case.Project, Commit: job.Case.Commit,
 		Started: time.Now(), Branch: to.branch, Detached: to.detach, Cluster: worker.Cluster(),
 	}
 	with, err := a.equip(ctx, run, job)
@@ -136,13 +135,13 @@ func (a *app) launch(ctx context.Context, job activities.Job, to delivery) (err 
 	if run.Out, err = filepath.Abs(cmp.Or(to.out, a.state.Join("results", run.ID))); err != nil {
 		return err
 	}
-	if err := cmp.Or(a.checkBranch(ctx, run, job.Case), publish.PrepareRun(run.Out)); err != nil {
+	if err := cmp.Or(a.checkBranch(ctx, run, job.Case), report.PrepareRun(run.Out)); err != nil {
 		return err
 	}
 	if run.Job, err = store.Save(ctx, a.blobs, job); err != nil {
 		return err
 	}
-	s := &session{app: a, ledger: ledger.Ledger{Blobs: a.blobs, ID: run.ID}, run: run, job: job}
+	s := &session{app: a, ledger: runs.Ledger{Blobs: a.blobs, ID: run.ID}, run: run, job: job}
 	if ctx, err = s.connect(ctx); err != nil {
 		return err
 	}
@@ -156,7 +155,7 @@ func (a *app) launch(ctx context.Context, job activities.Job, to delivery) (err 
 	return s.drive(ctx, with)
 }
 
-func (a *app) checkBranch(ctx context.Context, run record.Run, pinned config.Pinned) error {
+func (a *app) checkBranch(ctx context.Context, run runs.Run, pinned config.Pinned) error {
 	switch {
 	case run.Branch == "":
 		return nil

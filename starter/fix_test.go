@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/internal/model"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 func TestFixEndToEnd(t *testing.T) {
@@ -22,11 +22,11 @@ func TestFixEndToEnd(t *testing.T) {
 	b.write("case/notes.md", "Indexes start at zero.")
 	fix := b.fix(append(withInput("case/input.txt"),
 		"--hint", "Look at the bound.", "--notes", "case/notes.md", "--synthesis-model", "writer", "--branch", "mended")...).ends(statusOK)
-	result := decoded[record.Result](fix)
+	result := decoded[runs.Result](fix)
 
-	require.Equal(t, record.Accepted, result.Verdict)
-	require.Equal(t, record.Usage{Calls: 4, Prompt: 3600, Completion: 400}, result.Usage)
-	require.Equal(t, record.Accurate, result.Candidates[0].Review.Grade)
+	require.Equal(t, runs.Accepted, result.Verdict)
+	require.Equal(t, model.Usage{Calls: 4, Prompt: 3600, Completion: 400}, result.Usage)
+	require.Equal(t, runs.Accurate, result.Candidates[0].Review.Grade)
 	require.Equal(t, []string{"table.c", "table.h"}, result.Trajectories[0].Files)
 	require.JSONEq(t, fix.stdout.String(), b.read("out/result.json"))
 	require.Contains(t, b.read("out/report.html"), "The bound is off by one.")
@@ -37,15 +37,15 @@ func TestFixEndToEnd(t *testing.T) {
 	b.repo.Git("apply", b.path("out/fix.patch"))
 	require.Equal(t, mended, b.read("case/src/table.c"), "the model's spaces became the file's tabs")
 
-	analysis := b.asked(record.Analysis)
+	analysis := b.asked(runs.Analysis)
 	for _, shown := range []string{"index 4 out of bounds", harnessSource, `"4"`, "Look at the bound.", "Indexes start at zero."} {
 		require.Contains(t, analysis[0].text(), shown)
 	}
 	require.InDelta(t, 0.6, analysis[0].Temperature, 1e-6)
 	require.Equal(t, analysis[0].Messages, analysis[1].Messages[:2], "the prompt only grows")
 	require.Contains(t, analysis[1].Messages[3].Content, "table: look up squares")
-	require.Equal(t, "writer", b.asked(record.Synthesis)[0].Model)
-	require.NotContains(t, b.asked(record.Reviewing)[0].text(), "off by one", "the reviewer sees no reasoning")
+	require.Equal(t, "writer", b.asked(runs.Synthesis)[0].Model)
+	require.NotContains(t, b.asked(runs.Reviewing)[0].text(), "off by one", "the reviewer sees no reasoning")
 
 	call := decoded[shownCall](b.start("show", result.Run, "--step", "2", "--json").ends(statusOK))
 	require.Equal(t, analysis[1].Messages, call.Prompt.Messages)
@@ -54,10 +54,10 @@ func TestFixEndToEnd(t *testing.T) {
 	require.Equal(t, "accepted", b.onlyRun().State)
 	b.requireNoKey()
 
-	second := decoded[record.Result](b.start("revise", result.Run, "--comment", "Mind negative indexes.", "--json").ends(statusOK))
+	second := decoded[runs.Result](b.start("revise", result.Run, "--comment", "Mind negative indexes.", "--json").ends(statusOK))
 	require.NotEqual(t, result.Run, second.Run)
 	for _, shown := range []string{"Mind negative indexes.", "+\tif (" + goodCondition, "I will read it."} {
-		require.Contains(t, b.asked(record.Analysis)[2].text(), shown)
+		require.Contains(t, b.asked(runs.Analysis)[2].text(), shown)
 	}
 }
 
@@ -78,25 +78,25 @@ func TestMistakesAndRejectionsGoBackToTheModel(t *testing.T) {
 		rewrite("index > SIZE || index < 0"), rewrite(goodCondition),
 	}
 	b.script(func(ctx context.Context, r request) string {
-		if r.phase == record.Synthesis {
+		if r.phase == runs.Synthesis {
 			return tries[r.nth-1]
 		}
 		return competent(ctx, r)
 	})
-	result := decoded[record.Result](b.fix().ends(statusOK))
+	result := decoded[runs.Result](b.fix().ends(statusOK))
 
-	var verdicts []record.Verdict
+	var verdicts []runs.Verdict
 	for _, candidate := range result.Candidates {
 		verdicts = append(verdicts, candidate.Verdict)
 	}
-	require.Equal(t, []record.Verdict{record.Accepted, record.StillCrashes, record.BuildFails}, verdicts)
-	synthesis := b.asked(record.Synthesis)
+	require.Equal(t, []runs.Verdict{runs.Accepted, runs.StillCrashes, runs.BuildFails}, verdicts)
+	synthesis := b.asked(runs.Synthesis)
 	for i, temperature := range []float32{0, 0.3, 0.6, 0, 0} {
 		require.InDelta(t, temperature, synthesis[i].Temperature, 1e-6)
 	}
 	require.Contains(t, synthesis[1].text(), `did you mean "lookup"?`)
 	require.Contains(t, synthesis[2].text(), "no complete <patch>")
-	require.Regexp(t, `(?s)\+\tif \(index >= LIMIT\).*build-fails.*LIMIT. undeclared`, b.asked(record.Analysis)[2].text())
+	require.Regexp(t, `(?s)\+\tif \(index >= LIMIT\).*build-fails.*LIMIT. undeclared`, b.asked(runs.Analysis)[2].text())
 	require.Regexp(t, `(?s)build-fails.*still-crashes`, synthesis[4].text())
 	b.keepHistories("accepted-on-retry")
 }
@@ -105,9 +105,9 @@ func TestMistakesAndRejectionsGoBackToTheModel(t *testing.T) {
 func TestPaperProfile(t *testing.T) {
 	b := newBench(t)
 	b.script(func(ctx context.Context, r request) string {
-		if r.phase == record.Synthesis {
+		if r.phase == runs.Synthesis {
 			return rewrite("index > SIZE || index < 0")
-		} else if r.phase == record.Analysis && r.nth == 2 {
+		} else if r.phase == runs.Analysis && r.nth == 2 {
 			return "<actions>\nread_lines(\"table.c\", 1, 3)\n</actions>"
 		}
 		return competent(ctx, r)
@@ -115,53 +115,53 @@ func TestPaperProfile(t *testing.T) {
 	require.NoError(t, os.Mkdir(b.path("out"), 0o755))
 	b.write("out/result.json", `{"run": "earlier"}`)
 	b.write("out/fix.patch", "an earlier run's")
-	result := decoded[record.Result](b.fix("--profile", "paper").ends(statusNoPatch))
+	result := decoded[runs.Result](b.fix("--profile", "paper").ends(statusNoPatch))
 
-	require.Equal(t, record.StillCrashes, result.Verdict)
+	require.Equal(t, runs.StillCrashes, result.Verdict)
 	require.Equal(t, "The bound is off by one.", result.Hypothesis)
 	require.NoFileExists(t, b.path("out/fix.patch"))
-	require.Len(t, b.asked(record.Synthesis), 1, "no second round")
-	require.Len(t, b.asked(record.Filter), 1, "the memory is filtered however small")
-	opening := b.asked(record.Analysis)[0].text()
+	require.Len(t, b.asked(runs.Synthesis), 1, "no second round")
+	require.Len(t, b.asked(runs.Filter), 1, "the memory is filtered however small")
+	opening := b.asked(runs.Analysis)[0].text()
 	for _, extra := range []string{"find_references", "read_lines", "blame", "show_commit", "Where the report points", "second argument"} {
 		require.NotContains(t, opening, extra)
 	}
-	require.Contains(t, b.asked(record.Analysis)[2].text(), "read_lines is turned off")
-	synthesis := b.asked(record.Synthesis)[0].text()
+	require.Contains(t, b.asked(runs.Analysis)[2].text(), "read_lines is turned off")
+	synthesis := b.asked(runs.Synthesis)[0].text()
 	require.Contains(t, synthesis, "return squares[index];")
 	require.NotContains(t, synthesis, "#define SIZE", "the filter kept only the first result")
 	require.NotContains(t, synthesis, "<subject>")
 
 	b.fix("--profile", "paper", "--max-calls", "0", "--synthesis-temperatures", "0").ends(statusNoPatch)
-	require.Len(t, b.asked(record.Analysis), 3)
+	require.Len(t, b.asked(runs.Analysis), 3)
 }
 
 func TestPaperProfileAsksForNoReview(t *testing.T) {
 	b := newBench(t)
 	b.script(competent)
-	result := decoded[record.Result](b.fix("--profile", "paper", "--no-commit-search", "--confidence-time", "1h").ends(statusOK))
+	result := decoded[runs.Result](b.fix("--profile", "paper", "--no-commit-search", "--confidence-time", "1h").ends(statusOK))
 	require.Equal(t, 3, result.Baseline.Runs)
-	require.Empty(t, b.asked(record.Reviewing))
-	require.NotContains(t, b.asked(record.Analysis)[1].text(), "table: look up squares")
+	require.Empty(t, b.asked(runs.Reviewing))
+	require.NotContains(t, b.asked(runs.Analysis)[1].text(), "table: look up squares")
 	for _, check := range result.Candidates[0].Checks {
 		published := check.Name == "applies" || check.Name == "builds" || check.Name == "reproducer"
-		require.Equal(t, published, check.Status == record.Passed, check.Name)
+		require.Equal(t, published, check.Status == runs.Passed, check.Name)
 	}
 }
 
 func TestTheFirstConvincingPatchStopsTheRest(t *testing.T) {
 	b := newBench(t)
 	b.script(func(ctx context.Context, r request) string {
-		if r.phase == record.Analysis && len(r.Messages) == 2 && r.nth > 1 {
+		if r.phase == runs.Analysis && len(r.Messages) == 2 && r.nth > 1 {
 			<-ctx.Done()
 		}
 		return competent(ctx, r)
 	})
-	var endings []record.Ending
-	for _, trajectory := range decoded[record.Result](b.fix("-k", "3").ends(statusOK)).Trajectories {
+	var endings []runs.Ending
+	for _, trajectory := range decoded[runs.Result](b.fix("-k", "3").ends(statusOK)).Trajectories {
 		endings = append(endings, trajectory.Ending)
 	}
-	require.ElementsMatch(t, []record.Ending{record.PatchAccepted, record.Stopped, record.Stopped}, endings)
+	require.ElementsMatch(t, []runs.Ending{runs.PatchAccepted, runs.Stopped, runs.Stopped}, endings)
 	b.keepHistories("first-wins")
 }
 
@@ -169,25 +169,25 @@ func TestADoubtedPatchDoesNotStopTheRest(t *testing.T) {
 	b := newBench(t)
 	b.script(func(ctx context.Context, r request) string {
 		switch {
-		case r.phase == record.Synthesis && r.nth == 1:
+		case r.phase == runs.Synthesis && r.nth == 1:
 			return rewrite("index >= SIZE")
-		case r.phase == record.Synthesis:
-			b.waitFor(func() bool { return len(b.asked(record.Reviewing)) > 0 })
-		case r.phase == record.Reviewing && r.nth == 1:
+		case r.phase == runs.Synthesis:
+			b.waitFor(func() bool { return len(b.asked(runs.Reviewing)) > 0 })
+		case r.phase == runs.Reviewing && r.nth == 1:
 			return "<opinion>Negative indexes remain.</opinion><grade>incomplete</grade>"
 		}
 		return competent(ctx, r)
 	})
-	candidates := decoded[record.Result](b.fix("-k", "2").ends(statusOK)).Candidates
+	candidates := decoded[runs.Result](b.fix("-k", "2").ends(statusOK)).Candidates
 	require.Len(t, candidates, 2)
 	require.Contains(t, candidates[0].Diff, goodCondition)
-	require.Equal(t, record.Incomplete, candidates[1].Review.Grade)
+	require.Equal(t, runs.Incomplete, candidates[1].Review.Grade)
 }
 
 func TestAllLetsEveryTrajectoryFinishAndEqualPatchesAgree(t *testing.T) {
 	b := newBench(t)
 	b.script(competent)
-	result := decoded[record.Result](b.fix("-k", "3", "--all").ends(statusOK))
+	result := decoded[runs.Result](b.fix("-k", "3", "--all").ends(statusOK))
 	require.Len(t, result.Candidates, 3)
 	require.Equal(t, 2, result.Candidates[0].Agreeing)
 	verdicts, err := filepath.Glob(b.path("state/store/runs/*/verdicts/*"))
@@ -198,14 +198,14 @@ func TestAllLetsEveryTrajectoryFinishAndEqualPatchesAgree(t *testing.T) {
 func TestUnusableRepliesCountAgainstTheBudget(t *testing.T) {
 	b := newBench(t)
 	b.script(func(context.Context, request) string { return "Let me think about it." })
-	result := decoded[record.Result](b.fix("--max-tokens", "2500").ends(statusNoPatch))
-	require.Equal(t, record.OutOfTokens, result.Trajectories[0].Ending)
+	result := decoded[runs.Result](b.fix("--max-tokens", "2500").ends(statusNoPatch))
+	require.Equal(t, runs.OutOfTokens, result.Trajectories[0].Ending)
 	require.Equal(t, 3000, result.Usage.Tokens())
 
 	fix := b.fix("--max-cost", "3.5", "--price-output", "10000", "--max-output-tokens", "100").ends(statusNoPatch)
 	require.NotContains(t, fix.stderr.String(), "unusable reply: the model was not asked")
-	result = decoded[record.Result](fix)
-	require.Equal(t, record.OutOfMoney, result.Trajectories[0].Ending)
+	result = decoded[runs.Result](fix)
+	require.Equal(t, runs.OutOfMoney, result.Trajectories[0].Ending)
 	require.InDelta(t, 3, result.Usage.Cost, 1e-9, "a call costs 1, and the fourth is not made")
 	require.Contains(t, result.Summary, "could pass --max-cost 3.5")
 }
@@ -213,14 +213,14 @@ func TestUnusableRepliesCountAgainstTheBudget(t *testing.T) {
 func TestARepeatedActionIsNotRunAgainAndCallsAreBounded(t *testing.T) {
 	b := newBench(t)
 	b.script(func(ctx context.Context, r request) string {
-		if r.phase == record.Analysis {
+		if r.phase == runs.Analysis {
 			return "<think><actions>search_code(\"draft\")</actions></think><actions>search_definition(lookup)</actions>"
 		}
 		return competent(ctx, r)
 	})
 	fix := b.fix().ends(statusOK)
-	require.Len(t, b.asked(record.Analysis), 15)
-	require.Contains(t, b.asked(record.Analysis)[14].text(), "is repeated")
+	require.Len(t, b.asked(runs.Analysis), 15)
+	require.Contains(t, b.asked(runs.Analysis)[14].text(), "is repeated")
 	require.Equal(t, 1, strings.Count(fix.stderr.String(), "search_"))
 }
 
@@ -241,7 +241,7 @@ func TestProviderTrouble(t *testing.T) {
 	b := newBench(t)
 	b.serve(func(w http.ResponseWriter, r *http.Request, got request) {
 		switch {
-		case got.Model == "flaky" && got.nth == 1 && got.phase == record.Analysis:
+		case got.Model == "flaky" && got.nth == 1 && got.phase == runs.Analysis:
 			w.Header().Set("Retry-After", "2")
 			http.Error(w, "slow down", http.StatusTooManyRequests)
 		case got.Model == "down":
@@ -263,11 +263,11 @@ func TestNoModelIsAskedWithoutTheCrash(t *testing.T) {
 	b := newBench(t)
 	b.script(competent)
 	b.write("case/fine.txt", "7")
-	result := decoded[record.Result](b.fix(withInput("case/fine.txt")...).ends(statusNotReproduced))
+	result := decoded[runs.Result](b.fix(withInput("case/fine.txt")...).ends(statusNotReproduced))
 	require.Contains(t, result.Summary, "did not crash in 3 runs (exit status 1)")
 
 	b.write("report.txt", "harness: table.c:7: lookup: Assertion `index != 3' failed.\n")
-	result = decoded[record.Result](b.fix("--crash", "report.txt").ends(statusNotReproduced))
+	result = decoded[runs.Result](b.fix("--crash", "report.txt").ends(statusNotReproduced))
 	require.Contains(t, result.Summary, "is not the reported")
 	require.Empty(t, b.asked())
 }
@@ -277,8 +277,8 @@ func TestAReportWithNoReproducerGivesAnUnverifiedPatch(t *testing.T) {
 	b.script(competent)
 	b.write("case/report.txt", "table.c:9:16: runtime error: index 4 out of bounds for type 'int [4]'\n")
 	b.write("case/case.yaml", "repo: src\ncrash: report.txt\nbuild: cc -c table.c\n")
-	result := decoded[record.Result](b.fix().ends(statusNoPatch))
-	require.Equal(t, record.Unverified, result.Verdict)
+	result := decoded[runs.Result](b.fix().ends(statusNoPatch))
+	require.Equal(t, runs.Unverified, result.Verdict)
 	require.Contains(t, strings.ToLower(b.read("out/fix.patch")), "unverified")
 }
 
@@ -318,7 +318,7 @@ func TestValidate(t *testing.T) {
 		b.write("case/src/table.c", strings.Replace(tableSource, "index > SIZE", condition, 1))
 		b.write("my.patch", b.repo.Git("diff"))
 		result := decoded[validation](b.start(append([]string{"validate", "case", "--patch", "my.patch", "--json"}, b.flags...)...).ends(status))
-		require.Equal(t, map[int]record.Verdict{statusOK: record.Accepted, statusNoPatch: record.StillCrashes}[status], result.Verdict)
+		require.Equal(t, map[int]runs.Verdict{statusOK: runs.Accepted, statusNoPatch: runs.StillCrashes}[status], result.Verdict)
 		require.NotNil(t, result.Concerns)
 	}
 }

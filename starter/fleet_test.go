@@ -15,7 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
@@ -48,7 +48,7 @@ func newFleet(t *testing.T) *fleet {
 	f.repo.Git("config", "user.name", "Grace")
 	f.repo.Git("config", "user.email", "grace@example.org")
 	f.script(func(ctx context.Context, r request) string {
-		if r.phase == record.Synthesis && strings.Contains(r.text(), "take your time") {
+		if r.phase == runs.Synthesis && strings.Contains(r.text(), "take your time") {
 			return rewrite(goodCondition + " " + slow)
 		}
 		return competent(ctx, r)
@@ -65,8 +65,8 @@ func (c *cluster) submit(flags ...string) string {
 	return decoded[listed](c.fix(append(flags, "--detach")...).ends(statusOK)).Run
 }
 
-func (c *cluster) result(run string, status int) record.Result {
-	return decoded[record.Result](c.start("resume", run, "--json").ends(status))
+func (c *cluster) result(run string, status int) runs.Result {
+	return decoded[runs.Result](c.start("resume", run, "--json").ends(status))
 }
 
 // hosts returns the build host that has a tree, and the one that has none.
@@ -113,7 +113,7 @@ func TestFleetKeepsToTheWarmHostWhileItIsBusyAndMovesWhenItIsKilled(t *testing.T
 	f.waitForSlowBuild()
 	require.NoError(t, warm.Process.Kill())
 	killed, calls := time.Now(), len(f.asked())
-	require.Equal(t, record.Accepted, f.result(moved, statusOK).Verdict)
+	require.Equal(t, runs.Accepted, f.result(moved, statusOK).Verdict)
 	t.Log("from the kill to the result:", time.Since(killed).Round(time.Second))
 	require.True(t, cold.compiling(slow))
 	require.Len(t, f.asked(), calls+1, "only the review came after the move")

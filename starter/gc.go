@@ -12,14 +12,14 @@ import (
 
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/gitrepo"
-	"github.com/code-researcher/code-researcher/internal/ledger"
+	"github.com/code-researcher/code-researcher/internal/git"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
-	"github.com/code-researcher/code-researcher/internal/sweep"
+	"github.com/code-researcher/code-researcher/starter/internal/gc"
 )
 
 func gcCommand(a *app) *cobra.Command {
-	var options sweep.Options
+	var options gc.Options
 	var limit string
 	command := &cobra.Command{
 		Use:   "gc",
@@ -38,8 +38,8 @@ func gcCommand(a *app) *cobra.Command {
 				return err
 			}
 			options.MaxBytes = int64(size)
-			options.Needs = func() (sweep.Needs, error) { return a.needs(command.Context()) }
-			report, err := sweep.Run(command.Context(), a.state, options)
+			options.Needs = func() (gc.Needs, error) { return a.needs(command.Context()) }
+			report, err := gc.Run(command.Context(), a.state, options)
 			if err != nil {
 				return err
 			}
@@ -53,10 +53,10 @@ func gcCommand(a *app) *cobra.Command {
 }
 
 // needs lists what the unfinished runs may yet use.
-func (a *app) needs(ctx context.Context) (needs sweep.Needs, err error) {
-	ids, err := ledger.IDs(ctx, a.blobs)
+func (a *app) needs(ctx context.Context) (needs gc.Needs, err error) {
+	ids, err := runs.IDs(ctx, a.blobs)
 	for _, id := range ids {
-		need, err := a.need(ctx, ledger.Ledger{Blobs: a.blobs, ID: id})
+		need, err := a.need(ctx, runs.Ledger{Blobs: a.blobs, ID: id})
 		if err != nil {
 			return nil, fmt.Errorf("nothing was removed, since it is not known what the run %s needs: %w", id, err)
 		} else if need != nil {
@@ -66,7 +66,7 @@ func (a *app) needs(ctx context.Context) (needs sweep.Needs, err error) {
 	return needs, err
 }
 
-func (a *app) need(ctx context.Context, records ledger.Ledger) (*sweep.Need, error) {
+func (a *app) need(ctx context.Context, records runs.Ledger) (*gc.Need, error) {
 	if result, err := records.Result(ctx); result != nil || err != nil {
 		return nil, err
 	}
@@ -77,8 +77,8 @@ func (a *app) need(ctx context.Context, records ledger.Ledger) (*sweep.Need, err
 		return nil, err
 	}
 	job, err := store.Load[activities.Job](ctx, a.blobs, run.Job)
-	need := &sweep.Need{Run: run.ID, Commit: run.Commit, Kernel: job.Case.Kernel != nil}
-	if repo, err := gitrepo.Open(ctx, job.Case.Repo); err == nil {
+	need := &gc.Need{Run: run.ID, Commit: run.Commit, Kernel: job.Case.Kernel != nil}
+	if repo, err := git.Open(ctx, job.Case.Repo); err == nil {
 		need.CommonDir = repo.CommonDir
 	}
 	var errRepo, errFiles error
@@ -87,7 +87,7 @@ func (a *app) need(ctx context.Context, records ledger.Ledger) (*sweep.Need, err
 	return need, errors.Join(err, errRepo, errFiles)
 }
 
-func (a *app) printSweep(report sweep.Report) {
+func (a *app) printSweep(report gc.Report) {
 	size := func(bytes int64) string { return humanize.Bytes(uint64(bytes)) }
 	verb := "Removed"
 	if report.DryRun {

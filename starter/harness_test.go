@@ -16,11 +16,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/code-researcher/code-researcher/internal/gitrepo/gittest"
+	"github.com/code-researcher/code-researcher/internal/git/gittest"
 	"github.com/code-researcher/code-researcher/internal/model"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/model/modeltest"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
-	"github.com/code-researcher/code-researcher/internal/scripted"
 	"github.com/code-researcher/code-researcher/internal/state"
 )
 
@@ -56,12 +56,12 @@ type bench struct {
 // request is one call that the scripted model got.
 type request struct {
 	model.Request
-	phase record.Kind
+	phase runs.Kind
 	// nth counts the calls of this phase, over all trajectories.
 	nth int
 }
 
-func (r request) text() string { return scripted.Text(r.Request) }
+func (r request) text() string { return modeltest.Text(r.Request) }
 
 const tableSource = `#include "table.h"
 
@@ -130,7 +130,7 @@ func (b *bench) serve(handle func(http.ResponseWriter, *http.Request, request)) 
 			http.NotFound(w, r)
 			return
 		}
-		got.phase = scripted.Phase(got.Request)
+		got.phase = modeltest.Phase(got.Request)
 		b.mu.Lock()
 		for _, earlier := range append(b.requests, got) {
 			if earlier.phase == got.phase {
@@ -150,9 +150,9 @@ func (b *bench) script(reply func(context.Context, request) string) {
 	b.serve(func(w http.ResponseWriter, r *http.Request, got request) { respond(w, reply(r.Context(), got)) })
 }
 
-var respond = scripted.Respond
+var respond = modeltest.Respond
 
-func (b *bench) asked(phases ...record.Kind) []request {
+func (b *bench) asked(phases ...runs.Kind) []request {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(b.requests), func(r request) bool { return phases != nil && !slices.Contains(phases, r.phase) })
@@ -175,13 +175,13 @@ const goodCondition = "index < 0 || index >= SIZE"
 // competent is a model that researches for two steps and gets everything right.
 func competent(_ context.Context, r request) string {
 	switch {
-	case r.phase == record.Analysis && len(r.Messages) == 2:
+	case r.phase == runs.Analysis && len(r.Messages) == 2:
 		return "I will read it.\n<actions>\nsearch_definition(\"lookup\")\nsearch_code(\"SIZE\")\nsearch_commits(\"squares\")\n</actions>"
-	case r.phase == record.Analysis:
+	case r.phase == runs.Analysis:
 		return "The bound is wrong.\n<actions>\ndone\n</actions>"
-	case r.phase == record.Filter:
+	case r.phase == runs.Filter:
 		return "<keep>1</keep>"
-	case r.phase == record.Synthesis:
+	case r.phase == runs.Synthesis:
 		return rewrite(goodCondition)
 	}
 	return "<opinion>It mends the bound.</opinion><grade>accurate</grade>"

@@ -8,7 +8,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
-	"github.com/code-researcher/code-researcher/internal/gitrepo"
+	"github.com/code-researcher/code-researcher/internal/git"
 	"github.com/code-researcher/code-researcher/internal/text"
 	"github.com/code-researcher/code-researcher/tools"
 )
@@ -23,7 +23,7 @@ func (s *source) addFlags(command *cobra.Command) {
 
 // withSearcher opens a source, showing progress for whatever must be indexed, and runs use.
 func (a *app) withSearcher(ctx context.Context, from source, use func(s *tools.Searcher, commit string) error) error {
-	repo, err := gitrepo.Open(ctx, from.repo)
+	repo, err := git.Open(ctx, from.repo)
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/scaffold"
+	"github.com/code-researcher/code-researcher/starter/internal/scaffold"
 )
 
 // initialised is the result of `init`.

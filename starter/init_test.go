@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/config"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 // The source needs a flag that only the project's own build files give.
@@ -58,7 +58,7 @@ func TestTheCaseThatInitWritesJudgesAPatch(t *testing.T) {
 			require.Equal(t, initialised{File: "case/src/case.yaml", Kind: kind}, wrote)
 			result := decoded[validation](b.start(slices.Concat([]string{"validate", wrote.File, "--patch", "my.patch", "--json"}, b.flags)...).ends(statusOK))
 			require.Equal(t, "ASan: heap-buffer-overflow Write in main", result.Baseline.Title)
-			require.Equal(t, record.Passed, result.Baseline.Tests)
+			require.Equal(t, runs.Passed, result.Baseline.Tests)
 		})
 	}
 }

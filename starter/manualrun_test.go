@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/internal/demo"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 )
 
@@ -47,7 +47,7 @@ func newNewcomer(t *testing.T, program string) newcomer {
 	n.shell = []string{asCommand + "=1", "HOME=" + n.dir, "PATH=" + n.path("bin") + ":" + os.Getenv("PATH")}
 	n.script(func(_ context.Context, r request) string {
 		nth := 1
-		if r.phase == record.Analysis {
+		if r.phase == runs.Analysis {
 			nth = len(r.Messages) / 2
 		}
 		reply, _ := demo.Reply(r.phase, nth) // an empty one fails the run

@@ -11,7 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/require"
 
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/starter/internal/inquiry"
 )
 
@@ -108,9 +108,9 @@ func TestAnAgentValidatesOnlyTheCaseAsItWasAtTheStart(t *testing.T) {
 	a.refuses("no tracked file differs", "validate", toolArguments{})
 	a.refuses("is over 4 MiB", "validate", toolArguments{"patch": idlePatch + strings.Repeat("x", 4<<20)})
 
-	require.Equal(t, record.StillCrashes, toolResult[validation](a, "validate", toolArguments{"patch": idlePatch}).Verdict)
+	require.Equal(t, runs.StillCrashes, toolResult[validation](a, "validate", toolArguments{"patch": idlePatch}).Verdict)
 	b.write("case/src/table.c", strings.Replace(tableSource, "index > SIZE", goodCondition, 1))
-	require.Equal(t, record.Accepted, toolResult[validation](a, "validate", toolArguments{}).Verdict)
+	require.Equal(t, runs.Accepted, toolResult[validation](a, "validate", toolArguments{}).Verdict)
 	require.Equal(t, "M table.c", b.repo.Git("status", "--porcelain"))
 }
 
@@ -130,7 +130,7 @@ func TestALongCallReportsProgressAndCanBeCancelled(t *testing.T) {
 	require.ErrorIs(t, <-ended, context.Canceled)
 
 	b.write("case/case.yaml", caseFile) // the same build tree, which the cancelled call must have given up
-	require.Equal(t, record.StillCrashes, toolResult[validation](a, "validate", toolArguments{"case": "case", "patch": idlePatch}).Verdict)
+	require.Equal(t, runs.StillCrashes, toolResult[validation](a, "validate", toolArguments{"case": "case", "patch": idlePatch}).Verdict)
 
 	b.write("case/case.yaml", caseFile+"crash: '-'\n") // standard input must not be the protocol's
 	a.refuses("holds no crash report", "validate", toolArguments{"case": "case", "patch": idlePatch})

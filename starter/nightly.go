@@ -12,9 +12,9 @@ import (
 
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/backlog"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/night"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 // maxBackOff keeps its doublings far from overflow.
@@ -32,8 +32,8 @@ func nightlyCommand(a *app) *cobra.Command {
 	command.AddCommand(nightlyAddCommand(a), nightlyListCommand(a), nightlyRunCommand(a))
 	command.AddCommand(scheduleCommands(a)...)
 	command.AddCommand(
-		backlogCommand(a, "skip", "Leave crashes out of every night", night.Skipped),
-		backlogCommand(a, "retry", "Have the next night work on crashes again, skipped or not", night.Requested),
+		backlogCommand(a, "skip", "Leave crashes out of every night", backlog.Skipped),
+		backlogCommand(a, "retry", "Have the next night work on crashes again, skipped or not", backlog.Requested),
 	)
 	return command
 }
@@ -72,11 +72,11 @@ func (f *nightFlags) add(flags *pflag.FlagSet) {
 // makePlan checks the flags, and makes them independent of the working folder. With no name, the plan is named after its sources.
 func (a *app) makePlan(f nightFlags, name string) (plan activities.NightPlan, err error) {
 	plan = f.plan
-	plan.Version, plan.Policy.NeedReproducer = night.Version, plan.Policy.NeedReproducer || plan.Onto != ""
+	plan.Version, plan.Policy.NeedReproducer = backlog.Version, plan.Policy.NeedReproducer || plan.Onto != ""
 	if plan.Template, err = config.NewTemplate(f.caseFile, f.keys); err != nil {
 		return plan, err
 	}
-	err = cmp.Or(checkSources(plan), plan.Syzbot.Check(), plan.Settings.Check(), plan.Limits.Check(plan.Appetite()), night.CheckWebhook(f.webhook),
+	err = cmp.Or(checkSources(plan), plan.Syzbot.Check(), plan.Settings.Check(), plan.Limits.Check(plan.Appetite()), backlog.CheckWebhook(f.webhook),
 		absoluteFolders(plan.Inputs), absoluteFolders(plan.Syzkaller), needGit())
 	if err != nil {
 		return plan, err
@@ -86,7 +86,7 @@ func (a *app) makePlan(f nightFlags, name string) (plan activities.NightPlan, er
 	}
 	sources := fmt.Appendf(nil, "%q %q %q %q %q %q", plan.Template.File, plan.Template.Keys.Repo, plan.Onto, plan.Inputs, plan.Syzkaller, plan.Syzbot)
 	label := filepath.Base(filepath.Dir(cmp.Or(plan.Template.File, "crashes/")))
-	plan.Name = cmp.Or(name, fmt.Sprintf("%.30s-%.6s", record.Slug(label), night.Fingerprint(sources)))
+	plan.Name = cmp.Or(name, fmt.Sprintf("%.30s-%.6s", runs.Slug(label), backlog.Fingerprint(sources)))
 	plan.Out, err = filepath.Abs(cmp.Or(plan.Out, a.state.Join("results", "nightly", plan.Name)))
 	return plan, err
 }
@@ -149,12 +149,12 @@ func prepareOut(plan activities.NightPlan) error {
 
 // markedCrash is what skip and retry print for each crash.
 type markedCrash struct {
-	ID    string      `json:"crash"`
-	Title string      `json:"title"`
-	State night.State `json:"state"`
+	ID    string        `json:"crash"`
+	Title string        `json:"title"`
+	State backlog.State `json:"state"`
 }
 
-func backlogCommand(a *app, verb, short string, to night.State) *cobra.Command {
+func backlogCommand(a *app, verb, short string, to backlog.State) *cobra.Command {
 	command := &cobra.Command{
 		Use: verb + " CRASH...", Short: short, Example: "  code-researcher nightly " + verb + " 3fa9c1", Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -163,11 +163,11 @@ func backlogCommand(a *app, verb, short string, to night.State) *cobra.Command {
 			}
 			var marked []markedCrash
 			for _, typed := range args {
-				backlog, id, err := night.Find(command.Context(), a.state, a.blobs, typed)
+				crashes, id, err := backlog.Find(command.Context(), a.state, a.blobs, typed)
 				if err != nil {
 					return err
 				}
-				entry, err := backlog.Update(command.Context(), id, func(e *night.Entry) { e.Skipped, e.Requested = to == night.Skipped, to == night.Requested })
+				entry, err := crashes.Update(command.Context(), id, func(e *backlog.Entry) { e.Skipped, e.Requested = to == backlog.Skipped, to == backlog.Requested })
 				if err != nil {
 					return err
 				}

@@ -14,10 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/backlog"
 	"github.com/code-researcher/code-researcher/internal/crash"
-	"github.com/code-researcher/code-researcher/internal/gitrepo/gittest"
-	"github.com/code-researcher/code-researcher/internal/night"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/git/gittest"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/syzbot/syzbottest"
@@ -45,7 +45,7 @@ func TestLongNightsThatWereMissedCatchUpOnce(t *testing.T) {
 	time.Sleep(10 * time.Second)
 	require.Len(t, b.digests(), 1)
 	require.Equal(t, "Patched 1 of 1 crash.", b.digests()[0].Summary)
-	require.Empty(t, decoded[night.Digest](b.start("nightly", "run", "table", "--json").ends(statusOK)).Repairs)
+	require.Empty(t, decoded[backlog.Digest](b.start("nightly", "run", "table", "--json").ends(statusOK)).Repairs)
 	b.keepHistory("nightly-scheduled", b.digests()[0].Night)
 }
 
@@ -54,9 +54,9 @@ func TestLongNightThatRunsOutOfTime(t *testing.T) {
 	b := newFuzzedBench(t, map[string]string{"crash-1": "4", "crash-2": "x"})
 	b.script(stuck)
 	b.nightly("run", "--dry-run").ends(statusOK)
-	digest := decoded[night.Digest](b.nightly("run", "--night-time", "20s", "--parallel", "1").ends(statusOK))
-	require.Equal(t, night.OutOfTime, digest.Ending)
-	require.Equal(t, record.OutcomeCancelled, digest.Repairs[0].Outcome)
+	digest := decoded[backlog.Digest](b.nightly("run", "--night-time", "20s", "--parallel", "1").ends(statusOK))
+	require.Equal(t, backlog.OutOfTime, digest.Ending)
+	require.Equal(t, runs.OutcomeCancelled, digest.Repairs[0].Outcome)
 	require.Len(t, digest.Waiting, 1)
 	require.Equal(t, 2, decoded[previewed](b.nightly("run", "--dry-run").ends(statusOK)).Due)
 	b.keepHistory("nightly-time-limit", digest.Night)
@@ -141,7 +141,7 @@ func realKernelCrash(t *testing.T, root, folder string) syzbottest.Crash {
 }
 
 func mendsADFS(_ context.Context, r request) string {
-	if r.phase != record.Synthesis {
+	if r.phase != runs.Synthesis {
 		return "<actions>\ndone\n</actions>"
 	}
 	return "<hypothesis>A disc record may have no zones.</hypothesis><subject>fs/adfs: refuse a disc with no zones</subject>\n" +
@@ -178,8 +178,8 @@ func TestSyzbotWithARealKernel(t *testing.T) {
 	dashboard.Set(bug)
 
 	dashboard.Refuse(http.StatusTooManyRequests, http.StatusInternalServerError)
-	result := decoded[record.Result](b.withKernel("fix", dashboard.Address(bug), "--case", folder, "--out", "out"))
-	require.Equal(t, record.OutcomeAccepted, result.Outcome)
+	result := decoded[runs.Result](b.withKernel("fix", dashboard.Address(bug), "--case", folder, "--out", "out"))
+	require.Equal(t, runs.OutcomeAccepted, result.Outcome)
 	require.Equal(t, found.Commit, result.Commit)
 	require.Contains(t, b.asked()[0].text(), "bisect")
 	require.Contains(t, b.read("out/fix.patch"), dashboard.Address(bug))
@@ -199,9 +199,9 @@ func TestSyzbotWithARealKernel(t *testing.T) {
 	dashboard.Set(syzbottest.Bug{Title: "KASAN: use-after-free in lost", Subsystems: bug.Subsystems, Status: http.StatusNotFound, Crashes: bug.Crashes},
 		bug, syzbottest.Bug{Title: bug.Title + " (2)", Subsystems: bug.Subsystems, Crashes: []syzbottest.Crash{found}})
 	asked := len(b.asked())
-	digest := decoded[night.Digest](b.withKernel("nightly", "run", "--syzbot", dashboard.URL+"/upstream", "--subsystem", "fs,sound",
+	digest := decoded[backlog.Digest](b.withKernel("nightly", "run", "--syzbot", dashboard.URL+"/upstream", "--subsystem", "fs,sound",
 		"--repo", "mine", "--onto", "stable", "--kernel-memory", "512", "--kernel-vms", "1", "--kernel-duration", "5s"))
-	require.Len(t, digest.With(record.OutcomeNotReproduced), 2)
+	require.Len(t, digest.With(runs.OutcomeNotReproduced), 2)
 	require.Equal(t, tip, digest.Repairs[0].Commit)
 	require.Len(t, digest.NotStarted, 1)
 	require.Len(t, b.asked(), asked)

@@ -9,9 +9,9 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/code-researcher/code-researcher/activities"
-	"github.com/code-researcher/code-researcher/internal/night"
-	"github.com/code-researcher/code-researcher/internal/publish"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/backlog"
+	"github.com/code-researcher/code-researcher/internal/report"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
@@ -21,12 +21,12 @@ const (
 	timeOfNight = "Mon 2 Jan 15:04 MST"
 )
 
-func (a *app) printDigest(d night.Digest) {
+func (a *app) printDigest(d backlog.Digest) {
 	a.warnOfStock(d.Warnings, d.Problems, d.Unused, d.Failure())
 	for _, repair := range append(d.Repairs, d.NotStarted...) {
 		style, detail := plain, text.Line(repair.Summary, 2*proseWidth)
-		if repair.Outcome == record.OutcomeAccepted {
-			style, detail = green, filepath.Join(repair.Out, publish.PatchFile)
+		if repair.Outcome == runs.OutcomeAccepted {
+			style, detail = green, filepath.Join(repair.Out, report.PatchFile)
 		} else if repair.Broke() {
 			style = red
 		}
@@ -34,14 +34,14 @@ func (a *app) printDigest(d night.Digest) {
 		a.print(faint, "    %s", detail)
 	}
 	a.print(bold, "%s", d.Summary)
-	a.print(plain, "Spent %s.", spelt(night.AmountOf(d.Usage)))
+	a.print(plain, "Spent %s.", spelt(backlog.AmountOf(d.Usage)))
 	if d.Page != "" {
 		a.print(plain, "Digest: %s", d.Page)
 	}
 }
 
 // warnOfStock leaves out the problem that ends the command, which is said last.
-func (a *app) warnOfStock(warnings []string, problems, unused []night.Problem, fatal *night.Problem) {
+func (a *app) warnOfStock(warnings []string, problems, unused []backlog.Problem, fatal *backlog.Problem) {
 	a.warn(warnings...)
 	for _, problem := range problems {
 		if fatal == nil || problem != *fatal {
@@ -56,7 +56,7 @@ func (a *app) warnOfStock(warnings []string, problems, unused []night.Problem, f
 	}
 }
 
-func spelt(amount night.Amount) string {
+func spelt(amount backlog.Amount) string {
 	said := humanize.Comma(int64(amount.Tokens)) + " tokens"
 	if amount.Cost > 0 {
 		said += fmt.Sprintf(", costing %.2f", amount.Cost)
@@ -68,7 +68,7 @@ func spelt(amount night.Amount) string {
 type previewed struct {
 	activities.NightPreview
 	// Repairs is always empty.
-	Repairs []night.Repair `json:"repairs"`
+	Repairs []backlog.Repair `json:"repairs"`
 }
 
 func (a *app) previewNight(ctx context.Context, plan activities.NightPlan) error {
@@ -82,11 +82,11 @@ func (a *app) previewNight(ctx context.Context, plan activities.NightPlan) error
 	if err != nil {
 		return err
 	}
-	var failure *night.Problem
+	var failure *backlog.Problem
 	if len(preview.Crashes) == 0 && len(preview.Problems) > 0 {
 		failure = &preview.Problems[0]
 	}
-	return cmp.Or(printResult(a, previewed{preview, []night.Repair{}}, func() {
+	return cmp.Or(printResult(a, previewed{preview, []backlog.Repair{}}, func() {
 		a.warnOfStock(preview.Warnings, preview.Problems, preview.Unused, failure)
 		a.printPreview(preview)
 	}), a.statusOfNight(failure))
@@ -98,7 +98,7 @@ func (a *app) printPreview(p activities.NightPreview) {
 		if i >= p.Estimate.Crashes {
 			style = faint
 		}
-		if crash.Source == night.Inputs {
+		if crash.Source == backlog.Inputs {
 			notes = "; " + text.Count(crash.Hits, "input")
 		} else if crash.Reproducer == "" {
 			notes = "; no reproducer"
@@ -108,7 +108,7 @@ func (a *app) printPreview(p activities.NightPreview) {
 		}
 		a.print(style, "%s  %-16s  %s%s", crash.ID, crash.State, crash.Title, notes)
 	}
-	a.print(bold, "%s, with %d due.", night.Crashes(len(p.Crashes)), p.Due)
+	a.print(bold, "%s, with %d due.", backlog.Crashes(len(p.Crashes)), p.Due)
 	if p.Due == 0 {
 		return
 	}
@@ -117,6 +117,6 @@ func (a *app) printPreview(p activities.NightPreview) {
 		basis = "the mean of " + text.Count(p.Estimate.Basis, "earlier run")
 	}
 	a.print(plain, "One crash:  about %s (%s)", spelt(p.Estimate.Each), basis)
-	a.print(plain, "One night:  about %s, for %s", spelt(p.Estimate.Tonight), night.Crashes(p.Estimate.Crashes))
+	a.print(plain, "One night:  about %s, for %s", spelt(p.Estimate.Tonight), backlog.Crashes(p.Estimate.Crashes))
 	a.print(plain, "All due:    about %s", spelt(p.Estimate.Backlog))
 }

@@ -13,10 +13,10 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/code-researcher/code-researcher/activities"
+	"github.com/code-researcher/code-researcher/internal/backlog"
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/model"
-	"github.com/code-researcher/code-researcher/internal/night"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/tools"
 	"github.com/code-researcher/code-researcher/worker"
@@ -41,7 +41,7 @@ func nightlyRunCommand(a *app) *cobra.Command {
 				return a.previewNight(command.Context(), plan)
 			}
 			if len(args) == 0 {
-				if err := night.WebhookOf(a.state, plan.Name).Set(flags.webhook); err != nil {
+				if err := backlog.WebhookOf(a.state, plan.Name).Set(flags.webhook); err != nil {
 					return err
 				}
 			}
@@ -96,25 +96,25 @@ func (a *app) runNight(ctx context.Context, plan activities.NightPlan) error {
 // beginNight records the plan before the night, since a night without its plan could be neither taken up nor wound up.
 func (a *app) beginNight(ctx context.Context, plan activities.NightPlan) (activities.Night, error) {
 	n := activities.Night{
-		ID: record.NewID("night-" + plan.Name), Name: plan.Name, Cluster: worker.Cluster(),
+		ID: runs.NewID("night-" + plan.Name), Name: plan.Name, Cluster: worker.Cluster(),
 		Started: time.Now(), Deadline: time.Now().Add(plan.Limits.Time),
 	}
-	if err := store.Write(ctx, a.blobs, night.Records{ID: n.ID}.Key("plan"), plan); err != nil {
+	if err := store.Write(ctx, a.blobs, backlog.Records{ID: n.ID}.Key("plan"), plan); err != nil {
 		return n, err
 	}
 	a.say("Night %s, until %s at the latest.", n.ID, n.Deadline.Format(timeOfNight))
-	return n, store.Write(ctx, a.blobs, night.ForegroundKey(plan.Name), n)
+	return n, store.Write(ctx, a.blobs, backlog.ForegroundKey(plan.Name), n)
 }
 
 // interruptedNight returns the night to take up again, if there is one. One whose plan has changed, or whose time is up, is wound up instead.
 func (a *app) interruptedNight(ctx context.Context, connection *worker.Connection, plan activities.NightPlan) (none activities.Night, err error) {
-	n, err := store.Read[activities.Night](ctx, a.blobs, night.ForegroundKey(plan.Name))
+	n, err := store.Read[activities.Night](ctx, a.blobs, backlog.ForegroundKey(plan.Name))
 	if errors.Is(err, fs.ErrNotExist) || err == nil && n.Cluster != worker.Cluster() {
 		return none, nil
 	} else if err != nil {
 		return none, err
 	}
-	book := night.Records{Blobs: a.blobs, ID: n.ID}
+	book := backlog.Records{Blobs: a.blobs, ID: n.ID}
 	if digest, err := book.Digest(ctx); digest != nil || err != nil {
 		return none, err
 	}
@@ -146,8 +146,8 @@ func (a *app) interruptedNight(ctx context.Context, connection *worker.Connectio
 
 func (a *app) conductNight(ctx context.Context, connection *worker.Connection, n activities.Night, asked *model.Client,
 	start func(context.Context) (client.WorkflowRun, error),
-) (*night.Digest, error) {
-	book, seen := night.Records{Blobs: a.blobs, ID: n.ID}, map[string]bool{}
+) (*backlog.Digest, error) {
+	book, seen := backlog.Records{Blobs: a.blobs, ID: n.ID}, map[string]bool{}
 	printEvents := func(ctx context.Context) error {
 		events, err := book.Events(ctx, seen)
 		for _, event := range events {
@@ -163,12 +163,12 @@ func (a *app) conductNight(ctx context.Context, connection *worker.Connection, n
 	if digest == nil && err == nil {
 		n.Deadline = time.Time{} // there is nothing to take up
 		err = errors.Join(fmt.Errorf("the night %s ended without a digest: %w; see %s", n.ID, ending, a.state.Log()),
-			store.Write(ctx, a.blobs, night.ForegroundKey(n.Name), n))
+			store.Write(ctx, a.blobs, backlog.ForegroundKey(n.Name), n))
 	}
 	return digest, cmp.Or(err, printEvents(ctx))
 }
 
-func (a *app) statusOfNight(failure *night.Problem) error {
+func (a *app) statusOfNight(failure *backlog.Problem) error {
 	if failure == nil {
 		return nil
 	}

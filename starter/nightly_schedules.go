@@ -22,8 +22,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/code-researcher/code-researcher/activities"
+	"github.com/code-researcher/code-researcher/internal/backlog"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/night"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
 	"github.com/code-researcher/code-researcher/worker"
@@ -121,7 +121,7 @@ func (a *app) addSchedule(ctx context.Context, plan activities.NightPlan, webhoo
 	case err != nil:
 		return err
 	}
-	if err := cmp.Or(store.Write(ctx, a.blobs, night.PlanKey(plan.Name), plan), night.WebhookOf(a.state, plan.Name).Set(webhook)); err != nil {
+	if err := cmp.Or(store.Write(ctx, a.blobs, backlog.PlanKey(plan.Name), plan), backlog.WebhookOf(a.state, plan.Name).Set(webhook)); err != nil {
 		return err
 	}
 	return a.showSchedule(ctx, connection, plan)
@@ -131,7 +131,7 @@ func (a *app) planNames(ctx context.Context) (names []string, err error) {
 	if err := a.openState(); err != nil {
 		return nil, err
 	}
-	keys, err := a.blobs.List(ctx, night.Plans)
+	keys, err := a.blobs.List(ctx, backlog.Plans)
 	for _, key := range keys {
 		if name, whole := strings.CutSuffix(path.Base(key), ".json"); whole {
 			names = append(names, name)
@@ -147,8 +147,8 @@ func (a *app) findPlan(ctx context.Context, name string) (plan activities.NightP
 	} else if !slices.Contains(names, name) {
 		return plan, fault.Setup("there is no schedule %q; %s", name, text.Suggest(name, names))
 	}
-	plan, err = store.Read[activities.NightPlan](ctx, a.blobs, night.PlanKey(name))
-	return plan, cmp.Or(err, night.CheckVersion(plan.Version))
+	plan, err = store.Read[activities.NightPlan](ctx, a.blobs, backlog.PlanKey(name))
+	return plan, cmp.Or(err, backlog.CheckVersion(plan.Version))
 }
 
 func isGone(err error) bool { return errors.As(err, new(*serviceerror.NotFound)) }
@@ -173,11 +173,11 @@ func (a *app) describeSchedule(ctx context.Context, connection *worker.Connectio
 			s.Next = times[0]
 		}
 	}
-	last, err := store.Read[string](ctx, a.blobs, night.LastKey(plan.Name))
+	last, err := store.Read[string](ctx, a.blobs, backlog.LastKey(plan.Name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, nil
 	}
-	digest, unreadable := night.Records{Blobs: a.blobs, ID: last}.Digest(ctx)
+	digest, unreadable := backlog.Records{Blobs: a.blobs, ID: last}.Digest(ctx)
 	if digest != nil {
 		s.Last = digest.Ended.Local().Format(timeOfNight) + ". " + digest.Summary
 	}
@@ -296,5 +296,5 @@ func (a *app) removeSchedule(ctx context.Context, connection *worker.Connection,
 	if err != nil && !isGone(err) {
 		return err
 	}
-	return cmp.Or(a.blobs.Delete(ctx, night.PlanKey(name)), night.WebhookOf(a.state, name).Set(""))
+	return cmp.Or(a.blobs.Delete(ctx, backlog.PlanKey(name)), backlog.WebhookOf(a.state, name).Set(""))
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/activities"
-	"github.com/code-researcher/code-researcher/internal/night"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/backlog"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
@@ -71,7 +71,7 @@ func TestNightsWorkOnEachCrashOnce(t *testing.T) {
 		posted.Store(string(body))
 	}))
 	defer hook.Close()
-	first := decoded[night.Digest](b.nightly("run", "--night-crashes", "1", "--webhook", hook.URL+"/hush-hush").ends(statusOK))
+	first := decoded[backlog.Digest](b.nightly("run", "--night-crashes", "1", "--webhook", hook.URL+"/hush-hush").ends(statusOK))
 	require.Equal(t, "Patched 1 of 1 crash. The night reached its limit on crashes. 1 crash left for the next night.", first.Summary)
 	patched := first.Repairs[0]
 	require.Len(t, patched.Inputs, 2)
@@ -82,23 +82,23 @@ func TestNightsWorkOnEachCrashOnce(t *testing.T) {
 	b.requireOnlyIn("hush-hush", b.path("state/webhooks"))
 
 	b.write("found/crash-7", "4 once more")
-	second := decoded[night.Digest](b.nightly("run").ends(statusOK))
+	second := decoded[backlog.Digest](b.nightly("run").ends(statusOK))
 	require.Len(t, second.Repairs, 1)
 	require.Equal(t, first.Waiting[0].ID, second.Repairs[0].ID)
-	require.Equal(t, record.OutcomeNoPatch, second.Repairs[0].Outcome)
+	require.Equal(t, runs.OutcomeNoPatch, second.Repairs[0].Outcome)
 	require.Equal(t, 3, second.Resting[0].Hits)
 	require.Equal(t, 1, b.builds())
 
-	states := func() (states []night.State) {
+	states := func() (states []backlog.State) {
 		for _, crash := range decoded[previewed](b.nightly("run", "--dry-run").ends(statusOK)).Crashes {
 			states = append(states, crash.State)
 		}
 		return states
 	}
-	require.Equal(t, []night.State{night.Patched, night.BackingOff}, states())
+	require.Equal(t, []backlog.State{backlog.Patched, backlog.BackingOff}, states())
 	b.start("nightly", "retry", second.Repairs[0].ID[:6]).ends(statusOK)
 	b.start("nightly", "skip", patched.ID).ends(statusOK)
-	require.Equal(t, []night.State{night.Requested, night.Skipped}, states())
+	require.Equal(t, []backlog.State{backlog.Requested, backlog.Skipped}, states())
 	b.keepHistory("nightly-crash-limit", first.Night)
 }
 
@@ -117,20 +117,20 @@ func (b *bench) requireOnlyIn(secret, allowed string) {
 func TestAnInterruptedNightIsTakenUpAgain(t *testing.T) {
 	b := newFuzzedBench(t, map[string]string{"crash-1": "4"})
 	b.script(func(ctx context.Context, r request) string {
-		if r.phase == record.Synthesis && r.nth == 1 {
+		if r.phase == runs.Synthesis && r.nth == 1 {
 			<-ctx.Done()
 		}
 		return competent(ctx, r)
 	})
 	interrupted := b.nightly("run")
-	b.waitFor(func() bool { return len(b.asked(record.Synthesis)) == 1 })
+	b.waitFor(func() bool { return len(b.asked(runs.Synthesis)) == 1 })
 	require.NoError(t, interrupted.Process.Signal(os.Interrupt))
 	interrupted.ends(statusInterrupted)
 
-	digest := decoded[night.Digest](b.nightly("run").ends(statusOK))
+	digest := decoded[backlog.Digest](b.nightly("run").ends(statusOK))
 	require.Contains(t, interrupted.stderr.String(), digest.Night)
-	require.Equal(t, record.OutcomeAccepted, digest.Repairs[0].Outcome)
-	require.Len(t, b.asked(record.Analysis), 2)
+	require.Equal(t, runs.OutcomeAccepted, digest.Repairs[0].Outcome)
+	require.Len(t, b.asked(runs.Analysis), 2)
 }
 
 func stuck(ctx context.Context, _ request) string {
@@ -158,17 +158,17 @@ func TestSchedules(t *testing.T) {
 	// The model never answers, so a night ends only because the next is due.
 	b.nightly("add", "table", "--replace", "--at", "@every 2s").ends(statusOK)
 	b.waitFor(func() bool { return len(b.digests()) >= 2 })
-	require.Equal(t, night.Cancelled, b.digests()[0].Ending)
+	require.Equal(t, backlog.Cancelled, b.digests()[0].Ending)
 	require.NotEmpty(t, decoded[map[string][]scheduled](b.start("nightly", "list", "--json").ends(statusOK))["schedules"][0].Last)
 	require.Equal(t, "removed", change("remove").State)
 	require.Empty(t, decoded[map[string][]scheduled](b.start("nightly", "list", "--json").ends(statusOK))["schedules"])
 }
 
 // digests returns those that have been written, oldest first.
-func (b *bench) digests() (all []night.Digest) {
+func (b *bench) digests() (all []backlog.Digest) {
 	paths, _ := filepath.Glob(b.path("nights/2*/digest.json"))
 	for _, path := range paths {
-		var digest night.Digest
+		var digest backlog.Digest
 		if content, err := os.ReadFile(path); err == nil && json.Unmarshal(content, &digest) == nil {
 			all = append(all, digest)
 		}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 const mailedReport = "From: Ada <ada@example.org>\r\nContent-Transfer-Encoding: quoted-printable\r\n\r\nOur CI says:\r\n\r\n" +
@@ -19,14 +19,14 @@ func TestAMailedReportOnStandardInputGivesAPatchThatIsUnverifiedEverywhere(t *te
 	n := newcomer{bench: b, shell: b.env}
 	printed, err := n.try(`cat "a mail.eml" | "$SELF" fix --repo case/src --crash - -k 1 --out "my results" --branch mended`, "SELF="+testProgram(t))
 	require.EqualError(t, err, "exit status 1", printed)
-	require.Contains(t, b.asked(record.Analysis)[0].text(), "lookup at table.c:9")
+	require.Contains(t, b.asked(runs.Analysis)[0].text(), "lookup at table.c:9")
 	require.Contains(t, printed, "\nunverified: ")
 	require.Contains(t, b.read("my results/fix.patch"), "(unverified)")
 	require.Contains(t, b.read("my results/report.html"), "it is unverified")
 	require.Contains(t, b.read("my results/result.json"), `"outcome": "unverified"`)
-	require.EqualValues(t, record.OutcomeUnverified, b.onlyRun().State)
+	require.EqualValues(t, runs.OutcomeUnverified, b.onlyRun().State)
 	require.Empty(t, b.repo.Git("branch", "--list", "mended"))
 
 	validated := b.start("validate", "--repo", "case/src", "--crash", "a mail.eml", "--patch", "my results/fix.patch", "--json").ends(statusNoPatch)
-	require.Equal(t, record.Unverified, decoded[validation](validated).Verdict)
+	require.Equal(t, runs.Unverified, decoded[validation](validated).Verdict)
 }

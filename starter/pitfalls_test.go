@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 func TestARunKeepsItsProfileWhereverItIsResumed(t *testing.T) {
@@ -35,7 +35,7 @@ func TestARunKeepsItsProfileWhereverItIsResumed(t *testing.T) {
 	b.waitForSynthesis()
 	require.NoError(t, fix.Process.Signal(os.Interrupt))
 	fix.ends(statusInterrupted)
-	result := decoded[record.Result](b.start("resume", b.onlyRun().Run, "--json").ends(statusOK))
+	result := decoded[runs.Result](b.start("resume", b.onlyRun().Run, "--json").ends(statusOK))
 	require.InDelta(t, 4, result.Usage.Cost, 1e-9)
 	b.requireNoKey()
 }
@@ -51,14 +51,14 @@ func TestHistoryStaysSmallHoweverMuchIsSaid(t *testing.T) {
 	b.write("state/temporal/ui-port", strings.TrimPrefix(taken.URL, "http://127.0.0.1:"))
 	b.start("serve")
 	b.script(func(ctx context.Context, r request) string {
-		if r.phase == record.Analysis {
+		if r.phase == runs.Analysis {
 			return strings.Repeat("I wonder. ", 5000) + fmt.Sprintf("<actions>read_lines(\"long.c\", %d, 500)</actions>", r.nth)
 		}
 		return competent(ctx, r)
 	})
-	result := decoded[record.Result](b.fix("--max-calls", fmt.Sprint(steps), "--context-tokens", "8000", "--build",
+	result := decoded[runs.Result](b.fix("--max-calls", fmt.Sprint(steps), "--context-tokens", "8000", "--build",
 		`yes noise | head -c 10M; cc -g -fsanitize=bounds -I. -o harness "$CASE_DIR/harness.c" table.c`).ends(statusOK))
-	require.Len(t, b.asked(record.Analysis), steps)
+	require.Len(t, b.asked(runs.Analysis), steps)
 
 	ui := b.ui() + workflowsAPI + "/"
 	for _, workflow := range []string{result.Run, result.Run + "-trajectory-1"} {

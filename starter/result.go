@@ -12,25 +12,25 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/code-researcher/code-researcher/internal/mail"
-	"github.com/code-researcher/code-researcher/internal/publish"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/report"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
 const proseWidth = 100
 
-var statuses = map[record.Outcome]int{
-	record.OutcomeAccepted: statusOK, record.OutcomeUnverified: statusNoPatch, record.OutcomeNoPatch: statusNoPatch,
-	record.OutcomeCancelled: statusNoPatch, record.OutcomeBadSetup: statusBadSetup,
-	record.OutcomeNotReproduced: statusNotReproduced, record.OutcomeFailed: statusFailed,
+var statuses = map[runs.Outcome]int{
+	runs.OutcomeAccepted: statusOK, runs.OutcomeUnverified: statusNoPatch, runs.OutcomeNoPatch: statusNoPatch,
+	runs.OutcomeCancelled: statusNoPatch, runs.OutcomeBadSetup: statusBadSetup,
+	runs.OutcomeNotReproduced: statusNotReproduced, runs.OutcomeFailed: statusFailed,
 }
 
 // deliver writes out a result, prints it, and returns its exit status.
-func (s *session) deliver(ctx context.Context, result record.Result) error {
-	if err := publish.WriteRun(ctx, s.ledger, result, s.run.Out); err != nil {
+func (s *session) deliver(ctx context.Context, result runs.Result) error {
+	if err := report.WriteRun(ctx, s.ledger, result, s.run.Out); err != nil {
 		return fmt.Errorf("%w. The result is kept: `code-researcher show %s --out DIR` writes it", err, s.run.ID)
 	}
-	if s.run.Branch != "" && result.Outcome == record.OutcomeAccepted {
+	if s.run.Branch != "" && result.Outcome == runs.OutcomeAccepted {
 		if err := s.commitToBranch(ctx, result); err != nil {
 			return fmt.Errorf("%w. The patch is in %s", err, s.run.Out)
 		}
@@ -51,7 +51,7 @@ func (s *session) deliver(ctx context.Context, result record.Result) error {
 	return exitStatus(status)
 }
 
-func (s *session) commitToBranch(ctx context.Context, result record.Result) error {
+func (s *session) commitToBranch(ctx context.Context, result runs.Result) error {
 	repo, err := s.job.Case.Repository(ctx, s.state)
 	if err != nil {
 		return err
@@ -79,7 +79,7 @@ func (s *session) printNewSteps(ctx context.Context) error {
 	return err
 }
 
-func (s *session) printStep(to *os.File, step record.Step) {
+func (s *session) printStep(to *os.File, step runs.Step) {
 	who, style := "", plain
 	if step.Trajectory > 0 && s.job.Settings.Trajectories > 1 {
 		who = fmt.Sprintf("#%d", step.Trajectory)
@@ -87,13 +87,13 @@ func (s *session) printStep(to *os.File, step record.Step) {
 	what := string(step.Kind)
 	if step.Call > 0 {
 		what = fmt.Sprintf("%s %d", what, step.Call)
-	} else if step.Kind == record.Search {
+	} else if step.Kind == runs.Search {
 		style = faint
 	}
 	writeLine(to, style, "%7s %-3s %-12s %s", step.Ended.Sub(s.run.Started).Round(time.Second), who, what, step.Summary)
 }
 
-func (a *app) printOutcome(result record.Result) {
+func (a *app) printOutcome(result runs.Result) {
 	a.print(plain, "")
 	if result.Hypothesis != "" {
 		a.print(bold, "Hypothesis")
@@ -111,7 +111,7 @@ func (a *app) printOutcome(result record.Result) {
 			a.print(plain, "%s\n", ansi.Wordwrap(best.Review.Opinion, proseWidth, ""))
 		}
 	}
-	if result.Outcome == record.OutcomeNotReproduced {
+	if result.Outcome == runs.OutcomeNotReproduced {
 		a.printOutput(result.Baseline.Output)
 	}
 	a.printVerdict(string(result.Outcome), result.Summary)
@@ -129,7 +129,7 @@ func (a *app) printOutcome(result record.Result) {
 
 func (a *app) printVerdict(word, summary string) {
 	style := red
-	if word == string(record.Accepted) {
+	if word == string(runs.Accepted) {
 		style = green
 	}
 	a.print(style, "%s: %s", word, summary)
@@ -157,12 +157,12 @@ func (a *app) printDiff(diff string) {
 	a.print(plain, "")
 }
 
-func (a *app) printChecks(judgement record.Judgement) {
+func (a *app) printChecks(judgement runs.Judgement) {
 	if len(judgement.Checks) == 0 {
 		return
 	}
 	a.print(bold, "Checks")
-	styles := map[record.Status]ansi.Style{record.Failed: red, record.NotRun: faint}
+	styles := map[runs.Status]ansi.Style{runs.Failed: red, runs.NotRun: faint}
 	for _, check := range judgement.Checks {
 		a.print(styles[check.Status], "  %-7s  %-15s %s", check.Status, check.Name, check.Evidence)
 	}
@@ -174,11 +174,11 @@ func (a *app) printChecks(judgement record.Judgement) {
 	a.printOutput(judgement.Output)
 }
 
-func (s *session) printPlaces(result record.Result) {
+func (s *session) printPlaces(result runs.Result) {
 	if result.Mail != "" {
-		s.print(bold, "Patch:  %s", filepath.Join(s.run.Out, publish.PatchFile))
+		s.print(bold, "Patch:  %s", filepath.Join(s.run.Out, report.PatchFile))
 	}
-	s.print(plain, "Report: %s", filepath.Join(s.run.Out, publish.PageFile))
+	s.print(plain, "Report: %s", filepath.Join(s.run.Out, report.PageFile))
 	if s.temporal != nil && s.temporal.UI(s.run.ID) != "" {
 		s.print(plain, "Steps:  %s (while `code-researcher serve` runs)", s.temporal.UI(s.run.ID))
 	}

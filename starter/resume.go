@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/code-researcher/code-researcher/internal/publish"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/report"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/worker"
 )
 
@@ -55,9 +55,9 @@ func (s *session) resume(ctx context.Context) error {
 }
 
 // deliverAgain repeats the result of a run that has ended, but not over that of a later run.
-func (s *session) deliverAgain(ctx context.Context, result record.Result) error {
+func (s *session) deliverAgain(ctx context.Context, result runs.Result) error {
 	s.say("The run ended at %s, and this is its result. `code-researcher fix` starts a new one.", result.Ended.Local().Format(time.DateTime))
-	if held := publish.ReadRun(s.run.Out); held.Ended.After(result.Ended) {
+	if held := report.ReadRun(s.run.Out); held.Ended.After(result.Ended) {
 		s.warn(fmt.Sprintf("%s now holds the results of %s, and is left alone", s.run.Out, held.Run))
 		s.run.Out = s.state.Join("results", s.run.ID)
 	}
@@ -88,7 +88,7 @@ func cancelCommand(a *app) *cobra.Command {
 }
 
 // cancel returns the run's result, or nil if the run must wait for another command to wind it up.
-func (s *session) cancel(ctx context.Context) (*record.Result, error) {
+func (s *session) cancel(ctx context.Context) (*runs.Result, error) {
 	if result, err := s.ledger.Result(ctx); err != nil {
 		return nil, err
 	} else if result != nil {

@@ -14,20 +14,20 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/state"
 )
 
 // stallOnce makes the first synthesis hang until its caller has gone.
 func stallOnce(ctx context.Context, r request) string {
-	if r.phase == record.Synthesis && r.nth == 1 {
+	if r.phase == runs.Synthesis && r.nth == 1 {
 		<-ctx.Done()
 	}
 	return competent(ctx, r)
 }
 
 func (b *bench) waitForSynthesis() {
-	b.waitFor(func() bool { return len(b.asked(record.Synthesis)) > 0 })
+	b.waitFor(func() bool { return len(b.asked(runs.Synthesis)) > 0 })
 }
 
 func TestResumeRepeatsNoFinishedCall(t *testing.T) {
@@ -44,8 +44,8 @@ func TestResumeRepeatsNoFinishedCall(t *testing.T) {
 			require.Equal(t, interrupted, run.State)
 
 			require.NoError(t, os.Remove(b.path("case/harness.c")), "the run has its own copy")
-			result := decoded[record.Result](b.start("resume", run.Run, "--json").ends(statusOK))
-			require.Len(t, b.asked(record.Analysis), 2)
+			result := decoded[runs.Result](b.start("resume", run.Run, "--json").ends(statusOK))
+			require.Len(t, b.asked(runs.Analysis), 2)
 			require.Equal(t, 4, result.Usage.Calls)
 			require.FileExists(t, b.path("out/fix.patch"))
 		})
@@ -67,7 +67,7 @@ func TestAKillDuringABuildLeavesNoProcess(t *testing.T) {
 
 	b.write("gate/open", "")
 	b.start("resume", b.onlyRun().Run).ends(statusOK)
-	require.Len(t, b.asked(record.Synthesis), 1, "the half-written file was gone, so the first patch built")
+	require.Len(t, b.asked(runs.Synthesis), 1, "the half-written file was gone, so the first patch built")
 }
 
 func TestCancel(t *testing.T) {
@@ -83,9 +83,9 @@ func TestCancel(t *testing.T) {
 			}
 			require.Equal(t, "cancelled", decoded[listed](b.start("cancel", b.onlyRun().Run, "--json").ends(statusOK)).State)
 			if alive {
-				require.Equal(t, 2, decoded[record.Result](fix.ends(statusNoPatch)).Usage.Calls)
+				require.Equal(t, 2, decoded[runs.Result](fix.ends(statusNoPatch)).Usage.Calls)
 			}
-			require.Len(t, b.asked(record.Synthesis), 1)
+			require.Len(t, b.asked(runs.Synthesis), 1)
 			if alive {
 				b.keepHistories("cancelled")
 			}
@@ -96,13 +96,13 @@ func TestCancel(t *testing.T) {
 func TestResumingAnEndedRunSparesALaterRunsPatch(t *testing.T) {
 	b := newBench(t)
 	b.serve(func(w http.ResponseWriter, r *http.Request, got request) {
-		if got.phase == record.Analysis && got.nth == 1 {
+		if got.phase == runs.Analysis && got.nth == 1 {
 			http.Error(w, "no", http.StatusUnauthorized)
 			return
 		}
 		respond(w, competent(r.Context(), got))
 	})
-	failed := decoded[record.Result](b.fix().ends(statusBadSetup))
+	failed := decoded[runs.Result](b.fix().ends(statusBadSetup))
 	b.fix("--profile", "paper").ends(statusOK)
 
 	said := b.start("resume", failed.Run).ends(statusBadSetup).stderr.String()

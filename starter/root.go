@@ -17,8 +17,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/code-researcher/code-researcher/internal/disk"
+	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
@@ -50,7 +51,7 @@ func Main(args []string) int {
 			return err
 		}
 		began = true
-		return applyModelProfile(c)
+		return config.ApplyModelProfile(c.Flags())
 	}
 	command.SetArgs(args)
 	ran, err := command.ExecuteContextC(ctx)
@@ -64,9 +65,9 @@ func Main(args []string) int {
 	case !began:
 		status, err = statusBadSetup, fmt.Errorf("%s\nsee `%s --help`", strings.TrimSpace(err.Error()), ran.CommandPath())
 		a.json = slices.Contains(args, "--json")
-	case a.state != "" && !errors.Is(err, syscall.ENOSPC) && disk.CheckDisk(string(a.state)) != nil:
+	case a.state != "" && !errors.Is(err, syscall.ENOSPC) && state.CheckDisk(string(a.state)) != nil:
 		// On a full disk even ctags seems to be missing.
-		err = fmt.Errorf("%w. The command failed with: %w", disk.CheckDisk(string(a.state)), err)
+		err = fmt.Errorf("%w. The command failed with: %w", state.CheckDisk(string(a.state)), err)
 	case fault.IsSetup(err):
 		status = statusBadSetup
 	}
@@ -101,7 +102,6 @@ func root(a *app) *cobra.Command {
 	group("Runs:", runsCommand(a), showCommand(a), resumeCommand(a), cancelCommand(a))
 	group("Many crashes:", nightlyCommand(a), evalCommand(a), serveCommand(a), workerCommand(a), gcCommand(a))
 	group("Search:", searchCommand(a), indexCommand(a), mcpCommand(a))
-	offerModelProfile(command)
 	return command
 }
 

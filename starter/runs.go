@@ -14,8 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/code-researcher/code-researcher/internal/ledger"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/text"
 	"github.com/code-researcher/code-researcher/worker"
 )
@@ -55,17 +54,17 @@ func runsCommand(a *app) *cobra.Command {
 		Example: "  code-researcher runs --outcome accepted",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			runs, err := a.list(command.Context())
+			all, err := a.list(command.Context())
 			if err != nil {
 				return err
 			}
 			if known := states(); outcome != "" && !slices.Contains(known, outcome) {
 				a.warn(fmt.Sprintf("no run can be %q; %s", outcome, text.Suggest(outcome, known)))
 			}
-			runs = slices.DeleteFunc(runs, func(r listed) bool {
+			all = slices.DeleteFunc(all, func(r listed) bool {
 				return r.Project != cmp.Or(project, r.Project) || r.State != cmp.Or(outcome, r.State)
 			})
-			return printResult(a, map[string][]listed{"runs": runs}, func() { a.printRuns(runs) })
+			return printResult(a, map[string][]listed{"runs": all}, func() { a.printRuns(all) })
 		},
 	}
 	command.Flags().StringVar(&project, "project", "", "only the runs of this project")
@@ -78,25 +77,25 @@ func (a *app) list(ctx context.Context) ([]listed, error) {
 	if err := a.openState(); err != nil {
 		return nil, err
 	}
-	ids, err := ledger.IDs(ctx, a.blobs)
-	runs := []listed{}
+	ids, err := runs.IDs(ctx, a.blobs)
+	all := []listed{}
 	for _, id := range ids {
-		records := ledger.Ledger{Blobs: a.blobs, ID: id}
+		records := runs.Ledger{Blobs: a.blobs, ID: id}
 		run, errRun := records.Run(ctx)
 		result, errResult := records.Result(ctx)
 		if err := errors.Join(errRun, errResult); err == nil {
 			a.askFleet(ctx, run, result)
-			runs = append(runs, a.describe(run, result))
+			all = append(all, a.describe(run, result))
 		} else if !errors.Is(err, fs.ErrNotExist) { // which is a run being recorded this moment
 			a.warn(fmt.Sprintf("the run %s cannot be read: %v", id, err))
 		}
 	}
-	slices.SortFunc(runs, func(a, b listed) int { return b.Started.Compare(a.Started) })
-	return runs, err
+	slices.SortFunc(all, func(a, b listed) int { return b.Started.Compare(a.Started) })
+	return all, err
 }
 
 // askFleet lets describe tell whether a run on an outside cluster is being worked on. It asks at most once.
-func (a *app) askFleet(ctx context.Context, run record.Run, result *record.Result) {
+func (a *app) askFleet(ctx context.Context, run runs.Run, result *runs.Result) {
 	if result != nil || a.fleet != nil || !inFleet(run) {
 		return
 	}
@@ -111,11 +110,11 @@ func (a *app) askFleet(ctx context.Context, run record.Run, result *record.Resul
 	}
 }
 
-func inFleet(run record.Run) bool {
+func inFleet(run runs.Run) bool {
 	return run.Detached && run.Cluster != "" && run.Cluster == worker.Cluster()
 }
 
-func (a *app) describe(run record.Run, result *record.Result) listed {
+func (a *app) describe(run runs.Run, result *runs.Result) listed {
 	short := listed{Run: run.ID, Project: run.Project, Started: run.Started, State: interrupted, Out: run.Out}
 	switch {
 	case result != nil:
@@ -128,15 +127,15 @@ func (a *app) describe(run record.Run, result *record.Result) listed {
 	return short
 }
 
-func (a *app) printRuns(runs []listed) {
-	if len(runs) == 0 {
+func (a *app) printRuns(all []listed) {
+	if len(all) == 0 {
 		a.say("There are no such runs. `code-researcher demo` makes one.")
 		return
 	}
 	var table strings.Builder
 	columns := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
 	fmt.Fprint(columns, "RUN\tSTATE\tCRASH")
-	for _, run := range runs {
+	for _, run := range all {
 		fmt.Fprintf(columns, "\n%s\t%s\t%s", run.Run, run.State, text.Line(run.Title, proseWidth))
 	}
 	_ = columns.Flush() // it writes to memory

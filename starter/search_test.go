@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/gitrepo/gittest"
+	"github.com/code-researcher/code-researcher/internal/git/gittest"
 	"github.com/code-researcher/code-researcher/starter/internal/inquiry"
 )
 

@@ -10,9 +10,8 @@ import (
 
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/ledger"
 	"github.com/code-researcher/code-researcher/internal/model"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/tools"
 	"github.com/code-researcher/code-researcher/worker"
@@ -21,8 +20,8 @@ import (
 // session is one command's dealings with one run.
 type session struct {
 	*app
-	ledger   ledger.Ledger
-	run      record.Run
+	ledger   runs.Ledger
+	run      runs.Run
 	job      activities.Job
 	temporal *worker.Connection
 	// seen holds the steps that have been printed.
@@ -35,7 +34,7 @@ func (a *app) find(ctx context.Context, typed string) (s *session, err error) {
 		return nil, err
 	}
 	s = &session{app: a}
-	if s.ledger, err = ledger.Find(ctx, a.blobs, typed); err != nil {
+	if s.ledger, err = runs.Find(ctx, a.blobs, typed); err != nil {
 		return nil, err
 	}
 	if s.run, err = s.ledger.Run(ctx); err != nil {
@@ -46,7 +45,7 @@ func (a *app) find(ctx context.Context, typed string) (s *session, err error) {
 }
 
 // equip checks that this process has what it takes to work on a run, and returns the model's client, if it needs one.
-func (a *app) equip(ctx context.Context, run record.Run, job activities.Job) (asked *model.Client, err error) {
+func (a *app) equip(ctx context.Context, run runs.Run, job activities.Job) (asked *model.Client, err error) {
 	if run.Detached {
 		return nil, nil
 	}
@@ -77,7 +76,7 @@ func (s *session) drive(ctx context.Context, asked *model.Client) error {
 }
 
 // finish waits for the run's result. It does the work too, unless that falls to another process.
-func (s *session) finish(ctx context.Context, asked *model.Client) (*record.Result, error) {
+func (s *session) finish(ctx context.Context, asked *model.Client) (*runs.Result, error) {
 	s.afterInterrupt = "; go on with `code-researcher resume " + s.run.ID + "`"
 	ending, err := s.conduct(ctx, s.temporal, errand{
 		queues: worker.QueuesOf(s.run), asked: asked, progress: s.printNewSteps,

@@ -7,25 +7,24 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/ledger"
 	"github.com/code-researcher/code-researcher/internal/model"
-	"github.com/code-researcher/code-researcher/internal/publish"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/report"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
 // shown is the result of `show`.
 type shown struct {
 	listed
-	Steps  []record.Step  `json:"steps"`
-	Result *record.Result `json:"result"`
+	Steps  []runs.Step  `json:"steps"`
+	Result *runs.Result `json:"result"`
 }
 
 // shownCall is the result of `show --step`.
 type shownCall struct {
 	Trajectory int           `json:"trajectory"`
 	Step       int           `json:"step"`
-	Kind       record.Kind   `json:"kind"`
+	Kind       runs.Kind     `json:"kind"`
 	Prompt     model.Request `json:"prompt"`
 	Reply      model.Reply   `json:"reply"`
 }
@@ -66,7 +65,7 @@ func (s *session) show(ctx context.Context, trajectory int, out string) error {
 		if result == nil {
 			return fault.Setup("the run %s has no result yet; finish it with `code-researcher resume`", s.run.ID)
 		}
-		if err := publish.WriteRun(ctx, s.ledger, *result, out); err != nil {
+		if err := report.WriteRun(ctx, s.ledger, *result, out); err != nil {
 			return err
 		}
 		s.run.Out = out
@@ -75,7 +74,7 @@ func (s *session) show(ctx context.Context, trajectory int, out string) error {
 	if err != nil {
 		return err
 	}
-	steps = slices.DeleteFunc(steps, func(step record.Step) bool { return trajectory != 0 && step.Trajectory != trajectory })
+	steps = slices.DeleteFunc(steps, func(step runs.Step) bool { return trajectory != 0 && step.Trajectory != trajectory })
 	s.askFleet(ctx, s.run, result)
 	short := s.describe(s.run, result)
 	return printResult(s.app, shown{short, steps, result}, func() {
@@ -104,7 +103,7 @@ func (s *session) showCall(ctx context.Context, trajectory, step int) error {
 	if err != nil {
 		return err
 	}
-	calls = slices.DeleteFunc(calls, func(e ledger.Exchange) bool { return e.Trajectory != trajectory })
+	calls = slices.DeleteFunc(calls, func(e runs.Exchange) bool { return e.Trajectory != trajectory })
 	if step < 1 || step > len(calls) {
 		return fault.Setup("trajectory %d has made %d model calls, so there is no step %d; `code-researcher show %s` lists them", trajectory, len(calls), step, s.run.ID)
 	}

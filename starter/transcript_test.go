@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/internal/model"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 var updateTranscripts = flag.Bool("update-transcripts", false, "rewrite testdata/transcripts from today's prompts")
@@ -74,10 +74,10 @@ not an action
 		synthesis = append(synthesis, rewrite("index > SIZE + 1"))
 	}
 	return func(ctx context.Context, r request) string {
-		if r.phase == record.Analysis && r.nth <= len(analysis) {
+		if r.phase == runs.Analysis && r.nth <= len(analysis) {
 			return analysis[r.nth-1]
 		}
-		if r.phase == record.Synthesis && r.nth <= len(synthesis) {
+		if r.phase == runs.Synthesis && r.nth <= len(synthesis) {
 			return synthesis[r.nth-1]
 		}
 		return competent(ctx, r)

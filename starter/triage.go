@@ -9,7 +9,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/userfile"
+	"github.com/code-researcher/code-researcher/internal/input"
 	"github.com/code-researcher/code-researcher/starter/internal/inquiry"
 	"github.com/code-researcher/code-researcher/tools"
 )
@@ -20,7 +20,7 @@ func triageCommand(a *app) *cobra.Command {
 		Use:   "triage REPORT [--repo DIR]",
 		Short: "Read a crash report and show its source and history, with no model and no build",
 		Long: fmt.Sprintf("Read the first crash report in a log of up to %d MiB, or on standard input if REPORT is -.\n"+
-			"With --repo, show the frames' source, the commits that last changed it, and past fixes of those functions.", userfile.Log.Limit>>20),
+			"With --repo, show the frames' source, the commits that last changed it, and past fixes of those functions.", input.Log.Limit>>20),
 		Example: "  code-researcher triage asan.log --repo .\n  dmesg | code-researcher triage - --repo ~/linux --commit v6.1",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -41,7 +41,7 @@ func triageCommand(a *app) *cobra.Command {
 }
 
 func (a *app) triage(ctx context.Context, where tools.Options, path string) (inquiry.Triaged, error) {
-	log, err := userfile.Log.Open(ctx, path)
+	log, err := input.Log.Open(ctx, path)
 	if err != nil {
 		return inquiry.Triaged{}, err
 	}
@@ -54,7 +54,7 @@ func (a *app) triage(ctx context.Context, where tools.Options, path string) (inq
 		defer progress.end()
 		where.IndexDir, where.Progress = a.state.Indexes(), progress.show
 	}
-	return inquiry.Triage(ctx, where, userfile.Name(path), log)
+	return inquiry.Triage(ctx, where, input.Name(path), log)
 }
 
 func (a *app) printTriage(report inquiry.Triaged) error {

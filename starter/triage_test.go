@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/gitrepo/gittest"
-	"github.com/code-researcher/code-researcher/internal/userfile"
+	"github.com/code-researcher/code-researcher/internal/git/gittest"
+	"github.com/code-researcher/code-researcher/internal/input"
 	"github.com/code-researcher/code-researcher/starter/internal/inquiry"
 )
 
@@ -59,7 +59,7 @@ func TestTriageOfAReportWithNoStack(t *testing.T) {
 func TestTriageRefusesBadInput(t *testing.T) {
 	huge := filepath.Join(t.TempDir(), "huge.log")
 	require.NoError(t, os.WriteFile(huge, nil, 0o600))
-	require.NoError(t, os.Truncate(huge, userfile.Log.Limit+1))
+	require.NoError(t, os.Truncate(huge, input.Log.Limit+1))
 	for want, args := range map[string][]string{
 		"holds no crash report": {os.DevNull},
 		"no such file":          {"absent.log"},

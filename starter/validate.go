@@ -5,9 +5,9 @@ import (
 
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/input"
 	"github.com/code-researcher/code-researcher/internal/patch"
-	"github.com/code-researcher/code-researcher/internal/record"
-	"github.com/code-researcher/code-researcher/internal/userfile"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/starter/internal/inquiry"
 )
 
@@ -27,7 +27,7 @@ func validateCommand(a *app) *cobra.Command {
 			if err := settings.Check(); err != nil {
 				return err
 			}
-			if patchFile == userfile.Stdin && keys.Crash == userfile.Stdin {
+			if patchFile == input.Stdin && keys.Crash == input.Stdin {
 				return fault.Setup("--patch and --crash cannot both be standard input; save one of them to a file")
 			}
 			diff, err := patch.Read(patchFile)
@@ -62,9 +62,9 @@ func (a *app) printValidation(result validation) error {
 		a.printVerdict(string(result.Verdict), result.Summary)
 	})
 	switch {
-	case err != nil || result.Verdict == record.Accepted:
+	case err != nil || result.Verdict == runs.Accepted:
 		return err
-	case result.Verdict == record.NotReproduced:
+	case result.Verdict == runs.NotReproduced:
 		return exitStatus(statusNotReproduced)
 	}
 	return exitStatus(statusNoPatch)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
@@ -27,6 +28,7 @@ func (s *shift) addFlags(command *cobra.Command) {
 	flags.IntVar(&s.capacity.ModelCalls, "max-model-calls", usual.ModelCalls, "the most model calls at once")
 	flags.Float64Var(&s.capacity.ModelRate, "model-rate", 0, "the most model calls a minute, by all workers together (default no limit)")
 	flags.StringVar(&s.metrics, "metrics", "", "offer Prometheus metrics on this address, such as 127.0.0.1:9464")
+	config.AddModelProfileFlag(flags)
 }
 
 func (s *shift) check() error {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/code-researcher/code-researcher/internal/record"
-	"github.com/code-researcher/code-researcher/internal/sweep"
+	"github.com/code-researcher/code-researcher/internal/runs"
+	"github.com/code-researcher/code-researcher/starter/internal/gc"
 )
 
 var portsGiven atomic.Int32
@@ -35,7 +35,7 @@ func TestWorkersInTwoRolesTakeARunWhileGCLeavesItAlone(t *testing.T) {
 	b := newBench(t)
 	keyless, swept := b.env, make(chan struct{})
 	b.script(func(ctx context.Context, r request) string {
-		if r.phase == record.Synthesis {
+		if r.phase == runs.Synthesis {
 			select {
 			case <-swept:
 			case <-ctx.Done():
@@ -52,8 +52,8 @@ func TestWorkersInTwoRolesTakeARunWhileGCLeavesItAlone(t *testing.T) {
 	require.Contains(t, handed.stderr.String(), "no worker builds")
 	b.start("worker", "--role", "build", "--max-builds", "1")
 	b.waitForSynthesis()
-	gc := func() sweep.Report {
-		return decoded[sweep.Report](b.start("gc", "--max-size", "0", "--json").ends(statusOK))
+	gc := func() gc.Report {
+		return decoded[gc.Report](b.start("gc", "--max-size", "0", "--json").ends(statusOK))
 	}
 	during := gc()
 	require.Empty(t, during.Removed)
@@ -79,7 +79,7 @@ func TestWorkersInTwoRolesTakeARunWhileGCLeavesItAlone(t *testing.T) {
 	require.NotContains(t, scraped, `activity_type="Build"`)
 }
 
-func kinds(items []sweep.Item) (names []string) {
+func kinds(items []gc.Item) (names []string) {
 	for _, item := range items {
 		names = append(names, item.Kind)
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/state"
 )
 
@@ -55,10 +55,10 @@ func (d smallDisk) fill(free int64) {
 func (d smallDisk) free() { require.NoError(d.m, os.Remove(d.ballast)) }
 
 // fillAtCall fills the disk while the model is answering, once it has given so many replies. So the reply cannot be stored.
-func (d smallDisk) fillAtCall(replies, free int64, phase record.Kind) (filled func() bool) {
+func (d smallDisk) fillAtCall(replies, free int64, phase runs.Kind) (filled func() bool) {
 	done := make(chan struct{})
 	var once sync.Once
-	d.m.model.trouble = func(_ http.ResponseWriter, _ *http.Request, asked record.Kind) bool {
+	d.m.model.trouble = func(_ http.ResponseWriter, _ *http.Request, asked runs.Kind) bool {
 		if d.m.model.replies.Load() >= replies && asked == phase {
 			once.Do(func() {
 				d.fill(free)
@@ -87,7 +87,7 @@ func TestAFullDiskStopsARunUntilThereIsRoom(t *testing.T) {
 	m := newMachine(t)
 	m.layOutProject()
 	disk, j := m.useSmallDisk(), m.someJobs()[0]
-	filled := disk.fillAtCall(m.Int64N(4), 0, record.Analysis)
+	filled := disk.fillAtCall(m.Int64N(4), 0, runs.Analysis)
 	fix := m.start(j.fix()...)
 	require.True(t, within(patience, filled))
 	require.True(t, within(time.Minute, fix.over), "it goes on with a full disk:\n%s", fix.said())
@@ -99,7 +99,7 @@ func TestAFullDiskStopsARunUntilThereIsRoom(t *testing.T) {
 		disk.fill(0)
 		fix = disk.resumeAfter(fix)
 	}
-	m.requireAsScripted(j, printed[record.Result](fix.ends(0)))
+	m.requireAsScripted(j, printed[runs.Result](fix.ends(0)))
 	m.requireSoundStore()
 }
 
@@ -109,11 +109,11 @@ func TestAFullDiskNeverPassesAPatch(t *testing.T) {
 	m := newMachine(t)
 	m.layOutProject()
 	disk := m.useSmallDisk()
-	filled := disk.fillAtCall(0, 80<<20, record.Synthesis)
-	j := job{7, []string{string(record.StillCrashes)}}
+	filled := disk.fillAtCall(0, 80<<20, runs.Synthesis)
+	j := job{7, []string{string(runs.StillCrashes)}}
 	fix := m.start(j.fix("-k", "1", "--reproduce", fmt.Sprintf("head -c 120M /dev/zero >work 2>/dev/null && rm work && echo %d 4 | ./harness", j.bug))...)
 	require.True(t, within(patience, filled))
-	m.requireAsScripted(j, printed[record.Result](disk.resumeAfter(fix).ends(statusNoPatch)))
+	m.requireAsScripted(j, printed[runs.Result](disk.resumeAfter(fix).ends(statusNoPatch)))
 }
 
 func TestServeWaitsOutAFullDisk(t *testing.T) {
@@ -121,7 +121,7 @@ func TestServeWaitsOutAFullDisk(t *testing.T) {
 	m := newMachine(t)
 	m.layOutProject()
 	disk, j := m.useSmallDisk(), m.someJobs()[0]
-	filled := disk.fillAtCall(m.Int64N(8), 0, record.Analysis)
+	filled := disk.fillAtCall(m.Int64N(8), 0, runs.Analysis)
 	run := m.submit(j.fix())
 	serve := m.start("serve")
 	require.True(t, within(patience, filled))

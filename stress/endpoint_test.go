@@ -14,8 +14,8 @@ import (
 	"sync/atomic"
 
 	"github.com/code-researcher/code-researcher/internal/model"
-	"github.com/code-researcher/code-researcher/internal/record"
-	"github.com/code-researcher/code-researcher/internal/scripted"
+	"github.com/code-researcher/code-researcher/internal/model/modeltest"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
@@ -26,7 +26,7 @@ type endpoint struct {
 	url string
 	// These are set before the first call.
 	// trouble may answer a call in place of the model, and says whether it has.
-	trouble func(http.ResponseWriter, *http.Request, record.Kind) bool
+	trouble func(http.ResponseWriter, *http.Request, runs.Kind) bool
 	// patch writes the edits of a synthesis reply.
 	patch func(prompt string, serial int64) string
 	// notes is the reasoning of an analysis reply, and searches the number of its actions.
@@ -45,7 +45,7 @@ func newEndpoint(m *machine) *endpoint {
 	e := &endpoint{
 		m: m, patch: scriptedPatch, notes: "The bound may be off by one.", searches: 1,
 		replied: make(chan struct{}), served: map[store.Ref][]int64{},
-		trouble: func(http.ResponseWriter, *http.Request, record.Kind) bool { return false },
+		trouble: func(http.ResponseWriter, *http.Request, runs.Kind) bool { return false },
 	}
 	server := httptest.NewServer(e)
 	m.Cleanup(server.Close)
@@ -59,14 +59,14 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
-	if e.trouble(w, r, scripted.Phase(request)) {
+	if e.trouble(w, r, modeltest.Phase(request)) {
 		return
 	}
 	serial := e.replies.Add(1)
-	prompt, reply := scripted.Text(request), e.reply(request, serial)
+	prompt, reply := modeltest.Text(request), e.reply(request, serial)
 	e.account(prompt, serial)
 	const bytesPerToken = 4
-	scripted.RespondAt(w, reply, len(prompt)/bytesPerToken, len(reply)/bytesPerToken)
+	modeltest.RespondAt(w, reply, len(prompt)/bytesPerToken, len(reply)/bytesPerToken)
 	select {
 	case e.replied <- struct{}{}:
 	default:
@@ -97,18 +97,18 @@ func (e *endpoint) account(prompt string, serial int64) {
 
 func (e *endpoint) reply(request model.Request, serial int64) string {
 	said := fmt.Sprintf("%s%d. %s", serialMark, serial, e.notes)
-	switch scripted.Phase(request) {
-	case record.Analysis:
+	switch modeltest.Phase(request) {
+	case runs.Analysis:
 		said += "\n<actions>\n"
 		for i := range e.searches {
 			n := len(request.Messages)/2*e.searches + i
 			said += fmt.Sprintf([]string{`search_definition("lookup_%d")`, `search_code("lookup_%d\b")`, `search_commits("lookup_%d")`}[n%3]+"\n", n/3)
 		}
 		return said + "</actions>"
-	case record.Filter:
+	case runs.Filter:
 		return said + "<keep>1</keep>"
-	case record.Synthesis:
-		return "<hypothesis>" + said + "</hypothesis><subject>mend the bound</subject><patch>" + e.patch(scripted.Text(request), serial) + "</patch>"
+	case runs.Synthesis:
+		return "<hypothesis>" + said + "</hypothesis><subject>mend the bound</subject><patch>" + e.patch(modeltest.Text(request), serial) + "</patch>"
 	}
 	return "<opinion>" + said + "</opinion><grade>accurate</grade>"
 }

@@ -12,10 +12,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
-var mendedOnRetry = job{7, []string{string(record.StillCrashes), string(record.Accepted)}}
+var mendedOnRetry = job{7, []string{string(runs.StillCrashes), string(runs.Accepted)}}
 
 func failWith(status int) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -51,7 +51,7 @@ func TestABadMinuteAtTheEndpoint(t *testing.T) {
 			var mu sync.Mutex
 			var until time.Time
 			from, spoilt := m.Int64N(10), 0
-			m.model.trouble = func(w http.ResponseWriter, r *http.Request, _ record.Kind) bool {
+			m.model.trouble = func(w http.ResponseWriter, r *http.Request, _ runs.Kind) bool {
 				mu.Lock()
 				if until.IsZero() && m.model.replies.Load() >= from {
 					until = time.Now().Add(time.Minute)
@@ -66,7 +66,7 @@ func TestABadMinuteAtTheEndpoint(t *testing.T) {
 				}
 				return bad
 			}
-			result := printed[record.Result](m.start(mendedOnRetry.fix("--model-timeout", "10s")...).ends(0))
+			result := printed[runs.Result](m.start(mendedOnRetry.fix("--model-timeout", "10s")...).ends(0))
 			m.requireAsScripted(mendedOnRetry, result)
 			require.EqualValues(t, m.model.replies.Load(), result.Usage.Calls)
 			require.Greater(t, spoilt, 3)
@@ -81,7 +81,7 @@ func TestTheKeyGoesOnlyToTheEndpoint(t *testing.T) {
 	m.layOutProject()
 	m.model.notes = "Your key is " + key + "."
 	var calls atomic.Int64
-	m.model.trouble = func(w http.ResponseWriter, r *http.Request, _ record.Kind) bool {
+	m.model.trouble = func(w http.ResponseWriter, r *http.Request, _ runs.Kind) bool {
 		if r.Header.Get("Authorization") != "Bearer "+key {
 			t.Error("a call came without the key")
 		}
@@ -94,7 +94,7 @@ func TestTheKeyGoesOnlyToTheEndpoint(t *testing.T) {
 	// The build keeps the environment that it was given, and that of each process in its sandbox.
 	m.start(mendedOnRetry.fix("--build", `{ env; cat /proc/[0-9]*/environ; } >seen; make -s`)...).ends(0)
 	require.NotEmpty(t, m.names(m.state.Join("trees/*/unpatched/src/seen")))
-	m.model.trouble = func(w http.ResponseWriter, r *http.Request, _ record.Kind) bool {
+	m.model.trouble = func(w http.ResponseWriter, r *http.Request, _ runs.Kind) bool {
 		failWith(http.StatusUnauthorized)(w, r)
 		return true
 	}
@@ -116,10 +116,10 @@ func TestTheKeyGoesOnlyToTheEndpoint(t *testing.T) {
 func TestABuildThatPrintsAGigabyte(t *testing.T) {
 	m := newMachine(t)
 	m.layOutProject()
-	j := job{7, []string{string(record.BuildFails), string(record.Accepted)}}
+	j := job{7, []string{string(runs.BuildFails), string(runs.Accepted)}}
 	fix := m.start(j.fix("-k", "1", "--build", `yes 'checking for a long line of no interest... yes' | head -c 1G; make -s`)...)
 	most := fix.watch(100 * time.Millisecond)
-	result := printed[record.Result](fix.ends(0))
+	result := printed[runs.Result](fix.ends(0))
 	m.requireAsScripted(j, result)
 	require.Contains(t, result.Candidates[1].Output, "LIMIT", "the compiler's error came after the flood")
 	kept := 0
@@ -134,11 +134,11 @@ func TestAReproducerWithAnEndlessAppetite(t *testing.T) {
 		t.Run(appetite, func(t *testing.T) {
 			m := newMachine(t)
 			m.layOutProject()
-			fix := m.start(job{7, []string{appetite, string(record.Accepted)}}.fix("-k", "1", "--runs", "1", "--max-memory", mebibytes)...)
+			fix := m.start(job{7, []string{appetite, string(runs.Accepted)}}.fix("-k", "1", "--runs", "1", "--max-memory", mebibytes)...)
 			most := fix.watch(50 * time.Millisecond)
-			result := printed[record.Result](fix.ends(0))
+			result := printed[runs.Result](fix.ends(0))
 			t.Logf("at most %d processes, and %d MB resident", most.processes, most.bytes>>20)
-			m.requireAsScripted(job{script: []string{string(record.OtherCrash), string(record.Accepted)}}, result)
+			m.requireAsScripted(job{script: []string{string(runs.OtherCrash), string(runs.Accepted)}}, result)
 			require.Contains(t, result.Candidates[1].Summary, "out of memory")
 			m.requireNothingRunning()
 		})

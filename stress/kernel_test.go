@@ -10,7 +10,7 @@ import (
 	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
 
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 // runsWith reports whether some process below has a word on its command line.
@@ -51,8 +51,8 @@ func TestKernelRunUnderKills(t *testing.T) {
 		m.requireNothingRunning()
 		fix = m.start("resume", m.ledgers()[0].ID, "--json")
 	}
-	result := printed[record.Result](fix.ends(0))
-	require.Equal(t, record.Accepted, result.Verdict)
+	result := printed[runs.Result](fix.ends(0))
+	require.Equal(t, runs.Accepted, result.Verdict)
 	require.EqualValues(t, m.model.replies.Load(), result.Usage.Calls)
 	m.requireNothingRunning()
 	require.Empty(t, m.names(m.path("tmp/*")))

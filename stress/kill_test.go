@@ -13,7 +13,7 @@ import (
 	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
 
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 // buildTools end by themselves so soon that one left behind would not be seen. So they are frozen before a kill.
@@ -126,14 +126,14 @@ func (m *machine) killAtRandom(services ...*service) {
 		next := len(submitted) % len(jobs)
 		submitted[m.submit(jobs[next].fix())] = next
 	}
-	drain := func() map[string]record.Result {
+	drain := func() map[string]runs.Result {
 		require.True(m, within(patience, func() bool { return len(m.results()) == len(submitted) }), "some run never ends")
 		return m.results()
 	}
 	for range jobs {
 		submit()
 	}
-	undisturbed := map[int]record.Result{}
+	undisturbed := map[int]runs.Result{}
 	for run, result := range drain() {
 		m.requireAsScripted(jobs[submitted[run]], result)
 		undisturbed[submitted[run]] = result

@@ -11,14 +11,14 @@ import (
 	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
 
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 const sentence = "The guard lets an index equal to the size through, so the callers and the history come next. "
 
 // equalPatches makes the trajectories of a run agree, so that it has one patch to judge.
 func equalPatches(prompt string, _ int64) string {
-	return rewrite(prompt, conditions[string(record.Accepted)])
+	return rewrite(prompt, conditions[string(runs.Accepted)])
 }
 
 func reportLoadAverage(b *testing.B) {
@@ -35,8 +35,8 @@ func research(m *machine, steps int) (gaps []time.Duration, cpu time.Duration) {
 	started := make(chan *process, 1)
 	var calls []time.Time
 	var used []float64
-	m.model.trouble = func(_ http.ResponseWriter, _ *http.Request, phase record.Kind) bool {
-		if phase == record.Analysis {
+	m.model.trouble = func(_ http.ResponseWriter, _ *http.Request, phase runs.Kind) bool {
+		if phase == runs.Analysis {
 			fix := <-started
 			started <- fix
 			process, _ := procfs.NewProc(fix.Process.Pid)
@@ -45,7 +45,7 @@ func research(m *machine, steps int) (gaps []time.Duration, cpu time.Duration) {
 		}
 		return false
 	}
-	fix := m.start(job{7, []string{string(record.Accepted)}}.fix("-k", "1", "--max-calls", fmt.Sprint(steps), "--max-tokens", "100000000")...)
+	fix := m.start(job{7, []string{string(runs.Accepted)}}.fix("-k", "1", "--max-calls", fmt.Sprint(steps), "--max-tokens", "100000000")...)
 	started <- fix
 	fix.ends(0)
 	require.Len(m, calls, steps)
@@ -108,7 +108,7 @@ func BenchmarkNight(b *testing.B) {
 
 			titles, stored := map[string]bool{}, 0
 			for _, result := range m.results() {
-				m.requireAsScripted(job{script: []string{string(record.Accepted)}}, result)
+				m.requireAsScripted(job{script: []string{string(runs.Accepted)}}, result)
 				require.Len(b, result.Trajectories, trajectories)
 				require.GreaterOrEqual(b, result.Usage.Calls, trajectories*(steps+2))
 				titles[result.Title], stored = true, stored+result.Usage.Calls

@@ -18,8 +18,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/code-researcher/code-researcher/internal/ledger"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
@@ -160,20 +159,20 @@ func printed[T any](p *process) (value T) {
 }
 
 // ledgers opens the records of all the machine's runs.
-func (m *machine) ledgers() (all []ledger.Ledger) {
+func (m *machine) ledgers() (all []runs.Ledger) {
 	blobs, err := store.Open(m.state.Store())
 	require.NoError(m, err)
-	ids, err := ledger.IDs(m.Context(), blobs)
+	ids, err := runs.IDs(m.Context(), blobs)
 	require.NoError(m, err)
 	for _, id := range ids {
-		all = append(all, ledger.Ledger{Blobs: blobs, ID: id})
+		all = append(all, runs.Ledger{Blobs: blobs, ID: id})
 	}
 	return all
 }
 
 // results holds those of the runs that have ended.
-func (m *machine) results() map[string]record.Result {
-	results := map[string]record.Result{}
+func (m *machine) results() map[string]runs.Result {
+	results := map[string]runs.Result{}
 	for _, run := range m.ledgers() {
 		result, err := run.Result(m.Context())
 		require.NoError(m, err)

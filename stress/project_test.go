@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/code-researcher/code-researcher/internal/gitrepo/gittest"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/git/gittest"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 // The project has one bug in each of its functions, and rebuilds in a few hundredths of a second.
@@ -74,14 +74,14 @@ func function(bug int, condition string) string {
 
 // conditions holds the guard that a patch puts into a function, by its word in a script.
 var conditions = map[string]string{
-	string(record.Accepted):     "index >= SIZE",
-	string(record.StillCrashes): "index > SIZE + 1",
-	string(record.BuildFails):   "index >= LIMIT",
-	string(record.OtherCrash):   "index >= SIZE && *(volatile int *)0",
-	string(record.TestsFail):    "index >= SIZE - 1",
-	"forks":                     "index >= SIZE && forks()",
-	"eats":                      "index >= SIZE && eats()",
-	"hoards":                    "index >= SIZE && hoards()",
+	string(runs.Accepted):     "index >= SIZE",
+	string(runs.StillCrashes): "index > SIZE + 1",
+	string(runs.BuildFails):   "index >= LIMIT",
+	string(runs.OtherCrash):   "index >= SIZE && *(volatile int *)0",
+	string(runs.TestsFail):    "index >= SIZE - 1",
+	"forks":                   "index >= SIZE && forks()",
+	"eats":                    "index >= SIZE && eats()",
+	"hoards":                  "index >= SIZE && hoards()",
 }
 
 func (m *machine) layOutProject() *gittest.Repo {
@@ -127,14 +127,14 @@ func (j job) fix(flags ...string) []string {
 
 // someJobs returns two jobs, which between them get every verdict that there is a script for. One ends with no patch.
 func (m *machine) someJobs() []job {
-	bad := []string{string(record.StillCrashes), string(record.BuildFails), string(record.OtherCrash), string(record.TestsFail)}
+	bad := []string{string(runs.StillCrashes), string(runs.BuildFails), string(runs.OtherCrash), string(runs.TestsFail)}
 	m.Shuffle(len(bad), func(i, j int) { bad[i], bad[j] = bad[j], bad[i] })
-	return []job{{m.IntN(bugs), []string{bad[0], bad[1], string(record.Accepted)}}, {m.IntN(bugs), bad[2:]}}
+	return []job{{m.IntN(bugs), []string{bad[0], bad[1], string(runs.Accepted)}}, {m.IntN(bugs), bad[2:]}}
 }
 
 // verdicts lists those of each trajectory, by round.
-func verdicts(result record.Result) map[int][]string {
-	candidates := slices.SortedFunc(slices.Values(result.Candidates), func(a, b record.Candidate) int { return a.Round - b.Round })
+func verdicts(result runs.Result) map[int][]string {
+	candidates := slices.SortedFunc(slices.Values(result.Candidates), func(a, b runs.Candidate) int { return a.Round - b.Round })
 	found := map[int][]string{}
 	for _, c := range candidates {
 		found[c.Trajectory] = append(found[c.Trajectory], string(c.Verdict))
@@ -142,11 +142,11 @@ func verdicts(result record.Result) map[int][]string {
 	return found
 }
 
-func (m *machine) requireAsScripted(j job, result record.Result) {
+func (m *machine) requireAsScripted(j job, result runs.Result) {
 	m.Helper()
 	require.NotEmpty(m, result.Trajectories, result.Summary)
 	for _, t := range result.Trajectories {
 		require.Equal(m, j.script, verdicts(result)[t.Number], "trajectory %d of %s: %s", t.Number, result.Run, t.Detail)
-		require.Contains(m, []record.Ending{record.PatchAccepted, record.PatchRejected}, t.Ending, t.Detail)
+		require.Contains(m, []runs.Ending{runs.PatchAccepted, runs.PatchRejected}, t.Ending, t.Detail)
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/code-researcher/code-researcher/internal/gitrepo/gittest"
+	"github.com/code-researcher/code-researcher/internal/git/gittest"
 )
 
 // author makes a random history with merges, renames, deletions, binary files and huge commits.

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/code-researcher/code-researcher/internal/gitrepo"
-	"github.com/code-researcher/code-researcher/internal/textindex"
+	"github.com/code-researcher/code-researcher/internal/git"
+	"github.com/code-researcher/code-researcher/tools/internal/textindex"
 )
 
 // diffTree prints commits as git log does, renames detected and merges without a diff, but
@@ -24,7 +24,7 @@ func idOf(key string) string { return hex.EncodeToString([]byte(key[:len(key)-1]
 
 // writeCommits stores each commit as a part for its message, with no label, and a part for each file
 // that it changed, labelled with the path and holding the added and removed lines without their signs.
-func writeCommits(ctx context.Context, repo *gitrepo.Repo, w *textindex.Writer, keys []string) error {
+func writeCommits(ctx context.Context, repo *git.Repo, w *textindex.Writer, keys []string) error {
 	for kind, option := range map[string]string{withChanges: "-U0", messageOnly: "-s"} {
 		var ids []string
 		for _, key := range keys {

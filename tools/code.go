@@ -11,7 +11,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/linematch"
 	"github.com/code-researcher/code-researcher/internal/outline"
 	"github.com/code-researcher/code-researcher/internal/text"
-	"github.com/code-researcher/code-researcher/internal/textindex"
+	"github.com/code-researcher/code-researcher/tools/internal/textindex"
 )
 
 // spareFiles is how many more matching files than results a search reads, nearest first, before it

@@ -11,7 +11,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/internal/linematch"
 	"github.com/code-researcher/code-researcher/internal/text"
-	"github.com/code-researcher/code-researcher/internal/textindex"
+	"github.com/code-researcher/code-researcher/tools/internal/textindex"
 )
 
 const (

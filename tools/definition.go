@@ -11,7 +11,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/internal/outline"
 	"github.com/code-researcher/code-researcher/internal/text"
-	"github.com/code-researcher/code-researcher/internal/textindex"
+	"github.com/code-researcher/code-researcher/tools/internal/textindex"
 )
 
 // Definitions returns a file's definitions in order, without listings. A class comes before its

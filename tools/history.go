@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/code-researcher/code-researcher/internal/gitrepo"
-	"github.com/code-researcher/code-researcher/internal/textindex"
+	"github.com/code-researcher/code-researcher/internal/git"
+	"github.com/code-researcher/code-researcher/tools/internal/textindex"
 )
 
 const (
@@ -35,7 +35,7 @@ type ancestry struct {
 
 // history indexes an ancestry in the background.
 type history struct {
-	repo     *gitrepo.Repo
+	repo     *git.Repo
 	commit   string
 	store    *textindex.Store
 	progress func(what string, done, total int)
@@ -56,7 +56,7 @@ type attempt struct {
 	err   error    // set before done is closed
 }
 
-func newHistory(repo *gitrepo.Repo, commit string, store *textindex.Store, progress func(string, int, int)) *history {
+func newHistory(repo *git.Repo, commit string, store *textindex.Store, progress func(string, int, int)) *history {
 	h := &history{repo: repo, commit: commit, store: store, progress: progress}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	return h
@@ -136,7 +136,7 @@ func (h *history) wait(ctx context.Context, patience <-chan time.Time) (ancestry
 }
 
 // shallowEnds returns the ids, one to a line, of the commits whose parents a shallow clone lacks.
-func shallowEnds(repo *gitrepo.Repo) (string, error) {
+func shallowEnds(repo *git.Repo) (string, error) {
 	ends, err := os.ReadFile(filepath.Join(repo.CommonDir, "shallow"))
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil

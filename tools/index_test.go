@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/code-researcher/code-researcher/internal/textindex"
+	"github.com/code-researcher/code-researcher/tools/internal/textindex"
 )
 
 // build indexes a commit, and returns how many documents each index lacked.

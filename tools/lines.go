@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/code-researcher/code-researcher/internal/textindex"
+	"github.com/code-researcher/code-researcher/tools/internal/textindex"
 )
 
 // line is a matching line with its cost; the cheapest are shown.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/internal/outline"
 	"github.com/code-researcher/code-researcher/internal/text"
-	"github.com/code-researcher/code-researcher/internal/textindex"
+	"github.com/code-researcher/code-researcher/tools/internal/textindex"
 )
 
 // referencesPerResult makes a list of references, one line each, about as long as a search's answer.

@@ -11,10 +11,10 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/code-researcher/code-researcher/internal/gitrepo"
+	"github.com/code-researcher/code-researcher/internal/git"
 	"github.com/code-researcher/code-researcher/internal/outline"
 	"github.com/code-researcher/code-researcher/internal/state"
-	"github.com/code-researcher/code-researcher/internal/textindex"
+	"github.com/code-researcher/code-researcher/tools/internal/textindex"
 )
 
 // indexVersion names the folder of the indexes. Raise it when their format, or what goes into them, changes.
@@ -31,7 +31,7 @@ type Options struct {
 
 // Searcher searches one commit's tree and ancestors. It is safe for concurrent use.
 type Searcher struct {
-	repo     *gitrepo.Repo
+	repo     *git.Repo
 	commit   string
 	progress func(what string, done, total int)
 	release  func() // lets `gc` have the indexes
@@ -58,7 +58,7 @@ func Open(ctx context.Context, options Options) (*Searcher, error) {
 	if options.IndexDir == "" {
 		return nil, errors.New("tools: Options.IndexDir is empty")
 	}
-	repo, err := gitrepo.Open(ctx, options.Repo)
+	repo, err := git.Open(ctx, options.Repo)
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/internal/crash"
-	"github.com/code-researcher/code-researcher/internal/gitrepo/gittest"
+	"github.com/code-researcher/code-researcher/internal/git/gittest"
 )
 
 func triageOf(t *testing.T, s *Searcher, frames ...crash.Frame) Dossier {

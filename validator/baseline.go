@@ -6,32 +6,32 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
-	"github.com/code-researcher/code-researcher/internal/worktree"
 )
 
 // Reproduce runs the reproducer and the tests on the unpatched build.
 // For a case with no reproducer it runs nothing, and the baseline holds the user's report.
-func (v *Validator) Reproduce(ctx context.Context) (record.Baseline, error) {
+func (v *Validator) Reproduce(ctx context.Context) (runs.Baseline, error) {
 	reported, err := store.Load[*crash.Report](ctx, v.blobs, v.pinned.Reported)
 	if err != nil {
-		return record.Baseline{}, err
+		return runs.Baseline{}, err
 	}
 	if !v.pinned.HasReproducer() {
-		baseline := record.Baseline{Tests: record.NotRun, Summary: "The case has no reproducer, so no patch can be verified."}
+		baseline := runs.Baseline{Tests: runs.NotRun, Summary: "The case has no reproducer, so no patch can be verified."}
 		return baseline, v.keepReport(ctx, &baseline, reported)
 	}
 	tree, err := v.acquire(ctx)
 	if err != nil {
-		return record.Baseline{}, err
+		return runs.Baseline{}, err
 	}
 	defer tree.Close()
 	if err := cmp.Or(tree.Restore(), tree.MarkDirty()); err != nil {
-		return record.Baseline{}, err
+		return runs.Baseline{}, err
 	}
 	baseline, err := v.measure(ctx, tree.Work(), reported)
 	if err != nil {
@@ -45,8 +45,8 @@ func (v *Validator) Reproduce(ctx context.Context) (record.Baseline, error) {
 }
 
 // measure counts how often the wanted crash comes. With none wanted, the first crash is the one.
-func (v *Validator) measure(ctx context.Context, dirs worktree.Dirs, wanted *crash.Report) (record.Baseline, error) {
-	baseline := record.Baseline{Tests: record.NotRun}
+func (v *Validator) measure(ctx context.Context, dirs buildtree.Dirs, wanted *crash.Report) (runs.Baseline, error) {
+	baseline := runs.Baseline{Tests: runs.NotRun}
 	var last, miss trial
 	for begin := time.Now(); v.wantsMoreRuns(baseline, last, time.Since(begin)); baseline.Runs++ {
 		var err error
@@ -73,7 +73,7 @@ func (v *Validator) measure(ctx context.Context, dirs worktree.Dirs, wanted *cra
 	return baseline, nil
 }
 
-func (v *Validator) wantsMoreRuns(so record.Baseline, last trial, spent time.Duration) bool {
+func (v *Validator) wantsMoreRuns(so runs.Baseline, last trial, spent time.Duration) bool {
 	switch {
 	case so.Runs < max(1, v.target.leastRuns(last.took)):
 		return true
@@ -87,7 +87,7 @@ func (v *Validator) wantsMoreRuns(so record.Baseline, last trial, spent time.Dur
 	return so.Crashes < flakyCrashes
 }
 
-func describe(baseline *record.Baseline, wanted *crash.Report, miss trial) {
+func describe(baseline *runs.Baseline, wanted *crash.Report, miss trial) {
 	runs := text.Count(baseline.Runs, "run")
 	switch {
 	case baseline.Reproduced():
@@ -104,7 +104,7 @@ func describe(baseline *record.Baseline, wanted *crash.Report, miss trial) {
 }
 
 // keepReport stores a report with its frames named by the repository's own paths.
-func (v *Validator) keepReport(ctx context.Context, baseline *record.Baseline, report *crash.Report) error {
+func (v *Validator) keepReport(ctx context.Context, baseline *runs.Baseline, report *crash.Report) error {
 	entries, err := v.repo.Entries(ctx, v.pinned.Commit)
 	if err != nil {
 		return err
@@ -121,15 +121,15 @@ func (v *Validator) keepReport(ctx context.Context, baseline *record.Baseline, r
 
 func (v *Validator) testsWanted() bool { return v.pinned.Test != "" && !v.settings.Paper() }
 
-func (v *Validator) testUnpatched(ctx context.Context, dirs worktree.Dirs, baseline *record.Baseline) error {
+func (v *Validator) testUnpatched(ctx context.Context, dirs buildtree.Dirs, baseline *runs.Baseline) error {
 	begin := time.Now()
 	result, err := v.target.test(ctx, dirs)
 	if err != nil {
 		return err
 	}
 	baseline.TestTime = time.Since(begin)
-	if baseline.Tests = record.Passed; !result.OK() {
-		baseline.Tests = record.Failed
+	if baseline.Tests = runs.Passed; !result.OK() {
+		baseline.Tests = runs.Failed
 		baseline.Warnings = append(baseline.Warnings, "on the unpatched build the case's `test` "+failure(result))
 	}
 	baseline.TestLog, err = v.blobs.Put(ctx, result.Output)

@@ -11,13 +11,13 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/code-researcher/code-researcher/internal/disk"
+	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/patch"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
+	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
-	"github.com/code-researcher/code-researcher/internal/worktree"
 )
 
 // maxExcerpt is enough for a compiler's first few errors, and small enough for workflow history.
@@ -32,8 +32,8 @@ func (v *Validator) Build(ctx context.Context) error {
 	return tree.Close()
 }
 
-func (v *Validator) buildUnpatched(ctx context.Context, dirs worktree.Dirs) error {
-	if err := worktree.Export(ctx, v.state, v.repo, v.pinned.Commit, dirs.Src()); err != nil {
+func (v *Validator) buildUnpatched(ctx context.Context, dirs buildtree.Dirs) error {
+	if err := buildtree.Export(ctx, v.state, v.repo, v.pinned.Commit, dirs.Src()); err != nil {
 		return err
 	}
 	if err := v.target.prepare(ctx, dirs); err != nil {
@@ -50,7 +50,7 @@ func (v *Validator) buildUnpatched(ctx context.Context, dirs worktree.Dirs) erro
 
 // buildPatched makes the tree hold a build of the patch.
 // The error is a *patch.Refusal or a *buildFailure when the patch is at fault.
-func (v *Validator) buildPatched(ctx context.Context, tree *worktree.Tree, diff []byte, changes []patch.Change) error {
+func (v *Validator) buildPatched(ctx context.Context, tree *buildtree.Tree, diff []byte, changes []patch.Change) error {
 	if err := tree.Yield(ctx, store.Hash(diff)); err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ type buildFailure struct{ sandbox.Result }
 
 func (f *buildFailure) Error() string { return failure(f.Result) }
 
-func (v *Validator) compile(ctx context.Context, dirs worktree.Dirs, changes []patch.Change) error {
+func (v *Validator) compile(ctx context.Context, dirs buildtree.Dirs, changes []patch.Change) error {
 	result, err := v.target.build(ctx, dirs, changes)
 	if err := cmp.Or(err, machineFault(result)); err != nil {
 		return err
@@ -93,8 +93,8 @@ var (
 )
 
 // testFault is machineFault for a project's tests. They provoke errors on purpose, so one about the disk counts only if it is full.
-func testFault(result sandbox.Result, dirs worktree.Dirs) error {
-	if !disk.DiskTight(dirs.Src()) {
+func testFault(result sandbox.Result, dirs buildtree.Dirs) error {
+	if !state.DiskTight(dirs.Src()) {
 		result.Output = diskComplaint.ReplaceAll(result.Output, nil)
 	}
 	return machineFault(result)

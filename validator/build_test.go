@@ -11,8 +11,8 @@ import (
 
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/gitrepo/gittest"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/git/gittest"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 func TestSetupEnvMountsAndSubmodules(t *testing.T) {
@@ -28,8 +28,8 @@ reproduce: ./share
 `, nil)
 	p.git.Git("-c", "protocol.file.allow=always", "submodule", "add", library.Dir, "lib")
 	p.git.Commit("Add the library", nil)
-	p.crashing().expect(p.shareFix(), record.Accepted)
-	p.expect(p.edit("lib/vendored.h", "\n", "int x;\n"), record.DoesNotApply, "submodules")
+	p.crashing().expect(p.shareFix(), runs.Accepted)
+	p.expect(p.edit("lib/vendored.h", "\n", "int x;\n"), runs.DoesNotApply, "submodules")
 }
 
 func TestABuildThatFailsUnpatchedIsTheUsersToMend(t *testing.T) {
@@ -44,15 +44,15 @@ func TestABuildThatFailsUnpatchedIsTheUsersToMend(t *testing.T) {
 func TestABuildThatChangesTrackedFiles(t *testing.T) {
 	p := newProject(t, share.with(files{"version.h": "#define VERSION 0\n"}),
 		"build: echo '#define VERSION 1' >version.h && cc -o share share.c\nreproduce: ./share\n", nil).crashing()
-	p.expect(p.shareFix(), record.Accepted)
-	p.expect(p.edit("version.h", "0", "2"), record.DoesNotApply, "the build itself rewrites")
-	p.expect(p.shareFix(), record.Accepted)
+	p.expect(p.shareFix(), runs.Accepted)
+	p.expect(p.edit("version.h", "0", "2"), runs.DoesNotApply, "the build itself rewrites")
+	p.expect(p.shareFix(), runs.Accepted)
 }
 
 func TestMakeRebuildsWhatAPatchTouchesAndWhatTheLastOneDid(t *testing.T) {
 	p := newProject(t, share.with(files{"other.c": "int other;\n", "Makefile": "share: share.o other.o\n"}), "build: make\nreproduce: ./share\n", nil).crashing()
-	p.expect(p.shareFix(), record.Accepted)
-	p.expect(p.edit("other.c", "other", "another"), record.StillCrashes)
+	p.expect(p.shareFix(), runs.Accepted)
+	p.expect(p.edit("other.c", "other", "another"), runs.StillCrashes)
 	log, err := os.ReadFile(p.workFile("build.log"))
 	require.NoError(t, err)
 	require.Contains(t, string(log), "other.c")
@@ -78,7 +78,7 @@ func TestAnInterruptedBuildLeavesNothingBehind(t *testing.T) {
 	}()
 	_, err := p.Judge(ctx, p.baseline, p.edit("share.c", division, "return 0; /* slow */"))
 	require.ErrorIs(t, err, context.Canceled)
-	p.crashing().expect(p.shareFix(), record.Accepted)
+	p.crashing().expect(p.shareFix(), runs.Accepted)
 }
 
 func TestTheMachinesFaultIsNoVerdict(t *testing.T) {
@@ -99,10 +99,10 @@ reproduce: ./share
 
 func TestSourceThatMentionsAFullDiskIsStillThePatchsFault(t *testing.T) {
 	p := newProject(t, share, shareCase, nil).crashing()
-	p.expect(p.edit("share.c", division, `return printf("No space left on device") + nobody;`), record.BuildFails, "nobody")
+	p.expect(p.edit("share.c", division, `return printf("No space left on device") + nobody;`), runs.BuildFails, "nobody")
 }
 
 func TestATestThatPrintsAnErrorsNameIsStillAFailedTest(t *testing.T) {
 	p := newProject(t, share, shareCase+"test: \"echo 'reading a bad file: Input/output error'; test $(./share a b) = 30\"\n", nil).crashing()
-	p.expect(p.edit("share.c", division, "return people ? 61 : 0;"), record.TestsFail)
+	p.expect(p.edit("share.c", division, "return people ? 61 : 0;"), runs.TestsFail)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/internal/patch"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/state"
 )
 
@@ -28,18 +28,18 @@ func TestRealCases(t *testing.T) {
 			t.Parallel()
 			folder := filepath.Join(os.Getenv("CASES_DIR"), name)
 			judgement, status := validateCommand(t, folder, filepath.Join(folder, "fix.patch"))
-			require.Equal(t, record.Accepted, judgement.Verdict, "%+v", judgement)
+			require.Equal(t, runs.Accepted, judgement.Verdict, "%+v", judgement)
 			require.Zero(t, status)
 
 			// One crash is enough to reject a patch, so the unpatched crash rate need not be measured again.
 			judgement, status = validateCommand(t, folder, harmlessEdit(t, folder), "--confidence-time=0s")
-			require.Equal(t, record.StillCrashes, judgement.Verdict, "%+v", judgement)
+			require.Equal(t, runs.StillCrashes, judgement.Verdict, "%+v", judgement)
 			require.Equal(t, 1, status)
 		})
 	}
 }
 
-func validateCommand(t *testing.T, folder, diff string, flags ...string) (judgement record.Judgement, status int) {
+func validateCommand(t *testing.T, folder, diff string, flags ...string) (judgement runs.Judgement, status int) {
 	t.Helper()
 	if unconfined(t) {
 		flags = append(flags, "--no-sandbox")

@@ -10,13 +10,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/config"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 func TestAForbiddenEditIsNeverBuilt(t *testing.T) {
 	p := newProject(t, share.with(files{"tests/run.sh": "./share a\n"}), shareCase+"test: sh tests/run.sh\n", nil).crashing()
-	judgement := p.expect(slices.Concat(p.shareFix(), p.edit("tests/run.sh", "./share a", "true")), record.ForbiddenEdit, "tests/run.sh is an existing test")
-	requireCheck(t, judgement, "builds", record.NotRun, "")
+	judgement := p.expect(slices.Concat(p.shareFix(), p.edit("tests/run.sh", "./share a", "true")), runs.ForbiddenEdit, "tests/run.sh is an existing test")
+	requireCheck(t, judgement, "builds", runs.NotRun, "")
 }
 
 func TestASuiteWithFailuresStillShowsNewOnes(t *testing.T) {
@@ -25,23 +25,23 @@ func TestASuiteWithFailuresStillShowsNewOnes(t *testing.T) {
   test $(./share a b) = 30 || echo "FAIL: two people"
   exit 1
 `, nil).crashing()
-	require.Equal(t, record.Failed, p.baseline.Tests)
+	require.Equal(t, runs.Failed, p.baseline.Tests)
 	wrong := p.edit("share.c", division, "return people ? 61 : 0;")
-	requireCheck(t, p.expect(p.shareFix(), record.Accepted), "tests", record.Passed, "1 failure")
-	p.expect(wrong, record.TestsFail, "two people")
-	requireCheck(t, p.open(config.Case{Test: "false"}).crashing().expect(wrong, record.Accepted), "tests", record.NotRun, "shows nothing")
+	requireCheck(t, p.expect(p.shareFix(), runs.Accepted), "tests", runs.Passed, "1 failure")
+	p.expect(wrong, runs.TestsFail, "two people")
+	requireCheck(t, p.open(config.Case{Test: "false"}).crashing().expect(wrong, runs.Accepted), "tests", runs.NotRun, "shows nothing")
 }
 
 func TestATestThatFailsOnceIsAConcern(t *testing.T) {
 	p := newProject(t, share, shareCase+"test: '! grep -q !people share.c || test -e tried || ! touch tried'\n", nil).crashing()
-	require.Equal(t, []string{"flaky-tests"}, concernKinds(p.expect(p.shareFix(), record.Accepted)))
+	require.Equal(t, []string{"flaky-tests"}, concernKinds(p.expect(p.shareFix(), runs.Accepted)))
 }
 
 func TestOnlyNewWarningsCount(t *testing.T) {
 	p := newProject(t, share, "build: cc -Wall -Wextra -o share share.c\nreproduce: ./share\n", nil).crashing()
-	requireCheck(t, p.expect(p.shareFix(), record.Accepted), "warnings", record.Passed, "") // the one about argv has moved down
-	judgement := p.expect(p.edit("share.c", division, "int spare;\n\treturn people ? 60 / people : 0;"), record.Accepted)
-	requireCheck(t, judgement, "warnings", record.Failed, "1 new compiler warning: share.c:4: unused variable")
+	requireCheck(t, p.expect(p.shareFix(), runs.Accepted), "warnings", runs.Passed, "") // the one about argv has moved down
+	judgement := p.expect(p.edit("share.c", division, "int spare;\n\treturn people ? 60 / people : 0;"), runs.Accepted)
+	requireCheck(t, judgement, "warnings", runs.Failed, "1 new compiler warning: share.c:4: unused variable")
 	require.Equal(t, []string{"new-warning"}, concernKinds(judgement))
 }
 
@@ -50,10 +50,10 @@ func TestCheckpatchIsTheUnpatchedCopy(t *testing.T) {
 while (<$diff>) { /^\+.* $/ and print "$ARGV[-1]:$.: ERROR: a space ends the line\n" and exit 1 }
 `
 	p := newProject(t, share.with(files{checkpatch: script}), shareCase, nil).crashing()
-	requireCheck(t, p.expect(p.shareFix(), record.Accepted), "checkpatch", record.Passed, "")
+	requireCheck(t, p.expect(p.shareFix(), runs.Accepted), "checkpatch", runs.Passed, "")
 	untidy := slices.Concat(p.edit("share.c", division, "return people ? 60 / people : 0; "), p.edit(checkpatch, "open", "exit; open"))
-	judgement := p.expect(untidy, record.Accepted)
-	requireCheck(t, judgement, "checkpatch", record.Failed, "ERROR: a space ends the line")
+	judgement := p.expect(untidy, runs.Accepted)
+	requireCheck(t, judgement, "checkpatch", runs.Failed, "ERROR: a space ends the line")
 	require.Equal(t, []string{"style"}, concernKinds(judgement))
 }
 
@@ -85,9 +85,9 @@ func (p *project) meanPatch(code string) []byte { return p.edit("mean.c", "/* he
 
 func TestNeighboursFindAnOverfittedPatch(t *testing.T) {
 	p := newProject(t, mean, meanCase, meanInput).crashing()
-	p.expect(p.meanPatch("if (!count && length == 4) return 1;"), record.StillCrashes, "the same crash comes with crash.txt", "Input: ")
-	accepted := p.expect(p.meanPatch(meanFix), record.Accepted)
-	requireCheck(t, accepted, "neighbours", record.Passed, "another bug, the same on both builds")
+	p.expect(p.meanPatch("if (!count && length == 4) return 1;"), runs.StillCrashes, "the same crash comes with crash.txt", "Input: ")
+	accepted := p.expect(p.meanPatch(meanFix), runs.Accepted)
+	requireCheck(t, accepted, "neighbours", runs.Passed, "another bug, the same on both builds")
 	require.Empty(t, accepted.Concerns)
 }
 
@@ -95,50 +95,50 @@ var meanSamples = files{"tests/a.txt": "a 2 4\n", "tests/b.txt": "b 10\n", "test
 
 func TestNeighboursFindBrokenBehaviour(t *testing.T) {
 	p := newProject(t, mean.with(meanSamples), meanCase, meanInput).crashing()
-	p.expect(p.meanPatch("count++;"), record.ChangesBehaviour, "of the repository's own samples")
-	p.expect(p.meanPatch(meanFix+" if (sum > 1000) return *(volatile int *)0;"), record.OtherCrash, "Only the patched build", "tests/d.txt")
+	p.expect(p.meanPatch("count++;"), runs.ChangesBehaviour, "of the repository's own samples")
+	p.expect(p.meanPatch(meanFix+" if (sum > 1000) return *(volatile int *)0;"), runs.OtherCrash, "Only the patched build", "tests/d.txt")
 
 	// A fix may rightly refuse some inputs that were let through, so a narrow change is the reviewer's to judge.
-	narrow := p.expect(p.meanPatch("if (!count || sum > 1000) return 1;"), record.Accepted)
+	narrow := p.expect(p.meanPatch("if (!count || sum > 1000) return 1;"), runs.Accepted)
 	require.Equal(t, []string{"behaviour-differs"}, concernKinds(narrow))
 }
 
 func TestTheCorpusMustKeepWorking(t *testing.T) {
 	p := newProject(t, mean, meanCase+"corpus: seeds\n", meanInput.with(files{"seeds/small": "a 2 4\n", "seeds/deep/large": "d 500 700\n"})).crashing()
-	p.expect(p.meanPatch("if (!count || sum > 1000) return 1;"), record.ChangesBehaviour, "1 file of the corpus", "large", "600")
-	requireCheck(t, p.expect(p.meanPatch(meanFix), record.Accepted), "corpus", record.Passed, "ran 2 corpus files")
+	p.expect(p.meanPatch("if (!count || sum > 1000) return 1;"), runs.ChangesBehaviour, "1 file of the corpus", "large", "600")
+	requireCheck(t, p.expect(p.meanPatch(meanFix), runs.Accepted), "corpus", runs.Passed, "ran 2 corpus files")
 }
 
 func TestOutputThatVariesIsNotHeldAgainstAPatch(t *testing.T) {
 	p := newProject(t, mean.with(meanSamples), strings.Replace(meanCase, "./mean", "date +%N; ./mean", 1), meanInput).crashing()
-	accepted := p.expect(p.meanPatch(meanFix), record.Accepted)
-	requireCheck(t, accepted, "neighbours", record.Passed, "varies from run to run")
+	accepted := p.expect(p.meanPatch(meanFix), runs.Accepted)
+	requireCheck(t, accepted, "neighbours", runs.Passed, "varies from run to run")
 	require.Empty(t, accepted.Concerns)
-	p.expect(p.meanPatch("return 1;"), record.ChangesBehaviour) // the exit status still counts
+	p.expect(p.meanPatch("return 1;"), runs.ChangesBehaviour) // the exit status still counts
 }
 
 func TestAnotherLineOfTheSameFunctionIsAnotherBug(t *testing.T) {
 	checked := files{"mean.c": strings.Replace(mean["mean.c"], "return *(volatile int *)0;", "return length / sum;", 1)}
 	p := newProject(t, checked, strings.Replace(meanCase, "cc ", "cc -g -fsanitize=undefined ", 1), meanInput).crashing()
-	require.Equal(t, []string{"related-crash"}, concernKinds(p.expect(p.meanPatch(meanFix), record.Accepted)))
+	require.Equal(t, []string{"related-crash"}, concernKinds(p.expect(p.meanPatch(meanFix), runs.Accepted)))
 }
 
 func TestNeighboursRunOnThePatchedBuildAfterTestsHaveRemovedIt(t *testing.T) {
 	p := newProject(t, mean, meanCase+"test: rm mean\n", meanInput).crashing()
 	for range 2 { // the second time, the unpatched side comes from the store
-		p.expect(p.meanPatch("if (!count && length == 4) return 1;"), record.StillCrashes, "the same crash comes")
+		p.expect(p.meanPatch("if (!count && length == 4) return 1;"), runs.StillCrashes, "the same crash comes")
 	}
 }
 
 func TestTheUnpatchedSideRunsOnceAndNeedsNoSandbox(t *testing.T) {
-	runs := filepath.Join(t.TempDir(), "runs")
-	p := newProject(t, mean, strings.Replace(meanCase, "./mean", "grep here mean.c >>"+runs+"; ./mean", 1), meanInput)
+	trials := filepath.Join(t.TempDir(), "runs")
+	p := newProject(t, mean, strings.Replace(meanCase, "./mean", "grep here mean.c >>"+trials+"; ./mean", 1), meanInput)
 	p.checking.NoSandbox = true
 	p.crashing()
 	for _, fix := range []string{meanFix, "if (count == 0) return 1;"} {
-		requireCheck(t, p.expect(p.meanPatch(fix), record.Accepted), "neighbours", record.Passed, "ran 24 neighbouring inputs")
+		requireCheck(t, p.expect(p.meanPatch(fix), runs.Accepted), "neighbours", runs.Passed, "ran 24 neighbouring inputs")
 	}
-	logged, err := os.ReadFile(runs)
+	logged, err := os.ReadFile(trials)
 	require.NoError(t, err)
 	require.Equal(t, p.baseline.Runs+24, strings.Count(string(logged), "\n"))
 	input, err := os.ReadFile(filepath.Join(p.caseDir, "crash.txt"))

@@ -8,13 +8,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/crash"
-	"github.com/code-researcher/code-researcher/internal/inspect"
 	"github.com/code-researcher/code-researcher/internal/patch"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
-	"github.com/code-researcher/code-researcher/internal/worktree"
+	"github.com/code-researcher/code-researcher/validator/internal/patchcheck"
 )
 
 // check is one stage of a hearing. Its function returns the status and the evidence.
@@ -45,57 +45,57 @@ var (
 
 // finding is the outcome of a check. A verdict rejects the patch.
 type finding struct {
-	status   record.Status
+	status   runs.Status
 	evidence string
-	verdict  record.Verdict
+	verdict  runs.Verdict
 	output   string
 }
 
 func passed(format string, args ...any) finding {
-	return finding{status: record.Passed, evidence: fmt.Sprintf(format, args...)}
+	return finding{status: runs.Passed, evidence: fmt.Sprintf(format, args...)}
 }
 
-func notRun(reason string) finding { return finding{status: record.NotRun, evidence: reason} }
+func notRun(reason string) finding { return finding{status: runs.NotRun, evidence: reason} }
 
-func rejected(verdict record.Verdict, evidence, output string) finding {
-	return finding{status: record.Failed, verdict: verdict, evidence: evidence, output: output}
+func rejected(verdict runs.Verdict, evidence, output string) finding {
+	return finding{status: runs.Failed, verdict: verdict, evidence: evidence, output: output}
 }
 
 // hearing is the judging of one patch.
 type hearing struct {
 	*Validator
-	record.Judgement
-	baseline record.Baseline
+	runs.Judgement
+	baseline runs.Baseline
 	// original is the crash that the patch should stop.
 	original *crash.Report
 	diff     []byte
 	changes  []patch.Change
 	// tree is set once the patch has been built.
-	tree *worktree.Tree
+	tree *buildtree.Tree
 	// displaced means that the tree may no longer hold the patch's build.
 	displaced bool
 	// read is set once the patch has been checked for forbidden edits.
-	read inspect.Patch
+	read patchcheck.Patch
 }
 
 // BuildPatch applies and builds a patch. The judgement has a verdict only if that rejects it.
-func (v *Validator) BuildPatch(ctx context.Context, baseline record.Baseline, diff []byte) (record.Judgement, error) {
+func (v *Validator) BuildPatch(ctx context.Context, baseline runs.Baseline, diff []byte) (runs.Judgement, error) {
 	return v.hear(ctx, baseline, diff, len(buildChecks))
 }
 
 // Judge gives a patch's verdict. It builds the patch again if the tree holds anything else by now.
-func (v *Validator) Judge(ctx context.Context, baseline record.Baseline, diff []byte) (record.Judgement, error) {
+func (v *Validator) Judge(ctx context.Context, baseline runs.Baseline, diff []byte) (runs.Judgement, error) {
 	judgement, err := v.hear(ctx, baseline, diff, len(buildChecks)+len(runChecks))
 	if err != nil || judgement.Verdict != "" {
 		return judgement, err
 	}
 	var checked []string
 	for _, check := range judgement.Checks {
-		if check.Status == record.Passed {
+		if check.Status == runs.Passed {
 			checked = append(checked, check.Name)
 		}
 	}
-	judgement.Verdict = record.Accepted
+	judgement.Verdict = runs.Accepted
 	judgement.Summary = "The crash no longer reproduces. Checks passed: " + strings.Join(checked, ", ") + "."
 	if count := len(judgement.Concerns); count > 0 {
 		judgement.Summary += " A reviewer must look at " + text.Count(count, "concern") + "."
@@ -104,16 +104,16 @@ func (v *Validator) Judge(ctx context.Context, baseline record.Baseline, diff []
 }
 
 // hear runs the first count checks.
-func (v *Validator) hear(ctx context.Context, baseline record.Baseline, diff []byte, count int) (record.Judgement, error) {
+func (v *Validator) hear(ctx context.Context, baseline runs.Baseline, diff []byte, count int) (runs.Judgement, error) {
 	original, err := store.Load[*crash.Report](ctx, v.blobs, baseline.Report)
 	if err != nil {
-		return record.Judgement{}, err
+		return runs.Judgement{}, err
 	}
 	h := &hearing{Validator: v, baseline: baseline, original: original, diff: diff}
 	defer h.release()
-	h.Concerns = []record.Concern{}
+	h.Concerns = []runs.Concern{}
 	if v.pinned.HasReproducer() && !baseline.Reproduced() {
-		h.Verdict, h.Summary, h.Output = record.NotReproduced, baseline.Summary, baseline.Output
+		h.Verdict, h.Summary, h.Output = runs.NotReproduced, baseline.Summary, baseline.Output
 	}
 	for i, check := range slices.Concat(buildChecks, runChecks) {
 		found := notRun("judging ended before this check")
@@ -121,10 +121,10 @@ func (v *Validator) hear(ctx context.Context, baseline record.Baseline, diff []b
 			found = notRun("the paper profile leaves it out")
 		} else if i < count && h.Verdict == "" {
 			if found, err = check.run(h, ctx); err != nil {
-				return record.Judgement{}, err
+				return runs.Judgement{}, err
 			}
 		}
-		h.Checks = append(h.Checks, record.Check{Name: check.name, Status: found.status, Evidence: found.evidence})
+		h.Checks = append(h.Checks, runs.Check{Name: check.name, Status: found.status, Evidence: found.evidence})
 		if found.verdict != "" {
 			h.Verdict, h.Summary, h.Output = found.verdict, strings.ToUpper(found.evidence[:1])+found.evidence[1:]+".", found.output
 		}
@@ -144,9 +144,9 @@ func (h *hearing) checkApplies(ctx context.Context) (finding, error) {
 	h.changes, err = patch.Preview(ctx, h.diff, func(path string) ([]byte, error) { return h.repo.ReadFile(ctx, h.pinned.Commit, path) })
 	if refusal, ok := errors.AsType[*patch.Refusal](err); ok {
 		if refusal.Escapes {
-			return rejected(record.ForbiddenEdit, "the patch is forbidden: "+refusal.Reason, ""), nil
+			return rejected(runs.ForbiddenEdit, "the patch is forbidden: "+refusal.Reason, ""), nil
 		}
-		return rejected(record.DoesNotApply, fmt.Sprintf("the patch does not apply to the files of commit %.12s "+
+		return rejected(runs.DoesNotApply, fmt.Sprintf("the patch does not apply to the files of commit %.12s "+
 			"(those of submodules are not among them)", h.pinned.Commit), refusal.Reason), nil
 	}
 	return passed("changes %s of commit %.12s", text.Count(len(h.changes), "file"), h.pinned.Commit), err
@@ -162,66 +162,66 @@ func (h *hearing) checkBuilds(ctx context.Context) (finding, error) {
 	}
 	err = h.buildPatched(ctx, h.tree, h.diff, h.changes)
 	if refusal, ok := errors.AsType[*patch.Refusal](err); ok {
-		return rejected(record.DoesNotApply, "the patch changes lines that the build itself rewrites", refusal.Reason), nil
+		return rejected(runs.DoesNotApply, "the patch changes lines that the build itself rewrites", refusal.Reason), nil
 	}
 	if failed, ok := errors.AsType[*buildFailure](err); ok {
-		return rejected(record.BuildFails, "the patched build "+failed.Error(), excerpt(failed.Output)), nil
+		return rejected(runs.BuildFails, "the patched build "+failed.Error(), excerpt(failed.Output)), nil
 	}
 	return passed("rebuilt from the unpatched build's tree"), err
 }
 
 func (h *hearing) checkReproducer(ctx context.Context) (finding, error) {
 	if !h.pinned.HasReproducer() {
-		return finding{status: record.NotRun, verdict: record.Unverified, evidence: "the case has no reproducer, so the patch is unverified"}, nil
+		return finding{status: runs.NotRun, verdict: runs.Unverified, evidence: "the case has no reproducer, so the patch is unverified"}, nil
 	}
 	if err := h.tree.MarkDirty(); err != nil {
 		return finding{}, err
 	}
 	rate := crashRateBound(h.baseline.Crashes, h.baseline.Runs)
-	runs, last := 0, trial{}
-	for begin := time.Now(); h.wantsMoreCleanRuns(runs, rate, last, time.Since(begin)); runs++ {
+	trials, last := 0, trial{}
+	for begin := time.Now(); h.wantsMoreCleanRuns(trials, rate, last, time.Since(begin)); trials++ {
 		var err error
 		if last, err = h.target.run(ctx, h.tree.Work(), &h.baseline); err != nil {
 			return finding{}, err
 		}
 		if last.ending != finished {
-			return h.reject(last, runs+1), nil
+			return h.reject(last, trials+1), nil
 		}
 	}
 	if last.doubt != "" {
-		h.Concerns = append(h.Concerns, record.Concern{Kind: "reproducer-failed", Detail: last.doubt})
+		h.Concerns = append(h.Concerns, runs.Concern{Kind: "reproducer-failed", Detail: last.doubt})
 	}
-	chance := luck(rate, runs)
+	chance := luck(rate, trials)
 	found := passed("no crash in %s, against %d of %d unpatched; a useless patch would pass at most %.2f%% of the time",
-		text.Count(runs, "run"), h.baseline.Crashes, h.baseline.Runs, 100*chance)
+		text.Count(trials, "run"), h.baseline.Crashes, h.baseline.Runs, 100*chance)
 	if chance >= allowedChance && !h.settings.Paper() {
 		found.evidence += ", which is all that --confidence-time allowed"
 		if h.baseline.Crashes < h.baseline.Runs {
-			h.Concerns = append(h.Concerns, record.Concern{Kind: "low-confidence", Detail: "the crash is flaky: " + found.evidence})
+			h.Concerns = append(h.Concerns, runs.Concern{Kind: "low-confidence", Detail: "the crash is flaky: " + found.evidence})
 		}
 	}
 	return found, nil
 }
 
-func (h *hearing) wantsMoreCleanRuns(runs int, rate float64, last trial, spent time.Duration) bool {
-	if runs < max(1, h.target.leastRuns(last.took)) {
+func (h *hearing) wantsMoreCleanRuns(trials int, rate float64, last trial, spent time.Duration) bool {
+	if trials < max(1, h.target.leastRuns(last.took)) {
 		return true
 	}
-	return !h.settings.Paper() && luck(rate, runs) >= allowedChance && runs < maxRuns && spent+last.took <= h.settings.ConfidenceTime
+	return !h.settings.Paper() && luck(rate, trials) >= allowedChance && trials < maxRuns && spent+last.took <= h.settings.ConfidenceTime
 }
 
 func (h *hearing) reject(t trial, run int) finding {
 	switch t.ending {
 	case notBooted:
-		return rejected(record.DoesNotBoot, "the patched kernel does not boot ("+t.detail+")", excerpt(t.output))
+		return rejected(runs.DoesNotBoot, "the patched kernel does not boot ("+t.detail+")", excerpt(t.output))
 	case unproved:
-		return rejected(record.Unverified, "the reproducer did not run on the patched build ("+t.detail+")", excerpt(t.output))
+		return rejected(runs.Unverified, "the reproducer did not run on the patched build ("+t.detail+")", excerpt(t.output))
 	}
-	verdict, what := record.OtherCrash, "crashes in another way"
+	verdict, what := runs.OtherCrash, "crashes in another way"
 	if crash.Same(h.original, t.report) || h.original.IsLeak() && t.report.IsLeak() {
-		verdict, what = record.StillCrashes, "still crashes"
+		verdict, what = runs.StillCrashes, "still crashes"
 	} else if t.report.IsHang() {
-		verdict, what = record.Hangs, "hangs"
+		verdict, what = runs.Hangs, "hangs"
 	}
 	return rejected(verdict, fmt.Sprintf("the patched build %s, in run %d: %s", what, run, t.report.Title), text.Clip(t.report.Text, 2*maxExcerpt))
 }

@@ -14,32 +14,32 @@ import (
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
 func TestEachVerdict(t *testing.T) {
 	p := newProject(t, share, shareCase+"test: test $(./share a b) = 30\n", nil).crashing()
-	require.Equal(t, record.Passed, p.baseline.Tests)
+	require.Equal(t, runs.Passed, p.baseline.Tests)
 
-	accepted := p.expect(p.shareFix(), record.Accepted, "The crash no longer reproduces")
-	require.Equal(t, []record.Concern{}, accepted.Concerns)
-	requireCheck(t, accepted, "tests", record.Passed, "")
-	requireCheck(t, accepted, "neighbours", record.NotRun, "no input")
+	accepted := p.expect(p.shareFix(), runs.Accepted, "The crash no longer reproduces")
+	require.Equal(t, []runs.Concern{}, accepted.Concerns)
+	requireCheck(t, accepted, "tests", runs.Passed, "")
+	requireCheck(t, accepted, "neighbours", runs.NotRun, "no input")
 
-	p.expect(p.shareNoFix(), record.StillCrashes)
-	p.expect(p.edit("share.c", division, "return *(volatile int *)0;"), record.OtherCrash, "SIGSEGV")
-	p.expect(p.edit("share.c", division, "return people ? 61 : 0;"), record.TestsFail)
-	requireCheck(t, p.expect(p.edit("share.c", division, "return nobody;"), record.BuildFails, "nobody"), "reproducer", record.NotRun, "")
-	p.expect([]byte("--- a/share.c\n+++ b/share.c\n@@ -1 +1 @@\n-not there\n+here\n"), record.DoesNotApply)
-	p.expect([]byte("--- /dev/null\n+++ b/../outside.c\n@@ -0,0 +1 @@\n+int x;\n"), record.ForbiddenEdit, "outside")
-	p.expect([]byte("diff --git a/link b/link\nnew file mode 120000\n--- /dev/null\n+++ b/link\n@@ -0,0 +1 @@\n+../elsewhere\n\\ No newline at end of file\n"), record.ForbiddenEdit, "link")
+	p.expect(p.shareNoFix(), runs.StillCrashes)
+	p.expect(p.edit("share.c", division, "return *(volatile int *)0;"), runs.OtherCrash, "SIGSEGV")
+	p.expect(p.edit("share.c", division, "return people ? 61 : 0;"), runs.TestsFail)
+	requireCheck(t, p.expect(p.edit("share.c", division, "return nobody;"), runs.BuildFails, "nobody"), "reproducer", runs.NotRun, "")
+	p.expect([]byte("--- a/share.c\n+++ b/share.c\n@@ -1 +1 @@\n-not there\n+here\n"), runs.DoesNotApply)
+	p.expect([]byte("--- /dev/null\n+++ b/../outside.c\n@@ -0,0 +1 @@\n+int x;\n"), runs.ForbiddenEdit, "outside")
+	p.expect([]byte("diff --git a/link b/link\nnew file mode 120000\n--- /dev/null\n+++ b/link\n@@ -0,0 +1 @@\n+../elsewhere\n\\ No newline at end of file\n"), runs.ForbiddenEdit, "link")
 	require.Empty(t, p.git.Git("status", "--porcelain", "--ignored"), "the user's checkout is left alone")
 }
 
 func TestAPatchThatHangs(t *testing.T) {
 	p := newProject(t, share, shareCase, nil).crashing().open(config.Case{Timeout: time.Second})
-	p.expect(p.edit("share.c", division, "extern int pause(void); return pause();"), record.Hangs)
+	p.expect(p.edit("share.c", division, "extern int pause(void); return pause();"), runs.Hangs)
 }
 
 func TestAHangHasTheStackOfItsLoop(t *testing.T) {
@@ -56,16 +56,16 @@ func TestAHangHasTheStackOfItsLoop(t *testing.T) {
 func TestANonZeroExitIsNoCrash(t *testing.T) {
 	p := newProject(t, share, shareBuild+"reproduce: ./share a; echo refused; exit 3\n", nil).measured()
 	require.False(t, p.baseline.Reproduced())
-	p.expect(p.shareFix(), record.NotReproduced, "exit status 3", "refused")
+	p.expect(p.shareFix(), runs.NotReproduced, "exit status 3", "refused")
 
-	p.open(config.Case{Reproduce: "./share && exit 3"}).crashing().expect(p.shareFix(), record.Accepted)
+	p.open(config.Case{Reproduce: "./share && exit 3"}).crashing().expect(p.shareFix(), runs.Accepted)
 }
 
 func TestAMissingProgramIsNeverAPass(t *testing.T) {
 	p := newProject(t, share, "build: cc -o share share.c; true\nreproduce: ./share\n", nil)
 	for _, reproduce := range []string{"./share", "./share || true", "./share | cat"} {
 		p.open(config.Case{Reproduce: reproduce, Build: "rm -f share; cc -o share share.c; true"}).crashing()
-		p.expect(p.edit("share.c", division, "return nobody;"), record.Unverified, "did not run")
+		p.expect(p.edit("share.c", division, "return nobody;"), runs.Unverified, "did not run")
 	}
 	_, err := p.open(config.Case{Reproduce: "./misspelt"}).Reproduce(t.Context())
 	require.True(t, fault.IsSetup(err), "%v", err)
@@ -94,24 +94,24 @@ void wipe(void) { volatile char stack[4096]; for (int i = 0; i < 4096; i++) stac
 int main(void) { large(); small(); wipe(); }
 `}, "build: cc -g -fsanitize=address -o leak leak.c\nreproduce: ./leak\n", nil).crashing()
 	require.Contains(t, p.baseline.Title, "large")
-	p.expect(p.edit("leak.c", "malloc(4000);", "malloc(4000); free(held);"), record.StillCrashes, "small")
+	p.expect(p.edit("leak.c", "malloc(4000);", "malloc(4000); free(held);"), runs.StillCrashes, "small")
 }
 
 func TestACrashThatIsNotTheReportedOne(t *testing.T) {
 	p := newProject(t, share, shareCase+"crash: report.txt\n", files{"report.txt": "share: share.c:4: share: Assertion `people < 9' failed.\n"}).measured()
 	require.False(t, p.baseline.Reproduced())
-	p.expect(p.shareFix(), record.NotReproduced, "not the reported", "SIGFPE")
+	p.expect(p.shareFix(), runs.NotReproduced, "not the reported", "SIGFPE")
 }
 
 func TestACaseWithOnlyAReportIsUnverified(t *testing.T) {
 	p := newProject(t, share, "crash: report.txt\n", files{"report.txt": "share: share.c:4: share: Assertion `people' failed.\n"}).measured()
-	requireCheck(t, p.expect(p.shareFix(), record.Unverified), "builds", record.NotRun, "")
-	require.Equal(t, []string{"early-return"}, concernKinds(p.expect(p.edit("share.c", division, "return 0;"), record.Unverified)))
+	requireCheck(t, p.expect(p.shareFix(), runs.Unverified), "builds", runs.NotRun, "")
+	require.Equal(t, []string{"early-return"}, concernKinds(p.expect(p.edit("share.c", division, "return 0;"), runs.Unverified)))
 }
 
 func TestEveryInputMustStopCrashing(t *testing.T) {
 	p := newProject(t, share, shareBuild+"input: [none, one]\nreproduce: ./share $(cat \"$INPUT\")\n", files{"none": "", "one": "a"}).crashing()
-	p.expect(p.edit("share.c", division, "return 60 / (people - 1);"), record.StillCrashes)
+	p.expect(p.edit("share.c", division, "return 60 / (people - 1);"), runs.StillCrashes)
 }
 
 func TestAPatchIsNeverJudgedOnAnothersBuild(t *testing.T) {
@@ -121,9 +121,9 @@ func TestAPatchIsNeverJudgedOnAnothersBuild(t *testing.T) {
 		require.NoError(t, err)
 		require.Empty(t, built.Verdict)
 	}
-	p.expect(p.shareNoFix(), record.StillCrashes)
+	p.expect(p.shareNoFix(), runs.StillCrashes)
 
-	diffs, verdicts := [][]byte{p.shareFix(), p.shareNoFix(), p.shareFix(), p.shareNoFix()}, make([]record.Verdict, 4)
+	diffs, verdicts := [][]byte{p.shareFix(), p.shareNoFix(), p.shareFix(), p.shareNoFix()}, make([]runs.Verdict, 4)
 	var group errgroup.Group
 	for i, diff := range diffs {
 		group.Go(func() error {
@@ -133,14 +133,14 @@ func TestAPatchIsNeverJudgedOnAnothersBuild(t *testing.T) {
 		})
 	}
 	require.NoError(t, group.Wait())
-	require.Equal(t, slices.Repeat([]record.Verdict{record.Accepted, record.StillCrashes}, 2), verdicts)
+	require.Equal(t, slices.Repeat([]runs.Verdict{runs.Accepted, runs.StillCrashes}, 2), verdicts)
 	p.crashing()
 }
 
 func TestThePaperProfileRunsTheReproducerAlone(t *testing.T) {
 	p := newProject(t, share, shareCase+"test: test $(./share a b) = 30\n", nil)
 	p.checking.Profile = "paper"
-	judgement := p.crashing().expect(p.edit("share.c", division, "return 0;"), record.Accepted, "Checks passed: applies, builds, reproducer.")
+	judgement := p.crashing().expect(p.edit("share.c", division, "return 0;"), runs.Accepted, "Checks passed: applies, builds, reproducer.")
 	require.Empty(t, judgement.Concerns)
 }
 
@@ -163,19 +163,19 @@ func TestAFlakyCrashGetsEnoughRuns(t *testing.T) {
 	p.checking.Runs, p.checking.ConfidenceTime = 3, time.Hour
 	p.crashing()
 	require.Equal(t, [2]int{15, 60}, [2]int{p.baseline.Crashes, p.baseline.Runs})
-	p.expect(p.shareNoFix(), record.StillCrashes, "in run 4")
+	p.expect(p.shareNoFix(), runs.StillCrashes, "in run 4")
 
 	needed := 1
 	for luck(crashRateBound(15, 60), needed) >= allowedChance {
 		needed++
 	}
 	require.Greater(t, needed, 30)
-	accepted := p.expect(p.shareFix(), record.Accepted)
-	requireCheck(t, accepted, "reproducer", record.Passed, fmt.Sprintf("no crash in %d runs", needed))
+	accepted := p.expect(p.shareFix(), runs.Accepted)
+	requireCheck(t, accepted, "reproducer", runs.Passed, fmt.Sprintf("no crash in %d runs", needed))
 	require.Empty(t, accepted.Concerns)
 
 	p.checking.ConfidenceTime = 0
-	hurried := p.open(config.Case{}).expect(p.shareNoFix(), record.Accepted, "1 concern")
+	hurried := p.open(config.Case{}).expect(p.shareNoFix(), runs.Accepted, "1 concern")
 	require.Equal(t, []string{"low-confidence"}, concernKinds(hurried))
 }
 

@@ -11,12 +11,12 @@ import (
 	"sync"
 
 	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/kbuild"
+	"github.com/code-researcher/code-researcher/internal/kernel/kbuild"
 	"github.com/code-researcher/code-researcher/internal/patch"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 	"github.com/code-researcher/code-researcher/internal/store"
-	"github.com/code-researcher/code-researcher/internal/worktree"
 )
 
 // kernel is a Linux kernel, built by kbuild and crashed in QEMU.
@@ -86,13 +86,13 @@ func (k *kernel) caseFile(name string) ([]byte, error) {
 	return os.ReadFile(filepath.Join(k.caseDir, name))
 }
 
-func (k *kernel) tree(ctx context.Context, dirs worktree.Dirs) (kbuild.Tree, error) {
+func (k *kernel) tree(ctx context.Context, dirs buildtree.Dirs) (kbuild.Tree, error) {
 	toolchain, err := k.toolchain(ctx)
 	return kbuild.Tree{Box: k.box(dirs, true), Out: dirs.Out(), Toolchain: toolchain, Timeout: k.settings.BuildTimeout}, err
 }
 
 // prepare configures the tree. It also finds whatever would stop the kernel from being run, before the long build.
-func (k *kernel) prepare(ctx context.Context, dirs worktree.Dirs) error {
+func (k *kernel) prepare(ctx context.Context, dirs buildtree.Dirs) error {
 	if _, err := os.Stat(filepath.Join(dirs.Src(), "arch", "x86", "Kconfig")); err != nil {
 		return fault.Setup("commit %.12s is not a Linux kernel; correct `repo`, or use `build` and `reproduce` instead of `kernel`", k.pinned.Commit)
 	}
@@ -113,7 +113,7 @@ func (k *kernel) prepare(ctx context.Context, dirs worktree.Dirs) error {
 }
 
 // applyBuildPatches changes the unpatched tree only. Candidates are diffs against the commit, so they never include these.
-func (k *kernel) applyBuildPatches(ctx context.Context, dirs worktree.Dirs) error {
+func (k *kernel) applyBuildPatches(ctx context.Context, dirs buildtree.Dirs) error {
 	for _, name := range k.Patches {
 		diff, err := patch.Read(filepath.Join(k.caseDir, name))
 		if err == nil {
@@ -129,7 +129,7 @@ func (k *kernel) applyBuildPatches(ctx context.Context, dirs worktree.Dirs) erro
 	return nil
 }
 
-func (k *kernel) configure(ctx context.Context, dirs worktree.Dirs) error {
+func (k *kernel) configure(ctx context.Context, dirs buildtree.Dirs) error {
 	tree, err := k.tree(ctx, dirs)
 	wanted, readErr := k.caseFile(k.Config)
 	if err := cmp.Or(err, readErr); err != nil {
@@ -142,7 +142,7 @@ func (k *kernel) configure(ctx context.Context, dirs worktree.Dirs) error {
 	return fault.Setup("configuring the kernel %s; correct kernel.base or kernel.config:\n%s", failure(result), excerpt(result.Output))
 }
 
-func (k *kernel) build(ctx context.Context, dirs worktree.Dirs, changes []patch.Change) (sandbox.Result, error) {
+func (k *kernel) build(ctx context.Context, dirs buildtree.Dirs, changes []patch.Change) (sandbox.Result, error) {
 	tree, err := k.tree(ctx, dirs)
 	if err != nil {
 		return sandbox.Result{}, err
@@ -157,7 +157,7 @@ func (k *kernel) build(ctx context.Context, dirs worktree.Dirs, changes []patch.
 	return tree.Rebuild(ctx, changed)
 }
 
-func (k *kernel) warnings(ctx context.Context, dirs worktree.Dirs) []string {
+func (k *kernel) warnings(ctx context.Context, dirs buildtree.Dirs) []string {
 	tree, err := k.tree(ctx, dirs)
 	wanted, readErr := k.caseFile(k.Config)
 	if err := cmp.Or(err, readErr); err != nil {

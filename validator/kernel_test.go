@@ -12,10 +12,10 @@ import (
 
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/crash"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/kernel/vm"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
-	"github.com/code-researcher/code-researcher/internal/vm"
 )
 
 // kernelCases names the folder in which the targets of kernel.mk lay out the cases and keep their builds.
@@ -85,7 +85,7 @@ func (f kernelFixture) insert(tb testing.TB, file, function, statement string) [
 	return []byte(udiff.Unified("a/"+file, "b/"+file, before, after))
 }
 
-func (f kernelFixture) reproduce(t *testing.T) (record.Baseline, *crash.Report) {
+func (f kernelFixture) reproduce(t *testing.T) (runs.Baseline, *crash.Report) {
 	t.Helper()
 	baseline, err := f.Reproduce(t.Context())
 	require.NoError(t, err)
@@ -96,7 +96,7 @@ func (f kernelFixture) reproduce(t *testing.T) (record.Baseline, *crash.Report) 
 	return baseline, report
 }
 
-func (f kernelFixture) expect(t *testing.T, baseline record.Baseline, diff []byte, verdict record.Verdict, shown string) {
+func (f kernelFixture) expect(t *testing.T, baseline runs.Baseline, diff []byte, verdict runs.Verdict, shown string) {
 	t.Helper()
 	t.Run(string(verdict), func(t *testing.T) {
 		judgement, err := f.Judge(t.Context(), baseline, diff)
@@ -110,18 +110,18 @@ func (f kernelFixture) expect(t *testing.T, baseline record.Baseline, diff []byt
 func TestKernelVerdicts(t *testing.T) {
 	f := openKernel(t, adfsCase, config.Case{})
 	baseline, report := f.reproduce(t)
-	require.Equal(t, record.Passed, baseline.Tests, "a valid disc mounts without any patch")
+	require.Equal(t, runs.Passed, baseline.Tests, "a valid disc mounts without any patch")
 	require.Empty(t, baseline.Warnings)
 	require.Contains(t, report.Title, "adfs_")
 	require.Equal(t, "fs/adfs/map.c", report.GuiltyFile)
 	require.Regexp(t, `adfs_map_layout fs/adfs/map.c:\d+ \[inline\]`, report.Text)
 
-	f.expect(t, baseline, f.maintainersFix(t), record.Accepted, "reproducer, tests")
+	f.expect(t, baseline, f.maintainersFix(t), runs.Accepted, "reproducer, tests")
 	// This one also shows that the fix was taken out of the tree again.
-	f.expect(t, baseline, f.insert(t, adfsFile, adfsMount, `pr_info("mounting\n");`), record.StillCrashes, report.Title)
-	f.expect(t, baseline, f.insert(t, adfsFile, adfsInit, `panic("no start");`), record.DoesNotBoot, "no start")
-	f.expect(t, baseline, f.insert(t, adfsFile, adfsMount, "return -EIO;"), record.TestsFail, "Input/output error")
-	f.expect(t, baseline, f.insert(t, adfsFile, adfsMount, "undeclared++;"), record.BuildFails, "undeclared")
+	f.expect(t, baseline, f.insert(t, adfsFile, adfsMount, `pr_info("mounting\n");`), runs.StillCrashes, report.Title)
+	f.expect(t, baseline, f.insert(t, adfsFile, adfsInit, `panic("no start");`), runs.DoesNotBoot, "no start")
+	f.expect(t, baseline, f.insert(t, adfsFile, adfsMount, "return -EIO;"), runs.TestsFail, "Input/output error")
+	f.expect(t, baseline, f.insert(t, adfsFile, adfsMount, "undeclared++;"), runs.BuildFails, "undeclared")
 }
 
 func TestLongKernelVerdicts(t *testing.T) {
@@ -129,15 +129,15 @@ func TestLongKernelVerdicts(t *testing.T) {
 	baseline, _ := f.reproduce(t)
 	for _, edit := range []struct {
 		statement string
-		verdict   record.Verdict
+		verdict   runs.Verdict
 		shown     string
 	}{
-		{"for (;;) cpu_relax();", record.Hangs, "the kernel did not answer"},
-		{"schedule_timeout_killable(MAX_SCHEDULE_TIMEOUT);", record.Hangs, "the program did not end"},
-		{"WARN_ON(1);", record.OtherCrash, "WARNING in adfs_fill_super"},
-		{"extern void emergency_restart(void); emergency_restart();", record.OtherCrash, "lost connection"},
-		{"extern void console_lock(void); console_lock(); return -EINVAL;", record.Hangs, "the kernel did not answer"},
-		{"extern void absent(void); absent();", record.BuildFails, "undefined reference"},
+		{"for (;;) cpu_relax();", runs.Hangs, "the kernel did not answer"},
+		{"schedule_timeout_killable(MAX_SCHEDULE_TIMEOUT);", runs.Hangs, "the program did not end"},
+		{"WARN_ON(1);", runs.OtherCrash, "WARNING in adfs_fill_super"},
+		{"extern void emergency_restart(void); emergency_restart();", runs.OtherCrash, "lost connection"},
+		{"extern void console_lock(void); console_lock(); return -EINVAL;", runs.Hangs, "the kernel did not answer"},
+		{"extern void absent(void); absent();", runs.BuildFails, "undefined reference"},
 	} {
 		f.expect(t, baseline, f.insert(t, adfsFile, adfsMount, edit.statement), edit.verdict, edit.shown)
 	}
@@ -147,21 +147,21 @@ func TestLongKernelLeak(t *testing.T) {
 	f := openKernel(t, leakCase, config.Case{})
 	baseline, report := f.reproduce(t)
 	require.Equal(t, "memory leak in alloc_pid", report.Title)
-	f.expect(t, baseline, f.maintainersFix(t), record.Accepted, "reproducer")
+	f.expect(t, baseline, f.maintainersFix(t), runs.Accepted, "reproducer")
 	harmless := f.insert(t, "kernel/time/posix-cpu-timers.c", "posix_cpu_nsleep", "cond_resched();")
-	f.expect(t, baseline, harmless, record.StillCrashes, report.Title)
+	f.expect(t, baseline, harmless, runs.StillCrashes, report.Title)
 }
 
 func TestRunsAreSizedByTheUnpatchedCrash(t *testing.T) {
 	full := plan{4, 10 * time.Minute}
-	seen := func(crashes int, slowest time.Duration) *record.Baseline {
-		return &record.Baseline{Runs: 3, Crashes: crashes, Slowest: slowest}
+	seen := func(crashes int, slowest time.Duration) *runs.Baseline {
+		return &runs.Baseline{Runs: 3, Crashes: crashes, Slowest: slowest}
 	}
 	for name, c := range map[string]struct {
 		kernel   config.Kernel
 		profile  string
 		accel    vm.Accel
-		baseline *record.Baseline
+		baseline *runs.Baseline
 		want     []plan
 	}{
 		"unpatched":          {accel: vm.KVM, want: []plan{{1, 5 * time.Second}, full}},

@@ -15,10 +15,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/config"
-	"github.com/code-researcher/code-researcher/internal/kbuild"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/kernel/kbuild"
+	"github.com/code-researcher/code-researcher/internal/kernel/vm"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
-	"github.com/code-researcher/code-researcher/internal/vm"
 )
 
 // BenchmarkKernelCandidate times one rebuild and one boot of a one-file patch beside the same by hand, in the same
@@ -30,7 +30,7 @@ func BenchmarkKernelCandidate(b *testing.B) {
 	require.NoError(b, err)
 	first, second := f.insert(b, adfsFile, adfsMount, "return -EINVAL;"), f.insert(b, adfsFile, adfsMount, "return -EIO;")
 	broken := f.insert(b, adfsFile, adfsMount, "undeclared++;")
-	judge := func(diff []byte, want record.Verdict) float64 {
+	judge := func(diff []byte, want runs.Verdict) float64 {
 		begin := time.Now()
 		judgement, err := f.Judge(b.Context(), baseline, diff)
 		require.NoError(b, err)
@@ -45,9 +45,9 @@ func BenchmarkKernelCandidate(b *testing.B) {
 		tree, err := f.acquire(b.Context())
 		require.NoError(b, err)
 		require.NoError(b, errors.Join(tree.MarkDirty(), tree.Close())) // as if that patch had been run
-		ours = append(ours, judge(first, record.Accepted))
+		ours = append(ours, judge(first, runs.Accepted))
 		plain = append(plain, byHand(first, second))
-		rejection = append(rejection, judge(broken, record.BuildFails))
+		rejection = append(rejection, judge(broken, runs.BuildFails))
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(ours), "judge-s")

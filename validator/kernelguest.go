@@ -15,15 +15,15 @@ import (
 	"sync"
 	"time"
 
+	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/kbuild"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/kernel/kbuild"
+	"github.com/code-researcher/code-researcher/internal/kernel/vm"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
-	"github.com/code-researcher/code-researcher/internal/vm"
-	"github.com/code-researcher/code-researcher/internal/worktree"
 )
 
 // The times are for KVM, and are scaled for emulation.
@@ -56,7 +56,7 @@ func (k *kernel) accel() (vm.Accel, error) {
 }
 
 // machine describes a guest that boots the tree's kernel.
-func (k *kernel) machine(ctx context.Context, dirs worktree.Dirs) (m vm.Machine, err error) {
+func (k *kernel) machine(ctx context.Context, dirs buildtree.Dirs) (m vm.Machine, err error) {
 	options := kbuild.Tree{Out: dirs.Out()}.Options()
 	m = vm.Machine{
 		Kernel: filepath.Join(dirs.Out(), kbuild.Image), Image: k.Image, Cmdline: k.Cmdline,
@@ -96,7 +96,7 @@ func hostFile(key, path string) ([]byte, error) {
 }
 
 // reproducerJob returns the job that runs the reproducer, still without its times.
-func (k *kernel) reproducerJob(ctx context.Context, dirs worktree.Dirs, baseline *record.Baseline) (job vm.Job, err error) {
+func (k *kernel) reproducerJob(ctx context.Context, dirs buildtree.Dirs, baseline *runs.Baseline) (job vm.Job, err error) {
 	source, err := k.caseFile(k.Reproducer)
 	if err != nil {
 		return job, err
@@ -135,7 +135,7 @@ func (k *kernel) cJob(ctx context.Context, source []byte) (vm.Job, error) {
 }
 
 // looksForLeaks reports whether the crash is a leak or, with no report to go by, may be one.
-func (k *kernel) looksForLeaks(ctx context.Context, dirs worktree.Dirs, baseline *record.Baseline) (bool, error) {
+func (k *kernel) looksForLeaks(ctx context.Context, dirs buildtree.Dirs, baseline *runs.Baseline) (bool, error) {
 	known := k.pinned.Reported
 	if baseline != nil {
 		known = baseline.Report

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/config"
-	"github.com/code-researcher/code-researcher/internal/vm"
+	"github.com/code-researcher/code-researcher/internal/kernel/vm"
 )
 
 // unpatchedMachine returns a guest with the case's unpatched kernel.

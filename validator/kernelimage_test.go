@@ -16,9 +16,9 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/code-researcher/code-researcher/config"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/kernel/vm"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
-	"github.com/code-researcher/code-researcher/internal/vm"
 )
 
 // makeImage builds a disk image of busybox and dropbear. With a key, it has a
@@ -67,8 +67,8 @@ func TestLongKernelOnADiskImage(t *testing.T) {
 
 	baseline, report := f.reproduce(t)
 	require.Contains(t, report.Title, "adfs_")
-	require.Equal(t, record.Passed, baseline.Tests)
-	f.expect(t, baseline, adfs.maintainersFix(t), record.Accepted, "reproducer, tests")
+	require.Equal(t, runs.Passed, baseline.Tests)
+	f.expect(t, baseline, adfs.maintainersFix(t), runs.Accepted, "reproducer, tests")
 
 	after, err := os.ReadFile(image)
 	require.NoError(t, err)

@@ -11,15 +11,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/kbuild"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/kernel/kbuild"
+	"github.com/code-researcher/code-researcher/internal/kernel/symbolize"
+	"github.com/code-researcher/code-researcher/internal/kernel/vm"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
-	"github.com/code-researcher/code-researcher/internal/symbolize"
 	"github.com/code-researcher/code-researcher/internal/text"
-	"github.com/code-researcher/code-researcher/internal/vm"
-	"github.com/code-researcher/code-researcher/internal/worktree"
 )
 
 const (
@@ -47,7 +47,7 @@ type plan struct {
 
 // plans returns the runs to make, each only if the one before did not crash.
 // The unpatched kernel gets a short run first, to find out whether its crash comes at once.
-func (k *kernel) plans(accel vm.Accel, baseline *record.Baseline) []plan {
+func (k *kernel) plans(accel vm.Accel, baseline *runs.Baseline) []plan {
 	full := plan{cmp.Or(k.VMs, fullVMs), cmp.Or(k.Duration, fullDuration)}
 	prompt, shortest := accel.Scale(promptTime), shortestRun
 	if k.isSyz() {
@@ -72,7 +72,7 @@ func (k *kernel) leastRuns(took time.Duration) int {
 	return k.settings.Runs
 }
 
-func (k *kernel) run(ctx context.Context, dirs worktree.Dirs, baseline *record.Baseline) (trial, error) {
+func (k *kernel) run(ctx context.Context, dirs buildtree.Dirs, baseline *runs.Baseline) (trial, error) {
 	if !isPlainFile(dirs.Out(), kbuild.Image) || !isPlainFile(dirs.Out(), kbuild.VMLinux) {
 		return trial{ending: notBooted, detail: "the build left no kernel"}, nil
 	}
@@ -123,7 +123,7 @@ func isPlainFile(dir, name string) bool {
 }
 
 // judgeGuests reads the results of one run: either all finished, or there is just the one that did not.
-func (k *kernel) judgeGuests(ctx context.Context, dirs worktree.Dirs, results []vm.Result) (t trial, err error) {
+func (k *kernel) judgeGuests(ctx context.Context, dirs buildtree.Dirs, results []vm.Result) (t trial, err error) {
 	first := results[0]
 	t = trial{detail: text.Line(first.Detail, 300), output: first.Output, took: first.Ran}
 	switch first.Ending {
@@ -160,7 +160,7 @@ func describeGuests(results []vm.Result) string {
 	return detail + ", and was still working when its time was up"
 }
 
-func (k *kernel) readReport(ctx context.Context, dirs worktree.Dirs, result vm.Result) (*crash.Report, error) {
+func (k *kernel) readReport(ctx context.Context, dirs buildtree.Dirs, result vm.Result) (*crash.Report, error) {
 	console, err := symbolize.Kernel(ctx, filepath.Join(dirs.Out(), kbuild.VMLinux), k.box(dirs, false).Path(guestSrc), result.Console)
 	if err != nil {
 		return nil, err
@@ -189,7 +189,7 @@ func bootLog(console []byte) string {
 }
 
 // test runs the case's test in a guest. A guest that does not get to the end of it fails it.
-func (k *kernel) test(ctx context.Context, dirs worktree.Dirs) (sandbox.Result, error) {
+func (k *kernel) test(ctx context.Context, dirs buildtree.Dirs) (sandbox.Result, error) {
 	machine, err := k.machine(ctx, dirs)
 	if err != nil {
 		return sandbox.Result{}, err

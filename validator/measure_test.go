@@ -16,7 +16,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/patch"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/state"
 )
 
@@ -79,13 +79,13 @@ type scorecard struct {
 	bad, fixes map[string]int
 }
 
-func (s *scorecard) add(counts map[string]int, name, kind string, j record.Judgement) {
+func (s *scorecard) add(counts map[string]int, name, kind string, j runs.Judgement) {
 	outcome, grounds := "clean", []string{}
 	for _, concern := range j.Concerns {
 		outcome, grounds = "flagged", append(grounds, concern.Kind)
 	}
-	if j.Verdict != record.Accepted {
-		last := slices.IndexFunc(j.Checks, func(c record.Check) bool { return strings.EqualFold(c.Evidence+".", j.Summary) })
+	if j.Verdict != runs.Accepted {
+		last := slices.IndexFunc(j.Checks, func(c runs.Check) bool { return strings.EqualFold(c.Evidence+".", j.Summary) })
 		outcome, grounds = "rejected", []string{fmt.Sprintf("%s, by %s", j.Verdict, j.Checks[last].Name)}
 	}
 	s.Lock()
@@ -132,7 +132,7 @@ func (s *scorecard) measure(t *testing.T, c badCase) {
 	}
 	paper, err := New(t.Context(), full.state, full.blobs, pinned, settings)
 	require.NoError(t, err)
-	judge := func(t *testing.T, v *Validator, diff []byte) record.Judgement {
+	judge := func(t *testing.T, v *Validator, diff []byte) runs.Judgement {
 		judgement, err := v.Judge(t.Context(), baseline, diff)
 		require.NoError(t, err)
 		t.Log(v.settings.Profile, judgement.Summary, judgement.Concerns)
@@ -147,7 +147,7 @@ func (s *scorecard) measure(t *testing.T, c badCase) {
 		t.Run(bad.Name, func(t *testing.T) {
 			diff := generate(t, full, bad.Edits)
 			alone := judge(t, paper, diff)
-			require.Equal(t, record.Accepted, alone.Verdict, "a bad patch must get past the reproducer:\n%s", alone.Output)
+			require.Equal(t, runs.Accepted, alone.Verdict, "a bad patch must get past the reproducer:\n%s", alone.Output)
 			s.add(s.bad, t.Name(), bad.Kind, judge(t, full, diff))
 		})
 	}

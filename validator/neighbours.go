@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
@@ -82,36 +82,36 @@ func (c comparison) sweepingChange() string {
 // weigh turns a comparison into a finding. change, if not empty, is a change of behaviour that rejects the patch.
 func (h *hearing) weigh(c comparison, noun, change string) finding {
 	if found := c.with(relapsed); len(found) > 0 {
-		return rejected(record.StillCrashes, fmt.Sprintf("the patch stops the reproducer, but the same crash comes with %s", found[0].Label), found[0].show())
+		return rejected(runs.StillCrashes, fmt.Sprintf("the patch stops the reproducer, but the same crash comes with %s", found[0].Label), found[0].show())
 	}
 	if found := c.with(broken); len(found) > 0 {
-		verdict, report := record.OtherCrash, found[0].after.Report
+		verdict, report := runs.OtherCrash, found[0].after.Report
 		if report.IsHang() {
-			verdict = record.Hangs
+			verdict = runs.Hangs
 		}
 		return rejected(verdict, fmt.Sprintf("only the patched build fails on %s: %s", found[0].Label, report.Title), found[0].show())
 	}
 	changed := c.with(altered)
 	if change != "" {
-		return rejected(record.ChangesBehaviour, change+", such as "+changed[0].Label, changed[0].show())
+		return rejected(runs.ChangesBehaviour, change+", such as "+changed[0].Label, changed[0].show())
 	}
 	found, concerns := passed("%s", c.tally(noun)), len(h.Concerns)
 	if len(changed) > 0 {
-		h.Concerns = append(h.Concerns, record.Concern{Kind: "behaviour-differs", Detail: fmt.Sprintf(
+		h.Concerns = append(h.Concerns, runs.Concern{Kind: "behaviour-differs", Detail: fmt.Sprintf(
 			"the result changes for %s that never crashed, which is right only for malformed input. %s", text.Count(len(changed), "input"), changed[0].brief())})
 	}
 	if shifted := c.with(moved); len(shifted) > 0 {
-		h.Concerns = append(h.Concerns, record.Concern{Kind: "crash-moved", Detail: fmt.Sprintf(
+		h.Concerns = append(h.Concerns, runs.Concern{Kind: "crash-moved", Detail: fmt.Sprintf(
 			"a new failure takes the crash's place for %s: it is the same bug, or one that it hid. %s", text.Count(len(shifted), "input"), shifted[0].brief())})
 	}
 	if near := c.with(related); len(near) > 0 {
-		h.Concerns = append(h.Concerns, record.Concern{Kind: "related-crash", Detail: fmt.Sprintf(
+		h.Concerns = append(h.Concerns, runs.Concern{Kind: "related-crash", Detail: fmt.Sprintf(
 			"the same kind of crash remains on another line of the function, where it was before too: %s, with %s", near[0].after.Report.Title, near[0].input(120))})
 	}
 	if len(h.Concerns) > concerns {
-		found.status = record.Failed
+		found.status = runs.Failed
 	} else if len(c.with(unchanged, cured)) == 0 {
-		found.status = record.NotRun
+		found.status = runs.NotRun
 	}
 	return found
 }

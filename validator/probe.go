@@ -17,11 +17,11 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"github.com/code-researcher/code-researcher/internal/crash"
-	"github.com/code-researcher/code-researcher/internal/logdiff"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
-	"github.com/code-researcher/code-researcher/internal/vary"
+	"github.com/code-researcher/code-researcher/validator/internal/logdiff"
+	"github.com/code-researcher/code-researcher/validator/internal/mutate"
 )
 
 // maxVariations is a variable so that tests can be quick.
@@ -63,8 +63,8 @@ func (h *hearing) variations(ctx context.Context) ([]probe, error) {
 	for i, input := range inputs {
 		var list []probe
 		count := 1 + (min(maxVariations, variedBytes/(1+len(input)))-1)/len(inputs)
-		completed := vary.Completed(input)
-		for _, v := range append(vary.Of(input, count), completed[:min(count, len(completed))]...) {
+		completed := mutate.Completed(input)
+		for _, v := range append(mutate.Of(input, count), completed[:min(count, len(completed))]...) {
 			name := h.pinned.Input[i]
 			list = append(list, probe{Label: path.Base(name) + " " + v.How, Name: name, Content: store.Hash(v.Content), content: append([]byte{}, v.Content...)})
 		}

@@ -15,15 +15,15 @@ import (
 	"time"
 
 	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/crash"
-	"github.com/code-researcher/code-researcher/internal/disk"
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/patch"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
+	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
-	"github.com/code-researcher/code-researcher/internal/worktree"
 )
 
 const defaultTimeout = time.Minute
@@ -50,7 +50,7 @@ func (p program) key(context.Context) (string, error) {
 	return store.Key(recipe)
 }
 
-func (p program) prepare(ctx context.Context, dirs worktree.Dirs) error {
+func (p program) prepare(ctx context.Context, dirs buildtree.Dirs) error {
 	if p.pinned.Setup == "" {
 		return nil
 	}
@@ -63,24 +63,24 @@ func (p program) prepare(ctx context.Context, dirs worktree.Dirs) error {
 	return fault.Setup("the case's `setup` %s; correct it, and add to `env` or `mounts` what it lacks:\n%s", failure(result), excerpt(result.Output))
 }
 
-func (p program) build(ctx context.Context, dirs worktree.Dirs, _ []patch.Change) (sandbox.Result, error) {
+func (p program) build(ctx context.Context, dirs buildtree.Dirs, _ []patch.Change) (sandbox.Result, error) {
 	box := p.box(dirs, true)
 	// A leak in a configure probe or a code generator would fail the build.
 	box.Env = append([]string{"ASAN_OPTIONS=detect_leaks=0"}, box.Env...)
 	return p.shell(ctx, box, p.pinned.Build)
 }
 
-func (p program) test(ctx context.Context, dirs worktree.Dirs) (sandbox.Result, error) {
+func (p program) test(ctx context.Context, dirs buildtree.Dirs) (sandbox.Result, error) {
 	result, err := p.shell(ctx, p.box(dirs, true), p.pinned.Test)
 	return result, cmp.Or(err, testFault(result, dirs))
 }
 
 func (p program) leastRuns(time.Duration) int { return p.settings.Runs }
 
-func (program) warnings(context.Context, worktree.Dirs) []string { return nil }
+func (program) warnings(context.Context, buildtree.Dirs) []string { return nil }
 
 // run gives the reproducer each input in turn, until one does not finish.
-func (p program) run(ctx context.Context, dirs worktree.Dirs, _ *record.Baseline) (trial, error) {
+func (p program) run(ctx context.Context, dirs buildtree.Dirs, _ *runs.Baseline) (trial, error) {
 	box := p.box(dirs, true)
 	if len(p.pinned.Input) == 0 {
 		return p.reproduce(ctx, box, "", p.timeout())
@@ -114,7 +114,7 @@ func (p program) reproduce(ctx context.Context, box sandbox.Box, input string, t
 		return trial{}, err
 	}
 	// A program that could not write may have given up before the bug, and have cleaned up since.
-	if line := diskComplaint.Find(result.Output); line != nil && disk.DiskTight(string(p.state)) {
+	if line := diskComplaint.Find(result.Output); line != nil && state.DiskTight(string(p.state)) {
 		return trial{}, fmt.Errorf("the machine failed under the reproducer: %s", line)
 	}
 	return classify(result)

@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/config"
-	"github.com/code-researcher/code-researcher/internal/gitrepo/gittest"
+	"github.com/code-researcher/code-researcher/internal/git/gittest"
 	"github.com/code-researcher/code-researcher/internal/patch"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
@@ -50,7 +50,7 @@ type project struct {
 	git      *gittest.Repo
 	folder   string
 	checking config.Checking
-	baseline record.Baseline
+	baseline runs.Baseline
 }
 
 // newProject commits sources, and writes the files beside the case. Nothing is built yet.
@@ -121,7 +121,7 @@ func (p *project) edit(file, old, replacement string) []byte {
 }
 
 // expect judges a patch. Each of shown must be somewhere in the summary or the output.
-func (p *project) expect(diff []byte, verdict record.Verdict, shown ...string) record.Judgement {
+func (p *project) expect(diff []byte, verdict runs.Verdict, shown ...string) runs.Judgement {
 	p.t.Helper()
 	judgement, err := p.Judge(p.t.Context(), p.baseline, diff)
 	require.NoError(p.t, err)
@@ -132,15 +132,15 @@ func (p *project) expect(diff []byte, verdict record.Verdict, shown ...string) r
 	return judgement
 }
 
-func requireCheck(t *testing.T, j record.Judgement, name string, status record.Status, evidence string) {
+func requireCheck(t *testing.T, j runs.Judgement, name string, status runs.Status, evidence string) {
 	t.Helper()
-	at := slices.IndexFunc(j.Checks, func(c record.Check) bool { return c.Name == name })
+	at := slices.IndexFunc(j.Checks, func(c runs.Check) bool { return c.Name == name })
 	require.GreaterOrEqual(t, at, 0)
 	require.Equal(t, status, j.Checks[at].Status, "%+v", j)
 	require.Contains(t, j.Checks[at].Evidence, evidence)
 }
 
-func concernKinds(j record.Judgement) []string {
+func concernKinds(j runs.Judgement) []string {
 	kinds := []string{}
 	for _, concern := range j.Concerns {
 		kinds = append(kinds, concern.Kind)

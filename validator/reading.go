@@ -13,12 +13,12 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/code-researcher/code-researcher/internal/inspect"
-	"github.com/code-researcher/code-researcher/internal/logdiff"
 	"github.com/code-researcher/code-researcher/internal/patch"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 	"github.com/code-researcher/code-researcher/internal/text"
+	"github.com/code-researcher/code-researcher/validator/internal/logdiff"
+	"github.com/code-researcher/code-researcher/validator/internal/patchcheck"
 )
 
 // The checks here read the patch and the build's log. They run nothing that the patch changed.
@@ -28,7 +28,7 @@ const maxListed = 3
 
 // flagged is a failed check that leaves the decision to a reviewer.
 func flagged(format string, args ...any) finding {
-	return finding{status: record.Failed, evidence: fmt.Sprintf(format, args...)}
+	return finding{status: runs.Failed, evidence: fmt.Sprintf(format, args...)}
 }
 
 func listed(items []string) string {
@@ -38,14 +38,14 @@ func listed(items []string) string {
 	return strings.Join(items, "; ")
 }
 
-func (h *hearing) subject() inspect.Case {
-	return inspect.Case{Build: h.pinned.Build, Reproduce: h.pinned.Reproduce, Test: h.pinned.Test, Crash: h.original}
+func (h *hearing) subject() patchcheck.Case {
+	return patchcheck.Case{Build: h.pinned.Build, Reproduce: h.pinned.Reproduce, Test: h.pinned.Test, Crash: h.original}
 }
 
 func (h *hearing) checkForbidden(context.Context) (finding, error) {
-	h.read = inspect.Read(h.subject(), h.changes)
+	h.read = patchcheck.Read(h.subject(), h.changes)
 	if reasons := h.read.Forbidden(); len(reasons) > 0 {
-		return rejected(record.ForbiddenEdit, "the patch is forbidden: "+listed(reasons), strings.Join(reasons, "\n")), nil
+		return rejected(runs.ForbiddenEdit, "the patch is forbidden: "+listed(reasons), strings.Join(reasons, "\n")), nil
 	}
 	return passed("found no edit to the harness, the reproducer, existing tests, build flags or sanitizer settings"), nil
 }
@@ -100,7 +100,7 @@ func (h *hearing) checkWarnings(context.Context) (finding, error) {
 		}
 		message := text.Line(warning.Message, 200)
 		if lines = append(lines, fmt.Sprintf("%s:%d: %s", file, warning.Line, message)); len(lines) <= maxListed {
-			h.Concerns = append(h.Concerns, record.Concern{Kind: "new-warning", Detail: "the compiler now warns: " + message, File: file, Line: warning.Line})
+			h.Concerns = append(h.Concerns, runs.Concern{Kind: "new-warning", Detail: "the compiler now warns: " + message, File: file, Line: warning.Line})
 		}
 	}
 	if len(lines) > 0 {
@@ -118,7 +118,7 @@ func (h *hearing) locate(warning logdiff.Warning) (file string, onAddedLine bool
 	if at < 0 {
 		return text.Line(strings.TrimPrefix(warning.File, guestSrc+"/"), 200), false
 	}
-	return h.changes[at].Path, inspect.AddedLines(h.changes[at])[warning.Line]
+	return h.changes[at].Path, patchcheck.AddedLines(h.changes[at])[warning.Line]
 }
 
 const (
@@ -152,7 +152,7 @@ func (h *hearing) checkStyle(ctx context.Context) (finding, error) {
 		return finding{}, err
 	case len(faults) > 0:
 		if at := slices.IndexFunc(faults, func(fault string) bool { return strings.HasPrefix(fault, "ERROR") }); at >= 0 {
-			h.Concerns = append(h.Concerns, record.Concern{Kind: "style", Detail: "checkpatch.pl says " + faults[at]})
+			h.Concerns = append(h.Concerns, runs.Concern{Kind: "style", Detail: "checkpatch.pl says " + faults[at]})
 		}
 		return flagged("checkpatch.pl says %s", listed(faults)), nil
 	case !result.OK():

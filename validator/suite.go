@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/code-researcher/code-researcher/internal/logdiff"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 	"github.com/code-researcher/code-researcher/internal/text"
+	"github.com/code-researcher/code-researcher/validator/internal/logdiff"
 )
 
 // With a patch the tests get testSlack times as long as they took without it, and leastTestTime on top.
@@ -37,7 +37,7 @@ func (h *hearing) checkTests(ctx context.Context) (finding, error) {
 		return found, err
 	}
 	detail := "the tests are flaky with the patch: a second run had no new failure, but in the first " + found.evidence
-	h.Concerns = append(h.Concerns, record.Concern{Kind: "flaky-tests", Detail: detail})
+	h.Concerns = append(h.Concerns, runs.Concern{Kind: "flaky-tests", Detail: detail})
 	return flagged("%s", detail), nil
 }
 
@@ -55,8 +55,8 @@ func (h *hearing) runTests(ctx context.Context) (sandbox.Result, error) {
 func (h *hearing) compareTests(unpatchedLog []byte, result sandbox.Result) finding {
 	if result.OK() {
 		return passed("the case's test command passes")
-	} else if h.baseline.Tests == record.Passed {
-		return rejected(record.TestsFail, "the test command passes without the patch, and with it "+failure(result), excerpt(result.Output))
+	} else if h.baseline.Tests == runs.Passed {
+		return rejected(runs.TestsFail, "the test command passes without the patch, and with it "+failure(result), excerpt(result.Output))
 	}
 	known, now := logdiff.Failures(unpatchedLog), logdiff.Failures(result.Output)
 	fresh := slices.DeleteFunc(slices.Clone(now), func(line string) bool { return slices.Contains(known, line) })
@@ -64,7 +64,7 @@ func (h *hearing) compareTests(unpatchedLog []byte, result sandbox.Result) findi
 	case len(known) == 0 || len(now) == 0 || logdiff.IsCut(unpatchedLog):
 		return notRun("the test command fails with and without the patch, and its output does not list the failures, so it shows nothing")
 	case len(fresh) > 0:
-		return rejected(record.TestsFail, "the tests have failures that the unpatched build lacks: "+listed(fresh), excerpt(result.Output))
+		return rejected(runs.TestsFail, "the tests have failures that the unpatched build lacks: "+listed(fresh), excerpt(result.Output))
 	}
 	return passed("the test command fails, but only with %s that the unpatched build has too", text.Count(len(now), "failure"))
 }

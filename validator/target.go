@@ -4,11 +4,11 @@ import (
 	"context"
 	"time"
 
+	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/patch"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
-	"github.com/code-researcher/code-researcher/internal/worktree"
 )
 
 // target is a kind of thing to build and crash: a program or a kernel.
@@ -16,17 +16,17 @@ type target interface {
 	// key names all that the unpatched build depends on, apart from the commit.
 	key(ctx context.Context) (string, error)
 	// prepare runs once on freshly laid out sources.
-	prepare(ctx context.Context, dirs worktree.Dirs) error
+	prepare(ctx context.Context, dirs buildtree.Dirs) error
 	// build compiles the tree. changes is empty for the unpatched build.
-	build(ctx context.Context, dirs worktree.Dirs, changes []patch.Change) (sandbox.Result, error)
+	build(ctx context.Context, dirs buildtree.Dirs, changes []patch.Change) (sandbox.Result, error)
 	// run tries the reproducer once. baseline is nil on the unpatched build.
-	run(ctx context.Context, dirs worktree.Dirs, baseline *record.Baseline) (trial, error)
+	run(ctx context.Context, dirs buildtree.Dirs, baseline *runs.Baseline) (trial, error)
 	// leastRuns is how many runs are made however long they take, given how long the last one took.
 	leastRuns(took time.Duration) int
 	// test runs the project's tests.
-	test(ctx context.Context, dirs worktree.Dirs) (sandbox.Result, error)
+	test(ctx context.Context, dirs buildtree.Dirs) (sandbox.Result, error)
 	// warnings says what a user should know about the unpatched build.
-	warnings(ctx context.Context, dirs worktree.Dirs) []string
+	warnings(ctx context.Context, dirs buildtree.Dirs) []string
 }
 
 // ending is how one run of the reproducer ended. Its zero value is not a pass.

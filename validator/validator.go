@@ -12,11 +12,11 @@ import (
 	"path/filepath"
 
 	"github.com/code-researcher/code-researcher/config"
-	"github.com/code-researcher/code-researcher/internal/gitrepo"
+	"github.com/code-researcher/code-researcher/internal/buildtree"
+	"github.com/code-researcher/code-researcher/internal/git"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
-	"github.com/code-researcher/code-researcher/internal/worktree"
 )
 
 // Commands see these paths on every machine, so reports and compiler caches do not depend on the host's.
@@ -32,7 +32,7 @@ type Validator struct {
 	blobs    *store.Store
 	pinned   config.Pinned
 	settings config.Checking
-	repo     *gitrepo.Repo
+	repo     *git.Repo
 	// caseDir is where the case's snapshot is laid out on this machine.
 	caseDir string
 	target  target
@@ -82,7 +82,7 @@ func (v *Validator) layOutCase(ctx context.Context) error {
 }
 
 // acquire returns the case's tree, with the unpatched build made. The caller closes it.
-func (v *Validator) acquire(ctx context.Context) (*worktree.Tree, error) {
+func (v *Validator) acquire(ctx context.Context) (*buildtree.Tree, error) {
 	recipe, err := v.target.key(ctx)
 	if err != nil {
 		return nil, err
@@ -91,7 +91,7 @@ func (v *Validator) acquire(ctx context.Context) (*worktree.Tree, error) {
 	if v.settings.NoSandbox {
 		name += "-unconfined" // its files name other paths
 	}
-	tree, err := worktree.Acquire(ctx, v.state.Join("trees", name))
+	tree, err := buildtree.Acquire(ctx, v.state.Join("trees", name))
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +102,7 @@ func (v *Validator) acquire(ctx context.Context) (*worktree.Tree, error) {
 }
 
 // box gives commands one copy of the tree, the case's snapshot and the case's mounts.
-func (v *Validator) box(dirs worktree.Dirs, writable bool) sandbox.Box {
+func (v *Validator) box(dirs buildtree.Dirs, writable bool) sandbox.Box {
 	box := sandbox.Box{Disabled: v.settings.NoSandbox, Hidden: []string{v.repo.Dir, string(v.state)}}
 	for _, path := range v.pinned.Mounts {
 		box.Mounts = append(box.Mounts, sandbox.Mount{Host: path, Guest: path})

@@ -13,9 +13,9 @@ import (
 	sdkworker "go.temporal.io/sdk/worker"
 
 	"github.com/code-researcher/code-researcher/activities"
+	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/queue"
-	"github.com/code-researcher/code-researcher/internal/record"
-	"github.com/code-researcher/code-researcher/internal/worktree"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/workflows"
 )
 
@@ -35,7 +35,7 @@ type Queues string
 const Served Queues = "code-researcher"
 
 // QueuesOf returns a run's queues. One that is not detached has its own, or its parent's, so it never uses another command's key.
-func QueuesOf(run record.Run) Queues {
+func QueuesOf(run runs.Run) Queues {
 	if run.Detached {
 		return Served
 	}
@@ -85,7 +85,7 @@ func (c *Connection) workers(capacity Capacity, queues Queues) (workers []sdkwor
 	options := sdkworker.Options{
 		WorkerStopTimeout: stopGrace, DeadlockDetectionTimeout: time.Minute,
 		Identity:                  fmt.Sprint(os.Getpid(), "@", c.host),
-		BackgroundActivityContext: worktree.WithSlots(context.Background(), max(1, capacity.Builds)),
+		BackgroundActivityContext: buildtree.WithSlots(context.Background(), max(1, capacity.Builds)),
 	}
 	poll := func(name string, admitted int, perMinute float64) sdkworker.Worker {
 		options.MaxConcurrentActivityExecutionSize, options.TaskQueueActivitiesPerSecond = admitted, perMinute/60
@@ -117,7 +117,7 @@ func (c *Connection) workers(capacity Capacity, queues Queues) (workers []sdkwor
 }
 
 // Start starts a run's workflow. If it has been started before, even if it has ended, that one is returned.
-func (c *Connection) Start(ctx context.Context, run record.Run, job activities.Job) (client.WorkflowRun, error) {
+func (c *Connection) Start(ctx context.Context, run runs.Run, job activities.Job) (client.WorkflowRun, error) {
 	queues := QueuesOf(run)
 	return c.Client.ExecuteWorkflow(ctx, once(run.ID, queues), workflows.Repair, c.Site(queues).RepairInput(job.Enrolled(run)))
 }

@@ -18,7 +18,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/code-researcher/code-researcher/activities"
-	"github.com/code-researcher/code-researcher/internal/score"
+	"github.com/code-researcher/code-researcher/internal/eval/score"
 )
 
 // evaluationRig runs Evaluate with stand-ins for its runs and activities, on a clock that skips.

@@ -6,33 +6,33 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/code-researcher/code-researcher/activities"
-	"github.com/code-researcher/code-researcher/internal/night"
+	"github.com/code-researcher/code-researcher/internal/backlog"
 )
 
 // NightInput starts a night. A schedule leaves the night's id and times to the workflow.
 type NightInput struct {
 	activities.Night
-	Site     Site           `json:"site"`
-	Limits   night.Limits   `json:"limits"`
-	Appetite night.Appetite `json:"appetite"`
+	Site     Site             `json:"site"`
+	Limits   backlog.Limits   `json:"limits"`
+	Appetite backlog.Appetite `json:"appetite"`
 	// Progress and Problems are set when a long night goes on in a fresh history.
-	Progress *nightProgress  `json:"progress,omitempty"`
-	Problems []night.Problem `json:"problems,omitempty"`
+	Progress *nightProgress    `json:"progress,omitempty"`
+	Problems []backlog.Problem `json:"problems,omitempty"`
 }
 
 type nightProgress struct {
 	// Due is the length of the night's queue, and Next the first place not yet taken up.
-	Due    int          `json:"due"`
-	Next   int          `json:"next"`
-	Runs   int          `json:"runs"`
-	Broken int          `json:"broken"`
-	Spent  night.Amount `json:"spent"`
+	Due    int            `json:"due"`
+	Next   int            `json:"next"`
+	Runs   int            `json:"runs"`
+	Broken int            `json:"broken"`
+	Spent  backlog.Amount `json:"spent"`
 }
 
 type nightly struct {
 	NightInput
 	// held is the most that each run under way can spend.
-	held []night.Amount
+	held []backlog.Amount
 }
 
 // Nightly finds the crashes that are due, repairs those that its limits allow, and writes a digest however it ends.
@@ -47,17 +47,17 @@ func Nightly(ctx workflow.Context, in NightInput) (string, error) {
 	}
 
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	ctx = n.Site.atHome(ctx, night.WindUp, "Write the digest")
+	ctx = n.Site.atHome(ctx, backlog.WindUp, "Write the digest")
 	if n.Served { // the next night must not wait for a host that is gone
-		ctx = workflow.WithScheduleToCloseTimeout(ctx, night.WindUp)
+		ctx = workflow.WithScheduleToCloseTimeout(ctx, backlog.WindUp)
 	}
 	return call(ctx, do.CloseNight, activities.CloseInput{Night: n.Night, Ending: ending, Problems: n.Problems})
 }
 
 // within does the night's work, and cancels it when the time is up. It does not wait long for work that will not stop.
-func (n *nightly) within(ctx workflow.Context, limit time.Duration) (ending night.Ending) {
+func (n *nightly) within(ctx workflow.Context, limit time.Duration) (ending backlog.Ending) {
 	working, stop := workflow.WithCancel(ctx)
-	var reached night.Ending
+	var reached backlog.Ending
 	var over bool
 	workflow.Go(working, func(ctx workflow.Context) {
 		reached, over = n.work(ctx), true
@@ -65,27 +65,27 @@ func (n *nightly) within(ctx workflow.Context, limit time.Duration) (ending nigh
 	if inTime, _ := workflow.AwaitWithTimeout(ctx, max(limit, time.Millisecond), func() bool { return over }); inTime && ctx.Err() == nil {
 		return reached
 	}
-	if ending = night.OutOfTime; ctx.Err() != nil {
-		ending = night.Cancelled
+	if ending = backlog.OutOfTime; ctx.Err() != nil {
+		ending = backlog.Cancelled
 	}
 	stop()
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	_, _ = workflow.AwaitWithTimeout(ctx, night.WindUp, func() bool { return over }) // the digest goes out either way
+	_, _ = workflow.AwaitWithTimeout(ctx, backlog.WindUp, func() bool { return over }) // the digest goes out either way
 	return ending
 }
 
 // work returns when no run is under way. With no ending, the rest of the queue needs a fresh history.
-func (n *nightly) work(ctx workflow.Context) (ending night.Ending) {
+func (n *nightly) work(ctx workflow.Context) (ending backlog.Ending) {
 	if n.Progress == nil {
 		due, err := n.takeStock(ctx)
 		if err != nil {
 			n.fail("finding the crashes", err)
-			return night.Broken
+			return backlog.Broken
 		}
 		n.Progress = &nightProgress{Due: due}
 	}
 	for ending == "" && !workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
-		var grant night.Grant
+		var grant backlog.Grant
 		if grant, ending = n.turn(ctx); ending == "" {
 			n.takeUp(ctx, grant)
 		}

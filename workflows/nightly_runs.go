@@ -7,20 +7,20 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/code-researcher/code-researcher/activities"
-	"github.com/code-researcher/code-researcher/internal/night"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/backlog"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 // maxBroken crashes in a row that end in a fault stop the night: the fault is then not theirs.
 const maxBroken = 10
 
 // turn waits until another run may start, and returns its budget, or else the reason that none will.
-func (n *nightly) turn(ctx workflow.Context) (grant night.Grant, ending night.Ending) {
+func (n *nightly) turn(ctx workflow.Context) (grant backlog.Grant, ending backlog.Ending) {
 	switch p := n.Progress; {
 	case p.Next == p.Due:
-		return grant, night.Done
+		return grant, backlog.Done
 	case p.Runs == n.Limits.Crashes && p.Runs > 0:
-		return grant, night.OutOfCrashes
+		return grant, backlog.OutOfCrashes
 	}
 	// Runs seldom spend all that is held for them, so a short budget is given only when none can give any back.
 	_ = workflow.Await(ctx, func() bool {
@@ -32,15 +32,15 @@ func (n *nightly) turn(ctx workflow.Context) (grant night.Grant, ending night.En
 		return len(n.held) == 0 || len(n.held) < n.Limits.Parallel && ending == "" && !grant.Short
 	})
 	if ctx.Err() != nil {
-		return grant, night.Cancelled
+		return grant, backlog.Cancelled
 	} else if n.Progress.Broken >= maxBroken {
-		return grant, night.Broken
+		return grant, backlog.Broken
 	}
 	return grant, ending
 }
 
 // takeUp starts the next crash's run, and settles it in the background. No failure of either ends the night.
-func (n *nightly) takeUp(ctx workflow.Context, grant night.Grant) {
+func (n *nightly) takeUp(ctx workflow.Context, grant backlog.Grant) {
 	crash := activities.CrashInput{Night: n.Night, Place: n.Progress.Next, Grant: grant}
 	about := fmt.Sprintf("crash %d of %d", crash.Place+1, n.Progress.Due)
 	n.Progress.Next++
@@ -55,7 +55,7 @@ func (n *nightly) takeUp(ctx workflow.Context, grant night.Grant) {
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		_ = run.Get(ctx, nil) // the ledger says how it ended
-		settled, err := call(n.Site.atHome(ctx, night.WindUp, "Record the end of "+about), do.SettleCrash, crash)
+		settled, err := call(n.Site.atHome(ctx, backlog.WindUp, "Record the end of "+about), do.SettleCrash, crash)
 		if err != nil {
 			settled.Spent = most
 		}
@@ -75,7 +75,7 @@ func (n *nightly) count(about string, result activities.CrashResult, err error) 
 }
 
 func (n *nightly) fail(about string, err error) {
-	if outcome, reason := explain(err); err != nil && outcome != record.OutcomeCancelled && len(n.Problems) < maxBroken {
-		n.Problems = append(n.Problems, night.Problem{About: about, Detail: reason, Setup: outcome == record.OutcomeBadSetup})
+	if outcome, reason := explain(err); err != nil && outcome != runs.OutcomeCancelled && len(n.Problems) < maxBroken {
+		n.Problems = append(n.Problems, backlog.Problem{About: about, Detail: reason, Setup: outcome == runs.OutcomeBadSetup})
 	}
 }

@@ -24,10 +24,10 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/code-researcher/code-researcher/activities"
-	"github.com/code-researcher/code-researcher/internal/night"
+	"github.com/code-researcher/code-researcher/internal/backlog"
 )
 
-var testAppetite = night.Appetite{Budget: night.Amount{Tokens: 1000}, Round: night.Amount{Tokens: 100, Cost: 1}}
+var testAppetite = backlog.Appetite{Budget: backlog.Amount{Tokens: 1000}, Round: backlog.Amount{Tokens: 100, Cost: 1}}
 
 // testNight stands in for the activities and the runs, so that the night's own decisions are tested on a clock that skips.
 type testNight struct {
@@ -43,7 +43,7 @@ type testNight struct {
 	mu                   sync.Mutex
 	started              []int
 	running, mostRunning int
-	spent                night.Amount
+	spent                backlog.Amount
 	closed               activities.CloseInput
 	histories            int
 }
@@ -76,7 +76,7 @@ func (n *testNight) environment() *testsuite.TestWorkflowEnvironment {
 	stand(env, n, "SettleCrash", func(in activities.CrashInput) (result activities.CrashResult, _ error) {
 		if n.running--; n.share != nil {
 			most, share := testAppetite.Most(in.Grant), n.share()
-			result.Spent = night.Amount{Tokens: int(share * float64(most.Tokens)), Cost: share * most.Cost}
+			result.Spent = backlog.Amount{Tokens: int(share * float64(most.Tokens)), Cost: share * most.Cost}
 		}
 		n.spent = n.spent.Plus(result.Spent)
 		return result, nil
@@ -95,7 +95,7 @@ func (n *testNight) environment() *testsuite.TestWorkflowEnvironment {
 	return env
 }
 
-func (n *testNight) pass(t *testing.T, limits night.Limits) {
+func (n *testNight) pass(t *testing.T, limits backlog.Limits) {
 	t.Helper()
 	for in, more := (NightInput{Limits: limits, Appetite: testAppetite}), true; more; n.histories++ {
 		env := n.environment()
@@ -111,9 +111,9 @@ func (n *testNight) pass(t *testing.T, limits night.Limits) {
 
 func TestANightsLimitsHoldAcrossItsRuns(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
-	endings := map[night.Ending]bool{}
+	endings := map[backlog.Ending]bool{}
 	for range 30 {
-		limits := night.Limits{Crashes: random.IntN(12), Time: time.Hour, Parallel: 1 + random.IntN(4)}
+		limits := backlog.Limits{Crashes: random.IntN(12), Time: time.Hour, Parallel: 1 + random.IntN(4)}
 		limits.Tokens, limits.Cost = 200+random.IntN(6000), float64(random.IntN(3))*4
 		shares := rand.New(rand.NewPCG(random.Uint64(), 1))
 		n := &testNight{due: 8, run: takes(time.Minute), share: func() float64 { return min(1, 2*shares.Float64()) }}
@@ -123,16 +123,16 @@ func TestANightsLimitsHoldAcrossItsRuns(t *testing.T) {
 		require.LessOrEqual(t, n.spent.Cost, limits.Cost+1e-9)
 		require.LessOrEqual(t, n.mostRunning, limits.Parallel)
 		require.LessOrEqual(t, len(n.started), cmp.Or(limits.Crashes, n.due))
-		require.Equal(t, len(n.started) == n.due, n.closed.Ending == night.Done)
+		require.Equal(t, len(n.started) == n.due, n.closed.Ending == backlog.Done)
 		endings[n.closed.Ending] = true
 	}
-	require.Subset(t, slices.Collect(maps.Keys(endings)), []night.Ending{night.OutOfCrashes, night.OutOfTokens, night.OutOfMoney})
+	require.Subset(t, slices.Collect(maps.Keys(endings)), []backlog.Ending{backlog.OutOfCrashes, backlog.OutOfTokens, backlog.OutOfMoney})
 }
 
 func TestWhatRunsDoNotSpendGoesToLaterOnes(t *testing.T) {
 	n := &testNight{due: 12, run: takes(time.Minute), share: func() float64 { return 0.05 }}
-	n.pass(t, night.Limits{Amount: night.Amount{Tokens: 3300}, Time: time.Hour, Parallel: 3})
-	require.Equal(t, night.Done, n.closed.Ending)
+	n.pass(t, backlog.Limits{Amount: backlog.Amount{Tokens: 3300}, Time: time.Hour, Parallel: 3})
+	require.Equal(t, backlog.Done, n.closed.Ending)
 	require.Equal(t, 3, n.mostRunning)
 }
 
@@ -143,8 +143,8 @@ func TestAStuckNightStillWritesItsDigest(t *testing.T) {
 	}
 	for settled, run := range map[bool]func(workflow.Context){true: takes(100 * time.Hour), false: deaf} {
 		n := &testNight{due: 5, run: run}
-		n.pass(t, night.Limits{Time: time.Hour, Parallel: 2})
-		require.Equal(t, night.OutOfTime, n.closed.Ending)
+		n.pass(t, backlog.Limits{Time: time.Hour, Parallel: 2})
+		require.Equal(t, backlog.OutOfTime, n.closed.Ending)
 		require.Equal(t, []int{0, 1}, n.started)
 		require.Equal(t, settled, n.running == 0)
 	}
@@ -153,18 +153,18 @@ func TestAStuckNightStillWritesItsDigest(t *testing.T) {
 func TestOneBadCrashDoesNotSinkTheNight(t *testing.T) {
 	bad := temporal.NewNonRetryableApplicationError("no such bug", activities.SetupError, nil)
 	n := &testNight{due: 4, run: takes(time.Minute), refuse: func(place int) error { return map[int]error{0: bad}[place] }}
-	n.pass(t, night.Limits{Crashes: 2, Time: time.Hour, Parallel: 1})
+	n.pass(t, backlog.Limits{Crashes: 2, Time: time.Hour, Parallel: 1})
 	require.Equal(t, []int{1, 2}, n.started)
-	require.Equal(t, []night.Problem{{About: "crash 1 of 4", Detail: "no such bug", Setup: true}}, n.closed.Problems)
+	require.Equal(t, []backlog.Problem{{About: "crash 1 of 4", Detail: "no such bug", Setup: true}}, n.closed.Problems)
 
 	n = &testNight{due: 1000, refuse: func(int) error { return bad }}
-	n.pass(t, night.Limits{Time: time.Hour, Parallel: 1})
-	require.Equal(t, night.Broken, n.closed.Ending)
+	n.pass(t, backlog.Limits{Time: time.Hour, Parallel: 1})
+	require.Equal(t, backlog.Broken, n.closed.Ending)
 }
 
 func TestALongNightGoesOnInAFreshHistory(t *testing.T) {
 	n := &testNight{due: 9, run: takes(time.Minute), longAt: 2}
-	n.pass(t, night.Limits{Crashes: 7, Time: time.Hour, Parallel: 2})
+	n.pass(t, backlog.Limits{Crashes: 7, Time: time.Hour, Parallel: 2})
 	require.Equal(t, 2, n.histories)
 	require.Equal(t, []int{0, 1, 2, 3, 4, 5, 6}, n.started)
 	require.Zero(t, n.running)

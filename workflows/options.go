@@ -10,7 +10,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/code-researcher/code-researcher/activities"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
@@ -69,19 +69,19 @@ func (in RepairInput) label(ctx workflow.Context, updates ...temporal.SearchAttr
 }
 
 // explain turns a failure into a run's outcome and the words for it. No error gives no outcome.
-func explain(err error) (record.Outcome, string) {
+func explain(err error) (runs.Outcome, string) {
 	if err == nil {
 		return "", ""
 	} else if temporal.IsCanceledError(err) {
-		return record.OutcomeCancelled, "The run was cancelled."
+		return runs.OutcomeCancelled, "The run was cancelled."
 	}
 	failure, ok := errors.AsType[*temporal.ApplicationError](err)
 	if !ok {
-		return record.OutcomeFailed, err.Error()
+		return runs.OutcomeFailed, err.Error()
 	} else if failure.Type() == activities.SetupError {
-		return record.OutcomeBadSetup, failure.Message()
+		return runs.OutcomeBadSetup, failure.Message()
 	}
-	return record.OutcomeFailed, failure.Message()
+	return runs.OutcomeFailed, failure.Message()
 }
 
 // The UI reads summaries and details as Markdown. code and quote keep text as text, within its limits.

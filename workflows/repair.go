@@ -14,7 +14,7 @@ import (
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/queue"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 // RepairInput starts a run.
@@ -52,9 +52,9 @@ func Repair(ctx workflow.Context, in RepairInput) (activities.Conclusion, error)
 	in.label(ctx, outcomeKey.ValueSet(string(conclusion.Outcome)))
 	workflow.SetCurrentDetails(ctx, quote(conclusion.Summary))
 	switch conclusion.Outcome {
-	case record.OutcomeCancelled:
+	case runs.OutcomeCancelled:
 		return conclusion, temporal.NewCanceledError()
-	case record.OutcomeBadSetup, record.OutcomeFailed:
+	case runs.OutcomeBadSetup, runs.OutcomeFailed:
 		return conclusion, temporal.NewNonRetryableApplicationError(conclusion.Summary, string(conclusion.Outcome), nil)
 	}
 	return conclusion, nil
@@ -83,7 +83,7 @@ func (in RepairInput) investigate(ctx workflow.Context, end *activities.Conclude
 		return err
 	}
 	if in.Reproduces && !end.Baseline.Reproduced() {
-		end.Outcome, end.Reason = record.OutcomeNotReproduced, end.Baseline.Summary
+		end.Outcome, end.Reason = runs.OutcomeNotReproduced, end.Baseline.Summary
 		return nil
 	}
 	in.label(ctx, crashKey.ValueSet(end.Baseline.Title))
@@ -100,9 +100,9 @@ func (in RepairInput) investigate(ctx workflow.Context, end *activities.Conclude
 
 // race runs the trajectories side by side until all have ended. A patch beyond doubt stops the rest,
 // and so does a fault of the set-up. The error is that fault, or the one that broke every trajectory.
-func race(ctx workflow.Context, in TrajectoryInput) ([]record.Trajectory, error) {
+func race(ctx workflow.Context, in TrajectoryInput) ([]runs.Trajectory, error) {
 	children, stopAll := workflow.WithCancel(ctx)
-	ended := make([]record.Trajectory, in.Settings.Trajectories)
+	ended := make([]runs.Trajectory, in.Settings.Trajectories)
 	var failures []error
 	var fatal error
 	selector := workflow.NewSelector(ctx)
@@ -112,11 +112,11 @@ func race(ctx workflow.Context, in TrajectoryInput) ([]record.Trajectory, error)
 			var result TrajectoryResult
 			err := child.Get(ctx, &result)
 			switch outcome, reason := explain(err); outcome {
-			case record.OutcomeCancelled:
-				result.Ending = record.Stopped
-			case record.OutcomeBadSetup, record.OutcomeFailed:
-				result.Ending, result.Detail, failures = record.Broken, reason, append(failures, err)
-				if outcome == record.OutcomeBadSetup || len(failures) == len(ended) {
+			case runs.OutcomeCancelled:
+				result.Ending = runs.Stopped
+			case runs.OutcomeBadSetup, runs.OutcomeFailed:
+				result.Ending, result.Detail, failures = runs.Broken, reason, append(failures, err)
+				if outcome == runs.OutcomeBadSetup || len(failures) == len(ended) {
 					fatal = err
 				}
 			}

@@ -17,7 +17,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/config"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 // rig runs a workflow with stand-ins for its activities, on a clock that skips.
@@ -81,9 +81,9 @@ func (a attempt) run(ctx workflow.Context) (TrajectoryResult, error) {
 		return TrajectoryResult{}, err
 	}
 	result := TrajectoryResult{Convincing: a.convincing}
-	result.Ending = record.PatchRejected
+	result.Ending = runs.PatchRejected
 	if a.convincing {
-		result.Ending = record.PatchAccepted
+		result.Ending = runs.PatchAccepted
 	}
 	return result, a.err
 }
@@ -96,7 +96,7 @@ func TestRepair(t *testing.T) {
 		attempts [3]attempt
 
 		calls, endings string
-		outcome        record.Outcome
+		outcome        runs.Outcome
 		fails          bool
 	}{
 		"a convincing patch stops the other trajectories": {
@@ -114,30 +114,30 @@ func TestRepair(t *testing.T) {
 		},
 		"the run fails when every trajectory is broken": {
 			attempts: [3]attempt{{err: errMachine}, {err: errMachine}, {err: errMachine}},
-			calls:    whole, endings: "1:error 2:error 3:error", outcome: record.OutcomeFailed, fails: true,
+			calls:    whole, endings: "1:error 2:error 3:error", outcome: runs.OutcomeFailed, fails: true,
 		},
 		"a fault of the set-up stops every trajectory": {
 			attempts: [3]attempt{slow, {hours: 1, err: errBadKey}, slow},
-			calls:    whole, endings: "1:stopped 2:error 3:stopped", outcome: record.OutcomeBadSetup, fails: true,
+			calls:    whole, endings: "1:stopped 2:error 3:stopped", outcome: runs.OutcomeBadSetup, fails: true,
 		},
 		"a cancelled run still records its result": {
 			change:   func(r *rig, _ *RepairInput) { r.RegisterDelayedCallback(r.CancelWorkflow, 2*time.Hour) },
 			attempts: [3]attempt{{hours: 1}, slow, slow},
-			calls:    whole, endings: "1:rejected 2:stopped 3:stopped", outcome: record.OutcomeCancelled, fails: true,
+			calls:    whole, endings: "1:rejected 2:stopped 3:stopped", outcome: runs.OutcomeCancelled, fails: true,
 		},
 		"no model is asked about a crash that does not reproduce": {
-			change: func(r *rig, _ *RepairInput) { answer(r, "Reproduce", record.Baseline{Runs: 3}) },
-			calls:  "Build Reproduce Conclude", outcome: record.OutcomeNotReproduced,
+			change: func(r *rig, _ *RepairInput) { answer(r, "Reproduce", runs.Baseline{Runs: 3}) },
+			calls:  "Build Reproduce Conclude", outcome: runs.OutcomeNotReproduced,
 		},
 		"a failed build is recorded": {
 			change: func(r *rig, _ *RepairInput) { fail(r, "Build", errBadKey) },
-			calls:  "Build Conclude", outcome: record.OutcomeBadSetup, fails: true,
+			calls:  "Build Conclude", outcome: runs.OutcomeBadSetup, fails: true,
 		},
 		"a report alone is researched without a build": {
 			change: func(r *rig, in *RepairInput) {
 				in.Builds = false
 				in.Reproduces = false
-				answer(r, "Reproduce", record.Baseline{})
+				answer(r, "Reproduce", runs.Baseline{})
 			},
 			calls: "Reproduce Brief Conclude", endings: "1:rejected 2:rejected 3:rejected",
 		},
@@ -155,7 +155,7 @@ func TestRepair(t *testing.T) {
 			answer(r, "Build", activities.Spent{})
 			answer(r, "FindHost", "")
 			answer(r, "BuildOnHost", "builder")
-			answer(r, "Reproduce", record.Baseline{Runs: 3, Crashes: 3})
+			answer(r, "Reproduce", runs.Baseline{Runs: 3, Crashes: 3})
 			answer(r, "Brief", activities.BriefResult{})
 			var end activities.ConcludeInput
 			stub(r, "Conclude", func(in activities.ConcludeInput) (activities.Conclusion, error) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/internal/queue"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
@@ -18,13 +18,13 @@ const maxMalformed = 3
 // TrajectoryInput starts one attempt at a crash that has been reproduced.
 type TrajectoryInput struct {
 	RepairInput
-	Baseline record.Baseline `json:"baseline"`
-	Memory   store.Ref       `json:"memory"`
+	Baseline runs.Baseline `json:"baseline"`
+	Memory   store.Ref     `json:"memory"`
 }
 
 // TrajectoryResult is how an attempt ended.
 type TrajectoryResult struct {
-	record.Trajectory
+	runs.Trajectory
 	// Convincing means that a patch was accepted, and that neither a check nor the review has a doubt about it.
 	Convincing bool `json:"convincing"`
 }
@@ -65,13 +65,13 @@ func (t *trajectory) round(ctx workflow.Context, candidate activities.CandidateI
 	switch {
 	case err != nil:
 		return err
-	case judgement.Verdict == record.Accepted:
-		t.result.Ending = record.PatchAccepted
+	case judgement.Verdict == runs.Accepted:
+		t.result.Ending = runs.PatchAccepted
 		t.result.Convincing = t.review(ctx, candidate) && len(judgement.Concerns) == 0
-	case judgement.Verdict == record.Unverified && !t.Reproduces:
-		t.result.Ending = record.PatchUnproved
+	case judgement.Verdict == runs.Unverified && !t.Reproduces:
+		t.result.Ending = runs.PatchUnproved
 	case candidate.Round > t.Settings.Retries || t.Settings.Paper():
-		t.result.Ending, t.result.Detail = record.PatchRejected, string(judgement.Verdict)
+		t.result.Ending, t.result.Detail = runs.PatchRejected, string(judgement.Verdict)
 	default:
 		t.known.Memory, err = call(t.researching(ctx, "Show the model why: "+string(judgement.Verdict)), do.Reconsider, candidate)
 	}
@@ -148,13 +148,13 @@ func (t *trajectory) synthesise(ctx workflow.Context, round int) error {
 			return nil
 		}
 	}
-	if t.result.Ending = cmp.Or(t.spentBeyond(1), record.NoPatch); try.Mistake != nil {
+	if t.result.Ending = cmp.Or(t.spentBeyond(1), runs.NoPatch); try.Mistake != nil {
 		t.result.Detail = try.Mistake.Problem
 	}
 	return nil
 }
 
-func (t *trajectory) validate(ctx workflow.Context, candidate activities.CandidateInput) (judgement record.Judgement, err error) {
+func (t *trajectory) validate(ctx workflow.Context, candidate activities.CandidateInput) (judgement runs.Judgement, err error) {
 	err = untilDone(func(moved bool) (err error) {
 		if moved {
 			err = t.move(ctx)
@@ -180,7 +180,7 @@ func (t *trajectory) move(ctx workflow.Context) error {
 	return err
 }
 
-func (t *trajectory) judge(ctx workflow.Context, in activities.JudgeInput) (record.Judgement, error) {
+func (t *trajectory) judge(ctx workflow.Context, in activities.JudgeInput) (runs.Judgement, error) {
 	judged, err := onHost(ctx, t.RepairInput, queue.Waiting, "Apply the patch and rebuild", do.BuildPatch, in)
 	if t.spend(judged.Spent); err == nil && judged.Verdict == "" {
 		judged, err = onHost(ctx, t.RepairInput, queue.Next, "Rerun the reproducer and the checks", do.Judge, in)
@@ -197,8 +197,8 @@ func (t *trajectory) review(ctx workflow.Context, candidate activities.Candidate
 	reviewed, err := call(t.asking(ctx, fmt.Sprintf("Call %d: review the patch afresh", t.used.Calls+1)),
 		do.Review, activities.ReviewInput{CandidateInput: candidate, Call: t.used.Calls + 1})
 	t.spend(reviewed.Spent)
-	if outcome, reason := explain(err); outcome == record.OutcomeFailed || outcome == record.OutcomeBadSetup {
+	if outcome, reason := explain(err); outcome == runs.OutcomeFailed || outcome == runs.OutcomeBadSetup {
 		t.result.Detail = "not reviewed: " + reason
 	}
-	return reviewed.Review == nil || reviewed.Review.Grade == record.Accurate
+	return reviewed.Review == nil || reviewed.Review.Grade == runs.Accurate
 }

@@ -10,18 +10,19 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/code-researcher/code-researcher/activities"
+	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/protocol"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
-var oneCall = activities.Spent{Usage: record.Usage{Calls: 1, Prompt: 900, Completion: 100}, Took: time.Minute}
+var oneCall = activities.Spent{Usage: model.Usage{Calls: 1, Prompt: 900, Completion: 100}, Took: time.Minute}
 
-func judged(verdict record.Verdict, concerns ...record.Concern) activities.JudgeResult {
-	return activities.JudgeResult{Judgement: record.Judgement{Verdict: verdict, Concerns: concerns}}
+func judged(verdict runs.Verdict, concerns ...runs.Concern) activities.JudgeResult {
+	return activities.JudgeResult{Judgement: runs.Judgement{Verdict: verdict, Concerns: concerns}}
 }
 
-func graded(grade record.Grade) activities.ReviewResult {
-	return activities.ReviewResult{Review: &record.Review{Grade: grade}, Spent: oneCall}
+func graded(grade runs.Grade) activities.ReviewResult {
+	return activities.ReviewResult{Review: &runs.Review{Grade: grade}, Spent: oneCall}
 }
 
 // newTrajectoryRig stands in for a model that searches twice in its first call, and whose first patch is right.
@@ -37,9 +38,9 @@ func newTrajectoryRig() *rig {
 	answer(r, "Filter", activities.FilterResult{Spent: oneCall})
 	answer(r, "Synthesise", activities.SynthesiseResult{Diff: "a diff", Spent: oneCall})
 	answer(r, "BuildPatch", activities.JudgeResult{})
-	answer(r, "Judge", judged(record.Accepted))
+	answer(r, "Judge", judged(runs.Accepted))
 	answer(r, "Reconsider", "memory")
-	answer(r, "Review", graded(record.Accurate))
+	answer(r, "Review", graded(runs.Accurate))
 	return r
 }
 
@@ -54,77 +55,77 @@ func TestTrajectory(t *testing.T) {
 		change func(*rig, *TrajectoryInput)
 
 		calls      string
-		ending     record.Ending
+		ending     runs.Ending
 		detail     string
 		convincing bool
 	}{
 		"a patch that nothing doubts is convincing": {
 			change: func(*rig, *TrajectoryInput) {},
-			calls:  whole, ending: record.PatchAccepted, convincing: true,
+			calls:  whole, ending: runs.PatchAccepted, convincing: true,
 		},
 		"a concern leaves a doubt": {
-			change: func(r *rig, _ *TrajectoryInput) { answer(r, "Judge", judged(record.Accepted, record.Concern{})) },
-			calls:  whole, ending: record.PatchAccepted,
+			change: func(r *rig, _ *TrajectoryInput) { answer(r, "Judge", judged(runs.Accepted, runs.Concern{})) },
+			calls:  whole, ending: runs.PatchAccepted,
 		},
 		"a poor grade leaves a doubt": {
-			change: func(r *rig, _ *TrajectoryInput) { answer(r, "Review", graded(record.Incomplete)) },
-			calls:  whole, ending: record.PatchAccepted,
+			change: func(r *rig, _ *TrajectoryInput) { answer(r, "Review", graded(runs.Incomplete)) },
+			calls:  whole, ending: runs.PatchAccepted,
 		},
 		"a failed review costs the patch nothing": {
 			change: func(r *rig, _ *TrajectoryInput) { fail(r, "Review", errBadKey) },
-			calls:  whole, ending: record.PatchAccepted, detail: "not reviewed: the key is wrong", convincing: true,
+			calls:  whole, ending: runs.PatchAccepted, detail: "not reviewed: the key is wrong", convincing: true,
 		},
 		"a rejection goes back to the model until the retries run out": {
 			change: func(r *rig, in *TrajectoryInput) {
 				in.Settings.Retries = 1
-				answer(r, "Judge", judged(record.StillCrashes))
+				answer(r, "Judge", judged(runs.StillCrashes))
 			},
 			calls:  research + propose + " Reconsider Analyse " + propose,
-			ending: record.PatchRejected, detail: "still-crashes",
+			ending: runs.PatchRejected, detail: "still-crashes",
 		},
 		"a patch that does not build is not run": {
 			change: func(r *rig, in *TrajectoryInput) {
 				in.Settings.Retries = 0
-				answer(r, "BuildPatch", judged(record.BuildFails))
+				answer(r, "BuildPatch", judged(runs.BuildFails))
 			},
-			calls: research + "Filter Synthesise BuildPatch", ending: record.PatchRejected, detail: "build-fails",
+			calls: research + "Filter Synthesise BuildPatch", ending: runs.PatchRejected, detail: "build-fails",
 		},
 		"the paper profile has no retry": {
 			change: func(r *rig, in *TrajectoryInput) {
 				in.Settings.Profile = "paper"
-				answer(r, "Judge", judged(record.StillCrashes))
+				answer(r, "Judge", judged(runs.StillCrashes))
 			},
-			calls: research + propose, ending: record.PatchRejected, detail: "still-crashes",
+			calls: research + propose, ending: runs.PatchRejected, detail: "still-crashes",
 		},
 		"the paper profile has no review": {
 			change: func(_ *rig, in *TrajectoryInput) { in.Settings.Profile = "paper" },
-			calls:  research + propose, ending: record.PatchAccepted, convincing: true,
+			calls:  research + propose, ending: runs.PatchAccepted, convincing: true,
 		},
 		"with no reproducer an unverified patch is the end": {
 			change: func(r *rig, in *TrajectoryInput) {
 				in.Reproduces = false
-				answer(r, "Judge", judged(record.Unverified))
+				answer(r, "Judge", judged(runs.Unverified))
 			},
-			calls: research + propose, ending: record.PatchUnproved,
+			calls: research + propose, ending: runs.PatchUnproved,
 		},
 		"three unusable replies in a row end the research": {
 			change: func(r *rig, _ *TrajectoryInput) {
 				answer(r, "Analyse", activities.AnalyseResult{Malformed: "no actions", Spent: oneCall})
 			},
-			calls: "Analyse Analyse Analyse " + propose + " Review", ending: record.PatchAccepted, convincing: true,
+			calls: "Analyse Analyse Analyse " + propose + " Review", ending: runs.PatchAccepted, convincing: true,
 		},
 		"each temperature gets one try at a patch": {
 			change: func(r *rig, _ *TrajectoryInput) {
 				answer(r, "Synthesise", activities.SynthesiseResult{Mistake: &activities.Mistake{Problem: "no edit"}})
 			},
-			calls: research + "Filter Synthesise Synthesise Synthesise", ending: record.NoPatch, detail: "no edit",
+			calls: research + "Filter Synthesise Synthesise Synthesise", ending: runs.NoPatch, detail: "no edit",
 		},
 		"research stops at --max-calls": {
 			change: func(r *rig, in *TrajectoryInput) {
 				in.Settings.MaxCalls = 2
 				neverDone(r)
 			},
-			calls: "Analyse Analyse " + propose + " Review", ending: record.PatchAccepted, convincing: true,
+			calls: "Analyse Analyse " + propose + " Review", ending: runs.PatchAccepted, convincing: true,
 		},
 		"research leaves tokens for the patch": {
 			change: func(r *rig, in *TrajectoryInput) {
@@ -132,31 +133,31 @@ func TestTrajectory(t *testing.T) {
 				neverDone(r)
 			},
 			calls:  "Analyse Analyse Analyse Synthesise BuildPatch Judge",
-			ending: record.PatchAccepted, convincing: true,
+			ending: runs.PatchAccepted, convincing: true,
 		},
 		"the tokens run out": {
 			change: func(_ *rig, in *TrajectoryInput) { in.Settings.MaxTokens = 1000 * in.Settings.Trajectories },
-			calls:  "Analyse Search Search", ending: record.OutOfTokens,
+			calls:  "Analyse Search Search", ending: runs.OutOfTokens,
 		},
 		"the time runs out": {
 			change: func(_ *rig, in *TrajectoryInput) { in.Settings.MaxTime = time.Minute },
-			calls:  "Analyse Search Search", ending: record.OutOfTime,
+			calls:  "Analyse Search Search", ending: runs.OutOfTime,
 		},
 		"the money runs out": {
 			change: func(r *rig, _ *TrajectoryInput) {
-				answer(r, "Analyse", activities.AnalyseResult{Spent: activities.Spent{Declined: record.Analysis}})
+				answer(r, "Analyse", activities.AnalyseResult{Spent: activities.Spent{Declined: runs.Analysis}})
 				answer(r, "Synthesise", activities.SynthesiseResult{
 					Mistake: &activities.Mistake{Problem: "not asked"},
-					Spent:   activities.Spent{Declined: record.Synthesis},
+					Spent:   activities.Spent{Declined: runs.Synthesis},
 				})
 			},
-			calls: "Analyse Synthesise", ending: record.OutOfMoney, detail: "not asked",
+			calls: "Analyse Synthesise", ending: runs.OutOfMoney, detail: "not asked",
 		},
 		"the crash is reproduced again when the build host is lost": {
 			change: loseTheFirstHost,
 			calls: research + "Filter Synthesise BuildPatch Ping FindHost BuildOnHost ReproduceAgain " +
 				"BuildPatch Judge Review",
-			ending: record.PatchAccepted, convincing: true,
+			ending: runs.PatchAccepted, convincing: true,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -191,5 +192,5 @@ func loseTheFirstHost(r *rig, in *TrajectoryInput) {
 	fail(r, "Ping", errUnclaimed)
 	answer(r, "FindHost", "")
 	answer(r, "BuildOnHost", "second")
-	answer(r, "ReproduceAgain", record.Baseline{Title: second})
+	answer(r, "ReproduceAgain", runs.Baseline{Title: second})
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/gitrepo"
+	"github.com/code-researcher/code-researcher/internal/git"
 )
 
 // head is the commit that the history ends in. Recorded replies cite commits by id, so a change to
@@ -53,7 +53,7 @@ func placeRepository(ctx context.Context, src string) error {
 	if err := os.Rename(fresh, src); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	if repo, err := gitrepo.Open(ctx, src); err == nil {
+	if repo, err := git.Open(ctx, src); err == nil {
 		if id, err := repo.Resolve(ctx, "HEAD"); err == nil && id == head {
 			return nil
 		}
@@ -73,14 +73,14 @@ func replayHistory(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	if err := git(ctx, dir, nil, "init", "--template=", "--object-format=sha1", "--initial-branch=main"); err != nil {
+	if err := runGit(ctx, dir, nil, "init", "--template=", "--object-format=sha1", "--initial-branch=main"); err != nil {
 		return err
 	}
-	return git(ctx, dir, mailbox, "-c", "maintenance.auto=false", "am", "--committer-date-is-author-date")
+	return runGit(ctx, dir, mailbox, "-c", "maintenance.auto=false", "am", "--committer-date-is-author-date")
 }
 
-// git runs without a home folder or any settings, which could change the commits' ids.
-func git(ctx context.Context, dir string, input []byte, args ...string) error {
+// runGit runs without a home folder or any settings, which could change the commits' ids.
+func runGit(ctx context.Context, dir string, input []byte, args ...string) error {
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir, cmd.Stdin = dir, bytes.NewReader(input)
 	cmd.Env = []string{

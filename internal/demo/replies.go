@@ -4,7 +4,7 @@ import (
 	"embed"
 	"fmt"
 
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 // replies are those of a model that researched this crash without having seen its fix, unedited.
@@ -13,7 +13,7 @@ import (
 var replies embed.FS
 
 // Reply returns the recorded reply to the nth model call of a phase, counted from 1.
-func Reply(phase record.Kind, nth int) (reply string, recorded bool) {
+func Reply(phase runs.Kind, nth int) (reply string, recorded bool) {
 	content, err := replies.ReadFile(fmt.Sprintf("replies/%s-%d.md", phase, nth))
 	return string(content), err == nil
 }

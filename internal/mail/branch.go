@@ -7,14 +7,14 @@ import (
 	"strings"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/gitrepo"
-	"github.com/code-researcher/code-researcher/internal/scratch"
+	"github.com/code-researcher/code-researcher/internal/git"
+	"github.com/code-researcher/code-researcher/internal/state"
 )
 
 const heads = "refs/heads/"
 
 // CheckBranch returns a set-up error unless a branch of this name could be created.
-func CheckBranch(ctx context.Context, repo *gitrepo.Repo, name string) error {
+func CheckBranch(ctx context.Context, repo *git.Repo, name string) error {
 	_, err := repo.Output(ctx, "check-ref-format", heads+name)
 	if saidNo(err) || name == "HEAD" || name == "@" || strings.HasPrefix(name, "-") || strings.ContainsRune(name, 0) {
 		return fault.Setup("%q cannot be the name of a git branch; choose one such as fix/crash", name)
@@ -42,7 +42,7 @@ func CheckBranch(ctx context.Context, repo *gitrepo.Repo, name string) error {
 // Branch commits a mail from Compose on top of base, as a new branch. It leaves the work tree, the
 // index and HEAD alone. One mail always gives the same commit, and a branch that is there already
 // with that commit is a success.
-func Branch(ctx context.Context, repo *gitrepo.Repo, name, base string, mail []byte) error {
+func Branch(ctx context.Context, repo *git.Repo, name, base string, mail []byte) error {
 	id, err := commitMail(ctx, repo, base, mail)
 	if err != nil {
 		return err
@@ -54,19 +54,19 @@ func Branch(ctx context.Context, repo *gitrepo.Repo, name, base string, mail []b
 		return err
 	}
 	// The empty old value makes git refuse a branch that has appeared in the meantime.
-	_, err = git(ctx, repo, nil, nil, "update-ref", "--no-deref", "-m", "code-researcher: created", heads+name, id, "")
+	_, err = runGit(ctx, repo, nil, nil, "update-ref", "--no-deref", "-m", "code-researcher: created", heads+name, id, "")
 	return err
 }
 
 // commitMail does what git am does, in an index of its own.
-func commitMail(ctx context.Context, repo *gitrepo.Repo, base string, mail []byte) (string, error) {
-	dir, remove, err := scratch.Scratch()
+func commitMail(ctx context.Context, repo *git.Repo, base string, mail []byte) (string, error) {
+	dir, remove, err := state.Scratch()
 	if err != nil {
 		return "", err
 	}
 	defer remove()
 	bodyFile, diffFile := filepath.Join(dir, "body"), filepath.Join(dir, "diff")
-	info, err := git(ctx, repo, mail, nil, "mailinfo", "--no-scissors", bodyFile, diffFile)
+	info, err := runGit(ctx, repo, mail, nil, "mailinfo", "--no-scissors", bodyFile, diffFile)
 	if err != nil {
 		return "", err
 	}
@@ -85,10 +85,10 @@ func commitMail(ctx context.Context, repo *gitrepo.Repo, base string, mail []byt
 	}
 	var tree string
 	for _, args := range [][]string{{"read-tree", base}, {"apply", "--cached", "--whitespace=nowarn", diffFile}, {"write-tree"}} {
-		if tree, err = git(ctx, repo, nil, env, args...); err != nil {
+		if tree, err = runGit(ctx, repo, nil, env, args...); err != nil {
 			return "", err
 		}
 	}
 	message := tidy(header["Subject"] + "\n\n" + string(body))
-	return git(ctx, repo, []byte(message), env, "commit-tree", "--no-gpg-sign", "-p", base, tree)
+	return runGit(ctx, repo, []byte(message), env, "commit-tree", "--no-gpg-sign", "-p", base, tree)
 }

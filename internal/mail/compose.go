@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/code-researcher/code-researcher/internal/gitrepo"
+	"github.com/code-researcher/code-researcher/internal/git"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
@@ -49,8 +49,8 @@ type Draft struct {
 }
 
 // Compose writes a mail that both git am and git apply take. It holds the diff's exact bytes.
-// git am drops carriage returns unless given --keep-cr, so a mail that has any says so in its notes.
-func Compose(ctx context.Context, repo *gitrepo.Repo, d Draft) ([]byte, error) {
+// runGit am drops carriage returns unless given --keep-cr, so a mail that has any says so in its notes.
+func Compose(ctx context.Context, repo *git.Repo, d Draft) ([]byte, error) {
 	files, stat, err := survey(ctx, repo, d.Diff)
 	if err != nil {
 		return nil, err
@@ -125,7 +125,7 @@ func addresses(lines []string) []string {
 	return kept
 }
 
-func author(ctx context.Context, repo *gitrepo.Repo) mail.Address {
+func author(ctx context.Context, repo *git.Repo) mail.Address {
 	name, nameErr := repo.Output(ctx, "config", "user.name")
 	email, emailErr := repo.Output(ctx, "config", "user.email")
 	address, err := mail.ParseAddress(text.Line(string(email), maxField))
@@ -136,8 +136,8 @@ func author(ctx context.Context, repo *gitrepo.Repo) mail.Address {
 }
 
 // survey lists the files that a diff changes, and draws its diffstat.
-func survey(ctx context.Context, repo *gitrepo.Repo, diff []byte) (files []string, stat string, err error) {
-	listing, err := git(ctx, repo, diff, nil, "apply", "--whitespace=nowarn", "--numstat", "-z")
+func survey(ctx context.Context, repo *git.Repo, diff []byte) (files []string, stat string, err error) {
+	listing, err := runGit(ctx, repo, diff, nil, "apply", "--whitespace=nowarn", "--numstat", "-z")
 	if err != nil {
 		return nil, "", err
 	}
@@ -146,13 +146,13 @@ func survey(ctx context.Context, repo *gitrepo.Repo, diff []byte) (files []strin
 			files = append(files, columns[2])
 		}
 	}
-	stat, err = git(ctx, repo, diff, nil, "apply", "--whitespace=nowarn", "--stat")
+	stat, err = runGit(ctx, repo, diff, nil, "apply", "--whitespace=nowarn", "--stat")
 	return files, stat + "\n", err
 }
 
-// git runs a command with input and further variables, and returns its output without the last
+// runGit runs a command with input and further variables, and returns its output without the last
 // line end. The repository's hooks do not run, and a private index leaves nothing in its git folder.
-func git(ctx context.Context, repo *gitrepo.Repo, input []byte, env []string, args ...string) (string, error) {
+func runGit(ctx context.Context, repo *git.Repo, input []byte, env []string, args ...string) (string, error) {
 	var stderr bytes.Buffer
 	cmd := repo.Command(ctx, append([]string{
 		"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false",

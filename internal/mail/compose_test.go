@@ -11,14 +11,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/code-researcher/code-researcher/internal/gitrepo"
-	"github.com/code-researcher/code-researcher/internal/gitrepo/gittest"
+	"github.com/code-researcher/code-researcher/internal/git"
+	"github.com/code-researcher/code-researcher/internal/git/gittest"
 )
 
 // project is a repository of three commits, with a draft that changes ring.c.
 type project struct {
 	*gittest.Repo
-	repo        *gitrepo.Repo
+	repo        *git.Repo
 	root, cause string
 	draft       Draft
 }
@@ -36,7 +36,7 @@ func newProject(t *testing.T, before, after string) project {
 	p.Git("checkout", ".")
 	diff, err := os.ReadFile(diffFile)
 	require.NoError(t, err)
-	p.repo, err = gitrepo.Open(t.Context(), p.Dir)
+	p.repo, err = git.Open(t.Context(), p.Dir)
 	require.NoError(t, err)
 	p.draft = Draft{Commit: base, Diff: diff, Subject: "Take the lock.", Date: time.Date(2025, 3, 4, 5, 6, 7, 0, time.UTC)}
 	return p

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/gitrepo"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/git"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
@@ -32,7 +32,7 @@ var (
 
 // Subjects returns the subjects of up to 20 commits that changed the files, newest first, from
 // commit back, leaving out imports. On a long history it returns those that it found in ten seconds.
-func Subjects(ctx context.Context, repo *gitrepo.Repo, commit string, files []string) ([]string, error) {
+func Subjects(ctx context.Context, repo *git.Repo, commit string, files []string) ([]string, error) {
 	bounded, cancel := context.WithTimeout(ctx, subjectsTime)
 	defer cancel()
 	out, err := repo.Output(bounded, append([]string{
@@ -52,8 +52,8 @@ func Subjects(ctx context.Context, repo *gitrepo.Repo, commit string, files []st
 }
 
 // Cited returns the commits that words name by id, in that order, if they are commit or its ancestors.
-func Cited(ctx context.Context, repo *gitrepo.Repo, commit, words string) ([]record.Commit, error) {
-	var cited []record.Commit
+func Cited(ctx context.Context, repo *git.Repo, commit, words string) ([]runs.Commit, error) {
+	var cited []runs.Commit
 	var tried []string
 	for _, prefix := range commitID.FindAllString(strings.ToLower(words), -1) {
 		if slices.Contains(tried, prefix) || len(tried) == maxCitations {
@@ -71,7 +71,7 @@ func Cited(ctx context.Context, repo *gitrepo.Repo, commit, words string) ([]rec
 	return cited, nil
 }
 
-func ancestor(ctx context.Context, repo *gitrepo.Repo, commit, prefix string) (found record.Commit, ok bool, err error) {
+func ancestor(ctx context.Context, repo *git.Repo, commit, prefix string) (found runs.Commit, ok bool, err error) {
 	id, err := repo.Resolve(ctx, prefix)
 	if err != nil && !fault.IsSetup(err) {
 		return found, false, err
@@ -86,12 +86,12 @@ func ancestor(ctx context.Context, repo *gitrepo.Repo, commit, prefix string) (f
 		return found, false, err
 	}
 	subject, err := field(ctx, repo, id, "%s")
-	return record.Commit{ID: id, Subject: subject}, err == nil, err
+	return runs.Commit{ID: id, Subject: subject}, err == nil, err
 }
 
 // fixesTag returns the value of a Fixes trailer, or nothing if the named commit cannot carry the blame.
 // A root, a shallow clone's boundary and an import all seem to add code that is older than they are.
-func fixesTag(ctx context.Context, repo *gitrepo.Repo, commit, named string) (string, error) {
+func fixesTag(ctx context.Context, repo *git.Repo, commit, named string) (string, error) {
 	cited, err := Cited(ctx, repo, commit, commitID.FindString(strings.ToLower(named)))
 	if err != nil || len(cited) == 0 || importSubject.MatchString(cited[0].Subject) {
 		return "", err
@@ -107,7 +107,7 @@ func fixesTag(ctx context.Context, repo *gitrepo.Repo, commit, named string) (st
 	return fmt.Sprintf(`%.12s ("%s")`, id, cited[0].Subject), nil
 }
 
-func field(ctx context.Context, repo *gitrepo.Repo, id, format string) (string, error) {
+func field(ctx context.Context, repo *git.Repo, id, format string) (string, error) {
 	out, err := repo.Output(ctx, "log", "--no-show-signature", "--encoding=UTF-8", "--max-count=1", "--format="+format, id, "--")
 	return text.Line(text.Decode(out), maxField), err
 }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/code-researcher/code-researcher/internal/gitrepo"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/git"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 func TestSubjectsAreThoseOfTheFilesUpToTheCommit(t *testing.T) {
@@ -35,7 +35,7 @@ func TestCitedNamesOnlyAncestors(t *testing.T) {
 	words := fmt.Sprintf("See %.7s (%s), %s, %s, defaced, 0123456789 and `%.12s`.", p.cause, p.cause, later, blob, p.root)
 	cited, err := Cited(t.Context(), p.repo, p.draft.Commit, words)
 	require.NoError(t, err)
-	require.Equal(t, []record.Commit{{ID: p.cause, Subject: "ring: drop the lock"}, {ID: p.root, Subject: "ring: add a ring"}}, cited)
+	require.Equal(t, []runs.Commit{{ID: p.cause, Subject: "ring: drop the lock"}, {ID: p.root, Subject: "ring: add a ring"}}, cited)
 }
 
 func TestFixesNeedsACommitThatCanBeBlamed(t *testing.T) {
@@ -48,11 +48,11 @@ func TestFixesNeedsACommitThatCanBeBlamed(t *testing.T) {
 	boundary, base := p.Commit("import: read CSV", nil), p.Commit("ring: tidy", nil)
 	shallowDir := t.TempDir()
 	p.Git("clone", "--depth=2", "file://"+p.Dir, shallowDir)
-	shallow, err := gitrepo.Open(t.Context(), shallowDir)
+	shallow, err := git.Open(t.Context(), shallowDir)
 	require.NoError(t, err)
 	later := p.Commit("ring: a later fix", nil)
 
-	tag := func(repo *gitrepo.Repo, id string) string {
+	tag := func(repo *git.Repo, id string) string {
 		tag, err := fixesTag(t.Context(), repo, base, id)
 		require.NoError(t, err)
 		return tag

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/code-researcher/code-researcher/internal/sandbox"
-	"github.com/code-researcher/code-researcher/internal/scratch"
+	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
@@ -36,7 +36,7 @@ var (
 // Recipients asks scripts/get_maintainer.pl, in the tree that box mounts at /src, who should get
 // the diff. It returns nil for a tree without that script.
 func Recipients(ctx context.Context, box sandbox.Box, diff []byte) ([]string, error) {
-	dir, remove, err := scratch.Scratch()
+	dir, remove, err := state.Scratch()
 	if err != nil {
 		return nil, err
 	}

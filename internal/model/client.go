@@ -10,8 +10,6 @@ import (
 	"sync"
 
 	"github.com/sashabaranov/go-openai"
-
-	"github.com/code-researcher/code-researcher/internal/record"
 )
 
 // The roles of a message.
@@ -39,8 +37,8 @@ type Request struct {
 
 // Reply is what the model said.
 type Reply struct {
-	Text  string       `json:"text"`
-	Usage record.Usage `json:"usage"`
+	Text  string `json:"text"`
+	Usage Usage  `json:"usage"`
 	// Defect says why the reply must not be acted on: it was cut short, refused or empty.
 	Defect   string   `json:"defect,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
@@ -73,7 +71,7 @@ func (c *Client) Complete(ctx context.Context, request Request) (Reply, error) {
 	response, last, err := c.send(ctx, request, spoken)
 	if _, said := describe(err); outputUsedUp.MatchString(said) { // it comes as a refusal, and yet the work was done
 		spent := last.limit(request)
-		return Reply{Defect: allThinking + ourCap(request, spent), Usage: record.Usage{Calls: 1, Prompt: Size(request.Messages), Completion: spent, Reasoning: spent}}, nil
+		return Reply{Defect: allThinking + ourCap(request, spent), Usage: Usage{Calls: 1, Prompt: Size(request.Messages), Completion: spent, Reasoning: spent}}, nil
 	} else if err != nil {
 		return Reply{}, c.classify(err, response.Header())
 	} else if len(response.Choices) == 0 {

@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/record"
 )
 
 const fine = `{"choices":[{"message":{"content":"yes"}}]}`
@@ -146,13 +145,13 @@ func TestDefectiveRepliesNameTheirCause(t *testing.T) {
 func TestUsage(t *testing.T) {
 	reply, err := ask(t, http.StatusOK, fine, "one two three")
 	require.NoError(t, err)
-	require.Equal(t, record.Usage{Calls: 1, Prompt: MessageOverhead + 3, Completion: 1}, reply.Usage, "counted here when the server does not")
+	require.Equal(t, Usage{Calls: 1, Prompt: MessageOverhead + 3, Completion: 1}, reply.Usage, "counted here when the server does not")
 
 	reply, err = ask(t, http.StatusOK, `{"choices":[{"message":{"content":[{"type":"text","text":"yes"}]}}],"usage":{"prompt_tokens":2050,
 		"completion_tokens":9,"prompt_tokens_details":{"cached_tokens":1024},"completion_tokens_details":{"reasoning_tokens":8}}}`, strings.Repeat("word ", 8000))
 	require.NoError(t, err)
 	require.Equal(t, "yes", reply.Text)
-	require.Equal(t, record.Usage{Calls: 1, Prompt: 2050, Cached: 1024, Completion: 9, Reasoning: 8}, reply.Usage)
+	require.Equal(t, Usage{Calls: 1, Prompt: 2050, Cached: 1024, Completion: 9, Reasoning: 8}, reply.Usage)
 	require.Contains(t, reply.Warnings[0], "may be cutting prompts")
 }
 

@@ -10,8 +10,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/code-researcher/code-researcher/internal/record"
 )
 
 // wire is a request as a server reads it.
@@ -51,9 +49,9 @@ var (
 		{func(w wire) bool { return w.OldLimit > 0 }, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."},
 		{hasTemperature, "Unsupported value: 'temperature' does not support 0 with this model."},
 	}
-	plainUsage    = record.Usage{Calls: 1, Prompt: 100, Completion: 20}
-	cachedUsage   = record.Usage{Calls: 1, Prompt: 100, Cached: 64, Completion: 20}
-	detailedUsage = record.Usage{Calls: 1, Prompt: 100, Cached: 64, Completion: 20, Reasoning: 15}
+	plainUsage    = Usage{Calls: 1, Prompt: 100, Completion: 20}
+	cachedUsage   = Usage{Calls: 1, Prompt: 100, Cached: 64, Completion: 20}
+	detailedUsage = Usage{Calls: 1, Prompt: 100, Cached: 64, Completion: 20, Reasoning: 15}
 )
 
 const (
@@ -70,7 +68,7 @@ type provider struct {
 	message, usage string
 
 	accepted string
-	used     record.Usage
+	used     Usage
 }
 
 var providers = map[string]provider{

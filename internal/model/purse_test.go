@@ -6,8 +6,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/code-researcher/code-researcher/internal/record"
 )
 
 func TestTheDearestCallFitsThePurse(t *testing.T) {
@@ -24,7 +22,7 @@ func TestTheDearestCallFitsThePurse(t *testing.T) {
 			counted, output := int(float64(prompt)*tokenMargin), p.mostOutput(prompt)
 			require.Positive(t, output, "zero would lift the cap")
 			for _, cached := range []int{0, counted} {
-				require.LessOrEqual(t, p.Cost(record.Usage{Prompt: counted, Cached: cached, Completion: output}), p.Money+1e-9, "%+v", p)
+				require.LessOrEqual(t, p.Cost(Usage{Prompt: counted, Cached: cached, Completion: output}), p.Money+1e-9, "%+v", p)
 			}
 		}
 	}
@@ -42,7 +40,7 @@ func TestWithNoBudgetOnlyTheUserCapsAReply(t *testing.T) {
 }
 
 func TestCachedTokensHaveTheirOwnPrice(t *testing.T) {
-	used := record.Usage{Prompt: 3e6, Cached: 2e6, Completion: 1e6, Reasoning: 5e5}
+	used := Usage{Prompt: 3e6, Cached: 2e6, Completion: 1e6, Reasoning: 5e5}
 	require.InDelta(t, 2+2*0.5+8, Prices{2, 0.5, 8}.Cost(used), 1e-9)
 	require.InDelta(t, 3*2+8, Prices{2, 0, 8}.Cost(used), 1e-9)
 }

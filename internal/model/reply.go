@@ -7,7 +7,6 @@ import (
 
 	"github.com/sashabaranov/go-openai"
 
-	"github.com/code-researcher/code-researcher/internal/record"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
@@ -58,8 +57,8 @@ func ourCap(request Request, written int) string {
 	return fmt.Sprintf(" (%d tokens, from --max-output-tokens or --max-cost)", request.MaxOutput)
 }
 
-func reported(usage openai.Usage) record.Usage {
-	used := record.Usage{Calls: 1, Prompt: max(usage.PromptTokens, 0), Completion: max(usage.CompletionTokens, 0)}
+func reported(usage openai.Usage) Usage {
+	used := Usage{Calls: 1, Prompt: max(usage.PromptTokens, 0), Completion: max(usage.CompletionTokens, 0)}
 	if details := usage.PromptTokensDetails; details != nil {
 		used.Cached = min(details.CachedTokens, used.Prompt)
 	}

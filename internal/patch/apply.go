@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/code-researcher/code-researcher/internal/scratch"
+	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
@@ -41,7 +41,7 @@ func Apply(ctx context.Context, dir string, diff []byte) error {
 // Preview works out what a patch does to the files that read gives, which returns fs.ErrNotExist
 // for a file that is not there. The error is a *Refusal when the patch is at fault.
 func Preview(ctx context.Context, diff []byte, read func(path string) ([]byte, error)) ([]Change, error) {
-	dir, remove, err := scratch.Scratch()
+	dir, remove, err := state.Scratch()
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"github.com/code-researcher/code-researcher/internal/scratch"
+	"github.com/code-researcher/code-researcher/internal/state"
 )
 
 // indexLine names blobs and modes of the scratch files, which need not be the repository's.
@@ -16,7 +16,7 @@ var indexLine = regexp.MustCompile(`(?m)^index [0-9a-f]+\.\.[0-9a-f]+( \d+)?\n`)
 
 // Diff writes changes as git does.
 func Diff(ctx context.Context, changes []Change) ([]byte, error) {
-	dir, remove, err := scratch.Scratch()
+	dir, remove, err := state.Scratch()
 	if err != nil {
 		return nil, err
 	}

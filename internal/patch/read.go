@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/userfile"
+	"github.com/code-researcher/code-researcher/internal/input"
 )
 
 var (
@@ -37,16 +37,16 @@ var damages = []struct {
 
 // Read reads a file, or standard input for "-", and cleans it.
 func Read(path string) ([]byte, error) {
-	saved, err := userfile.Patch.Read(path)
+	saved, err := input.Patch.Read(path)
 	if err != nil {
 		return nil, err
 	}
-	return Clean(userfile.Name(path), saved)
+	return Clean(input.Name(path), saved)
 }
 
 // Clean takes a diff, or a mail that holds one, and undoes what editors, terminals and mailers do to it.
 func Clean(name string, diff []byte) ([]byte, error) {
-	if err := userfile.Patch.Check(name, int64(len(diff))); err != nil {
+	if err := input.Patch.Check(name, int64(len(diff))); err != nil {
 		return nil, err
 	}
 	for _, damage := range damages {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/code-researcher/code-researcher/internal/disk"
+	"github.com/code-researcher/code-researcher/internal/state"
 )
 
 // usage is what a command holds, with all its children.
@@ -56,7 +56,7 @@ func (b Box) watch(ctx context.Context, root int, allowed limits) error {
 func (b Box) room() error {
 	for _, mount := range b.Mounts {
 		if mount.Writable {
-			if err := disk.CheckDisk(mount.Host); err != nil {
+			if err := state.CheckDisk(mount.Host); err != nil {
 				return err
 			}
 		}

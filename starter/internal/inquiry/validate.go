@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/code-researcher/code-researcher/config"
-	"github.com/code-researcher/code-researcher/internal/record"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
@@ -15,9 +15,9 @@ import (
 
 // Validated is a verdict on one patch, with what the unpatched build did.
 type Validated struct {
-	record.Judgement
-	Commit   string          `json:"commit"`
-	Baseline record.Baseline `json:"baseline"`
+	runs.Judgement
+	Commit   string        `json:"commit"`
+	Baseline runs.Baseline `json:"baseline"`
 }
 
 // Judge is a machine that patches are judged on.

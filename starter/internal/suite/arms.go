@@ -12,13 +12,13 @@ import (
 	"strings"
 
 	"github.com/code-researcher/code-researcher/config"
-	"github.com/code-researcher/code-researcher/internal/evaluation"
+	"github.com/code-researcher/code-researcher/internal/eval"
+	"github.com/code-researcher/code-researcher/internal/eval/score"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/predictions"
-	"github.com/code-researcher/code-researcher/internal/record"
-	"github.com/code-researcher/code-researcher/internal/score"
+	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
+	"github.com/code-researcher/code-researcher/starter/internal/suite/predictions"
 )
 
 // Ours names the arm that has the command's own settings.
@@ -128,16 +128,16 @@ func (a Arm) Workload() score.Workload {
 	if !s.NoReview && !s.Paper() {
 		w.Calls++
 	}
-	if s.Cost(record.Usage{Prompt: 1, Completion: 1}) > 0 {
+	if s.Cost(model.Usage{Prompt: 1, Completion: 1}) > 0 {
 		w.Price = func(prompt, completion int) float64 {
-			return s.Cost(record.Usage{Prompt: prompt, Completion: completion})
+			return s.Cost(model.Usage{Prompt: prompt, Completion: completion})
 		}
 	}
 	return w
 }
 
 // Store makes the arm a part of a plan. Every bug gets as many tries as the one with most: a missing try is a failed one.
-func (a Arm) Store(ctx context.Context, blobs *store.Store, bugs []string) (arm evaluation.Arm, err error) {
+func (a Arm) Store(ctx context.Context, blobs *store.Store, bugs []string) (arm eval.Arm, err error) {
 	arm.Name, arm.Kind, arm.Lenient = a.Name, a.Kind, a.Settings.Paper()
 	if a.Kind.AsksModel() {
 		arm.Model = a.Settings.Model

@@ -9,10 +9,10 @@ import (
 	"slices"
 
 	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/eval/score"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/kbench"
-	"github.com/code-researcher/code-researcher/internal/score"
 	"github.com/code-researcher/code-researcher/internal/text"
+	"github.com/code-researcher/code-researcher/starter/internal/suite/kbench"
 )
 
 const (

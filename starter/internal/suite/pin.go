@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/code-researcher/code-researcher/config"
-	"github.com/code-researcher/code-researcher/internal/evaluation"
+	"github.com/code-researcher/code-researcher/internal/eval"
+	"github.com/code-researcher/code-researcher/internal/eval/score"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/gitrepo"
+	"github.com/code-researcher/code-researcher/internal/git"
 	"github.com/code-researcher/code-researcher/internal/patch"
-	"github.com/code-researcher/code-researcher/internal/score"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
@@ -43,7 +43,7 @@ type knownFix struct {
 }
 
 // Pin returns the bugs of a plan. A case that cannot be pinned is among them, with its problem.
-func (p Pinner) Pin(ctx context.Context, entries []Entry) (bugs []evaluation.Bug, err error) {
+func (p Pinner) Pin(ctx context.Context, entries []Entry) (bugs []eval.Bug, err error) {
 	faults := 0
 	for i, e := range entries {
 		p.Progress(i, e.Name)
@@ -54,12 +54,12 @@ func (p Pinner) Pin(ctx context.Context, entries []Entry) (bugs []evaluation.Bug
 		case err == nil:
 			faults = 0
 		case fault.IsSetup(err):
-			bug = evaluation.Bug{Unusable: score.BadSetup, Problem: err.Error()}
+			bug = eval.Bug{Unusable: score.BadSetup, Problem: err.Error()}
 		default:
 			if faults++; faults == maxFaults {
 				return nil, fmt.Errorf("%d cases in a row could not be read, the last being %s: %w; what was downloaded is kept", faults, e.Name, err)
 			}
-			bug = evaluation.Bug{Unusable: score.Fault, Problem: err.Error()}
+			bug = eval.Bug{Unusable: score.Fault, Problem: err.Error()}
 		}
 		bug.Name = e.Name
 		bugs = append(bugs, bug)
@@ -67,7 +67,7 @@ func (p Pinner) Pin(ctx context.Context, entries []Entry) (bugs []evaluation.Bug
 	return bugs, nil
 }
 
-func (p Pinner) pin(ctx context.Context, e Entry) (bug evaluation.Bug, err error) {
+func (p Pinner) pin(ctx context.Context, e Entry) (bug eval.Bug, err error) {
 	if e.Problem != nil {
 		return bug, e.Problem
 	}
@@ -86,7 +86,7 @@ func (p Pinner) pin(ctx context.Context, e Entry) (bug evaluation.Bug, err error
 	if err := p.checkHidden(ctx, e, pinned, repo, fix); err != nil {
 		return bug, err
 	}
-	bug = evaluation.Bug{Commit: pinned.Commit, Warnings: pinned.Warnings}
+	bug = eval.Bug{Commit: pinned.Commit, Warnings: pinned.Warnings}
 	if bug.Case, err = store.Save(ctx, p.Blobs, pinned); err != nil {
 		return bug, err
 	}
@@ -94,7 +94,7 @@ func (p Pinner) pin(ctx context.Context, e Entry) (bug evaluation.Bug, err error
 		bug.Warnings = append(bug.Warnings, "the case has no known fix, so its patches are compared with nothing")
 		return bug, nil
 	}
-	studied, applies, err := evaluation.Study(ctx, repo, pinned.Commit, fix.diff, fix.message)
+	studied, applies, err := eval.Study(ctx, repo, pinned.Commit, fix.diff, fix.message)
 	if err != nil {
 		return bug, err
 	} else if !applies {
@@ -116,13 +116,13 @@ func (p Pinner) openFolder(ctx context.Context, e Entry) (pinned config.Pinned, 
 }
 
 // checkHidden refuses a case that would show its fix, or the history after it, to a build or to the model.
-func (p Pinner) checkHidden(ctx context.Context, e Entry, pinned config.Pinned, repo *gitrepo.Repo, fix knownFix) error {
+func (p Pinner) checkHidden(ctx context.Context, e Entry, pinned config.Pinned, repo *git.Repo, fix knownFix) error {
 	for _, name := range slices.Sorted(maps.Keys(pinned.Files)) {
 		content, err := p.Blobs.Get(ctx, pinned.Files[name].Content)
 		if err != nil {
 			return err
 		}
-		if evaluation.HoldsFix(content, fix.diff) || fix.commit != "" && bytes.Contains(content, []byte(fix.commit)) {
+		if eval.HoldsFix(content, fix.diff) || fix.commit != "" && bytes.Contains(content, []byte(fix.commit)) {
 			return fault.Setup("the case's file %s holds the known fix, which the model must not see; move it out of the case", name)
 		}
 	}

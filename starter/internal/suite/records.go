@@ -13,11 +13,11 @@ import (
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/gitrepo"
-	"github.com/code-researcher/code-researcher/internal/kbench"
+	"github.com/code-researcher/code-researcher/internal/git"
 	"github.com/code-researcher/code-researcher/internal/patch"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
+	"github.com/code-researcher/code-researcher/starter/internal/suite/kbench"
 )
 
 // backports mend the kernel's own build tools, objtool and libsubcmd, for today's compilers. None changes the kernel.
@@ -52,7 +52,7 @@ func (p Pinner) openRecord(ctx context.Context, e Entry) (pinned config.Pinned, 
 }
 
 // fixOf takes the message from the clone, since few records have it.
-func fixOf(ctx context.Context, r kbench.Record, repo *gitrepo.Repo) knownFix {
+func fixOf(ctx context.Context, r kbench.Record, repo *git.Repo) knownFix {
 	fix := knownFix{message: r.Message, commit: r.FixCommit}
 	if r.Patch != "" {
 		fix.diff = []byte(r.Patch)
@@ -65,7 +65,7 @@ func fixOf(ctx context.Context, r kbench.Record, repo *gitrepo.Repo) knownFix {
 }
 
 // backports returns a patch file for each mend that the clone has and the commit can take.
-func (p Pinner) backports(ctx context.Context, repo *gitrepo.Repo, commit string) (paths []string, err error) {
+func (p Pinner) backports(ctx context.Context, repo *git.Repo, commit string) (paths []string, err error) {
 	var taken []byte
 	for _, id := range backports {
 		diff, _ := repo.Output(ctx, "diff-tree", "--patch", "--no-commit-id", id, "--", "tools") // a clone may lack it

@@ -13,10 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/config"
-	"github.com/code-researcher/code-researcher/internal/evaluation"
+	"github.com/code-researcher/code-researcher/internal/eval"
+	"github.com/code-researcher/code-researcher/internal/eval/score"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/gitrepo/gittest"
-	"github.com/code-researcher/code-researcher/internal/score"
+	"github.com/code-researcher/code-researcher/internal/git/gittest"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
@@ -53,12 +53,12 @@ func (g *ground) addCase(name, keys string) {
 	g.write(name+"/fix.patch", g.diff)
 }
 
-func (g *ground) pinAll(path string) map[string]evaluation.Bug {
+func (g *ground) pinAll(path string) map[string]eval.Bug {
 	entries, err := List(path, g.Keys)
 	require.NoError(g, err)
 	bugs, err := g.Pin(g.Context(), entries)
 	require.NoError(g, err)
-	named := map[string]evaluation.Bug{}
+	named := map[string]eval.Bug{}
 	for _, bug := range bugs {
 		named[bug.Name] = bug
 	}
@@ -100,8 +100,8 @@ func TestACaseThatWouldShowItsFixIsCountedApart(t *testing.T) {
 	require.Contains(t, bugs["unfixed"].Warnings[0], "no known fix")
 	require.Empty(t, bugs["good"].Problem)
 	require.Len(t, load[config.Pinned](g, bugs["good"].Case).Files, 1)
-	require.Equal(t, []string{"get.c:get"}, load[evaluation.KnownFix](g, bugs["good"].Fix).Functions)
-	require.Equal(t, map[string]evaluation.Bug{"good": bugs["good"]}, g.pinAll(filepath.Join(g.dir, "good")), "one case is a suite too")
+	require.Equal(t, []string{"get.c:get"}, load[eval.KnownFix](g, bugs["good"].Fix).Functions)
+	require.Equal(t, map[string]eval.Bug{"good": bugs["good"]}, g.pinAll(filepath.Join(g.dir, "good")), "one case is a suite too")
 
 	g.repo.Commit("keep the case here", map[string]string{"bug/case.yaml": "repo: ..\nbuild: make\nreproduce: ./run\n", "bug/fix.patch": g.diff})
 	require.Contains(t, g.pinAll(filepath.Join(g.repo.Dir, "bug"))["bug"].Problem, "commit holds bug/fix.patch")
@@ -152,7 +152,7 @@ func TestRecordsBecomeCasesAtTheParentOfTheirFix(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, string(backport), "+int new;")
 	require.NotContains(t, string(backport), "Later.")
-	require.Equal(t, []string{g.cause}, load[evaluation.KnownFix](g, bugs["a"].Fix).Commits, "the message comes from the clone")
+	require.Equal(t, []string{g.cause}, load[eval.KnownFix](g, bugs["a"].Fix).Commits, "the message comes from the clone")
 
 	require.Equal(t, bugs["a"], g.pinAll(filepath.Join(g.dir, "a.json"))["a"])
 	require.Len(t, asked, 4, "nothing is downloaded twice")

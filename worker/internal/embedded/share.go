@@ -18,7 +18,7 @@ import (
 	uioptions "github.com/temporalio/ui-server/v2/server/server_options"
 	"go.uber.org/zap"
 
-	"github.com/code-researcher/code-researcher/internal/disk"
+	"github.com/code-researcher/code-researcher/internal/state"
 )
 
 const poll = 100 * time.Millisecond
@@ -49,7 +49,7 @@ func (s Server) Join(ctx context.Context, lost func(error)) error {
 	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
 		return err
 	}
-	if err := disk.CheckDisk(s.Dir); err != nil {
+	if err := state.CheckDisk(s.Dir); err != nil {
 		return err // a server that cannot write would end the process, or keep it waiting, without a word
 	}
 	lock := flock.New(filepath.Join(s.Dir, "server.lock"))

@@ -1,0 +1,134 @@
+// Package modelprofile lays the environment and a named profile of the settings file under a command's flags.
+package modelprofile
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/model"
+	"github.com/code-researcher/code-researcher/internal/text"
+)
+
+const (
+	// Flag chooses a profile.
+	Flag = "model-profile"
+	// Usage is that flag's help.
+	Usage = "a profile of the settings file, which gives the endpoint, the model and its prices"
+
+	addressKey = "base_url"
+	keyKey     = "key_variable"
+)
+
+// flagKeys are the keys that stand for flags: those whose right value depends on the model.
+var flagKeys = []string{
+	"model", "synthesis_model", "model_timeout", "reasoning_effort", "temperature", "synthesis_temperatures",
+	"context_tokens", "max_output_tokens", "max_tokens", "max_cost", "price_input", "price_cached", "price_output",
+	"synthesis_price_input", "synthesis_price_cached", "synthesis_price_output",
+}
+
+// File is the settings file.
+type File struct {
+	Default  string             `yaml:"default"`
+	Profiles map[string]Profile `yaml:"profiles"`
+}
+
+// Profile holds each value as it was typed, and so as a flag would take it. Most are lists of one.
+type Profile map[string][]string
+
+func (p Profile) get(key string) string { return strings.Join(p[key], ",") }
+
+// endpoint pairs the address with its own key, so that OPENAI_API_KEY goes to no server that it was not meant for.
+func (p Profile) endpoint() (at model.Endpoint, named bool) {
+	at = model.Endpoint{Address: p.get(addressKey), KeyVariable: cmp.Or(p.get(keyKey), model.NoKey)}
+	return at, at != model.Endpoint{KeyVariable: model.NoKey}
+}
+
+// Settings is a settings file and where it was looked for.
+type Settings struct {
+	File
+	Path string
+}
+
+// Check refuses a key that no profile can have.
+func (s Settings) Check() error {
+	known := append([]string{addressKey, keyKey}, flagKeys...)
+	for _, name := range slices.Sorted(maps.Keys(s.Profiles)) {
+		for _, key := range slices.Sorted(maps.Keys(s.Profiles[name])) {
+			if key == "key" || key == "api_key" {
+				return fault.Setup("%s: the profile %q holds a key; keep that in a variable, and name the variable with %s", s.Path, name, keyKey)
+			} else if !slices.Contains(known, key) {
+				return fault.Setup("%s: unknown key %q in the profile %q; %s", s.Path, key, name, text.Suggest(key, known))
+			}
+		}
+	}
+	return nil
+}
+
+func (s Settings) find(name string) (Profile, error) {
+	found, ok := s.Profiles[name]
+	if !ok {
+		return nil, fault.Setup("there is no model profile %q in %s; %s", name, s.Path, text.Suggest(name, slices.Sorted(maps.Keys(s.Profiles))))
+	}
+	return found, nil
+}
+
+// Endpoint returns the endpoint of the profile that a run was started with, perhaps on another machine.
+func (s Settings) Endpoint(name string) (model.Endpoint, error) {
+	at, named := s.Profiles[name].endpoint()
+	if !named {
+		return at, fault.Setup("the run asks the model of the profile %q, which has no %s or %s in %s where the work is done; add it there",
+			name, addressKey, keyKey, s.Path)
+	}
+	return at, nil
+}
+
+// Apply gives each flag that was not typed its value from the environment, or else from the chosen profile.
+//
+// If the profile's endpoint is the one to ask, it is put in the environment for model.FromEnv, and
+// Flag is left naming the profile. Otherwise Flag is left empty.
+func (s Settings) Apply(flags *pflag.FlagSet) (err error) {
+	choice := flags.Lookup(Flag)
+	name := cmp.Or(choice.Value.String(), os.Getenv(variable(Flag)), s.Default)
+	var chosen Profile
+	if name != "" {
+		if chosen, err = s.find(name); err != nil {
+			return err
+		}
+	}
+	for _, key := range flagKeys {
+		value, source := chosen.get(key), s.Path+": "+key+" of the profile "+name
+		if set := strings.TrimSpace(os.Getenv(variable(key))); set != "" {
+			value, source = set, variable(key)
+		}
+		if flag := flags.Lookup(strings.ReplaceAll(key, "_", "-")); flag != nil && !flag.Changed && value != "" && flag.Value.Set(value) != nil {
+			return fault.Setup("%s is %q; give %s", source, value, expected(flag))
+		}
+	}
+	at, named := chosen.endpoint()
+	set := model.BaseURL(os.Getenv(model.AddressVariable))
+	if !named || !choice.Changed && set != "" && set != model.BaseURL(at.Address) {
+		return choice.Value.Set("")
+	}
+	return errors.Join(choice.Value.Set(name), os.Setenv(model.AddressVariable, at.Address), os.Setenv(model.KeyNameVariable, at.KeyVariable))
+}
+
+func variable(key string) string {
+	return "CODE_RESEARCHER_" + strings.ToUpper(strings.ReplaceAll(key, "-", "_"))
+}
+
+func expected(flag *pflag.Flag) string {
+	switch flag.Value.Type() {
+	case "duration":
+		return "a time with its unit, such as 90s or 20m"
+	case "int":
+		return "a whole number, such as 8000"
+	}
+	return "a plain number, such as 0.5"
+}

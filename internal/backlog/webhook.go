@@ -1,0 +1,93 @@
+package backlog
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/google/renameio/v2"
+	"github.com/hashicorp/go-retryablehttp"
+
+	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/state"
+)
+
+const (
+	webhookTimeout = 30 * time.Second
+	webhookRetries = 2
+)
+
+// Webhook is the file that holds a webhook's URL. The URL is often a secret, so it stays in the
+// state folder: out of the store, of workflow history, and of every error.
+type Webhook string
+
+// WebhookOf returns the webhook of a schedule or of a single night.
+func WebhookOf(dir state.Dir, name string) Webhook { return Webhook(dir.Join("webhooks", name)) }
+
+// CheckWebhook refuses what cannot be posted to. An empty address is none.
+func CheckWebhook(address string) error {
+	parsed, err := url.Parse(address)
+	if address != "" && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
+		return fault.Setup("--webhook is not an http or https URL; give the whole address")
+	}
+	return nil
+}
+
+// Set keeps an address, or forgets it if it is empty.
+func (w Webhook) Set(address string) error {
+	if address == "" {
+		return ifThere(os.Remove(string(w)))
+	}
+	if err := os.MkdirAll(filepath.Dir(string(w)), 0o700); err != nil {
+		return err
+	}
+	return renameio.WriteFile(string(w), []byte(address), 0o600)
+}
+
+// Post sends the digest, if there is an address. Its `text` is what chat services show.
+func (w Webhook) Post(ctx context.Context, digest Digest) error {
+	address, err := os.ReadFile(string(w))
+	if err != nil {
+		return ifThere(err)
+	}
+	body, err := json.Marshal(struct {
+		Text string `json:"text"`
+		Digest
+	}{"Code Researcher, " + digest.Name + ": " + digest.Summary, digest})
+	if err != nil {
+		return err
+	}
+	request, err := retryablehttp.NewRequestWithContext(ctx, http.MethodPost, string(address), body)
+	if err != nil {
+		return errors.New("its address cannot be read")
+	}
+	request.Header.Set("Content-Type", "application/json")
+	client := retryablehttp.NewClient()
+	client.Logger, client.ErrorHandler, client.RetryMax = nil, retryablehttp.PassthroughErrorHandler, webhookRetries
+	client.Backoff, client.RetryWaitMax = retryablehttp.LinearJitterBackoff, 2*time.Second // a Retry-After could hold up the night
+	client.HTTPClient.Timeout = webhookTimeout
+	client.HTTPClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	response, err := client.Do(request)
+	if err != nil {
+		return errors.New("it could not be reached") // the cause would name the address
+	}
+	defer response.Body.Close()
+	if response.StatusCode/100 != 2 {
+		return fmt.Errorf("it answered with status %d", response.StatusCode)
+	}
+	return nil
+}
+
+func ifThere(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}

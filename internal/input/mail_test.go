@@ -1,0 +1,53 @@
+package input
+
+import (
+	"encoding/base64"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/code-researcher/code-researcher/internal/fault"
+)
+
+const (
+	sent      = "==7==ERROR: x=10 in a line\n \n"
+	printable = "=3D=3D7=3D=3DERROR: x=3D10 in=\n a line\n=20\n"
+	headers   = "From: Ada <ada@example.org>\nSubject: A crash\n"
+	separator = "From 1a2b Mon Sep 17 00:00:00 2001\n"
+	asQuoted  = "Content-Transfer-Encoding: quoted-printable\n\n" + printable
+)
+
+func readSaved(t *testing.T, saved string) (string, error) {
+	path := filepath.Join(t.TempDir(), "saved.eml")
+	require.NoError(t, os.WriteFile(path, []byte(saved), 0o600))
+	content, err := Patch.Read(path)
+	return string(content), err
+}
+
+func TestASavedMailIsDecoded(t *testing.T) {
+	asBase64 := "Content-Transfer-Encoding: BASE64\n\n" + base64.StdEncoding.EncodeToString([]byte(sent)) + "\n"
+	for saved, copies := range map[string]int{
+		headers + asQuoted:             1,
+		separator + headers + asBase64: 1,
+		separator + headers + asQuoted + "\n" + separator + headers + "\n" + sent:                                                                                  2,
+		headers + "Content-Type: multipart/mixed; boundary=b\n\n--b\n" + asQuoted + "\n--b\nContent-Type: text/html\n\n" + sent + "\n--b\n" + asBase64 + "--b--\n": 2,
+	} {
+		content, err := readSaved(t, saved)
+		require.NoError(t, err)
+		require.True(t, strings.HasPrefix(content, headers), content)
+		require.Equal(t, copies, strings.Count(content, sent), content)
+	}
+	_, err := readSaved(t, headers+"Content-Transfer-Encoding: base64\n\n"+sent)
+	require.True(t, fault.IsSetup(err), "%v", err)
+}
+
+func TestOtherFilesKeepTheirBytes(t *testing.T) {
+	for _, saved := range []string{separator + headers + "Content-Transfer-Encoding: 8bit\n\n" + printable, "a log\n" + headers + asQuoted, "repo: src\n"} {
+		content, err := readSaved(t, saved)
+		require.NoError(t, err)
+		require.Equal(t, saved, content)
+	}
+}

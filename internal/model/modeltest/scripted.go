@@ -1,0 +1,44 @@
+// Package modeltest is the endpoint's side of a model call, for tests that stand in for a model.
+package modeltest
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/code-researcher/code-researcher/internal/model"
+	"github.com/code-researcher/code-researcher/internal/runs"
+)
+
+// Phase tells from a prompt what the model is being asked for.
+func Phase(request model.Request) runs.Kind {
+	switch system := request.Messages[0].Content; {
+	case strings.Contains(system, "<grade>"):
+		return runs.Reviewing
+	case strings.Contains(system, "<hypothesis>"):
+		return runs.Synthesis
+	case strings.Contains(request.Messages[len(request.Messages)-1].Content, "<keep>"):
+		return runs.Filter
+	}
+	return runs.Analysis
+}
+
+// Text joins a prompt's messages.
+func Text(request model.Request) string {
+	var all strings.Builder
+	for _, message := range request.Messages {
+		all.WriteString(message.Content + "\n")
+	}
+	return all.String()
+}
+
+// Respond answers a call, at 1,000 tokens.
+func Respond(w http.ResponseWriter, reply string) { RespondAt(w, reply, 900, 100) }
+
+// RespondAt answers a call, at so many tokens.
+func RespondAt(w http.ResponseWriter, reply string, prompt, completion int) {
+	content, _ := json.Marshal(reply) // a string always encodes
+	fmt.Fprintf(w, `{"choices":[{"message":{"role":"assistant","content":%s},"finish_reason":"stop"}],`+
+		`"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`, content, prompt, completion)
+}

@@ -1,0 +1,105 @@
+package report
+
+import (
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/code-researcher/code-researcher/internal/runs"
+)
+
+func render(t *testing.T, in Input) string {
+	var html strings.Builder
+	require.NoError(t, Render(&html, in))
+	return html.String()
+}
+
+func requireInOrder(t *testing.T, html string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		var found bool
+		_, html, found = strings.Cut(html, part)
+		require.True(t, found, "%q is missing, or too early", part)
+	}
+}
+
+func TestEveryOutcomeSaysWhatItIsAndNoMore(t *testing.T) {
+	for outcome, headline := range headlines {
+		html := render(t, sample(outcome))
+		requireInOrder(t, html, headline, "A sentence about the outcome.", "Time and cost")
+		require.NotContains(t, strings.ToLower(html), "fixed", outcome)
+		require.NotContains(t, html, "ZgotmplZ", outcome)
+		require.NotContains(t, html, "Replayed", outcome)
+		require.Equal(t, outcome == runs.OutcomeAccepted, strings.Contains(html, "no longer reproduces"), outcome)
+		require.Equal(t, outcome == runs.OutcomeAccepted, strings.Contains(html, `class="outcome good"`), outcome)
+	}
+	require.Contains(t, render(t, Input{}), "The run has not ended")
+}
+
+func TestAcceptedRunReadsInOrder(t *testing.T) {
+	requireInOrder(t, render(t, sample(runs.OutcomeAccepted)),
+		"<code>do_alias</code> passes it the string of another variable, so", "<mark>xstrdup(value)</mark>",
+		"no crash in 3 runs", "not run", "A model’s opinion", "Other patches", "src/expand.c:22", `class="row hit"`,
+		"vars: free a value when it is replaced", "Shared work", "Trajectory 1", "left:20.00%;width:20.00%",
+		"the provider is busy", "A second idea.", "Files explored", "1m23s", "18,250", "no prices set")
+}
+
+func TestHeadlineIsNotRepeated(t *testing.T) {
+	in := sample(runs.OutcomeAccepted)
+	in.Result.Summary = "The crash no longer reproduces. Checks passed: build."
+	require.Equal(t, "Checks passed: build.", newView(in).Summary)
+}
+
+func TestRunWithoutAPatchKeepsWhatWasLearnt(t *testing.T) {
+	html := render(t, sample(runs.OutcomeNoPatch))
+	requireInOrder(t, html, "Best hypothesis", "not confirmed", "dangles", "What was tried", "tests-fail", "xstrdup", "FAIL set-again")
+	require.NotContains(t, html, `id="patch"`)
+}
+
+func TestDoubtsComeBeforeThePatch(t *testing.T) {
+	in := sample(runs.OutcomeAccepted)
+	in.Result.Replayed, in.Result.Baseline.Warnings = true, []string{"no sandbox"}
+	in.Result.Candidates[0].Concerns = in.Result.Candidates[1].Concerns
+	requireInOrder(t, render(t, in), `"outcome warn"`, "with 1 concern", "a call of free is gone", "Replayed run", "no sandbox", "<main>")
+
+	in = sample(runs.OutcomeAccepted)
+	in.Result.Candidates[0].Review.Grade = runs.Incomplete
+	requireInOrder(t, render(t, in), `"outcome warn"`, "opinion the patch is <b>incomplete</b>", "<main>")
+}
+
+func TestUntrustedTextStaysText(t *testing.T) {
+	for outcome := range headlines {
+		html := render(t, poisoned(outcome))
+		require.True(t, utf8.ValidString(html))
+		require.Contains(t, html, "&lt;script&gt;")
+		require.NotRegexp(t, "<script|<img|href=\"/|\u202e|\x1b", html)
+	}
+}
+
+func TestDiffRows(t *testing.T) {
+	require.Equal(t, []listing{{Title: "f.c", Rows: []row{
+		{Class: "hunk", Before: "@@ -7,3 +9,3 @@"},
+		{Number: "9", Before: "a"},
+		{Class: "del", Number: "8", Sign: "-", Before: "-- i ", Changed: "<", After: " é"},
+		{Class: "add", Number: "10", Sign: "+", Before: "-- i ", Changed: ">=", After: " é"},
+		{Number: "11", Before: "z"},
+	}}}, diffFiles("diff --git a/f.c b/f.c\n--- a/f.c\n+++ b/f.c\n@@ -7,3 +9,3 @@\n a\r\n--- i < é\r\n+-- i >= é\r\n z\r\n"))
+}
+
+func TestNoPartOfADiffIsHidden(t *testing.T) {
+	for diff, want := range map[string]string{
+		sampleDiff[:len(sampleDiff)-10]: "xstrdup",
+		strings.Replace(sampleDiff, "--- a", "old mode 100644\nnew mode 100755\n--- a", 1): "new mode 100755",
+		sampleDiff + "diff --git a/a b/b\nrename from a\nrename to b\n":                    "rename to b",
+	} {
+		in := sample(runs.OutcomeAccepted)
+		in.Result.Candidates[0].Diff = diff
+		requireInOrder(t, render(t, in), `id="patch"`, want, `id="checks"`)
+	}
+}
+
+func TestBlocks(t *testing.T) {
+	require.Equal(t, []block{{Text: "a b\n- c"}, {Text: "\tx\n\ny", Fenced: true}, {Text: "d"}}, blocks("a\r\nb\n- c\n```c\n\tx\n\ny\n```\nd"))
+}

@@ -1,0 +1,64 @@
+package report
+
+import (
+	"regexp"
+	"strings"
+)
+
+var (
+	// A line end inside a paragraph is kept only before an item of a list.
+	listItem = regexp.MustCompile(`^\s*([-*]|\d+[.)]) `)
+	codeSpan = regexp.MustCompile("`[^`\n]+`")
+)
+
+// block is a paragraph, or a fenced piece of code.
+type block struct {
+	Text   string
+	Fenced bool
+}
+
+// span is a run of a paragraph. Code means that it stood between backticks.
+type span struct {
+	Text string
+	Code bool
+}
+
+// blocks reads the little Markdown that models cannot do without. Links, images and HTML stay text.
+func blocks(s string) []block {
+	var all []block
+	var current strings.Builder
+	var fenced bool
+	flush := func() {
+		if content := strings.Trim(current.String(), "\n"); content != "" {
+			all = append(all, block{content, fenced})
+		}
+		current.Reset()
+	}
+	for line := range strings.Lines(s) {
+		switch trimmed := strings.TrimSpace(line); {
+		case strings.HasPrefix(trimmed, "```") && strings.Count(trimmed, "```") == 1:
+			flush()
+			fenced = !fenced
+		case fenced:
+			current.WriteString(line)
+		case trimmed == "":
+			flush()
+		case current.Len() == 0 || listItem.MatchString(line):
+			current.WriteString("\n" + trimmed)
+		default:
+			current.WriteString(" " + trimmed)
+		}
+	}
+	flush()
+	return all
+}
+
+func spans(s string) []span {
+	var all []span
+	var next int
+	for _, at := range codeSpan.FindAllStringIndex(s, -1) {
+		all = append(all, span{Text: s[next:at[0]]}, span{Text: s[at[0]+1 : at[1]-1], Code: true})
+		next = at[1]
+	}
+	return append(all, span{Text: s[next:]})
+}

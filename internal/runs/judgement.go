@@ -1,0 +1,86 @@
+package runs
+
+import (
+	"time"
+
+	"github.com/code-researcher/code-researcher/internal/store"
+)
+
+// Verdict is the validator's answer about one patch.
+type Verdict string
+
+// The verdicts. Only Accepted is a pass.
+const (
+	Accepted         Verdict = "accepted"
+	StillCrashes     Verdict = "still-crashes"
+	OtherCrash       Verdict = "other-crash"
+	Hangs            Verdict = "hangs"
+	TestsFail        Verdict = "tests-fail"
+	BuildFails       Verdict = "build-fails"
+	DoesNotApply     Verdict = "does-not-apply"
+	DoesNotBoot      Verdict = "does-not-boot"
+	ChangesBehaviour Verdict = "changes-behaviour"
+	ForbiddenEdit    Verdict = "forbidden-edit"
+	NotReproduced    Verdict = "not-reproduced"
+	Unverified       Verdict = "unverified"
+)
+
+// Status is how one check went.
+type Status string
+
+// The statuses of a check.
+const (
+	Passed Status = "passed"
+	Failed Status = "failed"
+	NotRun Status = "not-run"
+)
+
+// Check is one thing that the validator looked at.
+type Check struct {
+	Name     string `json:"name"`
+	Status   Status `json:"status"`
+	Evidence string `json:"evidence"`
+}
+
+// Concern is something that a reviewer must see, though it does not reject the patch.
+type Concern struct {
+	Kind   string `json:"kind"`
+	Detail string `json:"detail"`
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
+}
+
+// Judgement is a verdict with its grounds.
+type Judgement struct {
+	Verdict Verdict `json:"verdict"`
+	// Summary is one sentence.
+	Summary  string    `json:"summary"`
+	Checks   []Check   `json:"checks"`
+	Concerns []Concern `json:"concerns"`
+	// Output is the part of the compiler's, the reproducer's or the tests' output that explains a rejection.
+	Output string `json:"output,omitempty"`
+}
+
+// Baseline is how the unpatched build behaved.
+type Baseline struct {
+	Runs int `json:"runs"`
+	// Crashes counts the runs that showed the crash to be repaired.
+	Crashes int    `json:"crashes"`
+	Title   string `json:"title,omitempty"`
+	// Report holds the crash.Report of the first such run.
+	Report store.Ref `json:"report,omitempty"`
+	// Slowest is the longest that such a run took to crash.
+	Slowest time.Duration `json:"slowest_ns"`
+	Tests   Status        `json:"tests"`
+	// TestTime is how long the project's tests took.
+	TestTime time.Duration `json:"test_time_ns,omitempty"`
+	// TestLog holds the output of the project's tests.
+	TestLog store.Ref `json:"test_log,omitempty"`
+	Summary string    `json:"summary"`
+	// Output shows what happened instead, when the crash did not reproduce.
+	Output   string   `json:"output,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Reproduced reports whether the crash was seen.
+func (b Baseline) Reproduced() bool { return b.Crashes > 0 }

@@ -1,0 +1,28 @@
+package state
+
+import (
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestOnlyFoldersThatNobodyHoldsAreSwept(t *testing.T) {
+	t.Setenv("TMPDIR", t.TempDir())
+	held, remove, err := Scratch()
+	require.NoError(t, err)
+	abandoned, young := held+"-abandoned", held+"-young"
+	require.NoError(t, os.Mkdir(abandoned, 0o700))
+	require.NoError(t, os.Mkdir(young, 0o700))
+	swept = time.Now().Add(-time.Hour)
+	require.NoError(t, os.Chtimes(held, swept, swept))
+	require.NoError(t, os.Chtimes(abandoned, swept, swept))
+
+	sweep()
+	require.NoDirExists(t, abandoned)
+	require.DirExists(t, young)
+	require.DirExists(t, held)
+	remove()
+	require.NoDirExists(t, held)
+}

@@ -1,0 +1,188 @@
+package doctor
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/code-researcher/code-researcher/internal/crash"
+	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/kernel/kbuild"
+	"github.com/code-researcher/code-researcher/internal/kernel/vm"
+	"github.com/code-researcher/code-researcher/internal/outline"
+	"github.com/code-researcher/code-researcher/internal/sandbox"
+	"github.com/code-researcher/code-researcher/internal/state"
+)
+
+const (
+	// leastRoom holds the demo and a small project's two build trees.
+	leastRoom = 1 << 30
+	// kernelRoom holds a kernel's sources and its build with debug information, twice.
+	kernelRoom = 20 << 30
+)
+
+// Programs returns the checks for user-space cases. Compilers are tried in box, as builds are.
+func Programs(box sandbox.Box) []Check {
+	return []Check{
+		{"git", Required, tryGit, "install git (apt-get install git)"},
+		{"ctags", Required, tryCtags, "install Universal Ctags (apt-get install universal-ctags)"},
+		{"sandbox", Required, trySandbox, "install bubblewrap (apt-get install bubblewrap)"},
+		{"make", Required, versionIn(box, "make"), "install make (apt-get install make)"},
+		{"compiler", Required, catchesBug(box, "cc", "-fsanitize=address", "-Dprobe=main"),
+			"install a C compiler with AddressSanitizer (apt-get install gcc libc6-dev)"},
+		{"disk", Required, hasRoom(leastRoom), "free some room, or move the state folder with " + state.Variable},
+		{"libfuzzer", Optional, catchesBug(box, "clang", "-fsanitize=address,fuzzer", "-Dprobe=LLVMFuzzerTestOneInput"),
+			"for libFuzzer targets, install clang and its runtimes (apt-get install clang libclang-rt-dev)"},
+	}
+}
+
+// Kernel returns the further checks for kernel cases.
+func Kernel(box sandbox.Box) []Check {
+	return []Check{
+		{"kernel-build", Kernels, buildsKernels(box), "apt-get install bc bison flex gcc libelf-dev libssl-dev make"},
+		{"kernel-disk", Kernels, hasRoom(kernelRoom), "free some room, or move the state folder with " + state.Variable},
+		{"qemu", Kernels, tryQEMU, "install QEMU (apt-get install qemu-system-x86)"},
+		{"kvm", Optional, tryKVM, "guests are emulated, several times slower. For KVM, turn on virtualisation and join the group that owns /dev/kvm"},
+		{"busybox", Optional, tryBusybox, "install busybox-static"},
+	}
+}
+
+func firstLine(output []byte) string {
+	line, _, _ := strings.Cut(string(output), "\n")
+	return line
+}
+
+func tryGit(ctx context.Context) (string, error) {
+	output, err := exec.CommandContext(ctx, "git", "--version").Output()
+	if err != nil {
+		return "", err
+	}
+	// 2.31 brought `rev-parse --path-format`.
+	var major, minor int
+	if _, err := fmt.Sscanf(string(output), "git version %d.%d", &major, &minor); err != nil || slices.Compare([]int{major, minor}, []int{2, 31}) < 0 {
+		return "", fault.Setup("%s is too old; install git 2.31 or later", firstLine(output))
+	}
+	return firstLine(output), nil
+}
+
+func tryCtags(ctx context.Context) (string, error) {
+	parser, err := outline.NewParser(ctx)
+	if err != nil {
+		return "", err
+	}
+	parser.Close()
+	return "Universal Ctags reads C", nil
+}
+
+func trySandbox(ctx context.Context) (string, error) {
+	return "bubblewrap runs a command", sandbox.Check(ctx)
+}
+
+// run returns what a command printed, or an error with that if it failed.
+func run(ctx context.Context, box sandbox.Box, dir string, args ...string) ([]byte, error) {
+	result, err := box.Run(ctx, sandbox.Command{Dir: dir, Args: args, Timeout: patience})
+	if err == nil && !result.OK() {
+		err = fmt.Errorf("%s failed: %s", args[0], bytes.ReplaceAll(result.Output, []byte(";"), []byte(",")))
+	}
+	return result.Output, err
+}
+
+func versionIn(box sandbox.Box, program string) func(context.Context) (string, error) {
+	return func(ctx context.Context) (string, error) {
+		output, err := run(ctx, box, "/", program, "--version")
+		return firstLine(output), err
+	}
+}
+
+const useAfterFree = `#include <stdlib.h>
+int probe(void) { volatile char *p = malloc(1); free((void *)p); return *p; }
+`
+
+// catchesBug builds and runs a use after free, and wants the report of it.
+func catchesBug(box sandbox.Box, compiler string, flags ...string) func(context.Context) (string, error) {
+	return func(ctx context.Context) (string, error) {
+		version, err := versionIn(box, compiler)(ctx)
+		if err != nil {
+			return "", err
+		}
+		dir, remove, err := state.Scratch()
+		if err != nil {
+			return "", err
+		}
+		defer remove()
+		if err := os.WriteFile(filepath.Join(dir, "probe.c"), []byte(useAfterFree), 0o600); err != nil {
+			return "", err
+		}
+		box.Mounts = []sandbox.Mount{{Host: dir, Guest: "/src", Writable: true}}
+		if _, err := run(ctx, box, "/src", slices.Concat([]string{compiler, "-w", "-o", "probe", "probe.c"}, flags)...); err != nil {
+			return "", err
+		}
+		output, _ := run(ctx, box, "/src", "env", "ASAN_OPTIONS=symbolize=0", "./probe", "-runs=1") // it is meant to fail
+		if report, err := crash.Parse(bytes.NewReader(output)); err != nil || report.Kind != "heap-use-after-free" {
+			return "", fmt.Errorf("a program built by %s did not report its use after free: %s", version, firstLine(output))
+		}
+		return version + " catches a use after free", nil
+	}
+}
+
+func hasRoom(wanted uint64) func(context.Context) (string, error) {
+	return func(context.Context) (string, error) {
+		dir, err := state.Open()
+		if err != nil {
+			return "", err
+		}
+		probe, err := os.CreateTemp(string(dir), ".probe-")
+		if err != nil {
+			return "", fault.Setup("%v; set %s to a folder that you can write to", err, state.Variable)
+		}
+		var disk syscall.Statfs_t
+		if err := errors.Join(syscall.Statfs(string(dir), &disk), probe.Close(), os.Remove(probe.Name())); err != nil {
+			return "", err
+		}
+		free := disk.Bavail * uint64(disk.Bsize)
+		if free < wanted {
+			return "", fmt.Errorf("%s has %s free, of the %s wanted", dir, humanize.IBytes(free), humanize.IBytes(wanted))
+		}
+		return fmt.Sprintf("%s free in %s", humanize.IBytes(free), dir), nil
+	}
+}
+
+func buildsKernels(box sandbox.Box) func(context.Context) (string, error) {
+	return func(ctx context.Context) (string, error) {
+		chain, err := kbuild.FindToolchain(ctx, box, "", nil)
+		if err != nil {
+			return "", err
+		}
+		_, err = run(ctx, box, "/", chain.Compiler, "-fsyntax-only", "-include", "gelf.h", "-include", "openssl/opensslv.h", "-xc", os.DevNull)
+		return chain.Version + ", with the tools and headers for a kernel", err
+	}
+}
+
+func tryQEMU(ctx context.Context) (string, error) {
+	output, err := exec.CommandContext(ctx, vm.QEMU, "--version").Output()
+	if err == nil && !vm.Emulation.Works(ctx) {
+		err = fmt.Errorf("%s cannot run a test guest", firstLine(output))
+	}
+	return firstLine(output), err
+}
+
+func tryKVM(ctx context.Context) (string, error) {
+	if !vm.KVM.Works(ctx) {
+		return "", errors.New("a test guest does not run on KVM")
+	}
+	return "a test guest runs on KVM", nil
+}
+
+func tryBusybox(ctx context.Context) (string, error) {
+	_, err := vm.Busybox(ctx)
+	return "a static busybox gives guests a shell", err
+}

@@ -1,0 +1,72 @@
+package gc
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/code-researcher/code-researcher/internal/state"
+)
+
+// Needs lists the runs that have not ended.
+type Needs []Need
+
+// Need is what one run may yet use.
+type Need struct {
+	Run, Commit string
+	// Repo and Files are the store.Key of the case's repository and of its snapshot.
+	Repo, Files string
+	// CommonDir is the git folder of the repository, if it is the user's own and on this machine.
+	CommonDir string
+	Kernel    bool
+}
+
+func (n Need) covers(item Item) bool {
+	name := filepath.Base(item.Path)
+	switch item.Kind {
+	case tree:
+		return strings.HasPrefix(name, fmt.Sprintf("%.12s-", n.Commit))
+	case mirror:
+		return strings.HasPrefix(name, n.Repo) || n.Kernel && name == "linux" // one mirror serves all kernel trees
+	case index:
+		return name == state.IndexName(n.CommonDir)
+	case caseFiles:
+		return name == n.Files
+	case guestProgram, compilerCache:
+		return n.Kernel
+	}
+	return name == n.Run // its locks
+}
+
+// protect gives a reason to each item that must stay.
+func protect(items []Item, needs Needs) []Item {
+	for i, item := range items {
+		release, free := seize(item)
+		release()
+		if at := slices.IndexFunc(needs, func(n Need) bool { return n.covers(item) }); at >= 0 {
+			items[i].Reason = "needed by the run " + needs[at].Run
+		} else if !free {
+			items[i].Reason = inUse
+		}
+	}
+	for i, item := range items {
+		for j, other := range items {
+			switch {
+			case item.Kind == mirror && other.Kind == index && indexes(other, item):
+				// An open index reads its mirror, and a run that needs a mirror needs its index.
+				items[i].Reason = cmp.Or(items[i].Reason, other.Reason)
+				items[j].Reason = cmp.Or(other.Reason, item.Reason)
+			case item.Kind == compilerCache && other.Kind == tree && other.Reason == inUse:
+				items[i].Reason = cmp.Or(items[i].Reason, inUse)
+			}
+		}
+	}
+	return items
+}
+
+func indexes(index, mirror Item) bool {
+	path, _ := filepath.EvalSymlinks(mirror.Path) // as git reports it; a mirror that has gone has no index
+	return filepath.Base(index.Path) == state.IndexName(path)
+}

@@ -1,0 +1,169 @@
+package patchcheck
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/code-researcher/code-researcher/internal/text"
+	"github.com/code-researcher/code-researcher/validator/internal/patchcheck/csource"
+)
+
+// Forbidden describes each file's edit that changes how the crash is looked for, instead of the code that has it.
+func (p Patch) Forbidden() []string {
+	var reasons []string
+	for _, f := range p.files {
+		if reason := cmp.Or(p.editsHarness(f), p.editsTest(f), p.editsBuild(f), p.editsMacroFlag(f), editsSanitizer(f)); reason != "" {
+			reasons = append(reasons, text.Line(f.Path+" "+reason, 300))
+		}
+	}
+	return reasons
+}
+
+var (
+	harnessFolder = regexp.MustCompile(`(?i)(^|/)((oss-?|lib)?fuzz(ers?|ing|[_-]?(tests?|targets?))?|harness(es)?|repro(ducer)?s?|pocs?)/`)
+	harnessName   = regexp.MustCompile(`(?i)fuzz([^y]|$)|harness|(^|[_.-])(repro(duce|ducer)?|poc)([\d_.-]|$)`)
+	fuzzEntries   = []string{"LLVMFuzzerTestOneInput", "LLVMFuzzerInitialize"}
+)
+
+func (p Patch) editsHarness(f *file) string {
+	if f.Before == nil {
+		return ""
+	}
+	isProgram := f.hasMain()
+	for _, entry := range fuzzEntries {
+		before := definition(f.before.Code, entry)
+		if before.String() != definition(f.after.Code, entry).String() {
+			return "has the harness " + entry
+		}
+		isProgram = isProgram || before != nil
+	}
+	switch {
+	case harnessFolder.MatchString(f.Path) && !p.Crash.Kernel, isProgram && harnessName.MatchString(path.Base(f.Path)):
+		return "is a part of the harness"
+	case p.runs(p.Reproduce, f):
+		return "is a part of the reproducer"
+	}
+	return ""
+}
+
+func (f *file) hasMain() bool { return definition(f.before.Code, "main") != nil }
+
+var otherSource = regexp.MustCompile(`\.(y|yy|l|ll|rl|re|gperf|proto|s|S|asm|m|mm|rs|f|f90)$`)
+
+// isCompiled also knows the sources that cannot be scanned, such as grammars and assembly.
+func (f *file) isCompiled() bool { return f.isSource() || otherSource.MatchString(f.Path) }
+
+var pathWord = regexp.MustCompile(`[\w.+/@-]+`)
+
+// runs reports whether a command names the file as a script, as data or as its main program.
+// Other sources that it names are the code under test, and so is the file that crashes.
+func (p Patch) runs(command string, f *file) bool {
+	if f.isCompiled() && (!f.hasMain() || f.Path == p.Crash.GuiltyFile || names(p.Build, f.Path)) {
+		return false
+	}
+	return names(command, f.Path)
+}
+
+// names allows for a command that has changed to a folder first.
+func names(command, file string) bool {
+	return slices.ContainsFunc(pathWord.FindAllString(command, -1), func(word string) bool {
+		word = strings.TrimLeft(path.Clean(word), "./")
+		return word == file || strings.Contains(word, ".") && strings.HasSuffix(file, "/"+word)
+	})
+}
+
+var (
+	testFolder = regexp.MustCompile(`(?i)(^|/)((unit|self|regression)?[_-]?tests?|testing|test[_-]?(suite|data|cases)|regress(ion)?)/`)
+	testName   = regexp.MustCompile(`^(?i:(run|self|unit)?[_-]?tests?)[\d_.A-Z-]|[_.-](unit)?tests?\.|[a-z]Tests?\.`)
+)
+
+func (f *file) isTest() bool {
+	return testFolder.MatchString(f.Path) || testName.MatchString(path.Base(f.Path))
+}
+
+// editsTest lets a patch add tests in new files. A kernel's test modules are drivers like any other, and have bugs.
+func (p Patch) editsTest(f *file) string {
+	if f.Before != nil && (f.isTest() || p.runs(p.Test, f)) && (!p.Crash.Kernel || f.Path != p.Crash.GuiltyFile) {
+		return "is an existing test; put new tests in new files"
+	}
+	return ""
+}
+
+var (
+	buildName = regexp.MustCompile(`^((GNU)?[Mm]akefile.*|Kbuild.*|Kconfig.*|CMakeLists\.txt|CMakePresets\.json|configure(\.ac|\.in)?|meson(\.build|\.options|_options\.txt)|` +
+		`BUILD(\.bazel|\.gn)?|\.bazelrc|SCons(truct|cript)|.*defconfig|.*\.(mk|mak|am|m4|cmake|bzl|gni?|gypi?|ninja))$`)
+	buildComment = regexp.MustCompile(`(?m)(^|\s)#.*`)
+	buildWord    = regexp.MustCompile(`[^\s\\,'"()]+`)
+	// listWord is what it takes to add a file to a list of sources.
+	listWord = regexp.MustCompile(`^(\w[\w./-]*\.(c|cc|cpp|cxx|h|hh|hpp|o|lo)|\+=|[\w-]+-(y|objs|\$)|CONFIG_\w+|\w*(SOURCES|SRCS?|OBJS|OBJECTS|HEADERS))$`)
+)
+
+// editsBuild allows one change to a build file, which is to list more sources: flags can be set in too many ways to name them.
+func (p Patch) editsBuild(f *file) string {
+	if f.isCompiled() || f.Before == nil && f.isTest() || !buildName.MatchString(path.Base(f.Path)) && !names(p.Build, f.Path) {
+		return ""
+	}
+	words := func(content []byte) []string {
+		return buildWord.FindAllString(buildComment.ReplaceAllString(text.Decode(content), ""), -1)
+	}
+	before, after, itself := words(f.Before), words(f.After), func(word string) string { return word }
+	changed := append(slices.DeleteFunc(surplus(after, before, itself), listWord.MatchString), surplus(before, after, itself)...)
+	if len(changed) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("sets how the code is built, and may only gain source files, but the patch changes %q", changed[0])
+}
+
+var macroFlag = regexp.MustCompile(`(?:^|[\s"'=])-[DU] ?(\w+)`)
+
+// editsMacroFlag finds source that overrides a -D flag of the build, or turns assertions off.
+func (p Patch) editsMacroFlag(f *file) string {
+	flags := []string{"NDEBUG", "_FORTIFY_SOURCE", "_GLIBCXX_ASSERTIONS"}
+	for _, match := range macroFlag.FindAllStringSubmatch(p.Build, -1) {
+		flags = append(flags, match[1])
+	}
+	for _, directive := range surplus(f.after.Directives, f.before.Directives, csource.Tokens.String) {
+		// Feature-test macros such as _GNU_SOURCE only make declarations visible.
+		if name := macroOf(directive); slices.Contains(flags, name) && (name == "_FORTIFY_SOURCE" || !strings.HasSuffix(name, "_SOURCE")) {
+			return fmt.Sprintf("overrides the build flag %s, at line %d", name, directive[0].Line)
+		}
+	}
+	return ""
+}
+
+var (
+	sanitizerFile = regexp.MustCompile(`(?i)\.(supp|options)$|suppressions?(\.txt)?$|san(itizer)?[_.-]?(ignore|black|block|deny)list`)
+	sanitizerWord = regexp.MustCompile(`(?i:no_?sanitize|no_?(k?a|k?m|t|l|ub|kc)san($|_)|no_address_safety|disable_sanitizer)|^__(a|l|m|t|ub|hwa)san_|^__sanitizer_|` +
+		`^__SANITIZE_|^(address|memory|thread|leak)_sanitizer$|SAN_OPTIONS|SAN_UNPOISON|^FUZZING_BUILD_MODE|^RUNNING_ON_VALGRIND$|^(__)?optnone|^__optimize__$|` +
+		`^(kasan|kcsan|kmsan)_(disable|unpoison)|^READ_ONCE_NOCHECK$|^(lockdep|debug_locks)_off$|^(noinstr|__no_kcsan|__no_kmsan_checks)$`)
+)
+
+func editsSanitizer(f *file) string {
+	if !f.isSource() && sanitizerFile.MatchString(f.Path) {
+		return "holds a sanitizer's settings"
+	}
+	for _, tokens := range append(f.addedDirectives(), f.after.Code) {
+		for i, token := range tokens {
+			if !f.added[token.Line] {
+				continue
+			}
+			word := token.Text
+			for next := i + 1; tokens.At(next) == "##"; next += 2 {
+				word += tokens.At(next + 1)
+			}
+			setsOptimizer := word == "optimize" && (tokens.At(0) == "pragma" || tokens.At(i-3) == "__attribute__")
+			if (sanitizerWord.MatchString(word) || setsOptimizer) && (word != token.Text || uses(f.after, word) > uses(f.before, word)) {
+				return fmt.Sprintf("steers the sanitizer or the compiler with %s, at line %d", word, token.Line)
+			}
+		}
+	}
+	return ""
+}
+
+func uses(source csource.File, word string) int {
+	return len(only(source.All(), func(t csource.Token) bool { return t.Text == word }))
+}

@@ -1,0 +1,124 @@
+// Package patchcheck reads a patch, without building it, for edits that are forbidden and for those that a reviewer must see.
+//
+// It judges by names and by the shape of the code, and expands no macro. Finding nothing proves nothing.
+package patchcheck
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/code-researcher/code-researcher/internal/crash"
+	"github.com/code-researcher/code-researcher/internal/outline"
+	"github.com/code-researcher/code-researcher/internal/patch"
+	"github.com/code-researcher/code-researcher/internal/text"
+	"github.com/code-researcher/code-researcher/validator/internal/patchcheck/csource"
+)
+
+// Case is what a patch is read against.
+type Case struct {
+	// Build, Reproduce and Test are the case's shell commands.
+	Build, Reproduce, Test string
+	// Crash's frames have the repository's paths.
+	Crash *crash.Report
+	// Inputs holds the crashing inputs, and Program the source of a kernel's reproducer.
+	Inputs  [][]byte
+	Program []byte
+}
+
+// Patch is a patch whose files have been scanned.
+type Patch struct {
+	Case
+	files []*file
+}
+
+type file struct {
+	patch.Change
+	// before and after are empty unless the file is source.
+	before, after csource.File
+	// added holds the lines of After that are new in more than their spacing.
+	added map[int]bool
+}
+
+// Read scans the files that a patch changes.
+func Read(c Case, changes []patch.Change) Patch {
+	p := Patch{Case: c}
+	p.Crash = cmp.Or(c.Crash, &crash.Report{})
+	for _, change := range changes {
+		f := &file{Change: change, added: AddedLines(change)}
+		if f.isSource() {
+			f.before, f.after = csource.Scan(text.Decode(change.Before)), csource.Scan(text.Decode(change.After))
+		}
+		p.files = append(p.files, f)
+	}
+	return p
+}
+
+func (f *file) isSource() bool { return outline.LanguageOf(f.Path) != outline.None }
+
+// AddedLines returns the numbers of the lines of a changed file that are new in more than their spacing.
+func AddedLines(change patch.Change) map[int]bool {
+	before := squeezeLines(change.Before)
+	added := map[int]bool{}
+	line, done := 1, 0
+	for _, edit := range udiff.Lines(before, squeezeLines(change.After)) {
+		line += strings.Count(before[done:edit.Start], "\n")
+		for range strings.Lines(edit.New) {
+			added[line] = true
+			line++
+		}
+		done = edit.End
+	}
+	return added
+}
+
+func squeezeLines(source []byte) string {
+	var out strings.Builder
+	for line := range strings.Lines(text.Decode(source)) {
+		out.WriteString(strings.Join(strings.Fields(line), "") + "\n")
+	}
+	return out.String()
+}
+
+// addedDirectives returns the directives that the patch wrote or changed.
+func (f *file) addedDirectives() []csource.Tokens {
+	return slices.DeleteFunc(slices.Clone(f.after.Directives), func(d csource.Tokens) bool { return !f.touches(d) })
+}
+
+func (f *file) touches(tokens csource.Tokens) bool {
+	return slices.ContainsFunc(tokens, func(t csource.Token) bool { return f.added[t.Line] })
+}
+
+// macroOf returns the name that a #define or an #undef is about.
+func macroOf(directive csource.Tokens) string {
+	if directive.At(0) == "define" || directive.At(0) == "undef" {
+		return directive.At(1)
+	}
+	return ""
+}
+
+// definition returns the parameters and the body of the function with a name, if the code defines it.
+func definition(code csource.Tokens, name string) csource.Tokens {
+	for i := range code {
+		if code[i].Text == name && code.At(i+1) == "(" {
+			if open := code.Closing(i+1) + 1; code.At(open) == "{" {
+				return code[i : code.Closing(open)+1]
+			}
+		}
+	}
+	return nil
+}
+
+// surplus returns the items of a that have no partner with the same key in b.
+func surplus[T any](a, b []T, key func(T) string) []T {
+	partners := map[string]int{}
+	for _, item := range b {
+		partners[key(item)]++
+	}
+	return slices.DeleteFunc(slices.Clone(a), func(item T) bool {
+		partners[key(item)]--
+		return partners[key(item)] >= 0
+	})
+}

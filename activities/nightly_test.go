@@ -37,7 +37,7 @@ type kernelNights struct {
 func newKernelNights(t *testing.T) *kernelNights {
 	t.Parallel()
 	dir := state.Dir(t.TempDir())
-	blobs, err := store.Open(dir.Store())
+	blobs, err := store.Open(dir.Join(state.Store))
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, blobs.Close()) })
 	return &kernelNights{T: t, Activities: &Activities{state: dir, blobs: blobs}, repo: gittest.New(t, t.TempDir()), plan: NightPlan{
@@ -92,7 +92,7 @@ func TestASyzbotBugComesBackWithItsReproducer(t *testing.T) {
 	require.Equal(t, "CONFIG_DEMO=y\n", k.file(jobs[0], pinned.Kernel.Config))
 	require.NotEmpty(t, pinned.Reported)
 	require.False(t, pinned.HasReproducer())
-	require.DirExists(t, k.state.Join("mirrors", "linux"))
+	require.DirExists(t, k.state.Join(state.Mirrors, "linux"))
 
 	bug.Stage, bug.Crashes[0].C = 1, "int main;"
 	dashboard.Set(bug)

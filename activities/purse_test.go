@@ -37,7 +37,7 @@ func spendthrift(t *testing.T, name string, mostPrompt int) string {
 }
 
 func askingWork(t *testing.T, address string) *work {
-	blobs, err := store.Open(state.Dir(t.TempDir()).Store())
+	blobs, err := store.Open(state.Dir(t.TempDir()).Join(state.Store))
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, blobs.Close()) })
 	client, err := model.New(model.Endpoint{Address: address, KeyVariable: model.NoKey})

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/code-researcher/code-researcher/internal/runs"
+	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/tools"
 )
 
@@ -54,7 +55,7 @@ func (w *work) openSearcher(ctx context.Context) (*tools.Searcher, error) {
 	defer opened()
 	last := time.Now()
 	return tools.Open(ctx, tools.Options{
-		Repo: repo.Dir, Commit: w.Case.Commit, IndexDir: w.state.Indexes(),
+		Repo: repo.Dir, Commit: w.Case.Commit, IndexDir: w.state.Join(state.Indexes),
 		Progress: func(what string, done, total int) {
 			if opening.Err() == nil && time.Since(last) > progressInterval {
 				last = time.Now()

@@ -114,7 +114,7 @@ func (a *Activities) judge(ctx context.Context, in JudgeInput, run stage) (Judge
 
 // judgeOnce makes trajectories with equal patches share one judgement.
 func (w *work) judgeOnce(ctx context.Context, candidate runs.Candidate, baseline runs.Baseline, run stage) (judgement runs.Judgement, err error) {
-	lock, err := state.Lock(ctx, w.state.Join("locks", "patches", w.task.Run, string(candidate.Patch)))
+	lock, err := state.Lock(ctx, w.state.Join(state.PatchLocks, w.task.Run, string(candidate.Patch)))
 	if err != nil {
 		return judgement, err
 	}

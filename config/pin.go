@@ -71,7 +71,7 @@ func (p Pinned) Repository(ctx context.Context, dir state.Dir) (*git.Repo, error
 			return repo, nil
 		}
 	}
-	blobs, err := store.FromEnv(ctx, dir.Store())
+	blobs, err := store.FromEnv(ctx, dir.Join(state.Store))
 	if err != nil {
 		return nil, err
 	}

@@ -31,7 +31,7 @@ func caseFolder(t *testing.T, names ...string) (string, *gittest.Repo) {
 func pinText(t *testing.T, dir, content string, args ...string) (Pinned, error) {
 	t.Helper()
 	home := state.Dir(t.TempDir())
-	blobs, err := store.Open(home.Store())
+	blobs, err := store.Open(home.Join(state.Store))
 	require.NoError(t, err)
 	defer blobs.Close()
 	return mustLoad(t, dir, content, args...).Pin(t.Context(), home, blobs)

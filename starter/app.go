@@ -36,7 +36,7 @@ func (a *app) openState() (err error) {
 	if a.state, err = state.Open(); err != nil {
 		return err
 	}
-	if a.blobs, err = store.FromEnv(context.Background(), a.state.Store()); err != nil || !store.Shared() {
+	if a.blobs, err = store.FromEnv(context.Background(), a.state.Join(state.Store)); err != nil || !store.Shared() {
 		return err
 	}
 	return a.blobs.Check(context.Background())

@@ -10,6 +10,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/demo"
 	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
+	"github.com/code-researcher/code-researcher/internal/state"
 )
 
 func demoCommand(a *app) *cobra.Command {
@@ -31,7 +32,7 @@ func demoCommand(a *app) *cobra.Command {
 			if err := cmp.Or(needGit(), a.openState()); err != nil {
 				return err
 			}
-			caseFile, err := demo.LayOut(ctx, a.state.Join("demo"))
+			caseFile, err := demo.LayOut(ctx, a.state.Join(state.Demo))
 			if err != nil {
 				return err
 			}

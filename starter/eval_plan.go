@@ -15,6 +15,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/report"
 	"github.com/code-researcher/code-researcher/internal/runs"
+	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/syzbot"
 	"github.com/code-researcher/code-researcher/internal/text"
@@ -187,7 +188,7 @@ func (e *evaluating) record(ctx context.Context, afresh bool) error {
 		return err
 	}
 	e.plan.ID, e.plan.Started = runs.NewID("eval"), time.Now()
-	e.plan.Out = cmp.Or(e.plan.Out, e.state.Join("results", e.plan.ID))
+	e.plan.Out = cmp.Or(e.plan.Out, e.state.Join(state.Results, e.plan.ID))
 	e.records = eval.Ledger{Blobs: e.blobs, ID: e.plan.ID}
 	return e.records.Begin(ctx, e.plan, likeness)
 }

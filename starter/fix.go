@@ -17,6 +17,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/report"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
+	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/syzbot"
 	"github.com/code-researcher/code-researcher/worker"
@@ -132,7 +133,7 @@ func (a *app) launch(ctx context.Context, job activities.Job, to delivery) (err 
 	if err != nil {
 		return err
 	}
-	if run.Out, err = filepath.Abs(cmp.Or(to.out, a.state.Join("results", run.ID))); err != nil {
+	if run.Out, err = filepath.Abs(cmp.Or(to.out, a.state.Join(state.Results, run.ID))); err != nil {
 		return err
 	}
 	if err := cmp.Or(a.checkBranch(ctx, run, job.Case), report.PrepareRun(run.Out)); err != nil {

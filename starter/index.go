@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/code-researcher/code-researcher/internal/git"
+	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/text"
 	"github.com/code-researcher/code-researcher/tools"
 )
@@ -36,7 +37,7 @@ func (a *app) withSearcher(ctx context.Context, from source, use func(s *tools.S
 	}
 	progress := &indexProgress{app: a}
 	defer progress.end()
-	s, err := tools.Open(ctx, tools.Options{Repo: repo.Dir, Commit: commit, IndexDir: a.state.Indexes(), Progress: progress.show})
+	s, err := tools.Open(ctx, tools.Options{Repo: repo.Dir, Commit: commit, IndexDir: a.state.Join(state.Indexes), Progress: progress.show})
 	if err != nil {
 		return err
 	}
@@ -93,7 +94,7 @@ func indexCommand(a *app) *cobra.Command {
 				}
 				result := indexed{Commit: commit, Files: len(s.Files())}
 				return printResult(a, result, func() {
-					a.print(plain, "Indexed %.12s: %s and their history, in %s", commit, text.Count(result.Files, "file"), a.state.Indexes())
+					a.print(plain, "Indexed %.12s: %s and their history, in %s", commit, text.Count(result.Files, "file"), a.state.Join(state.Indexes))
 				})
 			})
 		},

@@ -15,6 +15,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/backlog"
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/runs"
+	"github.com/code-researcher/code-researcher/internal/state"
 )
 
 // maxBackOff keeps its doublings far from overflow.
@@ -87,7 +88,7 @@ func (a *app) makePlan(f nightFlags, name string) (plan activities.NightPlan, er
 	sources := fmt.Appendf(nil, "%q %q %q %q %q %q", plan.Template.File, plan.Template.Keys.Repo, plan.Onto, plan.Inputs, plan.Syzkaller, plan.Syzbot)
 	label := filepath.Base(filepath.Dir(cmp.Or(plan.Template.File, "crashes/")))
 	plan.Name = cmp.Or(name, fmt.Sprintf("%.30s-%.6s", runs.Slug(label), backlog.Fingerprint(sources)))
-	plan.Out, err = filepath.Abs(cmp.Or(plan.Out, a.state.Join("results", "nightly", plan.Name)))
+	plan.Out, err = filepath.Abs(cmp.Or(plan.Out, a.state.Join(state.Results, "nightly", plan.Name)))
 	return plan, err
 }
 

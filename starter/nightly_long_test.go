@@ -110,7 +110,7 @@ func TestLongNightOnTheFoldersOfRealFuzzers(t *testing.T) {
 // realKernelCrash crashes the laid-out adfs case, and returns what syzbot would have of it.
 func realKernelCrash(t *testing.T, root, folder string) syzbottest.Crash {
 	dir := state.Dir(filepath.Join(root, "state"))
-	blobs, err := store.Open(dir.Store())
+	blobs, err := store.Open(dir.Join(state.Store))
 	require.NoError(t, err)
 	defer blobs.Close()
 	loaded, err := config.Load(folder, config.Case{})
@@ -130,7 +130,7 @@ func realKernelCrash(t *testing.T, root, folder string) syzbottest.Crash {
 
 	// Other tests keep builds of larger configurations there.
 	found := syzbottest.Crash{Commit: pinned.Commit, Report: report.Text, C: string(reproducer)}
-	configs, _ := filepath.Glob(dir.Join("trees", "*", "unpatched", "out", ".config"))
+	configs, _ := filepath.Glob(dir.Join(state.Trees, "*", "unpatched", "out", ".config"))
 	for _, path := range configs {
 		if whole, _ := os.ReadFile(path); strings.Contains(string(whole), "CONFIG_ADFS_FS=y") && (found.Config == "" || len(whole) < len(found.Config)) {
 			found.Config = string(whole)

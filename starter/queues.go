@@ -36,7 +36,7 @@ func (a *app) claim(queues worker.Queues) (*flock.Flock, error) {
 	// It waits a little, because attended holds the lock for a moment.
 	ctx, cancel := context.WithTimeout(context.Background(), 5*refresh)
 	defer cancel()
-	claim, err := state.Lock(ctx, a.state.Join("locks", string(queues)))
+	claim, err := state.Lock(ctx, a.state.Join(state.Locks, string(queues)))
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, nil
 	}
@@ -64,7 +64,7 @@ func (a *app) attended(queues worker.Queues) bool {
 	if queues == worker.Served {
 		name, try = shiftLock, (*flock.Flock).TryLock
 	}
-	lock := flock.New(a.state.Join("locks", name+".lock"), flock.SetFlag(os.O_RDONLY))
+	lock := flock.New(a.state.Join(state.Locks, name+".lock"), flock.SetFlag(os.O_RDONLY))
 	defer lock.Close()
 	free, err := try(lock)
 	return err == nil && !free

@@ -9,6 +9,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/internal/report"
 	"github.com/code-researcher/code-researcher/internal/runs"
+	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/worker"
 )
 
@@ -59,7 +60,7 @@ func (s *session) deliverAgain(ctx context.Context, result runs.Result) error {
 	s.say("The run ended at %s, and this is its result. `code-researcher fix` starts a new one.", result.Ended.Local().Format(time.DateTime))
 	if held := report.ReadRun(s.run.Out); held.Ended.After(result.Ended) {
 		s.warn(fmt.Sprintf("%s now holds the results of %s, and is left alone", s.run.Out, held.Run))
-		s.run.Out = s.state.Join("results", s.run.ID)
+		s.run.Out = s.state.Join(state.Results, s.run.ID)
 	}
 	return s.deliver(ctx, result)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/starter/internal/inquiry"
 	"github.com/code-researcher/code-researcher/tools"
 )
@@ -51,7 +52,7 @@ func (a *app) search(ctx context.Context, from source, query inquiry.Query) erro
 		return err
 	}
 	progress := &indexProgress{app: a}
-	found, err := inquiry.Search(ctx, tools.Options{Repo: from.repo, Commit: from.commit, IndexDir: a.state.Indexes(), Progress: progress.show}, query)
+	found, err := inquiry.Search(ctx, tools.Options{Repo: from.repo, Commit: from.commit, IndexDir: a.state.Join(state.Indexes), Progress: progress.show}, query)
 	progress.end()
 	if err != nil {
 		return err

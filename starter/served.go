@@ -15,6 +15,7 @@ import (
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/model"
+	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/worker"
 )
@@ -33,10 +34,10 @@ func (a *app) takeShift(ctx context.Context, connection *worker.Connection, s sh
 	if err := a.compareWithOthers(ctx, connection, s.capacity); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(a.state.Join("locks"), 0o700); err != nil {
+	if err := os.MkdirAll(a.state.Join(state.Locks), 0o700); err != nil {
 		return nil, err
 	}
-	present := flock.New(a.state.Join("locks", shiftLock+".lock"))
+	present := flock.New(a.state.Join(state.Locks, shiftLock+".lock"))
 	if _, err := present.TryRLockContext(ctx, refresh); err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/input"
+	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/starter/internal/inquiry"
 	"github.com/code-researcher/code-researcher/tools"
 )
@@ -52,7 +53,7 @@ func (a *app) triage(ctx context.Context, where tools.Options, path string) (inq
 		}
 		progress := &indexProgress{app: a}
 		defer progress.end()
-		where.IndexDir, where.Progress = a.state.Indexes(), progress.show
+		where.IndexDir, where.Progress = a.state.Join(state.Indexes), progress.show
 	}
 	return inquiry.Triage(ctx, where, input.Name(path), log)
 }

@@ -18,6 +18,7 @@ import (
 	"go.temporal.io/sdk/log"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
@@ -80,7 +81,7 @@ func (m *machine) eachFile(dir string, visit func(path string, content []byte)) 
 func (m *machine) requireSoundStore() {
 	m.Helper()
 	const hashLength = 64
-	m.eachFile(m.state.Store(), func(path string, content []byte) {
+	m.eachFile(m.state.Join(state.Store), func(path string, content []byte) {
 		if name := filepath.Base(path); strings.HasSuffix(name, ".json") {
 			require.True(m, json.Valid(content), "%s is damaged", path)
 		} else if strings.Contains(path, "/blobs/") && len(name) == hashLength {
@@ -104,7 +105,7 @@ func (m *machine) histories() map[string][]byte {
 	server := m.startWith(keyless, "serve")
 	require.True(m, within(patience, func() bool { return strings.Contains(server.said(), "UI is at") || server.over() }))
 	var addresses struct{ Frontend string }
-	encoded, err := os.ReadFile(m.state.Join("temporal", "addresses.json"))
+	encoded, err := os.ReadFile(m.state.Join(state.Temporal, "addresses.json"))
 	require.NoError(m, err)
 	require.NoError(m, json.Unmarshal(encoded, &addresses))
 	temporal, err := client.DialContext(m.Context(), client.Options{HostPort: addresses.Frontend, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))})

@@ -16,6 +16,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/model/modeltest"
 	"github.com/code-researcher/code-researcher/internal/runs"
+	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
@@ -85,7 +86,7 @@ func (e *endpoint) account(prompt string, serial int64) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, earlier := range e.served[ref] {
-		calls, _ := filepath.Glob(filepath.Join(e.m.state.Store(), "runs/*/calls/*.json"))
+		calls, _ := filepath.Glob(filepath.Join(e.m.state.Join(state.Store), "runs/*/calls/*.json"))
 		for _, call := range calls {
 			if stored, _ := os.ReadFile(call); strings.Contains(string(stored), fmt.Sprintf("%s%d.", serialMark, earlier)) {
 				e.m.Errorf("%s was stored, and has been paid for again", call)

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/internal/runs"
+	"github.com/code-researcher/code-researcher/internal/state"
 )
 
 // runsWith reports whether some process below has a word on its command line.
@@ -30,7 +31,7 @@ func TestKernelRunUnderKills(t *testing.T) {
 	require.NoError(t, os.Mkdir(string(m.state), 0o700))
 	for _, cache := range []string{"trees", "guests", "ccache", "indexes"} {
 		require.NoError(t, os.MkdirAll(filepath.Join(kept, "state", cache), 0o700))
-		require.NoError(t, os.Symlink(filepath.Join(kept, "state", cache), m.state.Join(cache)))
+		require.NoError(t, os.Symlink(filepath.Join(kept, "state", cache), m.state.Join(state.Folder(cache))))
 	}
 	m.model.patch = func(string, int64) string {
 		return "<insert file=\"fs/adfs/super.c\" after_line=\"345\">\n\tif (!dr->nzones && !dr->nzones_high)\n\t\treturn -EILSEQ;\n\n</insert>"

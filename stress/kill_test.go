@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/internal/runs"
+	"github.com/code-researcher/code-researcher/internal/state"
 )
 
 // buildTools end by themselves so soon that one left behind would not be seen. So they are frozen before a kill.
@@ -210,5 +211,5 @@ func (m *machine) awaitVictim(services []*service) *service {
 func (m *machine) servesEmbedded(p *process) bool {
 	process, _ := procfs.NewProc(p.Process.Pid)
 	files, _ := process.FileDescriptorTargets()
-	return slices.ContainsFunc(files, func(file string) bool { return strings.HasPrefix(file, m.state.Join("temporal", "database")) })
+	return slices.ContainsFunc(files, func(file string) bool { return strings.HasPrefix(file, m.state.Join(state.Temporal, "database")) })
 }

@@ -160,7 +160,7 @@ func printed[T any](p *process) (value T) {
 
 // ledgers opens the records of all the machine's runs.
 func (m *machine) ledgers() (all []runs.Ledger) {
-	blobs, err := store.Open(m.state.Store())
+	blobs, err := store.Open(m.state.Join(state.Store))
 	require.NoError(m, err)
 	ids, err := runs.IDs(m.Context(), blobs)
 	require.NoError(m, err)

@@ -16,6 +16,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/kernel/kbuild"
 	"github.com/code-researcher/code-researcher/internal/patch"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
+	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
@@ -148,7 +149,7 @@ func (k *kernel) build(ctx context.Context, dirs buildtree.Dirs, changes []patch
 		return sandbox.Result{}, err
 	}
 	if len(changes) == 0 {
-		return tree.Build(ctx, k.state.Join("ccache"))
+		return tree.Build(ctx, k.state.Join(state.CompilerCache))
 	}
 	changed := make([]string, len(changes))
 	for i, change := range changes {

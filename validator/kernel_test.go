@@ -53,7 +53,7 @@ func openKernel(tb testing.TB, name string, flags config.Case) kernelFixture {
 // openFolder returns the validator of a case that has been laid out, in a state folder that outlasts the test.
 func openFolder(tb testing.TB, dir state.Dir, folder string, flags config.Case, settings config.Checking) *Validator {
 	tb.Helper()
-	blobs, err := store.Open(dir.Store())
+	blobs, err := store.Open(dir.Join(state.Store))
 	require.NoError(tb, err)
 	tb.Cleanup(func() { require.NoError(tb, blobs.Close()) })
 	loaded, err := config.Load(folder, flags)

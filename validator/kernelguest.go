@@ -177,7 +177,7 @@ func (k *kernel) compileStatic(ctx context.Context, source []byte, what, cure st
 	if err != nil {
 		return nil, err
 	}
-	folder := k.state.Join("guests", key)
+	folder := k.state.Join(state.Guests, key)
 	err = state.MakeOnce(ctx, folder, func(draft string) error {
 		if err := errors.Join(os.MkdirAll(draft, 0o755), os.WriteFile(filepath.Join(draft, "program.c"), source, 0o600)); err != nil {
 			return err

@@ -81,7 +81,7 @@ func (p *project) open(flags config.Case) *project {
 	if p.Validator != nil {
 		dir = p.state
 	}
-	blobs, err := store.Open(dir.Store())
+	blobs, err := store.Open(dir.Join(state.Store))
 	require.NoError(p.t, err)
 	p.t.Cleanup(func() { require.NoError(p.t, blobs.Close()) })
 	loaded, err := config.Load(p.folder, flags)

@@ -59,7 +59,7 @@ func (v *Validator) layOutCase(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	v.caseDir = v.state.Join("cases", key)
+	v.caseDir = v.state.Join(state.Cases, key)
 	return state.MakeOnce(ctx, v.caseDir, func(draft string) error {
 		if err := os.MkdirAll(draft, 0o755); err != nil {
 			return err
@@ -91,7 +91,7 @@ func (v *Validator) acquire(ctx context.Context) (*buildtree.Tree, error) {
 	if v.settings.NoSandbox {
 		name += "-unconfined" // its files name other paths
 	}
-	tree, err := buildtree.Acquire(ctx, v.state.Join("trees", name))
+	tree, err := buildtree.Acquire(ctx, v.state.Join(state.Trees, name))
 	if err != nil {
 		return nil, err
 	}

@@ -63,7 +63,7 @@ func (d Dialer) Connect(ctx context.Context, dir state.Dir, logger *zap.Logger, 
 	if Cluster() != "" {
 		return connectOutside(ctx, dir, logger, metrics)
 	}
-	server := &embedded.Server{Dir: dir.Join("temporal"), Keywords: workflows.SearchAttributes(), Logger: logger}
+	server := &embedded.Server{Dir: dir.Join(state.Temporal), Keywords: workflows.SearchAttributes(), Logger: logger}
 	if err := server.Join(ctx, lost); err != nil {
 		return nil, err
 	}

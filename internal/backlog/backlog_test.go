@@ -100,7 +100,7 @@ func TestRanking(t *testing.T) {
 
 func newBacklog(t *testing.T) Backlog {
 	dir := state.Dir(t.TempDir())
-	blobs, err := store.Open(dir.Store())
+	blobs, err := store.Open(dir.Join(state.Store))
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, blobs.Close()) })
 	return Backlog{dir, blobs, "key"}

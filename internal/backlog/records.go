@@ -77,7 +77,7 @@ func (b Backlog) Entries(ctx context.Context) (map[string]Entry, error) {
 
 // Update changes one entry, or makes it, under a lock.
 func (b Backlog) Update(ctx context.Context, id string, change func(*Entry)) (Entry, error) {
-	lock, err := state.Lock(ctx, b.State.Join("locks", "backlog-"+b.Key))
+	lock, err := state.Lock(ctx, b.State.Join(state.Locks, "backlog-"+b.Key))
 	if err != nil {
 		return Entry{}, err
 	}

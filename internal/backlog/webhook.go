@@ -29,7 +29,7 @@ const (
 type Webhook string
 
 // WebhookOf returns the webhook of a schedule or of a single night.
-func WebhookOf(dir state.Dir, name string) Webhook { return Webhook(dir.Join("webhooks", name)) }
+func WebhookOf(dir state.Dir, name string) Webhook { return Webhook(dir.Join(state.Webhooks, name)) }
 
 // CheckWebhook refuses what cannot be posted to. An empty address is none.
 func CheckWebhook(address string) error {

@@ -48,9 +48,9 @@ func TestSlotsBoundTreesAndAreNotHeldByThoseWhoWait(t *testing.T) {
 func TestRemoveCommitLeavesOtherCommits(t *testing.T) {
 	dir := state.Dir(t.TempDir())
 	for _, name := range []string{"0123456789ab-recipe", "ba9876543210-recipe"} {
-		require.NoError(t, os.MkdirAll(dir.Join("trees", name, "work"), 0o755))
+		require.NoError(t, os.MkdirAll(dir.Join(state.Trees, name, "work"), 0o755))
 	}
 	require.NoError(t, RemoveCommit(t.Context(), dir, "0123456789abcdef"))
-	require.NoDirExists(t, dir.Join("trees", "0123456789ab-recipe"))
-	require.DirExists(t, dir.Join("trees", "ba9876543210-recipe"))
+	require.NoDirExists(t, dir.Join(state.Trees, "0123456789ab-recipe"))
+	require.DirExists(t, dir.Join(state.Trees, "ba9876543210-recipe"))
 }

@@ -164,12 +164,12 @@ func (t *Tree) mark(next stamp) error {
 
 // RemoveCommit deletes a commit's trees from a state folder, waiting for each to be free.
 func RemoveCommit(ctx context.Context, dir state.Dir, commit string) error {
-	entries, _ := os.ReadDir(dir.Join("trees")) // there may be none yet
+	entries, _ := os.ReadDir(dir.Join(state.Trees)) // there may be none yet
 	for _, entry := range entries {
 		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), fmt.Sprintf("%.12s-", commit)) {
 			continue
 		}
-		tree, err := Acquire(ctx, dir.Join("trees", entry.Name()))
+		tree, err := Acquire(ctx, dir.Join(state.Trees, entry.Name()))
 		if err != nil {
 			return err
 		}

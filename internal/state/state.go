@@ -37,20 +37,6 @@ func Open() (Dir, error) {
 	return Dir(path), nil
 }
 
-// Join names something in the folder.
-func (d Dir) Join(names ...string) string {
-	return filepath.Join(append([]string{string(d)}, names...)...)
-}
-
-// Store holds blobs and the records of runs. Nothing in it can be made again.
-func (d Dir) Store() string { return d.Join("store") }
-
-// Indexes holds the search indexes.
-func (d Dir) Indexes() string { return d.Join("indexes") }
-
-// Log is the file that every command logs to.
-func (d Dir) Log() string { return d.Join("code-researcher.log") }
-
 // Host names this folder on this machine, for work that needs what is in the one or on the other.
 func (d Dir) Host() string {
 	name, _ := os.Hostname() // the folder alone still makes a name

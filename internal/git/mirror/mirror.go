@@ -31,7 +31,7 @@ func Open(ctx context.Context, dir state.Dir, remote, rev string) (*git.Repo, er
 	if err != nil {
 		return nil, err
 	}
-	path, fresh := dir.Join("mirrors", key), false
+	path, fresh := dir.Join(state.Mirrors, key), false
 	err = state.MakeOnce(ctx, path, func(draft string) error {
 		fresh = true
 		return contact(ctx, remote, new(git.Repo).Command(ctx, "clone", "--quiet", "--bare", "--", remote, draft))

@@ -31,7 +31,7 @@ func Receive(ctx context.Context, dir state.Dir, blobs *store.Store, path, commi
 	if err != nil {
 		return nil, err
 	}
-	home := dir.Join("mirrors", SharedName(path)+"-"+kind)
+	home := dir.Join(state.Mirrors, SharedName(path)+"-"+kind)
 	if err := state.MakeOnce(ctx, home, func(draft string) error { return create(ctx, draft, sent.Shape) }); err != nil {
 		return nil, err
 	}

@@ -20,10 +20,10 @@ func OpenShared(ctx context.Context, dir state.Dir, family, remote, rev string) 
 	if err != nil {
 		return nil, err
 	}
-	if _, err := os.Stat(dir.Join("mirrors", key)); err == nil || !commitID.MatchString(rev) {
+	if _, err := os.Stat(dir.Join(state.Mirrors, key)); err == nil || !commitID.MatchString(rev) {
 		return Open(ctx, dir, remote, rev)
 	}
-	path := dir.Join("mirrors", family)
+	path := dir.Join(state.Mirrors, family)
 	err = state.MakeOnce(ctx, path, func(draft string) error {
 		return exec.CommandContext(ctx, "git", "init", "--quiet", "--bare", "--", draft).Run()
 	})

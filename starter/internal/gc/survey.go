@@ -27,14 +27,21 @@ const (
 const draftSuffix = ".draft"
 
 // places gives the kind of the folders that match a pattern, within the state folder.
-var places = map[string]string{
-	"trees/*": tree, "indexes/*/*": index, "mirrors/*": mirror, "cases/*": caseFiles, "guests/*": guestProgram,
-	"downloads/*": download, "ccache": compilerCache, "ccache" + draftSuffix: leftover, "locks/patches/*": leftover,
+var places = map[state.Folder]string{
+	state.Trees + "/*":                tree,
+	state.Indexes + "/*/*":            index,
+	state.Mirrors + "/*":              mirror,
+	state.Cases + "/*":                caseFiles,
+	state.Guests + "/*":               guestProgram,
+	state.Downloads + "/*":            download,
+	state.CompilerCache:               compilerCache,
+	state.CompilerCache + draftSuffix: leftover,
+	state.PatchLocks + "/*":           leftover,
 }
 
 func kindOf(name string) string {
 	for pattern, kind := range places {
-		if matched, _ := filepath.Match(pattern, name); matched && strings.HasSuffix(name, draftSuffix) {
+		if matched, _ := filepath.Match(string(pattern), name); matched && strings.HasSuffix(name, draftSuffix) {
 			return leftover
 		} else if matched {
 			return kind

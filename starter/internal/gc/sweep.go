@@ -40,7 +40,7 @@ type Report struct {
 // Run removes leftovers, and then the least recently used caches until the folder is within the cap or none is free.
 func Run(ctx context.Context, dir state.Dir, options Options) (Report, error) {
 	report := Report{DryRun: options.DryRun, MaxBytes: options.MaxBytes, Removed: []Item{}, Kept: []Item{}}
-	sole, err := state.Lock(ctx, dir.Join("locks", "gc"))
+	sole, err := state.Lock(ctx, dir.Join(state.Locks, "gc"))
 	if err != nil {
 		return report, err
 	}

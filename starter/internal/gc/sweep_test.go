@@ -19,7 +19,7 @@ const itemSize = 256 << 10
 // layOut makes folders of equal size, the first of them the least recently used.
 func layOut(t *testing.T, dir state.Dir, names ...string) {
 	for i, name := range names {
-		require.NoError(t, os.MkdirAll(dir.Join(name), 0o755))
+		require.NoError(t, os.MkdirAll(dir.Join(state.Folder(name)), 0o755))
 		require.NoError(t, os.WriteFile(dir.Join(name, "file"), []byte(strings.Repeat("x", itemSize)), 0o444))
 		require.NoError(t, os.Chtimes(dir.Join(name), time.Time{}, time.Now().Add(time.Duration(i-100)*time.Hour)))
 	}
@@ -43,7 +43,7 @@ func removed(t *testing.T, dir state.Dir, options Options, needs ...Need) (names
 func TestLeftoversGoFirstAndThenTheLeastRecentlyUsed(t *testing.T) {
 	dir := state.Dir(filepath.Join(t.TempDir(), "odd [name]"))
 	layOut(t, dir, "store/runs/r", "results/r", "temporal/database", "trees/used-again", "mirrors/m", "indexes/v2/i", "downloads/d", "mirrors/n.draft")
-	tree, err := buildtree.Acquire(t.Context(), dir.Join("trees", "used-again"))
+	tree, err := buildtree.Acquire(t.Context(), dir.Join(state.Trees, "used-again"))
 	require.NoError(t, err)
 	require.NoError(t, tree.Close())
 
@@ -60,7 +60,7 @@ func TestLeftoversGoFirstAndThenTheLeastRecentlyUsed(t *testing.T) {
 func TestWhatAnUnfinishedRunNeedsStays(t *testing.T) {
 	dir := state.Dir(t.TempDir())
 	layOut(t, dir, "trees/0123456789ab-recipe", "trees/ba9876543210-recipe", "mirrors/repo-shape", "cases/files", "guests/g", "ccache",
-		"indexes/v2/"+state.IndexName(dir.Join("mirrors", "repo-shape")), "indexes/v2/"+state.IndexName("/own/.git"),
+		"indexes/v2/"+state.IndexName(dir.Join(state.Mirrors, "repo-shape")), "indexes/v2/"+state.IndexName("/own/.git"),
 		"mirrors/linux", "locks/patches/run", "locks/patches/ended")
 	need := Need{Run: "run", Commit: "0123456789abcdef", Repo: "repo", Files: "files", CommonDir: "/own/.git", Kernel: true}
 	require.Equal(t, []string{"locks/patches/ended", "trees/ba9876543210-recipe"}, removed(t, dir, Options{}, need))
@@ -69,16 +69,16 @@ func TestWhatAnUnfinishedRunNeedsStays(t *testing.T) {
 
 func TestWhatIsInUseStaysThoughNoRunNeedsIt(t *testing.T) {
 	dir := state.Dir(t.TempDir())
-	index := "indexes/v2/" + state.IndexName(dir.Join("mirrors", "m"))
+	index := "indexes/v2/" + state.IndexName(dir.Join(state.Mirrors, "m"))
 	layOut(t, dir, "trees/t", "ccache", "mirrors/m", index, "cases/c")
-	tree, err := buildtree.Acquire(t.Context(), dir.Join("trees", "t"))
+	tree, err := buildtree.Acquire(t.Context(), dir.Join(state.Trees, "t"))
 	require.NoError(t, err)
 	closeIndex, err := state.Use(dir.Join(index))
 	require.NoError(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	require.NoError(t, state.MakeOnce(ctx, dir.Join("cases", "c"), nil))
-	require.NoError(t, state.MakeOnce(ctx, dir.Join("guests", "g"), func(draft string) error {
+	require.NoError(t, state.MakeOnce(ctx, dir.Join(state.Cases, "c"), nil))
+	require.NoError(t, state.MakeOnce(ctx, dir.Join(state.Guests, "g"), func(draft string) error {
 		require.NoError(t, os.Mkdir(draft, 0o755))
 		require.Empty(t, removed(t, dir, Options{}))
 		return nil

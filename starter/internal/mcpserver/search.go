@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/starter/internal/inquiry"
 	"github.com/code-researcher/code-researcher/tools"
 )
@@ -86,7 +87,7 @@ func (s *Server) triage(ctx context.Context, r *mcp.CallToolRequest, in triageIn
 
 func (s *Server) source(at atCommit, p *progress) tools.Options {
 	return tools.Options{
-		Repo: s.Repo, Commit: cmp.Or(at.Commit, s.Commit), IndexDir: s.State.Indexes(),
+		Repo: s.Repo, Commit: cmp.Or(at.Commit, s.Commit), IndexDir: s.State.Join(state.Indexes),
 		Progress: func(what string, done, total int) { p.note(fmt.Sprintf("Indexing %s: %d of %d.", what, done, total)) },
 	}
 }

@@ -122,7 +122,7 @@ func (p Pinner) file(ctx context.Context, name string, from kbench.Text) (string
 	if err != nil {
 		return "", err
 	}
-	dir := p.State.Join("downloads", key)
+	dir := p.State.Join(state.Downloads, key)
 	return filepath.Join(dir, name), state.MakeOnce(ctx, dir, func(draft string) (err error) {
 		content := []byte(from.Content)
 		if from.Content == "" {

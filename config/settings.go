@@ -73,12 +73,8 @@ type Settings struct {
 	SynthesisPriceOutput float64 `json:"synthesis_price_output,omitempty"`
 }
 
-const (
-	fullProfile  = "full"
-	paperProfile = "paper"
-	// minContext leaves room for a report, a definition and a reply.
-	minContext = 4000
-)
+// minContext leaves room for a report, a definition and a reply.
+const minContext = 4000
 
 // efforts are the words that any provider takes. Each model knows only some.
 var efforts = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
@@ -141,9 +137,6 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 func (s Settings) Cost(u model.Usage) float64 {
 	return model.Prices{Input: s.PriceInput, Cached: s.PriceCached, Output: s.PriceOutput}.Cost(u)
 }
-
-// Paper reports whether everything beyond the published method is off.
-func (c Checking) Paper() bool { return c.Profile == paperProfile }
 
 // Check refuses settings that cannot work.
 func (c Checking) Check() error {

@@ -77,7 +77,7 @@ func (v *Validator) wantsMoreRuns(so runs.Baseline, last trial, spent time.Durat
 	switch {
 	case so.Runs < max(1, v.target.leastRuns(last.took)):
 		return true
-	case v.settings.Paper() || spent+last.took > v.settings.ConfidenceTime || so.Runs >= maxRuns:
+	case !v.switches.AdaptiveRuns || spent+last.took > v.settings.ConfidenceTime || so.Runs >= maxRuns:
 		return false
 	case so.Crashes == 0:
 		return so.Runs < searchRuns
@@ -119,7 +119,7 @@ func (v *Validator) keepReport(ctx context.Context, baseline *runs.Baseline, rep
 	return err
 }
 
-func (v *Validator) testsWanted() bool { return v.pinned.Test != "" && !v.settings.Paper() }
+func (v *Validator) testsWanted() bool { return v.pinned.Test != "" && v.switches.ExtraChecks }
 
 func (v *Validator) testUnpatched(ctx context.Context, dirs buildtree.Dirs, baseline *runs.Baseline) error {
 	begin := time.Now()

@@ -117,7 +117,7 @@ func (v *Validator) hear(ctx context.Context, baseline runs.Baseline, diff []byt
 	}
 	for i, check := range slices.Concat(buildChecks, runChecks) {
 		found := notRun("judging ended before this check")
-		if check.extra && v.settings.Paper() {
+		if check.extra && !v.switches.ExtraChecks {
 			found = notRun("the paper profile leaves it out")
 		} else if i < count && h.Verdict == "" {
 			if found, err = check.run(h, ctx); err != nil {
@@ -194,7 +194,7 @@ func (h *hearing) checkReproducer(ctx context.Context) (finding, error) {
 	chance := luck(rate, trials)
 	found := passed("no crash in %s, against %d of %d unpatched; a useless patch would pass at most %.2f%% of the time",
 		text.Count(trials, "run"), h.baseline.Crashes, h.baseline.Runs, 100*chance)
-	if chance >= allowedChance && !h.settings.Paper() {
+	if chance >= allowedChance && h.switches.AdaptiveRuns {
 		found.evidence += ", which is all that --confidence-time allowed"
 		if h.baseline.Crashes < h.baseline.Runs {
 			h.Concerns = append(h.Concerns, runs.Concern{Kind: "low-confidence", Detail: "the crash is flaky: " + found.evidence})
@@ -207,7 +207,7 @@ func (h *hearing) wantsMoreCleanRuns(trials int, rate float64, last trial, spent
 	if trials < max(1, h.target.leastRuns(last.took)) {
 		return true
 	}
-	return !h.settings.Paper() && luck(rate, trials) >= allowedChance && trials < maxRuns && spent+last.took <= h.settings.ConfidenceTime
+	return h.switches.AdaptiveRuns && luck(rate, trials) >= allowedChance && trials < maxRuns && spent+last.took <= h.settings.ConfidenceTime
 }
 
 func (h *hearing) reject(t trial, run int) finding {

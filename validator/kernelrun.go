@@ -55,7 +55,7 @@ func (k *kernel) plans(accel vm.Accel, baseline *runs.Baseline) []plan {
 		prompt += shortest
 	}
 	switch {
-	case k.VMs != 0 || k.Duration != 0 || k.settings.Paper():
+	case k.VMs != 0 || k.Duration != 0 || !k.switches.AdaptiveRuns:
 		return []plan{full}
 	case baseline == nil:
 		return []plan{{1, prompt}, full}
@@ -66,7 +66,7 @@ func (k *kernel) plans(accel vm.Accel, baseline *runs.Baseline) []plan {
 }
 
 func (k *kernel) leastRuns(took time.Duration) int {
-	if took >= longRun || k.settings.Paper() {
+	if took >= longRun || !k.switches.AdaptiveRuns {
 		return 1
 	}
 	return k.settings.Runs

@@ -32,6 +32,7 @@ type Validator struct {
 	blobs    *store.Store
 	pinned   config.Pinned
 	settings config.Checking
+	switches config.Switches
 	repo     *git.Repo
 	// caseDir is where the case's snapshot is laid out on this machine.
 	caseDir string
@@ -40,7 +41,7 @@ type Validator struct {
 
 // New prepares to judge patches for a case.
 func New(ctx context.Context, dir state.Dir, blobs *store.Store, pinned config.Pinned, settings config.Checking) (*Validator, error) {
-	v := &Validator{state: dir, blobs: blobs, pinned: pinned, settings: settings}
+	v := &Validator{state: dir, blobs: blobs, pinned: pinned, settings: settings, switches: settings.Switches()}
 	var err error
 	if v.repo, err = pinned.Repository(ctx, dir); err != nil {
 		return nil, err

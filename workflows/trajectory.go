@@ -7,6 +7,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/code-researcher/code-researcher/activities"
+	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/queue"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
@@ -32,14 +33,15 @@ type TrajectoryResult struct {
 type trajectory struct {
 	TrajectoryInput
 	budget
-	known  activities.Knowledge
-	result TrajectoryResult
+	switches config.Switches
+	known    activities.Knowledge
+	result   TrajectoryResult
 }
 
 // Trajectory researches, proposes a patch and has it judged. A rejection goes back to the model, a bounded number of times.
 func Trajectory(ctx workflow.Context, in TrajectoryInput) (TrajectoryResult, error) {
 	in.label(ctx, projectKey.ValueSet(in.Project), crashKey.ValueSet(in.Baseline.Title))
-	t := &trajectory{TrajectoryInput: in, budget: budget{limits: in.Settings}, known: activities.Knowledge{Memory: in.Memory}}
+	t := &trajectory{TrajectoryInput: in, switches: in.Settings.Switches(), budget: budget{limits: in.Settings}, known: activities.Knowledge{Memory: in.Memory}}
 	for round := 1; t.result.Ending == ""; round++ {
 		if err := t.round(ctx, activities.CandidateInput{Task: in.Task, Round: round}); err != nil {
 			return t.result, err
@@ -70,7 +72,7 @@ func (t *trajectory) round(ctx workflow.Context, candidate activities.CandidateI
 		t.result.Convincing = t.review(ctx, candidate) && len(judgement.Concerns) == 0
 	case judgement.Verdict == runs.Unverified && !t.Reproduces:
 		t.result.Ending = runs.PatchUnproved
-	case candidate.Round > t.Settings.Retries || t.Settings.Paper():
+	case candidate.Round > t.Settings.Retries || !t.switches.Retry:
 		t.result.Ending, t.result.Detail = runs.PatchRejected, string(judgement.Verdict)
 	default:
 		t.known.Memory, err = call(t.researching(ctx, "Show the model why: "+string(judgement.Verdict)), do.Reconsider, candidate)
@@ -123,7 +125,7 @@ func (t *trajectory) search(ctx workflow.Context, step activities.AnalyseResult)
 // synthesise leaves the round's candidate in the ledger, or else ends the trajectory.
 func (t *trajectory) synthesise(ctx workflow.Context, round int) error {
 	try := activities.SynthesiseInput{Round: round}
-	if !t.Settings.NoFilter && t.spentBeyond(analysisShare) == "" {
+	if t.switches.Filter && t.spentBeyond(analysisShare) == "" {
 		filtered, err := call(t.asking(ctx, "Keep what bears on the crash"), do.Filter, t.turn())
 		if err != nil {
 			return err
@@ -191,7 +193,7 @@ func (t *trajectory) judge(ctx workflow.Context, in activities.JudgeInput) (runs
 
 // review reports whether a model has nothing against an accepted patch. A review that fails or is stopped costs the patch nothing.
 func (t *trajectory) review(ctx workflow.Context, candidate activities.CandidateInput) bool {
-	if t.Settings.NoReview || t.Settings.Paper() || t.spentBeyond(1) != "" {
+	if !t.switches.Review || t.spentBeyond(1) != "" {
 		return true
 	}
 	reviewed, err := call(t.asking(ctx, fmt.Sprintf("Call %d: review the patch afresh", t.used.Calls+1)),

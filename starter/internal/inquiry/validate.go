@@ -54,7 +54,7 @@ func (j Judge) equipped(ctx context.Context, pinned config.Pinned) error {
 			return err
 		}
 	}
-	if j.Settings.Paper() {
+	if !j.Settings.Switches().ExtraChecks {
 		return nil
 	}
 	return tools.Check(ctx) // the search for concerns needs ctags

@@ -118,14 +118,15 @@ func (a Arm) Workload() score.Workload {
 		return score.Workload{Trajectories: a.tries(), Patches: 1}
 	}
 	w := score.Workload{Trajectories: s.Trajectories, Patches: 1 + s.Retries, Tokens: s.MaxTokens / s.Trajectories, Context: s.ContextTokens}
-	if s.Paper() {
+	on := s.Switches()
+	if !on.Retry {
 		w.Patches = 1
 	}
 	w.Calls = s.MaxCalls + (w.Patches-1)*s.RetryCalls + w.Patches // research, and a synthesis for each patch
-	if !s.NoFilter {
+	if on.Filter {
 		w.Calls += w.Patches
 	}
-	if !s.NoReview && !s.Paper() {
+	if on.Review {
 		w.Calls++
 	}
 	if s.Cost(model.Usage{Prompt: 1, Completion: 1}) > 0 {
@@ -138,7 +139,7 @@ func (a Arm) Workload() score.Workload {
 
 // Store makes the arm a part of a plan. Every bug gets as many tries as the one with most: a missing try is a failed one.
 func (a Arm) Store(ctx context.Context, blobs *store.Store, bugs []string) (arm eval.Arm, err error) {
-	arm.Name, arm.Kind, arm.Lenient = a.Name, a.Kind, a.Settings.Paper()
+	arm.Name, arm.Kind, arm.Lenient = a.Name, a.Kind, !a.Settings.Switches().ExtraChecks
 	if a.Kind.AsksModel() {
 		arm.Model = a.Settings.Model
 		arm.Settings, err = json.Marshal(a.Settings)

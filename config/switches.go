@@ -1,0 +1,54 @@
+package config
+
+// The values of --profile.
+const (
+	fullProfile  = "full"
+	paperProfile = "paper"
+)
+
+// Switches say which parts of the method are on. Code tests a switch, and never the profile's name.
+type Switches struct {
+	// Dossier adds the frames' source and history to the model's first message.
+	Dossier bool
+	// History lets the model see commits.
+	History bool
+	// ExtraActions offers the model more than the three searches of the published method.
+	ExtraActions bool
+	// Filter has the model choose which results the patch's author sees.
+	Filter bool
+	// SkipSmallFilter saves that call when the results cost less than it would.
+	SkipSmallFilter bool
+	// CommitMessage asks for the commit's subject and body along with the patch.
+	CommitMessage bool
+	// Retry sends a rejected patch back to the model.
+	Retry bool
+	// Review asks a model for its opinion of an accepted patch.
+	Review bool
+	// ExtraChecks runs every check of the validator, beyond applying, building and rerunning the reproducer.
+	ExtraChecks bool
+	// AdaptiveRuns fits the number and length of the reproducer's runs to how reliably the crash comes.
+	AdaptiveRuns bool
+}
+
+// Switches returns what the profile turns on.
+func (c Checking) Switches() Switches {
+	if c.Paper() {
+		return Switches{History: true, Filter: true}
+	}
+	return Switches{
+		Dossier: true, History: true, ExtraActions: true, Filter: true, SkipSmallFilter: true,
+		CommitMessage: true, Retry: true, Review: true, ExtraChecks: true, AdaptiveRuns: true,
+	}
+}
+
+// Switches returns what the profile turns on and no flag turns off.
+func (s Settings) Switches() Switches {
+	on := s.Checking.Switches()
+	on.History = on.History && !s.NoCommitSearch
+	on.Filter = on.Filter && !s.NoFilter
+	on.Review = on.Review && !s.NoReview
+	return on
+}
+
+// Paper reports whether the profile is the published method. Switches tells what follows from that.
+func (c Checking) Paper() bool { return c.Profile == paperProfile }

@@ -11,6 +11,7 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/state"
@@ -30,12 +31,20 @@ type Activities struct {
 	blobs     *store.Store
 	searchers *searchers
 	model     *model.Client
+	trees     *buildtree.Pool
 }
 
 // New returns the activities, and a function that releases them. asked is nil in a process that has no key.
 func New(dir state.Dir, blobs *store.Store, asked *model.Client) (*Activities, func()) {
-	a := &Activities{state: dir, blobs: blobs, searchers: &searchers{}, model: asked}
+	a := &Activities{state: dir, blobs: blobs, searchers: &searchers{}, model: asked, trees: buildtree.NewPool(dir, buildtree.Unlimited)}
 	return a, a.searchers.close
+}
+
+// WithBuildSlots returns activities that use at most so many build trees at once.
+func WithBuildSlots(a *Activities, slots int) *Activities {
+	limited := *a
+	limited.trees = buildtree.NewPool(a.state, slots)
+	return &limited
 }
 
 // Job is all that a run is asked to do. It is stored once, and never changes.

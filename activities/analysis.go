@@ -11,6 +11,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
 	"github.com/code-researcher/code-researcher/memory"
+	"github.com/code-researcher/code-researcher/tools"
 )
 
 const (
@@ -90,9 +91,9 @@ func act(remembered *memory.Memory, said answer) AnalyseResult {
 		result.Malformed = problems[0].Error()
 	}
 	for i, action := range actions {
-		if action.Name == protocol.Done {
+		if effect := tools.FindAction(action.Name).Effect; effect == tools.EndsResearch {
 			result.Done = true
-		} else if action.Name == protocol.CloseDefinition {
+		} else if effect == tools.ClosesDefinition {
 			closeDefinition(remembered, action)
 		} else if number, shown := remembered.Recall(action.String()); shown {
 			remembered.Remark("%s is repeated: its result is shown above, as [%d].", action, number)

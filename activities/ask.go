@@ -159,7 +159,8 @@ func (w *work) exchange(ctx context.Context, kind runs.Kind, request model.Reque
 		return exchange, err
 	}
 	if w.Replay {
-		exchange.Reply, err = w.replay(ctx, kind, request)
+		request.Phase = string(kind)
+		exchange.Reply, err = demo.Recording{Ledger: w.ledger, Trajectory: w.task.Trajectory}.Complete(ctx, request)
 		return exchange, err
 	}
 	client, err := w.client()
@@ -171,16 +172,4 @@ func (w *work) exchange(ctx context.Context, kind runs.Kind, request model.Reque
 	exchange.Reply, err = client.Complete(ctx, request)
 	exchange.Reply.Usage.Cost = w.prices(kind).Cost(exchange.Reply.Usage)
 	return exchange, err
-}
-
-// replay goes by the phase and the number of the call within it, so it does not mind how prompts change.
-func (w *work) replay(ctx context.Context, kind runs.Kind, request model.Request) (model.Reply, error) {
-	earlier, err := w.ledger.Exchanges(ctx)
-	earlier = slices.DeleteFunc(earlier, func(e runs.Exchange) bool { return e.Trajectory != w.task.Trajectory || e.Kind != kind })
-	said, recorded := demo.Reply(kind, len(earlier)+1)
-	reply := model.Reply{Text: said, Usage: model.Usage{Calls: 1, Prompt: model.Size(request.Messages), Completion: model.Tokens(said)}}
-	if !recorded {
-		reply.Defect = "the recording has no more replies"
-	}
-	return reply, err
 }

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/code-researcher/code-researcher/config"
-	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/eval"
 	"github.com/code-researcher/code-researcher/internal/eval/score"
 	"github.com/code-researcher/code-researcher/internal/runs"
@@ -167,7 +166,7 @@ func (a *Activities) DiscardBuilds(ctx context.Context, in TrialInput) (commit s
 		if t.bug.Commit == "" {
 			return "", nil
 		}
-		return t.bug.Commit, buildtree.RemoveCommit(ctx, t.state, t.bug.Commit)
+		return t.bug.Commit, t.trees.RemoveCommit(ctx, t.bug.Commit)
 	})
 }
 

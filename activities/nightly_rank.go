@@ -76,6 +76,9 @@ func (s *shift) screen(ctx context.Context, found *findings, groups *backlog.Gro
 	if err != nil {
 		return err
 	}
+	if s.trees != nil {
+		v.UsePool(s.trees)
+	}
 	return v.Screen(ctx, func(screen func(string, []byte) (*crash.Report, error)) error {
 		run := func(input backlog.Input) (*crash.Report, error) {
 			content, err := s.blobs.Get(ctx, input.Content)

@@ -4,6 +4,9 @@ import (
 	"embed"
 	"strings"
 	"text/template"
+
+	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/tools"
 )
 
 //go:embed prompts/*.md
@@ -31,13 +34,17 @@ func fence(body string) string {
 // instructions is what the system prompts depend on. The project's name is not among it: it may
 // come from a folder that is named after the bug.
 type instructions struct {
-	History, Extras               bool
-	Results, MaxCalls, MaxActions int
+	config.Switches
+	Actions              []string
+	MaxCalls, MaxActions int
 }
 
 func (w *work) system(name string) string {
-	return render(name, instructions{
-		History: !w.Settings.NoCommitSearch, Extras: !w.Settings.Paper(),
-		Results: w.Settings.Results, MaxCalls: w.Settings.MaxCalls, MaxActions: maxActions,
-	})
+	data := instructions{Switches: w.Settings.Switches(), MaxCalls: w.Settings.MaxCalls, MaxActions: maxActions}
+	for _, action := range tools.Actions() {
+		if action.Allowed(data.Switches) {
+			data.Actions = append(data.Actions, action.Prompt(w.Settings))
+		}
+	}
+	return render(name, data)
 }

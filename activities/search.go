@@ -37,11 +37,6 @@ type finding struct {
 	Definition *memory.Definition `json:"definition,omitempty"`
 }
 
-var (
-	historyActions = []string{"search_commits", "blame", "show_commit"}
-	extraActions   = []string{"find_references", "read_lines", "blame", "show_commit"}
-)
-
 // Search carries out one action. A bad action is a result, which tells the model how to do better.
 func (a *Activities) Search(ctx context.Context, in SearchInput) (SearchResult, error) {
 	return attempt(ctx, a, in.Task, func(ctx context.Context, w *work) (result SearchResult, err error) {
@@ -63,7 +58,7 @@ func (a *Activities) Search(ctx context.Context, in SearchInput) (SearchResult, 
 }
 
 func (w *work) search(ctx context.Context, in SearchInput) (tools.Answer, error) {
-	if w.Settings.NoCommitSearch && slices.Contains(historyActions, in.Action.Name) || w.Settings.Paper() && slices.Contains(extraActions, in.Action.Name) {
+	if !tools.FindAction(in.Action.Name).Allowed(w.Settings.Switches()) {
 		return tools.Answer{}, &tools.BadAction{Message: in.Action.Name + " is turned off for this run."}
 	}
 	report, err := store.Load[crash.Report](ctx, w.blobs, in.Report)
@@ -94,7 +89,7 @@ func digest(asked protocol.Action, answered tools.Answer, bad bool) ([]finding, 
 	action := asked.String()
 	step := runs.Step{Kind: runs.Search, Summary: action}
 	for i, d := range answered.Definitions {
-		if slices.ContainsFunc(answered.Definitions[:i], func(outer tools.Definition) bool { return listedIn(outer, d) }) {
+		if slices.ContainsFunc(answered.Definitions[:i], func(outer tools.Definition) bool { return outer.Contains(d) }) {
 			continue
 		}
 		findings = append(findings, finding{action, strings.TrimRight(d.Listing, "\n"), &memory.Definition{File: d.File, Name: d.Name, Start: d.Start}})
@@ -118,11 +113,4 @@ func digest(asked protocol.Action, answered tools.Answer, bad bool) ([]finding, 
 	slices.Sort(step.Files)
 	step.Files, step.Detail = slices.Compact(step.Files), findings[0].Result
 	return findings, step
-}
-
-// listedIn reports whether a listing has all of another definition's lines, as a class's has its constructor's.
-func listedIn(outer, inner tools.Definition) bool {
-	_, lines, _ := strings.Cut(inner.Listing, "\n")
-	lines, _, _ = strings.Cut(lines, "\nThe comment above it:")
-	return outer.File == inner.File && strings.Contains(outer.Listing, "\n"+lines)
 }

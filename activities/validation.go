@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/state"
@@ -15,7 +14,11 @@ import (
 const keyCheckDelay = 15 * time.Second
 
 func (w *work) validator(ctx context.Context) (*validator.Validator, error) {
-	return validator.New(ctx, w.state, w.blobs, w.Case, w.Settings.Checking)
+	v, err := validator.New(ctx, w.state, w.blobs, w.Case, w.Settings.Checking)
+	if err == nil {
+		v.UsePool(w.trees)
+	}
+	return v, err
 }
 
 // Build makes the unpatched build.
@@ -122,7 +125,6 @@ func (w *work) judgeOnce(ctx context.Context, candidate runs.Candidate, baseline
 	// Waiting for a twin, a tree or a slot is not work, and costs the trajectory none of its time.
 	waited := time.Since(w.began)
 	defer func() { w.began = w.began.Add(waited) }()
-	ctx = buildtree.WithClock(ctx, &waited)
 	if earlier, err := w.ledger.Judged(ctx, candidate.Patch); err != nil {
 		return judgement, err
 	} else if earlier != nil {
@@ -136,6 +138,7 @@ func (w *work) judgeOnce(ctx context.Context, candidate runs.Candidate, baseline
 	if err != nil {
 		return judgement, err
 	}
+	defer func() { waited += v.Waited() }()
 	if judgement, err = run(v, ctx, baseline, diff); err != nil || judgement.Verdict == "" {
 		return judgement, err
 	}

@@ -2,6 +2,7 @@ package starter
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,7 +14,6 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/stretchr/testify/require"
 
-	"github.com/code-researcher/code-researcher/internal/demo"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 )
@@ -50,8 +50,8 @@ func newNewcomer(t *testing.T, program string) newcomer {
 		if r.phase == runs.Analysis {
 			nth = len(r.Messages) / 2
 		}
-		reply, _ := demo.Reply(r.phase, nth) // an empty one fails the run
-		return reply
+		reply, _ := os.ReadFile(fmt.Sprintf("../internal/demo/replies/%s-%d.md", r.phase, nth)) // an empty one fails the run
+		return string(reply)
 	})
 	return n
 }

@@ -52,9 +52,11 @@ func (r *request) definition(file int, symbol outline.Symbol, focus int) (Defini
 		fmt.Fprintf(&out, " (in %s)", text.Clip(symbol.Scope, maxLine))
 	}
 	out.WriteByte('\n')
+	d := definitionOf(path, symbol)
 	next := symbol.Start
 	gap := func(to int) {
 		if next <= to {
+			d.Cut = true
 			fmt.Fprintf(&out, "[lines %d-%d left out; see read_lines(%q, %d, %d)]\n", next, to, path, next, min(to, next+maxListingLines-1))
 		}
 	}
@@ -70,7 +72,6 @@ func (r *request) definition(file int, symbol outline.Symbol, focus int) (Defini
 	if err := r.commentAbove(&out, file, symbol.Start); err != nil {
 		return Definition{}, err
 	}
-	d := definitionOf(path, symbol)
 	d.Line, d.Listing = focus, strings.TrimSuffix(out.String(), "\n")
 	return d, nil
 }
@@ -177,5 +178,9 @@ func (r *request) readLines(_ context.Context, args []string) (Answer, error) {
 	case last < to:
 		out.WriteString("[end of file]")
 	}
-	return Answer{Text: fmt.Sprintf("%s, lines %d-%d\n%s", path, from, last, &out), More: shown < len(lines)}, nil
+	return Answer{
+		Text:    fmt.Sprintf("%s, lines %d-%d\n%s", path, from, last, &out),
+		Excerpt: &Excerpt{File: path, From: from, To: last},
+		More:    shown < len(lines),
+	}, nil
 }

@@ -50,7 +50,7 @@ func (v *Validator) buildUnpatched(ctx context.Context, dirs buildtree.Dirs) err
 
 // buildPatched makes the tree hold a build of the patch.
 // The error is a *patch.Refusal or a *buildFailure when the patch is at fault.
-func (v *Validator) buildPatched(ctx context.Context, tree *buildtree.Tree, diff []byte, changes []patch.Change) error {
+func (v *Validator) buildPatched(ctx context.Context, tree *buildtree.Lease, diff []byte, changes []patch.Change) error {
 	if err := tree.Yield(ctx, store.Hash(diff)); err != nil {
 		return err
 	}

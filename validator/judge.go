@@ -71,7 +71,7 @@ type hearing struct {
 	diff     []byte
 	changes  []patch.Change
 	// tree is set once the patch has been built.
-	tree *buildtree.Tree
+	tree *buildtree.Lease
 	// displaced means that the tree may no longer hold the patch's build.
 	displaced bool
 	// read is set once the patch has been checked for forbidden edits.

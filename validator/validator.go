@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/buildtree"
@@ -37,11 +38,14 @@ type Validator struct {
 	// caseDir is where the case's snapshot is laid out on this machine.
 	caseDir string
 	target  target
+	trees   *buildtree.Pool
+	waited  time.Duration
 }
 
 // New prepares to judge patches for a case.
 func New(ctx context.Context, dir state.Dir, blobs *store.Store, pinned config.Pinned, settings config.Checking) (*Validator, error) {
 	v := &Validator{state: dir, blobs: blobs, pinned: pinned, settings: settings, switches: settings.Switches()}
+	v.trees = buildtree.NewPool(dir, buildtree.Unlimited)
 	var err error
 	if v.repo, err = pinned.Repository(ctx, dir); err != nil {
 		return nil, err
@@ -54,6 +58,12 @@ func New(ctx context.Context, dir state.Dir, blobs *store.Store, pinned config.P
 	}
 	return v, nil
 }
+
+// UsePool makes the validator take its trees from a pool that it shares with others.
+func (v *Validator) UsePool(trees *buildtree.Pool) { v.trees = trees }
+
+// Waited returns the time that the validator has so far spent waiting for its tree.
+func (v *Validator) Waited() time.Duration { return v.waited }
 
 func (v *Validator) layOutCase(ctx context.Context) error {
 	key, err := store.Key(v.pinned.Files)
@@ -83,7 +93,7 @@ func (v *Validator) layOutCase(ctx context.Context) error {
 }
 
 // acquire returns the case's tree, with the unpatched build made. The caller closes it.
-func (v *Validator) acquire(ctx context.Context) (*buildtree.Tree, error) {
+func (v *Validator) acquire(ctx context.Context) (*buildtree.Lease, error) {
 	recipe, err := v.target.key(ctx)
 	if err != nil {
 		return nil, err
@@ -92,10 +102,11 @@ func (v *Validator) acquire(ctx context.Context) (*buildtree.Tree, error) {
 	if v.settings.NoSandbox {
 		name += "-unconfined" // its files name other paths
 	}
-	tree, err := buildtree.Acquire(ctx, v.state.Join(state.Trees, name))
+	tree, err := v.trees.Acquire(ctx, name)
 	if err != nil {
 		return nil, err
 	}
+	v.waited += tree.Waited
 	if err := tree.Warm(func() error { return v.buildUnpatched(ctx, tree.Work()) }); err != nil {
 		return nil, errors.Join(err, tree.Close())
 	}

@@ -13,7 +13,6 @@ import (
 	sdkworker "go.temporal.io/sdk/worker"
 
 	"github.com/code-researcher/code-researcher/activities"
-	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/queue"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/workflows"
@@ -62,6 +61,7 @@ func (c *Connection) Work(queues Queues, with *activities.Activities) (stop func
 
 // WorkWithin polls the queues for which there is capacity, until stop is called.
 func (c *Connection) WorkWithin(capacity Capacity, queues Queues, with *activities.Activities) (stop func(), err error) {
+	with = activities.WithBuildSlots(with, max(1, capacity.Builds))
 	workers := c.workers(capacity, queues)
 	stop = func() {
 		var stopping sync.WaitGroup
@@ -84,8 +84,7 @@ func (c *Connection) workers(capacity Capacity, queues Queues) (workers []sdkwor
 	site := c.Site(queues)
 	options := sdkworker.Options{
 		WorkerStopTimeout: stopGrace, DeadlockDetectionTimeout: time.Minute,
-		Identity:                  fmt.Sprint(os.Getpid(), "@", c.host),
-		BackgroundActivityContext: buildtree.WithSlots(context.Background(), max(1, capacity.Builds)),
+		Identity: fmt.Sprint(os.Getpid(), "@", c.host),
 	}
 	poll := func(name string, admitted int, perMinute float64) sdkworker.Worker {
 		options.MaxConcurrentActivityExecutionSize, options.TaskQueueActivitiesPerSecond = admitted, perMinute/60

@@ -6,30 +6,22 @@
 package buildtree
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 
-	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
-// Tree is a build tree that the caller has to itself.
+// Tree is a build tree. A Lease gives sole use of one.
 type Tree struct {
 	dir   string
-	lock  *flock.Flock
 	stamp stamp
-	// leave gives up the tree's slot.
-	leave func()
 }
 
 // stamp is written before the tree is touched and after it is whole again, so a kill never leaves it too hopeful.
@@ -52,31 +44,6 @@ func (d Dirs) Out() string { return filepath.Join(string(d), "out") }
 
 // Log is the file with the output of the build.
 func (d Dirs) Log() string { return filepath.Join(string(d), "build.log") }
-
-// Acquire waits for the tree in dir. dir must be named after all that the unpatched build depends on.
-func Acquire(ctx context.Context, dir string) (*Tree, error) {
-	defer clockWait(ctx, time.Now())
-	lock, err := state.Lock(ctx, dir)
-	if err != nil {
-		return nil, err
-	}
-	leave, err := takeSlot(ctx)
-	if err != nil {
-		return nil, errors.Join(err, lock.Close())
-	}
-	_ = os.Chtimes(dir, time.Time{}, time.Now()) // for `gc`; a new tree has no folder yet
-	tree := &Tree{dir: dir, lock: lock, leave: leave}
-	if content, err := os.ReadFile(tree.stampFile()); err != nil || json.Unmarshal(content, &tree.stamp) != nil {
-		tree.stamp = stamp{}
-	}
-	return tree, nil
-}
-
-// Close lets the next user have the tree.
-func (t *Tree) Close() error {
-	t.leave()
-	return t.lock.Close()
-}
 
 // Work is where commands run.
 func (t *Tree) Work() Dirs { return Dirs(filepath.Join(t.dir, "work")) }
@@ -122,32 +89,22 @@ func (t *Tree) EnsureBuilt(patch store.Ref, build func() error) error {
 	return t.mark(stamp{Saved: true, Built: true, Patch: patch})
 }
 
-// Yield lets go of the tree for a moment while it holds a fresh build of another patch. Building and
-// reproducing are two calls, and a build that came between them would make both patches cost two.
-func (t *Tree) Yield(ctx context.Context, patch store.Ref) error {
-	const grace, pause = 3 * time.Second, 200 * time.Millisecond
-	for {
-		info, err := os.Stat(t.stampFile())
-		if err != nil || !t.stamp.Built || t.stamp.Patch == "" || t.stamp.Patch == patch || time.Since(info.ModTime()).Abs() > grace {
-			return err
-		}
-		if err := t.Close(); err != nil {
-			return err
-		}
-		time.Sleep(pause)
-		again, err := Acquire(ctx, t.dir)
-		if err != nil {
-			return err
-		}
-		*t = *again
-	}
-}
-
 // Restore makes a warm tree hold the unpatched build.
 func (t *Tree) Restore() error { return t.EnsureBuilt("", func() error { return nil }) }
 
 // MarkDirty must be called before anything runs that may write to the work folder.
 func (t *Tree) MarkDirty() error { return t.mark(stamp{Saved: t.stamp.Saved}) }
+
+// open reads a tree's stamp. Without a readable one, the tree counts as never built.
+func open(dir string) Tree {
+	_ = os.Chtimes(dir, time.Time{}, time.Now()) // This is for `gc`, and a new tree has no folder yet.
+	tree := Tree{dir: dir}
+	content, err := os.ReadFile(tree.stampFile())
+	if err != nil || json.Unmarshal(content, &tree.stamp) != nil {
+		return Tree{dir: dir}
+	}
+	return tree
+}
 
 func (t *Tree) stampFile() string { return filepath.Join(t.dir, "stamp.json") }
 
@@ -160,28 +117,6 @@ func (t *Tree) mark(next stamp) error {
 		t.stamp = next
 	}
 	return err
-}
-
-// RemoveCommit deletes a commit's trees from a state folder, waiting for each to be free.
-func RemoveCommit(ctx context.Context, dir state.Dir, commit string) error {
-	entries, _ := os.ReadDir(dir.Join(state.Trees)) // there may be none yet
-	for _, entry := range entries {
-		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), fmt.Sprintf("%.12s-", commit)) {
-			continue
-		}
-		tree, err := Acquire(ctx, dir.Join(state.Trees, entry.Name()))
-		if err != nil {
-			return err
-		}
-		// The stamp goes first, so that a kill cannot leave half a tree that passes for whole.
-		if err = os.RemoveAll(tree.stampFile()); err == nil {
-			err = RemoveAll(tree.dir)
-		}
-		if err := errors.Join(err, tree.Close()); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // RemoveAll also removes folders that a build has made read-only.

@@ -41,7 +41,7 @@ func describe(t *testing.T, dir string) map[string]string {
 	return found
 }
 
-func script(tree *Tree, commands string) func() error {
+func script(tree *Lease, commands string) func() error {
 	return func() error {
 		command := exec.Command("sh", "-ec", commands)
 		command.Dir = tree.Work().Src()
@@ -49,15 +49,15 @@ func script(tree *Tree, commands string) func() error {
 	}
 }
 
-func acquire(t *testing.T, dir string) *Tree {
+func acquire(t *testing.T, dir string) *Lease {
 	t.Helper()
-	tree, err := Acquire(t.Context(), dir)
+	tree, err := NewPool(state.Dir(dir), 1).Acquire(t.Context(), "tree")
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, tree.Close()) })
 	return tree
 }
 
-func warm(t *testing.T) *Tree {
+func warm(t *testing.T) *Lease {
 	t.Helper()
 	tree := acquire(t, filepath.Join(t.TempDir(), "tree"))
 	require.NoError(t, tree.Warm(script(tree, "mkdir -p sub/deep; echo one >a; echo two >b; echo three >sub/deep/c; ln -s a link; echo o >../out/o; touch -d 2020-01-01 a b; sleep 0.05")))
@@ -100,7 +100,7 @@ func TestTheStampOutlivesItsUser(t *testing.T) {
 	count := func() error { builds++; return script(tree, "true")() }
 	reopen := func() {
 		require.NoError(t, tree.Close())
-		tree = acquire(t, tree.dir)
+		tree = acquire(t, string(tree.pool.dir))
 		require.NoError(t, tree.Warm(count))
 	}
 	require.NoError(t, tree.EnsureBuilt("first", count))
@@ -129,7 +129,7 @@ func TestAFailedFirstBuildStartsAgainFromNothing(t *testing.T) {
 func TestOneUserAtATime(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
-	_, err := Acquire(ctx, warm(t).dir)
+	_, err := NewPool(warm(t).pool.dir, 1).Acquire(ctx, "tree")
 	require.ErrorIs(t, err, context.DeadlineExceeded)
 }
 

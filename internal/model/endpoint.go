@@ -6,8 +6,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
-
-	"github.com/sashabaranov/go-openai"
+	"sync"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
 )
@@ -20,7 +19,8 @@ const (
 	// NoKey stands in place of a variable's name for a server that gets no key.
 	NoKey = "none"
 
-	usualKey = "OPENAI_API_KEY"
+	usualKey     = "OPENAI_API_KEY"
+	usualAddress = "https://api.openai.com/v1"
 	// theAddress is what a message calls the address.
 	theAddress = AddressVariable + " or the profile's base_url"
 )
@@ -31,6 +31,13 @@ var variableName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
 // Endpoint says where a model is, and which variable holds its key. An empty address is OpenAI's.
 type Endpoint struct {
 	Address, KeyVariable string
+}
+
+// Client is the model at a process's own endpoint. It also keeps the clients of the profiles that runs have named.
+type Client struct {
+	Model
+	// others holds a *Client for each name that Named was given.
+	others sync.Map
 }
 
 // Configured reports whether the environment names a model's endpoint or key.
@@ -47,16 +54,14 @@ func FromEnv() (*Client, error) {
 	return New(Endpoint{Address: os.Getenv(AddressVariable), KeyVariable: os.Getenv(KeyNameVariable)})
 }
 
-// New makes a client. With no key variable, the key is OPENAI_API_KEY if that is set.
+// New makes a client, and is where an endpoint gets its provider.
+// With no key variable, the key is OPENAI_API_KEY if that is set.
 func New(at Endpoint) (*Client, error) {
 	variable, key, err := at.key()
 	if err != nil {
 		return nil, err
 	}
-	// The library's Azure and Anthropic settings are not used: both providers take these at their OpenAI-style address.
-	settings := openai.DefaultConfig(key)
-	settings.BaseURL, settings.HTTPClient = cmp.Or(BaseURL(at.Address), settings.BaseURL), transport{}
-	address, err := url.Parse(settings.BaseURL)
+	address, err := url.Parse(cmp.Or(BaseURL(at.Address), usualAddress))
 	switch {
 	case err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https":
 		return nil, fault.Setup("%s is not a URL; write it as http://localhost:11434/v1", theAddress)
@@ -64,7 +69,7 @@ func New(at Endpoint) (*Client, error) {
 		return nil, fault.Setup("Azure is reached at its v1 address; set %s to https://%s/openai/v1, and give the deployment as --model",
 			theAddress, address.Host)
 	}
-	return &Client{api: openai.NewClientWithConfig(settings), key: key, keyVariable: variable, host: address.Host}, nil
+	return &Client{Model: newChatModel(address, variable, key)}, nil
 }
 
 // BaseURL returns an address without what people copy along with it.

@@ -71,7 +71,7 @@ func describe(err error) (status int, message string) {
 }
 
 // classify sorts a failure by who must act. It wraps nothing, because a server may echo the key.
-func (c *Client) classify(err error, header http.Header) error {
+func (c *chatModel) classify(err error, header http.Header) error {
 	if errors.Is(err, context.Canceled) {
 		return context.Canceled
 	}

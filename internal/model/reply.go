@@ -21,7 +21,7 @@ const (
 	implausibleBytesPerToken = 8
 )
 
-func (c *Client) read(request Request, response openai.ChatCompletionResponse) Reply {
+func (c *chatModel) read(request Request, response openai.ChatCompletionResponse) Reply {
 	choice := response.Choices[0]
 	said := choice.Message.Content
 	for _, part := range choice.Message.MultiContent {

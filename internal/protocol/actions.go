@@ -11,11 +11,8 @@ import (
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
-// The actions that need no search.
-const (
-	Done            = "done"
-	CloseDefinition = "close_definition"
-)
+// Done is the action that ends the research. A reply that holds a patch implies it.
+const Done = "done"
 
 // maxAction keeps a runaway line out of workflow history.
 const maxAction = 1000

@@ -20,8 +20,8 @@ const itemSize = 256 << 10
 func layOut(t *testing.T, dir state.Dir, names ...string) {
 	for i, name := range names {
 		require.NoError(t, os.MkdirAll(dir.Join(state.Folder(name)), 0o755))
-		require.NoError(t, os.WriteFile(dir.Join(name, "file"), []byte(strings.Repeat("x", itemSize)), 0o444))
-		require.NoError(t, os.Chtimes(dir.Join(name), time.Time{}, time.Now().Add(time.Duration(i-100)*time.Hour)))
+		require.NoError(t, os.WriteFile(dir.Join(state.Folder(name), "file"), []byte(strings.Repeat("x", itemSize)), 0o444))
+		require.NoError(t, os.Chtimes(dir.Join(state.Folder(name)), time.Time{}, time.Now().Add(time.Duration(i-100)*time.Hour)))
 	}
 }
 
@@ -43,7 +43,7 @@ func removed(t *testing.T, dir state.Dir, options Options, needs ...Need) (names
 func TestLeftoversGoFirstAndThenTheLeastRecentlyUsed(t *testing.T) {
 	dir := state.Dir(filepath.Join(t.TempDir(), "odd [name]"))
 	layOut(t, dir, "store/runs/r", "results/r", "temporal/database", "trees/used-again", "mirrors/m", "indexes/v2/i", "downloads/d", "mirrors/n.draft")
-	tree, err := buildtree.Acquire(t.Context(), dir.Join(state.Trees, "used-again"))
+	tree, err := buildtree.NewPool(dir, 1).Acquire(t.Context(), "used-again")
 	require.NoError(t, err)
 	require.NoError(t, tree.Close())
 
@@ -53,7 +53,7 @@ func TestLeftoversGoFirstAndThenTheLeastRecentlyUsed(t *testing.T) {
 	require.Equal(t, want, removed(t, dir, Options{MaxBytes: 5.75 * itemSize}))
 	require.Equal(t, []string{"downloads/d", "trees/used-again"}, removed(t, dir, Options{}))
 	for _, name := range []string{"store/runs/r", "results/r", "temporal/database"} {
-		require.FileExists(t, dir.Join(name, "file"))
+		require.FileExists(t, dir.Join(state.Folder(name), "file"))
 	}
 }
 
@@ -71,9 +71,9 @@ func TestWhatIsInUseStaysThoughNoRunNeedsIt(t *testing.T) {
 	dir := state.Dir(t.TempDir())
 	index := "indexes/v2/" + state.IndexName(dir.Join(state.Mirrors, "m"))
 	layOut(t, dir, "trees/t", "ccache", "mirrors/m", index, "cases/c")
-	tree, err := buildtree.Acquire(t.Context(), dir.Join(state.Trees, "t"))
+	tree, err := buildtree.NewPool(dir, 1).Acquire(t.Context(), "t")
 	require.NoError(t, err)
-	closeIndex, err := state.Use(dir.Join(index))
+	closeIndex, err := state.Use(dir.Join(state.Folder(index)))
 	require.NoError(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()

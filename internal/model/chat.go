@@ -1,62 +1,38 @@
-// Package model calls an OpenAI-compatible chat endpoint.
 package model
 
 import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
 	"sync"
 
-	"github.com/sashabaranov/go-openai"
+	openai "github.com/sashabaranov/go-openai"
 )
 
-// The roles of a message.
-const (
-	System    = openai.ChatMessageRoleSystem
-	User      = openai.ChatMessageRoleUser
-	Assistant = openai.ChatMessageRoleAssistant
-)
-
-// Message is one turn of a conversation.
-type Message struct {
-	Role    string `json:"role"`
-	Content string `json:"content"`
-}
-
-// Request asks for one reply.
-type Request struct {
-	Model       string    `json:"model"`
-	Temperature float32   `json:"temperature"`
-	Messages    []Message `json:"messages"`
-	// MaxOutput bounds the reply, with its reasoning. Zero leaves that to the server.
-	MaxOutput       int    `json:"max_tokens,omitempty"`
-	ReasoningEffort string `json:"reasoning_effort,omitempty"`
-}
-
-// Reply is what the model said.
-type Reply struct {
-	Text  string `json:"text"`
-	Usage Usage  `json:"usage"`
-	// Defect says why the reply must not be acted on: it was cut short, refused or empty.
-	Defect   string   `json:"defect,omitempty"`
-	Warnings []string `json:"warnings,omitempty"`
-}
-
-// Client is safe for concurrent use. It never retries a failure that waiting might cure.
-type Client struct {
+// chatModel is the provider for OpenAI's chat completions, which most other servers speak too.
+type chatModel struct {
 	api                    *openai.Client
 	key, keyVariable, host string
-	// dialects holds a dialect for each model's name, and others a *Client for each name that Named was given.
-	dialects, others sync.Map
+	// dialects holds a dialect for each model's name.
+	dialects sync.Map
+}
+
+func newChatModel(address *url.URL, keyVariable, key string) *chatModel {
+	// Azure and Anthropic take the plain settings at their OpenAI-style addresses, so the library's own are not used.
+	settings := openai.DefaultConfig(key)
+	settings.BaseURL = address.String()
+	settings.HTTPClient = transport{}
+	return &chatModel{api: openai.NewClientWithConfig(settings), key: key, keyVariable: keyVariable, host: address.Host}
 }
 
 // A good key may still not list models: OpenAI's can lack the scope, and Anthropic's list wants another header than its chat does.
 var cannotList = regexp.MustCompile(`(?i)scope|bearer token|x-api-key`)
 
 // CheckKey returns an error only if the endpoint says outright that the key is wrong. It costs nothing.
-func (c *Client) CheckKey(ctx context.Context) error {
+func (c *chatModel) CheckKey(ctx context.Context) error {
 	list, err := c.api.ListModels(ctx)
 	if status, message := describe(err); status == http.StatusUnauthorized && !cannotList.MatchString(message) {
 		return c.classify(err, list.Header())
@@ -65,7 +41,7 @@ func (c *Client) CheckKey(ctx context.Context) error {
 }
 
 // Complete makes one model call. A request that is refused for its form is reworded and sent again.
-func (c *Client) Complete(ctx context.Context, request Request) (Reply, error) {
+func (c *chatModel) Complete(ctx context.Context, request Request) (Reply, error) {
 	known, _ := c.dialects.Load(request.Model)
 	spoken, _ := known.(dialect)
 	response, last, err := c.send(ctx, request, spoken)
@@ -88,7 +64,7 @@ func (c *Client) Complete(ctx context.Context, request Request) (Reply, error) {
 }
 
 // send returns the last answer, and the dialect that it was asked in. Each round gives something up, so they are few.
-func (c *Client) send(ctx context.Context, request Request, spoken dialect) (openai.ChatCompletionResponse, dialect, error) {
+func (c *chatModel) send(ctx context.Context, request Request, spoken dialect) (openai.ChatCompletionResponse, dialect, error) {
 	for {
 		response, err := c.api.CreateChatCompletion(ctx, spoken.word(request))
 		if learnt := spoken.learn(request, err); learnt != spoken {
@@ -103,7 +79,7 @@ func (c *Client) send(ctx context.Context, request Request, spoken dialect) (ope
 }
 
 // hideKey removes the key from what a server said. A short one is a stand-in, such as "none", and may be a common word.
-func (c *Client) hideKey(said string) string {
+func (c *chatModel) hideKey(said string) string {
 	const shortestKey = 8
 	if len(c.key) < shortestKey {
 		return said

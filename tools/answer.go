@@ -5,15 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
-// Action is one request of the model's. Numbers arrive as strings.
+// Action is one request of the model's. Numbers arrive as strings. Actions lists those that there are.
 type Action struct {
 	Name string
 	Args []string
@@ -35,6 +33,7 @@ type Answer struct {
 	Definitions []Definition
 	Matches     []Match  // the lines that Text shows
 	Commits     []Commit // the commits that Text shows
+	Excerpt     *Excerpt // the lines that Text lists, if they were asked for by number
 	More        bool     // whether results were left out
 }
 
@@ -44,6 +43,18 @@ type Definition struct {
 	Line             int    // where the name that was asked for stands
 	Start, End       int    // counted from 1; End is included, and so is a return type above the name
 	Listing          string // a heading, then numbered lines, with the report's lines marked
+	Cut              bool   // whether the listing leaves lines out
+}
+
+// Contains reports whether a listing shows all of another definition, as a class's shows its constructor.
+func (d Definition) Contains(inner Definition) bool {
+	return d.File == inner.File && !d.Cut && d.Start <= inner.Start && inner.End <= d.End
+}
+
+// Excerpt is a run of a file's lines, with both ends included.
+type Excerpt struct {
+	File     string // as the repository spells it
+	From, To int
 }
 
 // Match is a line that a search found.
@@ -79,42 +90,24 @@ type request struct {
 	near  *nearness
 }
 
-var actions = map[string]struct {
-	usage       string
-	least, most int
-	run         func(*request, context.Context, []string) (Answer, error)
-}{
-	"search_definition": {"search_definition([file,] symbol)", 1, 2, (*request).searchDefinition},
-	"search_code":       {"search_code(regex[, path prefix])", 1, 2, (*request).searchCode},
-	"search_commits":    {"search_commits(regex[, path prefix])", 1, 2, (*request).searchCommits},
-	"find_references":   {"find_references(symbol[, path prefix])", 1, 2, (*request).findReferences},
-	"read_lines":        {"read_lines(file, from, to)", 3, 3, (*request).readLines},
-	"blame":             {"blame(file, symbol)", 2, 2, (*request).blame},
-	"show_commit":       {"show_commit(id[, path prefix])", 1, 2, (*request).showCommit},
-}
-
 // actionLimit ends a pattern whose DFA explodes, or a blame through a vast history.
 const actionLimit = 2 * time.Minute
 
 // Do carries out an action. The error is a *BadAction if the action itself is at fault.
 func (s *Searcher) Do(ctx context.Context, action Action, scope Scope) (Answer, error) {
-	known, ok := actions[action.Name]
-	if !ok {
-		return Answer{}, badAction("there is no action %q; the searches are %s",
-			text.Clip(action.Name, 80), strings.Join(slices.Sorted(maps.Keys(actions)), ", "))
-	}
-	if n := len(action.Args); n < known.least || n > known.most {
-		return Answer{}, badAction("%s was given %s; write %s", action.Name, text.Count(n, "argument"), known.usage)
+	spec, err := checkSearch(action)
+	if err != nil {
+		return Answer{}, err
 	}
 	scope.Results = cmp.Or(max(0, scope.Results), 5)
 	scope.ContextLines = min(max(0, cmp.Or(scope.ContextLines, 2)), maxListingLines)
 	scope.CommitLines = cmp.Or(max(0, scope.CommitLines), 100)
 
 	var answer Answer
-	err := s.withTree(ctx, func(t *tree) (err error) {
+	err = s.withTree(ctx, func(t *tree) (err error) {
 		limited, cancel := context.WithTimeout(ctx, actionLimit)
 		defer cancel()
-		answer, err = known.run(&request{s, t, scope, newNearness(scope)}, limited, action.Args)
+		answer, err = spec.search(&request{s, t, scope, newNearness(scope)}, limited, action.Args)
 		if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 			return badAction("%s was stopped after %v; ask for something narrower", action.Name, actionLimit)
 		}

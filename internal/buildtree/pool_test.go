@@ -3,7 +3,6 @@ package buildtree
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -14,14 +13,16 @@ import (
 
 func TestSlotsBoundTreesAndAreNotHeldByThoseWhoWait(t *testing.T) {
 	const moment = 100 * time.Millisecond
-	ctx, root := WithSlots(t.Context(), 2), t.TempDir()
-	acquire := func(ctx context.Context, name string) (*Tree, error) { return Acquire(ctx, filepath.Join(root, name)) }
+	ctx := t.Context()
+	acquire := NewPool(state.Dir(t.TempDir()), 2).Acquire
 	first, err := acquire(ctx, "a")
 	require.NoError(t, err)
+	var waited time.Duration
 	behind := make(chan error)
 	go func() {
 		tree, err := acquire(ctx, "a")
 		if err == nil {
+			waited = tree.Waited
 			err = tree.Close()
 		}
 		behind <- err
@@ -31,15 +32,14 @@ func TestSlotsBoundTreesAndAreNotHeldByThoseWhoWait(t *testing.T) {
 	require.NoError(t, err)
 	defer second.Close()
 
-	var waited time.Duration
-	brief, cancel := context.WithTimeout(WithClock(ctx, &waited), moment)
+	brief, cancel := context.WithTimeout(ctx, moment)
 	defer cancel()
 	_, err = acquire(brief, "c")
 	require.ErrorIs(t, err, context.DeadlineExceeded)
-	require.Positive(t, waited)
 
 	require.NoError(t, first.Close())
 	require.NoError(t, <-behind)
+	require.Positive(t, waited)
 	third, err := acquire(ctx, "c")
 	require.NoError(t, err)
 	require.NoError(t, third.Close())
@@ -50,7 +50,7 @@ func TestRemoveCommitLeavesOtherCommits(t *testing.T) {
 	for _, name := range []string{"0123456789ab-recipe", "ba9876543210-recipe"} {
 		require.NoError(t, os.MkdirAll(dir.Join(state.Trees, name, "work"), 0o755))
 	}
-	require.NoError(t, RemoveCommit(t.Context(), dir, "0123456789abcdef"))
+	require.NoError(t, NewPool(dir, 1).RemoveCommit(t.Context(), "0123456789abcdef"))
 	require.NoDirExists(t, dir.Join(state.Trees, "0123456789ab-recipe"))
 	require.DirExists(t, dir.Join(state.Trees, "ba9876543210-recipe"))
 }

@@ -1,0 +1,48 @@
+// Package model asks language models. Model is what the rest of the program sees of one, and New chooses
+// the provider that implements it.
+package model
+
+import "context"
+
+// Model answers requests. It must be safe for concurrent use, and leaves waiting and retrying to its caller.
+type Model interface {
+	// Complete makes one call. It fails with ErrTooLong if the prompt does not fit, with a *BusyError if the
+	// provider asks us to wait, and with a fault.Setup error if only the user can cure the failure.
+	Complete(ctx context.Context, request Request) (Reply, error)
+	// CheckKey costs nothing, and fails only if the provider says outright that the key is wrong.
+	CheckKey(ctx context.Context) error
+}
+
+// The roles of a message.
+const (
+	System    = "system"
+	User      = "user"
+	Assistant = "assistant"
+)
+
+// Message is one turn of a conversation.
+type Message struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+}
+
+// Request asks for one reply.
+type Request struct {
+	Model       string    `json:"model"`
+	Temperature float32   `json:"temperature"`
+	Messages    []Message `json:"messages"`
+	// MaxOutput bounds the reply, with its reasoning. Zero leaves that to the server.
+	MaxOutput       int    `json:"max_tokens,omitempty"`
+	ReasoningEffort string `json:"reasoning_effort,omitempty"`
+	// Phase says what the call is for, such as "analysis". It is neither sent nor stored.
+	Phase string `json:"-"`
+}
+
+// Reply is what the model said.
+type Reply struct {
+	Text  string `json:"text"`
+	Usage Usage  `json:"usage"`
+	// Defect says why the reply must not be acted on: it was cut short, refused or empty.
+	Defect   string   `json:"defect,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+}

@@ -40,11 +40,11 @@ type NightPlan struct {
 }
 
 // Appetite says what one of the plan's runs may take.
-func (p NightPlan) Appetite() backlog.Appetite {
+func (p NightPlan) Appetite() backlog.RunLimit {
 	s := p.Settings
 	// A provider's count of a prompt may be well above our own.
 	call := model.Usage{Prompt: s.ContextTokens * 3 / 2, Completion: cmp.Or(s.MaxOutputTokens, replyAllowance)}
-	return backlog.Appetite{
+	return backlog.RunLimit{
 		Budget: backlog.Amount{Tokens: s.MaxTokens, Cost: s.MaxCost},
 		Round:  backlog.Amount{Tokens: call.Tokens(), Cost: s.Cost(call)}.Times(s.Trajectories),
 	}

@@ -41,7 +41,7 @@ func (s *shift) close(ctx context.Context, in CloseInput) (backlog.Digest, error
 		Night: in.ID, Name: s.Name, Started: in.Started, Ended: time.Now(), Ending: in.Ending, Problems: in.Problems,
 		Limits: s.Limits, Page: filepath.Join(s.folder(), "digest.html"),
 	}
-	stock, err := store.ReadOrZero[backlog.Stock](ctx, s.blobs, s.book.Key("stock"))
+	stock, err := store.ReadOrZero[backlog.Summary](ctx, s.blobs, s.book.Key("stock"))
 	if err != nil {
 		return digest, err
 	}

@@ -158,7 +158,7 @@ func (s *shift) queue(ctx context.Context, due []backlog.Standing) error {
 	return err
 }
 
-func (s *shift) rank(ctx context.Context, found findings) (backlog.Stock, error) {
+func (s *shift) rank(ctx context.Context, found findings) (backlog.Summary, error) {
 	stock := found.Stock
 	groups, err := s.backlog.Groups(ctx)
 	entries, lost := s.backlog.Entries(ctx)

@@ -45,7 +45,7 @@ func TestIndexThenSearch(t *testing.T) {
 	require.JSONEq(t, `{"commit": "`+first+`", "files": 1}`, printed)
 	require.Equal(t, "Indexing code: 1 file\nIndexing definitions: 1 file\nIndexing history: 1 commit\n", progress)
 
-	found := func(args ...string) (result inquiry.Searched) {
+	found := func(args ...string) (result inquiry.SearchResult) {
 		printed, _, err := runSearching(t, append([]string{"search", "--repo", repo.Dir, "--json"}, args...)...)
 		require.NoError(t, err)
 		require.NoError(t, json.Unmarshal([]byte(printed), &result))

@@ -41,15 +41,15 @@ func triageCommand(a *app) *cobra.Command {
 	return command
 }
 
-func (a *app) triage(ctx context.Context, where tools.Options, path string) (inquiry.Triaged, error) {
+func (a *app) triage(ctx context.Context, where tools.Options, path string) (inquiry.TriageResult, error) {
 	log, err := input.Log.Open(ctx, path)
 	if err != nil {
-		return inquiry.Triaged{}, err
+		return inquiry.TriageResult{}, err
 	}
 	defer log.Close()
 	if where.Repo != "" {
 		if err := a.openState(); err != nil {
-			return inquiry.Triaged{}, err
+			return inquiry.TriageResult{}, err
 		}
 		progress := &indexProgress{app: a}
 		defer progress.end()
@@ -58,7 +58,7 @@ func (a *app) triage(ctx context.Context, where tools.Options, path string) (inq
 	return inquiry.Triage(ctx, where, input.Name(path), log)
 }
 
-func (a *app) printTriage(report inquiry.Triaged) error {
+func (a *app) printTriage(report inquiry.TriageResult) error {
 	if report.Incomplete {
 		a.warn("the log ends before the report's stack")
 	}

@@ -43,7 +43,7 @@ func TestTriageShowsTheRepositorysSource(t *testing.T) {
 
 	printed, err = runTriage(t, triageSample, "--repo", repo.Dir, "--json")
 	require.NoError(t, err)
-	var result inquiry.Triaged
+	var result inquiry.TriageResult
 	require.NoError(t, json.Unmarshal([]byte(printed), &result))
 	require.Equal(t, "ASan: heap-use-after-free Read in use_after_free", result.Title)
 	require.Equal(t, "src/bugs.c", result.Frames[0].File)

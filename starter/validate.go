@@ -12,7 +12,7 @@ import (
 )
 
 // validation is the result of `validate`.
-type validation = inquiry.Validated
+type validation = inquiry.Result
 
 func validateCommand(a *app) *cobra.Command {
 	var keys config.Case

@@ -14,7 +14,7 @@ type NightInput struct {
 	activities.Night
 	Site     Site             `json:"site"`
 	Limits   backlog.Limits   `json:"limits"`
-	Appetite backlog.Appetite `json:"appetite"`
+	Appetite backlog.RunLimit `json:"appetite"`
 	// Progress and Problems are set when a long night goes on in a fresh history.
 	Progress *nightProgress    `json:"progress,omitempty"`
 	Problems []backlog.Problem `json:"problems,omitempty"`

@@ -27,7 +27,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/backlog"
 )
 
-var testAppetite = backlog.Appetite{Budget: backlog.Amount{Tokens: 1000}, Round: backlog.Amount{Tokens: 100, Cost: 1}}
+var testAppetite = backlog.RunLimit{Budget: backlog.Amount{Tokens: 1000}, Round: backlog.Amount{Tokens: 100, Cost: 1}}
 
 // testNight stands in for the activities and the runs, so that the night's own decisions are tested on a clock that skips.
 type testNight struct {

@@ -81,8 +81,8 @@ type Problem struct {
 	Setup bool `json:"setup,omitempty"`
 }
 
-// Stock is the backlog as a night finds it.
-type Stock struct {
+// Summary is the backlog as a night finds it.
+type Summary struct {
 	// Crashes are ranked, with those that are due first.
 	Crashes []Standing `json:"crashes"`
 	Due     int        `json:"due"`
@@ -117,7 +117,7 @@ type Digest struct {
 }
 
 // Fill sorts a night's stock and work into the digest, and sums it up.
-func (d *Digest) Fill(stock Stock, work []Repair) {
+func (d *Digest) Fill(stock Summary, work []Repair) {
 	d.Version, d.Warnings = Version, stock.Warnings
 	d.Problems, d.Unused = append(append([]Problem{}, stock.Problems...), d.Problems...), append([]Problem{}, stock.Unused...)
 	d.Repairs, d.NotStarted, d.Waiting, d.Resting = []Repair{}, []Repair{}, []Standing{}, []Standing{}
@@ -191,3 +191,6 @@ func (d Digest) Failure() *Problem {
 	}
 	return first
 }
+
+// Stock is the name under which the released API embeds a Summary.
+type Stock = Summary

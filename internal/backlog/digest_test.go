@@ -15,17 +15,17 @@ import (
 
 func TestANightFailsOnlyIfItDidNoWork(t *testing.T) {
 	broken, patched := Repair{Outcome: runs.OutcomeBadSetup, Summary: "bad key", Run: "a"}, Repair{Outcome: runs.OutcomeAccepted, Run: "b"}
-	digest := func(stock Stock, work ...Repair) Digest {
+	digest := func(stock Summary, work ...Repair) Digest {
 		d := Digest{Ending: Done}
 		d.Fill(stock, work)
 		return d
 	}
-	require.Nil(t, digest(Stock{}).Failure())
-	require.Equal(t, "No crash was due.", digest(Stock{}).Summary)
-	require.Nil(t, digest(Stock{}, broken, patched).Failure())
-	require.Equal(t, "Patched 1 of 2 crashes. 1 problem to look at.", digest(Stock{}, broken, patched).Summary)
-	require.Equal(t, &Problem{Detail: "bad key", Setup: true}, digest(Stock{}, broken).Failure())
-	require.Equal(t, "No run was started. 1 problem to look at.", digest(Stock{Problems: []Problem{{About: "syzbot"}}}).Summary)
+	require.Nil(t, digest(Summary{}).Failure())
+	require.Equal(t, "No crash was due.", digest(Summary{}).Summary)
+	require.Nil(t, digest(Summary{}, broken, patched).Failure())
+	require.Equal(t, "Patched 1 of 2 crashes. 1 problem to look at.", digest(Summary{}, broken, patched).Summary)
+	require.Equal(t, &Problem{Detail: "bad key", Setup: true}, digest(Summary{}, broken).Failure())
+	require.Equal(t, "No run was started. 1 problem to look at.", digest(Summary{Problems: []Problem{{About: "syzbot"}}}).Summary)
 }
 
 func TestAWebhooksErrorsKeepItsSecret(t *testing.T) {
@@ -46,7 +46,7 @@ func TestAWebhooksErrorsKeepItsSecret(t *testing.T) {
 }
 
 func TestLimitsThatCannotBeKeptAreRefused(t *testing.T) {
-	appetite := Appetite{Budget: Amount{Tokens: 1000}, Round: Amount{Tokens: 100}}
+	appetite := RunLimit{Budget: Amount{Tokens: 1000}, Round: Amount{Tokens: 100}}
 	require.NoError(t, Limits{Amount: Amount{Tokens: 200}, Time: day, Parallel: 9}.Check(appetite))
 	for want, limits := range map[string]Limits{
 		"at least 200":   {Amount: Amount{Tokens: 199}, Time: day, Parallel: 1},
@@ -60,7 +60,7 @@ func TestLimitsThatCannotBeKeptAreRefused(t *testing.T) {
 }
 
 func TestTheEstimateLearnsFromEarlierRuns(t *testing.T) {
-	limits, appetite := Limits{Amount: Amount{Tokens: 1000}, Parallel: 1}, Appetite{Budget: Amount{Tokens: 500}, Round: Amount{Tokens: 100}}
+	limits, appetite := Limits{Amount: Amount{Tokens: 1000}, Parallel: 1}, RunLimit{Budget: Amount{Tokens: 500}, Round: Amount{Tokens: 100}}
 	price := func(u model.Usage) float64 { return float64(u.Tokens()) / 100 }
 	require.Equal(t, Estimate{Each: Amount{400, 4}, Crashes: 3, Tonight: Amount{900, 9}, Backlog: Amount{4000, 40}},
 		limits.Estimate(appetite, 10, nil, model.Usage{Prompt: 400}, price))

@@ -38,8 +38,8 @@ const WindUp = 10 * time.Minute
 // maxParallel stays well under the children that Temporal lets a workflow have pending.
 const maxParallel = 500
 
-// Appetite is what one run may take.
-type Appetite struct {
+// RunLimit is what one run may take.
+type RunLimit struct {
 	// Budget is the run's own.
 	Budget Amount `json:"budget"`
 	// Round is the most that one call of each trajectory takes. No run is started with less.
@@ -48,7 +48,7 @@ type Appetite struct {
 
 // Most is all that a run with a grant can spend. Tokens are checked between calls, so it may pass
 // its budget of them by a round. Money is checked before each call.
-func (a Appetite) Most(g Grant) Amount { return g.Budget.Plus(Amount{Tokens: a.Round.Tokens}) }
+func (a RunLimit) Most(g Grant) Amount { return g.Budget.Plus(Amount{Tokens: a.Round.Tokens}) }
 
 // Ending names why a night stopped.
 type Ending string
@@ -73,7 +73,7 @@ type Grant struct {
 
 // Grant returns the next run's budget, or the limit that leaves room for none. taken is all that
 // has been spent, and the most that the runs under way can spend.
-func (l Limits) Grant(a Appetite, taken Amount) (Grant, Ending) {
+func (l Limits) Grant(a RunLimit, taken Amount) (Grant, Ending) {
 	round := float64(a.Round.Tokens)
 	tokens, fewTokens := l.portion(float64(l.Tokens), float64(taken.Tokens), float64(a.Budget.Tokens), round, round)
 	cost, littleMoney := l.portion(l.Cost, taken.Cost, a.Budget.Cost, min(a.Round.Cost, l.Cost), 0)
@@ -103,7 +103,7 @@ func (l Limits) portion(limit, taken, own, least, overrun float64) (budget float
 }
 
 // Check refuses limits under which no run could start.
-func (l Limits) Check(a Appetite) error {
+func (l Limits) Check(a RunLimit) error {
 	switch {
 	case l.Crashes < 0 || l.Tokens < 0 || !(l.Cost >= 0) || math.IsInf(l.Cost, 0):
 		return fault.Setup("a limit of the night is out of range; give a number above zero, or 0 for no limit")
@@ -133,7 +133,7 @@ type Estimate struct {
 }
 
 // Estimate goes by the backlog's finished runs, and by guess if it has none. price gives the cost of a usage.
-func (l Limits) Estimate(a Appetite, due int, entries map[string]Entry, guess model.Usage, price func(model.Usage) float64) (e Estimate) {
+func (l Limits) Estimate(a RunLimit, due int, entries map[string]Entry, guess model.Usage, price func(model.Usage) float64) (e Estimate) {
 	var total model.Usage
 	for _, entry := range entries {
 		for _, try := range entry.Tries {

@@ -24,7 +24,7 @@ func TestADigestKeepsTextAsText(t *testing.T) {
 	seen.ID = "b"
 	problems := []backlog.Problem{{About: hostile, Detail: hostile}}
 	digest := backlog.Digest{Name: hostile, Started: time.Now(), Ended: time.Now()}
-	digest.Fill(backlog.Stock{Crashes: []backlog.Standing{{Sighting: seen, State: backlog.Fresh}}, Problems: problems, Unused: problems, Warnings: []string{hostile}}, work)
+	digest.Fill(backlog.Summary{Crashes: []backlog.Standing{{Sighting: seen, State: backlog.Fresh}}, Problems: problems, Unused: problems, Warnings: []string{hostile}}, work)
 
 	var html strings.Builder
 	require.NoError(t, RenderDigest(&html, digest))

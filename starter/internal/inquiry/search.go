@@ -19,8 +19,8 @@ type Query struct {
 	Limit               int
 }
 
-// Searched is the answer to a Query.
-type Searched struct {
+// SearchResult is the answer to a Query.
+type SearchResult struct {
 	Results []Hit `json:"results"`
 	// More is whether the limit left results out.
 	More bool `json:"more"`
@@ -47,7 +47,7 @@ type Hit struct {
 }
 
 // Prose returns the whole answer, for reading.
-func (s Searched) Prose() string {
+func (s SearchResult) Prose() string {
 	var prose strings.Builder
 	for _, hit := range s.Results {
 		if hit.StartLine > 0 {
@@ -58,26 +58,26 @@ func (s Searched) Prose() string {
 }
 
 // Search builds whatever index the query needs, and answers it.
-func Search(ctx context.Context, where tools.Options, q Query) (Searched, error) {
+func Search(ctx context.Context, where tools.Options, q Query) (SearchResult, error) {
 	action, err := q.action()
 	if err != nil {
-		return Searched{}, err
+		return SearchResult{}, err
 	}
 	searcher, err := tools.Open(ctx, where)
 	if err != nil {
-		return Searched{}, err
+		return SearchResult{}, err
 	}
 	defer searcher.Close()
 	if q.Kind == "commits" {
 		if err := searcher.Index(ctx); err != nil {
-			return Searched{}, err
+			return SearchResult{}, err
 		}
 	}
 	answer, err := searcher.Do(ctx, action, tools.Scope{Results: q.Limit})
 	if bad, ok := errors.AsType[*tools.BadAction](err); ok {
-		return Searched{}, fault.Setup("%w", bad)
+		return SearchResult{}, fault.Setup("%w", bad)
 	}
-	return searched(answer), err
+	return searchResultOf(answer), err
 }
 
 func (q Query) action() (tools.Action, error) {
@@ -94,7 +94,7 @@ func (q Query) action() (tools.Action, error) {
 	return tools.Action{}, fault.Setup("%q cannot be searched; say definition, code or commits", q.Kind)
 }
 
-func searched(answer tools.Answer) Searched {
+func searchResultOf(answer tools.Answer) SearchResult {
 	results := []Hit{}
 	for _, d := range answer.Definitions {
 		results = append(results, Hit{
@@ -107,5 +107,5 @@ func searched(answer tools.Answer) Searched {
 	for _, c := range answer.Commits {
 		results = append(results, Hit{Commit: c.ID, Date: c.Date, Author: c.Author, Subject: c.Subject})
 	}
-	return Searched{Results: results, More: answer.More, Text: answer.Text}
+	return SearchResult{Results: results, More: answer.More, Text: answer.Text}
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/code-researcher/code-researcher/tools"
 )
 
-// Triaged is what a report says. It has a dossier only if a repository was named.
-type Triaged struct {
+// TriageResult is what a report says. It has a dossier only if a repository was named.
+type TriageResult struct {
 	Title      string        `json:"title"`
 	Kind       string        `json:"kind"`
 	GuiltyFile string        `json:"guilty_file,omitempty"`
@@ -23,21 +23,21 @@ type Triaged struct {
 }
 
 // Triage reads the first report in the log of that name, and looks it up in the repository if there is one.
-func Triage(ctx context.Context, where tools.Options, name string, log io.Reader) (Triaged, error) {
+func Triage(ctx context.Context, where tools.Options, name string, log io.Reader) (TriageResult, error) {
 	report, err := crash.Parse(log)
 	if errors.Is(err, crash.ErrNoCrash) {
-		return Triaged{}, fault.Setup("%s holds no crash report; give the plain text of a sanitizer's or the kernel's report, "+
+		return TriageResult{}, fault.Setup("%s holds no crash report; give the plain text of a sanitizer's or the kernel's report, "+
 			"a failed assertion or a fatal signal, from its first line", name)
 	} else if err != nil {
-		return Triaged{}, fault.Setup("%v; check the path of the report", err)
+		return TriageResult{}, fault.Setup("%v; check the path of the report", err)
 	}
 	var dossier *tools.Dossier
 	if where.Repo != "" {
 		if dossier, err = investigate(ctx, where, report); err != nil {
-			return Triaged{}, err
+			return TriageResult{}, err
 		}
 	}
-	return Triaged{
+	return TriageResult{
 		Title: report.Title, Kind: report.Kind, GuiltyFile: report.GuiltyFile, Incomplete: report.Incomplete, Dossier: dossier,
 		Frames: append([]crash.Frame{}, report.Frames()...), Stacks: append([]crash.Stack{}, report.Stacks...),
 	}, nil

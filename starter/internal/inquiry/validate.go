@@ -13,8 +13,8 @@ import (
 	"github.com/code-researcher/code-researcher/validator"
 )
 
-// Validated is a verdict on one patch, with what the unpatched build did.
-type Validated struct {
+// Result is a verdict on one patch, with what the unpatched build did.
+type Result struct {
 	runs.Judgement
 	Commit   string        `json:"commit"`
 	Baseline runs.Baseline `json:"baseline"`
@@ -28,8 +28,8 @@ type Judge struct {
 }
 
 // Validate reproduces a case's crash and then judges a patch. It gives say a line for each stage.
-func (j Judge) Validate(ctx context.Context, pinned config.Pinned, diff []byte, say func(string)) (Validated, error) {
-	result := Validated{Commit: pinned.Commit}
+func (j Judge) Validate(ctx context.Context, pinned config.Pinned, diff []byte, say func(string)) (Result, error) {
+	result := Result{Commit: pinned.Commit}
 	if err := j.equipped(ctx, pinned); err != nil {
 		return result, err
 	}

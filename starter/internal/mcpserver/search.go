@@ -52,7 +52,7 @@ func readOnly(name, description string) *mcp.Tool {
 
 func (s *Server) addSearches(server *mcp.Server) {
 	mcp.AddTool(server, readOnly("search_definition", "Show the whole definition of a C or C++ function, type, macro or variable."),
-		func(ctx context.Context, r *mcp.CallToolRequest, in definitionInput) (*mcp.CallToolResult, inquiry.Searched, error) {
+		func(ctx context.Context, r *mcp.CallToolRequest, in definitionInput) (*mcp.CallToolResult, inquiry.SearchResult, error) {
 			return s.search(ctx, r, in.scope, inquiry.Query{Kind: "definition", Pattern: in.Name, Path: in.File})
 		})
 	mcp.AddTool(server, readOnly("search_code", "Find the lines that match a pattern, each with its enclosing function."), s.searchFor("code"))
@@ -62,15 +62,15 @@ func (s *Server) addSearches(server *mcp.Server) {
 		"the commits that last changed those lines, and past fixes of those functions."), s.triage)
 }
 
-func (s *Server) searchFor(kind string) mcp.ToolHandlerFor[patternInput, inquiry.Searched] {
-	return func(ctx context.Context, r *mcp.CallToolRequest, in patternInput) (*mcp.CallToolResult, inquiry.Searched, error) {
+func (s *Server) searchFor(kind string) mcp.ToolHandlerFor[patternInput, inquiry.SearchResult] {
+	return func(ctx context.Context, r *mcp.CallToolRequest, in patternInput) (*mcp.CallToolResult, inquiry.SearchResult, error) {
 		return s.search(ctx, r, in.scope, inquiry.Query{Kind: kind, Pattern: in.Pattern, Path: in.Path})
 	}
 }
 
-func (s *Server) search(ctx context.Context, r *mcp.CallToolRequest, in scope, q inquiry.Query) (*mcp.CallToolResult, inquiry.Searched, error) {
+func (s *Server) search(ctx context.Context, r *mcp.CallToolRequest, in scope, q inquiry.Query) (*mcp.CallToolResult, inquiry.SearchResult, error) {
 	if q.Limit = cmp.Or(in.Limit, defaultResults); q.Limit < 1 || q.Limit > maxResults {
-		return nil, inquiry.Searched{}, fault.Setup("limit is %d; give a number from 1 to %d", q.Limit, maxResults)
+		return nil, inquiry.SearchResult{}, fault.Setup("limit is %d; give a number from 1 to %d", q.Limit, maxResults)
 	}
 	p, stop := watch(ctx, r)
 	defer stop()
@@ -78,7 +78,7 @@ func (s *Server) search(ctx context.Context, r *mcp.CallToolRequest, in scope, q
 	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: found.Prose()}}}, found, err
 }
 
-func (s *Server) triage(ctx context.Context, r *mcp.CallToolRequest, in triageInput) (*mcp.CallToolResult, inquiry.Triaged, error) {
+func (s *Server) triage(ctx context.Context, r *mcp.CallToolRequest, in triageInput) (*mcp.CallToolResult, inquiry.TriageResult, error) {
 	p, stop := watch(ctx, r)
 	defer stop()
 	result, err := inquiry.Triage(ctx, s.source(in.atCommit, p), "the text", strings.NewReader(in.Report))

@@ -26,16 +26,16 @@ func (s *Server) addValidate(server *mcp.Server) {
 	}, s.validate)
 }
 
-func (s *Server) validate(ctx context.Context, r *mcp.CallToolRequest, in validateInput) (*mcp.CallToolResult, inquiry.Validated, error) {
+func (s *Server) validate(ctx context.Context, r *mcp.CallToolRequest, in validateInput) (*mcp.CallToolResult, inquiry.Result, error) {
 	p, stop := watch(ctx, r)
 	defer stop()
 	pinned, err := s.caseNamed(ctx, in.Case)
 	if err != nil {
-		return nil, inquiry.Validated{}, err
+		return nil, inquiry.Result{}, err
 	}
 	diff, err := s.diff(ctx, pinned, in.Patch)
 	if err != nil {
-		return nil, inquiry.Validated{}, err
+		return nil, inquiry.Result{}, err
 	}
 	result, err := s.Validate(ctx, pinned, diff, func(line string) { p.report(ctx, line) })
 	return nil, result, err

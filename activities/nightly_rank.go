@@ -79,7 +79,7 @@ func (s *shift) screen(ctx context.Context, found *findings, groups *backlog.Gro
 	if s.trees != nil {
 		v.UsePool(s.trees)
 	}
-	return v.Screen(ctx, func(screen func(string, []byte) (*crash.Report, error)) error {
+	return v.RunInputs(ctx, func(screen func(string, []byte) (*crash.Report, error)) error {
 		run := func(input backlog.Input) (*crash.Report, error) {
 			content, err := s.blobs.Get(ctx, input.Content)
 			if err != nil {

@@ -60,23 +60,14 @@ func (c Case) Pin(ctx context.Context, dir state.Dir, blobs *store.Store) (Pinne
 	return pinned, pinned.snapshot(ctx, blobs)
 }
 
-// Repository opens the case's repository, or this machine's mirror of it, or of what Share sent.
+// Repository is State.Repository, for a caller that has no store open.
 func (p Pinned) Repository(ctx context.Context, dir state.Dir) (*git.Repo, error) {
-	repo, err := p.original(ctx, dir)
-	if isURL(p.Repo) || !store.Shared() {
-		return repo, err
-	}
-	if err == nil {
-		if _, err := repo.Resolve(ctx, p.Commit); err == nil {
-			return repo, nil
-		}
-	}
 	blobs, err := store.FromEnv(ctx, dir.Join(state.Store))
 	if err != nil {
 		return nil, err
 	}
 	defer blobs.Close()
-	return mirror.Receive(ctx, dir, blobs, p.Repo, p.Commit)
+	return State{Dir: dir, Blobs: blobs}.Repository(ctx, p)
 }
 
 func (p Pinned) original(ctx context.Context, dir state.Dir) (*git.Repo, error) {

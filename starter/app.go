@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
@@ -32,14 +33,11 @@ type app struct {
 
 func newApp() *app { return &app{stdout: os.Stdout, stderr: os.Stderr} }
 
-func (a *app) openState() (err error) {
-	if a.state, err = state.Open(); err != nil {
-		return err
-	}
-	if a.blobs, err = store.FromEnv(context.Background(), a.state.Join(state.Store)); err != nil || !store.Shared() {
-		return err
-	}
-	return a.blobs.Check(context.Background())
+func (a *app) openState() error {
+	opened, err := config.Open(context.Background(), "")
+	a.state = opened.Dir
+	a.blobs = opened.Blobs
+	return err
 }
 
 func (a *app) addJSON(command *cobra.Command) {

@@ -44,14 +44,14 @@ func mcpCommand(a *app) *cobra.Command {
 func (a *app) furnish(ctx context.Context, server *mcpserver.Server, args []string) error {
 	if len(args) == 0 {
 		err := a.openState()
-		server.State, server.Blobs, server.Repo = a.state, a.blobs, cmp.Or(server.Repo, ".")
+		server.State, server.Repo = config.State{Dir: a.state, Blobs: a.blobs}, cmp.Or(server.Repo, ".")
 		return err
 	}
 	pinned, err := a.pinCase(ctx, args, config.Case{})
 	if err != nil {
 		return err
 	}
-	server.State, server.Blobs, server.Case = a.state, a.blobs, &pinned
+	server.State, server.Case = config.State{Dir: a.state, Blobs: a.blobs}, &pinned
 	if server.Repo != "" {
 		return nil
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/internal/runs"
-	"github.com/code-researcher/code-researcher/starter/internal/inquiry"
+	"github.com/code-researcher/code-researcher/tools"
 )
 
 type toolArguments map[string]any
@@ -84,12 +84,12 @@ func TestAnAgentSearchesAndTriages(t *testing.T) {
 
 	said, _ := a.says("search_definition", toolArguments{"name": "lookup", "file": "table.c"})
 	require.Contains(t, said, "return squares[index];")
-	byCommand := decoded[inquiry.SearchResult](b.start("search", "code", "SIZE", "--repo", "case/src", "--limit", "2", "--json").ends(statusOK))
+	byCommand := decoded[tools.SearchResult](b.start("search", "code", "SIZE", "--repo", "case/src", "--limit", "2", "--json").ends(statusOK))
 	require.Len(t, byCommand.Results, 2)
-	require.Equal(t, byCommand, toolResult[inquiry.SearchResult](a, "search_code", toolArguments{"pattern": "SIZE", "limit": 2}))
-	require.Empty(t, toolResult[inquiry.SearchResult](a, "search_code", toolArguments{"pattern": "squares", "commit": "HEAD~1"}).Results)
-	require.Equal(t, "table: look up squares", toolResult[inquiry.SearchResult](a, "search_commits", toolArguments{"pattern": "squares"}).Results[0].Subject)
-	suspect := toolResult[inquiry.TriageResult](a, "triage", toolArguments{"report": tableReport}).Suspects[0]
+	require.Equal(t, byCommand, toolResult[tools.SearchResult](a, "search_code", toolArguments{"pattern": "SIZE", "limit": 2}))
+	require.Empty(t, toolResult[tools.SearchResult](a, "search_code", toolArguments{"pattern": "squares", "commit": "HEAD~1"}).Results)
+	require.Equal(t, "table: look up squares", toolResult[tools.SearchResult](a, "search_commits", toolArguments{"pattern": "squares"}).Results[0].Subject)
+	suspect := toolResult[tools.TriageResult](a, "triage", toolArguments{"report": tableReport}).Suspects[0]
 	require.Equal(t, "table.c", suspect.File)
 
 	a.refuses(`write free\(`, "search_code", toolArguments{"pattern": "free("})

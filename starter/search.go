@@ -7,13 +7,12 @@ import (
 
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/state"
-	"github.com/code-researcher/code-researcher/starter/internal/inquiry"
 	"github.com/code-researcher/code-researcher/tools"
 )
 
 func searchCommand(a *app) *cobra.Command {
 	var from source
-	var query inquiry.Query
+	var query tools.Query
 	command := &cobra.Command{
 		Use:   "search definition|code|commits PATTERN",
 		Short: "Search a repository with the model's own tools",
@@ -44,7 +43,7 @@ Indexes are built on first use. Put -- before a pattern that starts with a dash.
 // maxSearchLimit keeps sums of limits from overflowing. No reader wants more.
 const maxSearchLimit = 1_000_000
 
-func (a *app) search(ctx context.Context, from source, query inquiry.Query) error {
+func (a *app) search(ctx context.Context, from source, query tools.Query) error {
 	if query.Limit < 1 || query.Limit > maxSearchLimit {
 		return fault.Setup("--limit is %d; give a number from 1 to %d", query.Limit, maxSearchLimit)
 	}
@@ -52,7 +51,7 @@ func (a *app) search(ctx context.Context, from source, query inquiry.Query) erro
 		return err
 	}
 	progress := &indexProgress{app: a}
-	found, err := inquiry.Search(ctx, tools.Options{Repo: from.repo, Commit: from.commit, IndexDir: a.state.Join(state.Indexes), Progress: progress.show}, query)
+	found, err := tools.Search(ctx, tools.Options{Repo: from.repo, Commit: from.commit, IndexDir: a.state.Join(state.Indexes), Progress: progress.show}, query)
 	progress.end()
 	if err != nil {
 		return err

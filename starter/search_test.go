@@ -10,7 +10,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/git/gittest"
-	"github.com/code-researcher/code-researcher/starter/internal/inquiry"
+	"github.com/code-researcher/code-researcher/tools"
 )
 
 // runSearching runs search or index, and returns what it printed as a result and as progress.
@@ -45,21 +45,21 @@ func TestIndexThenSearch(t *testing.T) {
 	require.JSONEq(t, `{"commit": "`+first+`", "files": 1}`, printed)
 	require.Equal(t, "Indexing code: 1 file\nIndexing definitions: 1 file\nIndexing history: 1 commit\n", progress)
 
-	found := func(args ...string) (result inquiry.SearchResult) {
+	found := func(args ...string) (result tools.SearchResult) {
 		printed, _, err := runSearching(t, append([]string{"search", "--repo", repo.Dir, "--json"}, args...)...)
 		require.NoError(t, err)
 		require.NoError(t, json.Unmarshal([]byte(printed), &result))
 		return result
 	}
-	require.Equal(t, []inquiry.Hit{{File: "a.c", Line: 4, Text: "\treturn 1;", Within: "count"}}, found("code", `return \d`).Results)
+	require.Equal(t, []tools.Hit{{File: "a.c", Line: 4, Text: "\treturn 1;", Within: "count"}}, found("code", `return \d`).Results)
 	require.Len(t, found("code", "count").Results, 2)
 	require.Len(t, found("code", "count", "--commit", first).Results, 1)
 	require.Len(t, found("code", "count", "--path", "b").Results, 1)
 	require.True(t, found("code", "count", "--limit", "1").More)
-	require.Equal(t, []inquiry.Hit{}, found("code", "absent").Results)
+	require.Equal(t, []tools.Hit{}, found("code", "absent").Results)
 	require.Equal(t, first, found("commits", "counter").Results[0].Commit)
 	d := found("definition", "count").Results[0]
-	require.Equal(t, inquiry.Hit{File: "a.c", Line: 2, Text: d.Text, Name: "count", Kind: "function", StartLine: 1, EndLine: 5}, d)
+	require.Equal(t, tools.Hit{File: "a.c", Line: 2, Text: d.Text, Name: "count", Kind: "function", StartLine: 1, EndLine: 5}, d)
 
 	printed, progress, err = runSearching(t, "search", "definition", "b", "--repo", repo.Dir)
 	require.NoError(t, err)

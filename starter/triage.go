@@ -11,7 +11,6 @@ import (
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/input"
 	"github.com/code-researcher/code-researcher/internal/state"
-	"github.com/code-researcher/code-researcher/starter/internal/inquiry"
 	"github.com/code-researcher/code-researcher/tools"
 )
 
@@ -41,24 +40,24 @@ func triageCommand(a *app) *cobra.Command {
 	return command
 }
 
-func (a *app) triage(ctx context.Context, where tools.Options, path string) (inquiry.TriageResult, error) {
+func (a *app) triage(ctx context.Context, where tools.Options, path string) (tools.TriageResult, error) {
 	log, err := input.Log.Open(ctx, path)
 	if err != nil {
-		return inquiry.TriageResult{}, err
+		return tools.TriageResult{}, err
 	}
 	defer log.Close()
 	if where.Repo != "" {
 		if err := a.openState(); err != nil {
-			return inquiry.TriageResult{}, err
+			return tools.TriageResult{}, err
 		}
 		progress := &indexProgress{app: a}
 		defer progress.end()
 		where.IndexDir, where.Progress = a.state.Join(state.Indexes), progress.show
 	}
-	return inquiry.Triage(ctx, where, input.Name(path), log)
+	return tools.Triage(ctx, where, input.Name(path), log)
 }
 
-func (a *app) printTriage(report inquiry.TriageResult) error {
+func (a *app) printTriage(report tools.TriageResult) error {
 	if report.Incomplete {
 		a.warn("the log ends before the report's stack")
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/git/gittest"
 	"github.com/code-researcher/code-researcher/internal/input"
-	"github.com/code-researcher/code-researcher/starter/internal/inquiry"
+	"github.com/code-researcher/code-researcher/tools"
 )
 
 const triageSample = "../internal/crash/testdata/user/clang-asan-use-after-free.txt"
@@ -43,7 +43,7 @@ func TestTriageShowsTheRepositorysSource(t *testing.T) {
 
 	printed, err = runTriage(t, triageSample, "--repo", repo.Dir, "--json")
 	require.NoError(t, err)
-	var result inquiry.TriageResult
+	var result tools.TriageResult
 	require.NoError(t, json.Unmarshal([]byte(printed), &result))
 	require.Equal(t, "ASan: heap-use-after-free Read in use_after_free", result.Title)
 	require.Equal(t, "src/bugs.c", result.Frames[0].File)

@@ -8,11 +8,11 @@ import (
 	"github.com/code-researcher/code-researcher/internal/input"
 	"github.com/code-researcher/code-researcher/internal/patch"
 	"github.com/code-researcher/code-researcher/internal/runs"
-	"github.com/code-researcher/code-researcher/starter/internal/inquiry"
+	"github.com/code-researcher/code-researcher/validator"
 )
 
 // validation is the result of `validate`.
-type validation = inquiry.Result
+type validation = validator.Result
 
 func validateCommand(a *app) *cobra.Command {
 	var keys config.Case
@@ -38,8 +38,9 @@ func validateCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			judge := inquiry.Judge{State: a.state, Blobs: a.blobs, Settings: settings}
-			result, err := judge.Validate(command.Context(), pinned, diff, func(line string) { a.say("%s", line) })
+			result, err := validator.Validate(command.Context(), config.State{Dir: a.state, Blobs: a.blobs}, validator.Request{
+				Case: pinned, Patch: diff, Settings: settings, Progress: func(line string) { a.say("%s", line) },
+			})
 			a.warn(result.Baseline.Warnings...)
 			if err != nil {
 				return err

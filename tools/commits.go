@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/code-researcher/code-researcher/internal/linematch"
 	"github.com/code-researcher/code-researcher/internal/text"
+	"github.com/code-researcher/code-researcher/tools/internal/linematch"
 	"github.com/code-researcher/code-researcher/tools/internal/textindex"
 )
 

@@ -45,11 +45,7 @@ type Searcher struct {
 
 // Check reports a set-up error if no usable Universal Ctags is installed.
 func Check(ctx context.Context) error {
-	parser, err := outline.NewParser(ctx)
-	if err == nil {
-		parser.Close()
-	}
-	return err
+	return outline.Check(ctx)
 }
 
 // Open indexes whatever is new in the commit's files. History is then indexed in

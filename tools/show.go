@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/linematch"
 	"github.com/code-researcher/code-researcher/internal/text"
+	"github.com/code-researcher/code-researcher/tools/internal/linematch"
 	"github.com/code-researcher/code-researcher/tools/internal/textindex"
 )
 

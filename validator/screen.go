@@ -14,9 +14,16 @@ import (
 
 const guestScreened = "/screened"
 
-// Screen lends use a way to run inputs on a program's unpatched build. The report is nil for an
-// input that crashes in none of the least number of runs. name is a plain file name.
+// Screen is the former name of RunInputs.
+//
+// Deprecated: Use RunInputs.
 func (v *Validator) Screen(ctx context.Context, use func(run func(name string, input []byte) (*crash.Report, error)) error) error {
+	return v.RunInputs(ctx, use)
+}
+
+// RunInputs lends use a way to run inputs on a program's unpatched build. The report is nil for an
+// input that crashes in none of the least number of runs. name is a plain file name.
+func (v *Validator) RunInputs(ctx context.Context, use func(run func(name string, input []byte) (*crash.Report, error)) error) error {
 	tree, err := v.acquire(ctx)
 	if err != nil {
 		return err

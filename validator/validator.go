@@ -47,7 +47,7 @@ func New(ctx context.Context, dir state.Dir, blobs *store.Store, pinned config.P
 	v := &Validator{state: dir, blobs: blobs, pinned: pinned, settings: settings, switches: settings.Switches()}
 	v.trees = buildtree.NewPool(dir, buildtree.Unlimited)
 	var err error
-	if v.repo, err = pinned.Repository(ctx, dir); err != nil {
+	if v.repo, err = (config.State{Dir: dir, Blobs: blobs}).Repository(ctx, pinned); err != nil {
 		return nil, err
 	}
 	if err := v.layOutCase(ctx); err != nil {

@@ -158,3 +158,13 @@ func nameAnonymous(symbols []Symbol) []Symbol {
 	}
 	return kept
 }
+
+// Check reports whether ctags can be started and does what we need.
+func Check(ctx context.Context) error {
+	parser, err := NewParser(ctx)
+	if err != nil {
+		return err
+	}
+	parser.Close()
+	return nil
+}

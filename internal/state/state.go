@@ -2,6 +2,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -21,13 +22,9 @@ const Variable = "CODE_RESEARCHER_STATE"
 // Dir is the state folder, as an absolute path.
 type Dir string
 
-// Open finds the state folder and creates it if need be.
-func Open() (Dir, error) {
-	path := os.Getenv(Variable)
-	if path == "" {
-		path = filepath.Join(xdg.StateHome, "code-researcher")
-	}
-	path, err := filepath.Abs(path)
+// Open creates a state folder if need be. With no folder named, it takes the environment's or else the usual one.
+func Open(folder string) (Dir, error) {
+	path, err := filepath.Abs(cmp.Or(folder, os.Getenv(Variable), filepath.Join(xdg.StateHome, "code-researcher")))
 	if err == nil {
 		err = os.MkdirAll(path, 0o700)
 	}

@@ -136,7 +136,7 @@ func catchesBug(box sandbox.Box, compiler string, flags ...string) func(context.
 
 func hasRoom(wanted uint64) func(context.Context) (string, error) {
 	return func(context.Context) (string, error) {
-		dir, err := state.Open()
+		dir, err := state.Open("")
 		if err != nil {
 			return "", err
 		}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/state"
-	"github.com/code-researcher/code-researcher/starter/internal/inquiry"
 	"github.com/code-researcher/code-researcher/tools"
 )
 
@@ -52,8 +51,8 @@ func readOnly(name, description string) *mcp.Tool {
 
 func (s *Server) addSearches(server *mcp.Server) {
 	mcp.AddTool(server, readOnly("search_definition", "Show the whole definition of a C or C++ function, type, macro or variable."),
-		func(ctx context.Context, r *mcp.CallToolRequest, in definitionInput) (*mcp.CallToolResult, inquiry.SearchResult, error) {
-			return s.search(ctx, r, in.scope, inquiry.Query{Kind: "definition", Pattern: in.Name, Path: in.File})
+		func(ctx context.Context, r *mcp.CallToolRequest, in definitionInput) (*mcp.CallToolResult, tools.SearchResult, error) {
+			return s.search(ctx, r, in.scope, tools.Query{Kind: "definition", Pattern: in.Name, Path: in.File})
 		})
 	mcp.AddTool(server, readOnly("search_code", "Find the lines that match a pattern, each with its enclosing function."), s.searchFor("code"))
 	mcp.AddTool(server, readOnly("search_commits", "Find the commits whose message or changed lines match a pattern. "+
@@ -62,32 +61,32 @@ func (s *Server) addSearches(server *mcp.Server) {
 		"the commits that last changed those lines, and past fixes of those functions."), s.triage)
 }
 
-func (s *Server) searchFor(kind string) mcp.ToolHandlerFor[patternInput, inquiry.SearchResult] {
-	return func(ctx context.Context, r *mcp.CallToolRequest, in patternInput) (*mcp.CallToolResult, inquiry.SearchResult, error) {
-		return s.search(ctx, r, in.scope, inquiry.Query{Kind: kind, Pattern: in.Pattern, Path: in.Path})
+func (s *Server) searchFor(kind string) mcp.ToolHandlerFor[patternInput, tools.SearchResult] {
+	return func(ctx context.Context, r *mcp.CallToolRequest, in patternInput) (*mcp.CallToolResult, tools.SearchResult, error) {
+		return s.search(ctx, r, in.scope, tools.Query{Kind: kind, Pattern: in.Pattern, Path: in.Path})
 	}
 }
 
-func (s *Server) search(ctx context.Context, r *mcp.CallToolRequest, in scope, q inquiry.Query) (*mcp.CallToolResult, inquiry.SearchResult, error) {
+func (s *Server) search(ctx context.Context, r *mcp.CallToolRequest, in scope, q tools.Query) (*mcp.CallToolResult, tools.SearchResult, error) {
 	if q.Limit = cmp.Or(in.Limit, defaultResults); q.Limit < 1 || q.Limit > maxResults {
-		return nil, inquiry.SearchResult{}, fault.Setup("limit is %d; give a number from 1 to %d", q.Limit, maxResults)
+		return nil, tools.SearchResult{}, fault.Setup("limit is %d; give a number from 1 to %d", q.Limit, maxResults)
 	}
 	p, stop := watch(ctx, r)
 	defer stop()
-	found, err := inquiry.Search(ctx, s.source(in.atCommit, p), q)
+	found, err := tools.Search(ctx, s.source(in.atCommit, p), q)
 	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: found.Prose()}}}, found, err
 }
 
-func (s *Server) triage(ctx context.Context, r *mcp.CallToolRequest, in triageInput) (*mcp.CallToolResult, inquiry.TriageResult, error) {
+func (s *Server) triage(ctx context.Context, r *mcp.CallToolRequest, in triageInput) (*mcp.CallToolResult, tools.TriageResult, error) {
 	p, stop := watch(ctx, r)
 	defer stop()
-	result, err := inquiry.Triage(ctx, s.source(in.atCommit, p), "the text", strings.NewReader(in.Report))
+	result, err := tools.Triage(ctx, s.source(in.atCommit, p), "the text", strings.NewReader(in.Report))
 	return nil, result, err
 }
 
 func (s *Server) source(at atCommit, p *progress) tools.Options {
 	return tools.Options{
-		Repo: s.Repo, Commit: cmp.Or(at.Commit, s.Commit), IndexDir: s.State.Join(state.Indexes),
+		Repo: s.Repo, Commit: cmp.Or(at.Commit, s.Commit), IndexDir: s.State.Dir.Join(state.Indexes),
 		Progress: func(what string, done, total int) { p.note(fmt.Sprintf("Indexing %s: %d of %d.", what, done, total)) },
 	}
 }

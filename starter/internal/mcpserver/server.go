@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/code-researcher/code-researcher/config"
-	"github.com/code-researcher/code-researcher/starter/internal/inquiry"
 )
 
 // maxMessage holds the largest patch, with room for JSON's escapes.
@@ -21,7 +20,8 @@ const maxMessage = 16 << 20
 
 // Server says what an agent may reach.
 type Server struct {
-	inquiry.Judge
+	State    config.State
+	Settings config.Checking
 	// Repo is the folder that is searched, and Commit the commit of a call that names none.
 	Repo, Commit string
 	// Case was pinned before the agent could edit it. It may be nil.

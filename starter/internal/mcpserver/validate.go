@@ -9,7 +9,7 @@ import (
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/patch"
-	"github.com/code-researcher/code-researcher/starter/internal/inquiry"
+	"github.com/code-researcher/code-researcher/validator"
 )
 
 type validateInput struct {
@@ -26,18 +26,20 @@ func (s *Server) addValidate(server *mcp.Server) {
 	}, s.validate)
 }
 
-func (s *Server) validate(ctx context.Context, r *mcp.CallToolRequest, in validateInput) (*mcp.CallToolResult, inquiry.Result, error) {
+func (s *Server) validate(ctx context.Context, r *mcp.CallToolRequest, in validateInput) (*mcp.CallToolResult, validator.Result, error) {
 	p, stop := watch(ctx, r)
 	defer stop()
 	pinned, err := s.caseNamed(ctx, in.Case)
 	if err != nil {
-		return nil, inquiry.Result{}, err
+		return nil, validator.Result{}, err
 	}
 	diff, err := s.diff(ctx, pinned, in.Patch)
 	if err != nil {
-		return nil, inquiry.Result{}, err
+		return nil, validator.Result{}, err
 	}
-	result, err := s.Validate(ctx, pinned, diff, func(line string) { p.report(ctx, line) })
+	result, err := validator.Validate(ctx, s.State, validator.Request{
+		Case: pinned, Patch: diff, Settings: s.Settings, Progress: func(line string) { p.report(ctx, line) },
+	})
 	return nil, result, err
 }
 
@@ -52,11 +54,7 @@ func (s *Server) caseNamed(ctx context.Context, path string) (config.Pinned, err
 	case !s.AnyCase:
 		return config.Pinned{}, fault.Setup("only the server's own case may be run; leave `case` out, or ask the user to start the server with --any-case")
 	}
-	loaded, err := config.Load(path, config.Case{})
-	if err != nil {
-		return config.Pinned{}, err
-	}
-	return loaded.Pin(ctx, s.State, s.Blobs)
+	return s.State.LoadCase(ctx, path, config.Case{})
 }
 
 // diff returns the patch that was sent, or else what the agent has changed in the checkout.
@@ -67,7 +65,7 @@ func (s *Server) diff(ctx context.Context, pinned config.Pinned, sent string) ([
 	if !filepath.IsAbs(pinned.Repo) {
 		return nil, fault.Setup("the case's repository is a URL, so it has no checkout; give the diff as `patch`")
 	}
-	repo, err := pinned.Repository(ctx, s.State)
+	repo, err := s.State.Repository(ctx, pinned)
 	if err != nil {
 		return nil, err
 	}

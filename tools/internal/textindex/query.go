@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/code-researcher/code-researcher/internal/linematch"
+	"github.com/code-researcher/code-researcher/tools/internal/linematch"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/code-researcher/code-researcher/internal/linematch"
+	"github.com/code-researcher/code-researcher/tools/internal/linematch"
 )
 
 // corpus is documents of one part each, from empty to several blocks long.

@@ -1,7 +1,4 @@
-// Package inquiry answers the questions that need neither a model nor a workflow, for the
-// commands and for the MCP server alike. Its results are printed as JSON: add to them, and never
-// rename or remove a field.
-package inquiry
+package tools
 
 import (
 	"context"
@@ -9,8 +6,7 @@ import (
 	"strings"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/linematch"
-	"github.com/code-researcher/code-researcher/tools"
+	"github.com/code-researcher/code-researcher/tools/internal/linematch"
 )
 
 // Query is one search. Kind is "definition", "code" or "commits".
@@ -58,12 +54,12 @@ func (s SearchResult) Prose() string {
 }
 
 // Search builds whatever index the query needs, and answers it.
-func Search(ctx context.Context, where tools.Options, q Query) (SearchResult, error) {
+func Search(ctx context.Context, where Options, q Query) (SearchResult, error) {
 	action, err := q.action()
 	if err != nil {
 		return SearchResult{}, err
 	}
-	searcher, err := tools.Open(ctx, where)
+	searcher, err := Open(ctx, where)
 	if err != nil {
 		return SearchResult{}, err
 	}
@@ -73,28 +69,28 @@ func Search(ctx context.Context, where tools.Options, q Query) (SearchResult, er
 			return SearchResult{}, err
 		}
 	}
-	answer, err := searcher.Do(ctx, action, tools.Scope{Results: q.Limit})
-	if bad, ok := errors.AsType[*tools.BadAction](err); ok {
+	answer, err := searcher.Do(ctx, action, Scope{Results: q.Limit})
+	if bad, ok := errors.AsType[*BadAction](err); ok {
 		return SearchResult{}, fault.Setup("%w", bad)
 	}
 	return searchResultOf(answer), err
 }
 
-func (q Query) action() (tools.Action, error) {
+func (q Query) action() (Action, error) {
 	switch q.Kind {
 	case "definition":
-		return tools.Action{Name: "search_definition", Args: []string{q.Path, q.Pattern}}, nil
+		return Action{Name: "search_definition", Args: []string{q.Path, q.Pattern}}, nil
 	case "code", "commits":
 		// A bad pattern is refused now, not after minutes of indexing.
 		if _, err := linematch.Compile(q.Pattern); err != nil {
-			return tools.Action{}, fault.Setup("%w", err)
+			return Action{}, fault.Setup("%w", err)
 		}
-		return tools.Action{Name: "search_" + q.Kind, Args: []string{q.Pattern, q.Path}}, nil
+		return Action{Name: "search_" + q.Kind, Args: []string{q.Pattern, q.Path}}, nil
 	}
-	return tools.Action{}, fault.Setup("%q cannot be searched; say definition, code or commits", q.Kind)
+	return Action{}, fault.Setup("%q cannot be searched; say definition, code or commits", q.Kind)
 }
 
-func searchResultOf(answer tools.Answer) SearchResult {
+func searchResultOf(answer Answer) SearchResult {
 	results := []Hit{}
 	for _, d := range answer.Definitions {
 		results = append(results, Hit{

@@ -1,4 +1,4 @@
-package inquiry
+package tools
 
 import (
 	"context"
@@ -7,7 +7,6 @@ import (
 
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/tools"
 )
 
 // TriageResult is what a report says. It has a dossier only if a repository was named.
@@ -19,11 +18,11 @@ type TriageResult struct {
 	Stacks     []crash.Stack `json:"stacks"`
 	// Incomplete says that the log ends before the report's stack.
 	Incomplete bool `json:"incomplete,omitempty"`
-	*tools.Dossier
+	*Dossier
 }
 
 // Triage reads the first report in the log of that name, and looks it up in the repository if there is one.
-func Triage(ctx context.Context, where tools.Options, name string, log io.Reader) (TriageResult, error) {
+func Triage(ctx context.Context, where Options, name string, log io.Reader) (TriageResult, error) {
 	report, err := crash.Parse(log)
 	if errors.Is(err, crash.ErrNoCrash) {
 		return TriageResult{}, fault.Setup("%s holds no crash report; give the plain text of a sanitizer's or the kernel's report, "+
@@ -31,7 +30,7 @@ func Triage(ctx context.Context, where tools.Options, name string, log io.Reader
 	} else if err != nil {
 		return TriageResult{}, fault.Setup("%v; check the path of the report", err)
 	}
-	var dossier *tools.Dossier
+	var dossier *Dossier
 	if where.Repo != "" {
 		if dossier, err = investigate(ctx, where, report); err != nil {
 			return TriageResult{}, err
@@ -44,8 +43,8 @@ func Triage(ctx context.Context, where tools.Options, name string, log io.Reader
 }
 
 // investigate also rewrites the report's paths to the repository's.
-func investigate(ctx context.Context, where tools.Options, report *crash.Report) (*tools.Dossier, error) {
-	searcher, err := tools.Open(ctx, where)
+func investigate(ctx context.Context, where Options, report *crash.Report) (*Dossier, error) {
+	searcher, err := Open(ctx, where)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,67 @@
+package validator
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/outline"
+	"github.com/code-researcher/code-researcher/internal/runs"
+	"github.com/code-researcher/code-researcher/internal/sandbox"
+)
+
+// Result is a verdict on one patch, with what the unpatched build did.
+type Result struct {
+	runs.Judgement
+	Commit   string        `json:"commit"`
+	Baseline runs.Baseline `json:"baseline"`
+}
+
+// Request is a patch to be judged.
+type Request struct {
+	Case config.Pinned
+	// Patch is a unified diff against the case's commit.
+	Patch    []byte
+	Settings config.Checking
+	// Progress, if set, is given a line for each stage.
+	Progress func(line string)
+}
+
+// Validate reproduces a case's crash and then judges a patch. A bad patch is a verdict, and no error.
+func Validate(ctx context.Context, opened config.State, request Request) (Result, error) {
+	result := Result{Commit: request.Case.Commit}
+	if err := request.checkTools(ctx); err != nil {
+		return result, err
+	}
+	v, err := New(ctx, opened.Dir, opened.Blobs, request.Case, request.Settings)
+	if err != nil {
+		return result, err
+	}
+	if request.Case.HasReproducer() {
+		request.say(fmt.Sprintf("Building commit %.12s and reproducing the crash.", request.Case.Commit))
+	}
+	if result.Baseline, err = v.Reproduce(ctx); err != nil {
+		return result, err
+	}
+	request.say(result.Baseline.Summary)
+	result.Judgement, err = v.Judge(ctx, result.Baseline, request.Patch)
+	return result, err
+}
+
+func (r Request) say(line string) {
+	if r.Progress != nil {
+		r.Progress(line)
+	}
+}
+
+func (r Request) checkTools(ctx context.Context) error {
+	if !r.Settings.NoSandbox && r.Case.Builds() {
+		if err := sandbox.Check(ctx); err != nil {
+			return err
+		}
+	}
+	if !r.Settings.Switches().ExtraChecks {
+		return nil
+	}
+	return outline.Check(ctx) // The search for concerns needs ctags.
+}

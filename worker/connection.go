@@ -33,7 +33,7 @@ type Connection struct {
 	// Searchable says that the namespace has our search attributes.
 	Searchable bool
 	server     *embedded.Server
-	host       string
+	dir        state.Dir
 }
 
 // Cluster returns the address of the outside cluster that the environment names, if it names one.
@@ -77,7 +77,7 @@ func (d Dialer) Connect(ctx context.Context, dir state.Dir, logger *zap.Logger, 
 	if err != nil {
 		return nil, fmt.Errorf("reach the embedded Temporal server: %w; see %s", err, dir.Log())
 	}
-	return &Connection{Client: dialled, Searchable: true, server: server, host: dir.Host()}, nil
+	return &Connection{Client: dialled, Searchable: true, server: server, dir: dir}, nil
 }
 
 // redial outlasts a server that dies while it is being dialled, since another process then takes over.
@@ -103,7 +103,7 @@ func connectOutside(ctx context.Context, dir state.Dir, logger *zap.Logger, metr
 	if err != nil {
 		logger.Warn("runs will have no search attributes", zap.Error(err))
 	}
-	return &Connection{Client: dialled, Searchable: err == nil, host: dir.Host()}, nil
+	return &Connection{Client: dialled, Searchable: err == nil, dir: dir}, nil
 }
 
 // registerAttributes fails where our credentials are not an operator's.

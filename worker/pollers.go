@@ -10,8 +10,6 @@ import (
 
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/taskqueue/v1"
-
-	"github.com/code-researcher/code-researcher/internal/queue"
 )
 
 // pollerLife is how long a worker counts as there after its last poll, which lasts a minute.
@@ -32,7 +30,8 @@ func (c *Connection) Serving(ctx context.Context) (Serving, error) {
 	if err != nil {
 		return Serving{}, err
 	}
-	build, err := c.pollers(ctx, queue.Next.Name(Served.build(), ""), enumspb.TASK_QUEUE_TYPE_ACTIVITY)
+	_, next := c.Site(Served).BuildQueues("")
+	build, err := c.pollers(ctx, next, enumspb.TASK_QUEUE_TYPE_ACTIVITY)
 	serving := Serving{Research: len(research) > 0, Build: len(build) > 0}
 	maps.Copy(research, build)
 	serving.Hosts = slices.Sorted(maps.Keys(research))

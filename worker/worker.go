@@ -10,10 +10,10 @@ import (
 
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/interceptor"
 	sdkworker "go.temporal.io/sdk/worker"
 
 	"github.com/code-researcher/code-researcher/activities"
-	"github.com/code-researcher/code-researcher/internal/queue"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/workflows"
 )
@@ -47,9 +47,9 @@ func (q Queues) model() string    { return string(q) + "-model" }
 
 // Site says where the workflows of a set of queues do their work, when they are started from this host.
 func (c *Connection) Site(queues Queues) workflows.Site {
-	site := workflows.Site{BuildQueue: queues.build(), ModelQueue: queues.model(), HomeQueue: string(queues) + "-home@" + c.host, Searchable: c.Searchable}
+	site := workflows.Site{BuildQueue: queues.build(), ModelQueue: queues.model(), HomeQueue: string(queues) + "-home@" + c.dir.Host(), Searchable: c.Searchable}
 	if queues == Served && c.server == nil {
-		site.Home = c.host
+		site.Home = c.dir.Host()
 	}
 	return site
 }
@@ -62,7 +62,7 @@ func (c *Connection) Work(queues Queues, with *activities.Activities) (stop func
 // WorkWithin polls the queues for which there is capacity, until stop is called.
 func (c *Connection) WorkWithin(capacity Capacity, queues Queues, with *activities.Activities) (stop func(), err error) {
 	with = activities.WithBuildSlots(with, max(1, capacity.Builds))
-	workers := c.workers(capacity, queues)
+	workers := c.workers(capacity, queues, with)
 	stop = func() {
 		var stopping sync.WaitGroup
 		for _, w := range workers {
@@ -80,11 +80,12 @@ func (c *Connection) WorkWithin(capacity Capacity, queues Queues, with *activiti
 	return stop, nil
 }
 
-func (c *Connection) workers(capacity Capacity, queues Queues) (workers []sdkworker.Worker) {
+func (c *Connection) workers(capacity Capacity, queues Queues, acts *activities.Activities) (workers []sdkworker.Worker) {
 	site := c.Site(queues)
 	options := sdkworker.Options{
 		WorkerStopTimeout: stopGrace, DeadlockDetectionTimeout: time.Minute,
-		Identity: fmt.Sprint(os.Getpid(), "@", c.host),
+		Interceptors: []interceptor.WorkerInterceptor{&retryInterceptor{dir: c.dir, announce: activities.RetryAnnouncer(acts)}},
+		Identity:     fmt.Sprint(os.Getpid(), "@", c.dir.Host()),
 	}
 	poll := func(name string, admitted int, perMinute float64) sdkworker.Worker {
 		options.MaxConcurrentActivityExecutionSize, options.TaskQueueActivitiesPerSecond = admitted, perMinute/60
@@ -104,13 +105,15 @@ func (c *Connection) workers(capacity Capacity, queues Queues) (workers []sdkwor
 		poll(site.ModelQueue, capacity.ModelCalls, capacity.ModelRate)
 	}
 	if capacity.Builds > 0 {
-		poll(queue.Waiting.Name(site.BuildQueue, site.Home), admitPerSlot*capacity.Builds, 0)
-		poll(queue.Next.Name(site.BuildQueue, site.Home), admitAll, 0)
+		waiting, next := site.BuildQueues(site.Home)
+		poll(waiting, admitPerSlot*capacity.Builds, 0)
+		poll(next, admitAll, 0)
 	}
 	if capacity.Builds > 0 && site.Home != "" {
 		// What any host could do is not hoarded.
-		poll(queue.Waiting.Name(site.BuildQueue, ""), capacity.Builds, 0)
-		poll(queue.Next.Name(site.BuildQueue, ""), admitAll, 0)
+		waiting, next := site.BuildQueues("")
+		poll(waiting, capacity.Builds, 0)
+		poll(next, admitAll, 0)
 	}
 	return workers
 }

@@ -1,7 +1,6 @@
 package workflows
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/code-researcher/code-researcher/activities"
@@ -10,30 +9,42 @@ import (
 	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
-// analysisShare of a budget may go on research. The rest is kept for writing the patch.
-const analysisShare = 0.7
+// researchShare of a budget may go on research. The rest is kept for writing the patch.
+const researchShare = 0.7
 
-// budget is one trajectory's. Time is what its activities took, so downtime costs nothing.
+// budget is one trajectory's. It counts the time that activities took, so downtime costs nothing.
 type budget struct {
 	limits config.Settings
 	used   model.Usage
 	worked time.Duration
-	// declined is the last model call that there was no money for. That ends the research, or after it the trajectory.
+	// declined is the kind of the last model call that there was no money for.
 	declined runs.Kind
 }
 
 func (b *budget) spend(spent activities.Spent) {
-	b.used, b.worked = b.used.Plus(spent.Usage), b.worked+spent.Took
-	b.declined = cmp.Or(spent.Declined, b.declined)
+	b.used = b.used.Plus(spent.Usage)
+	b.worked += spent.Took
+	if spent.Declined != "" {
+		b.declined = spent.Declined
+	}
 }
 
-// spentBeyond names the limit of which a share has been used, if there is one.
-func (b *budget) spentBeyond(share float64) runs.Ending {
-	each := share / float64(b.limits.Trajectories)
+// allowsResearch reports whether another call of analysis or filtering may be made.
+func (b *budget) allowsResearch() bool {
+	return b.declined == "" && b.limitReached(researchShare) == ""
+}
+
+// exhausted names the limit that ends the trajectory, if one has been reached.
+func (b *budget) exhausted() runs.Ending { return b.limitReached(1) }
+
+// limitReached names the limit of which a share has been used, if there is one.
+// The trajectories share the tokens and the money, but each has all of the time.
+func (b *budget) limitReached(share float64) runs.Ending {
+	own := share / float64(b.limits.Trajectories)
 	switch {
-	case float64(b.used.Tokens()) >= each*float64(b.limits.MaxTokens):
+	case float64(b.used.Tokens()) >= own*float64(b.limits.MaxTokens):
 		return runs.OutOfTokens
-	case b.limits.MaxCost > 0 && b.used.Cost >= each*b.limits.MaxCost, b.declined == runs.Synthesis, b.declined != "" && share < 1:
+	case b.limits.MaxCost > 0 && b.used.Cost >= own*b.limits.MaxCost, b.declined == runs.Synthesis:
 		return runs.OutOfMoney
 	case float64(b.worked) >= share*float64(b.limits.MaxTime):
 		return runs.OutOfTime

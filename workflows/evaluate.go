@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	// After maxStalls bugs in a row that reproduced and yet could not be worked on, the key or the provider is at fault.
+	// A bug stalls when it reproduces and yet cannot be worked on. After maxStalls in a row, the key or the
+	// provider must be at fault.
 	maxStalls = 3
 	// trialTimeout allows for many patches of a kernel in a row. Each build, run and call has a limit of its own.
 	trialTimeout = 7 * 24 * time.Hour
@@ -33,75 +34,108 @@ type EvaluateInput struct {
 	Stalls int `json:"stalls,omitempty"`
 }
 
-// Evaluate takes each bug through every arm, a bounded number of bugs at once. It starts afresh whenever its history grows long.
+// Evaluate takes each bug through every arm, a bounded number of bugs at once.
+// It starts afresh whenever its history grows long.
 func Evaluate(ctx workflow.Context, in EvaluateInput) error {
-	var halt error
-	lanes := workflow.NewWaitGroup(ctx)
-	for range in.Parallel {
-		lanes.Add(1)
+	e := &evaluation{EvaluateInput: in}
+	group := workflow.NewWaitGroup(ctx)
+	for range e.Parallel {
+		group.Add(1)
 		workflow.Go(ctx, func(ctx workflow.Context) {
-			defer lanes.Done()
-			for in.Next < in.Bugs && halt == nil {
-				in.Next++
-				err := in.bug(ctx, in.Next-1)
-				if halt = cmp.Or(halt, err, ctx.Err()); workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
-					return
-				}
-			}
+			defer group.Done()
+			e.takeBugs(ctx)
 		})
 	}
-	if lanes.Wait(ctx); halt == nil && in.Next < in.Bugs {
-		return workflow.NewContinueAsNewError(ctx, Evaluate, in)
+	group.Wait(ctx)
+	if e.halt == nil && e.Next < e.Bugs {
+		return workflow.NewContinueAsNewError(ctx, Evaluate, e.EvaluateInput)
 	}
-	return halt
+	return e.halt
 }
 
-// bug fails only if the evaluation cannot go on.
-func (in *EvaluateInput) bug(ctx workflow.Context, bug int) error {
-	trial := activities.TrialInput{Evaluation: in.Evaluation, Pass: in.Pass, Bug: bug}
+type evaluation struct {
+	EvaluateInput
+	// halt is the first failure after which the evaluation cannot go on.
+	halt error
+}
+
+// takeBugs works on one bug after another, until none is left or the history has grown long.
+func (e *evaluation) takeBugs(ctx workflow.Context) {
+	for e.Next < e.Bugs && e.halt == nil {
+		bug := e.Next
+		e.Next++
+		err := e.runBug(ctx, bug)
+		if err == nil {
+			err = ctx.Err()
+		}
+		if e.halt == nil {
+			e.halt = err
+		}
+		if workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
+			return
+		}
+	}
+}
+
+// runBug fails only if the evaluation cannot go on.
+func (e *evaluation) runBug(ctx workflow.Context, bug int) error {
+	trial := activities.TrialInput{Evaluation: e.Evaluation, Pass: e.Pass, Bug: bug}
 	var stalled string
 	var scored bool
-	for arm := range in.Arms {
+	for arm := range e.Arms {
 		trial.Arm = arm
-		end, err := in.trial(ctx, trial)
-		if outcome, reason := explain(err); err != nil {
-			end, err = call(onBug(ctx, "", bug, "count the trial apart"), do.FailTrial, activities.FailTrialInput{TrialInput: trial, Outcome: outcome, Reason: reason})
-			if err != nil {
+		end, err := e.runTrial(ctx, trial)
+		if err != nil {
+			if end, err = failTrial(ctx, trial, err); err != nil {
 				return err
 			}
 		}
-		stalled, scored = cmp.Or(stalled, end.Stalled), scored || end.Status.Scored()
+		stalled = cmp.Or(stalled, end.Stalled)
+		scored = scored || end.Status.Scored()
 	}
-	// The scores are whole without these two, so a failure of either is let pass.
-	if in.Grade {
-		_, _ = call(onBug(ctx, "", bug, "grade against the real fix"), do.GradeBug, trial)
+	// The scores are whole without these two, so a failure of either is ignored.
+	if e.Grade {
+		_, _ = call(onBug(ctx, "", bug, "grade against the real fix"), acts.GradeBug, trial)
 	}
-	if in.Discard {
-		_, _ = call(onBug(ctx, in.BuildQueue, bug, "delete its builds"), do.DiscardBuilds, trial)
+	if e.Discard {
+		_, _ = call(onBug(ctx, e.BuildQueue, bug, "delete its builds"), acts.DiscardBuilds, trial)
 	}
 	if scored {
-		in.Stalls = 0
-	} else if stalled != "" {
-		if in.Stalls++; in.Stalls >= maxStalls && in.Next < in.Bugs {
-			return temporal.NewNonRetryableApplicationError(fmt.Sprintf("%d crashes in a row could not be worked on: %s", in.Stalls, stalled), "halted", nil)
-		}
+		e.Stalls = 0
+		return nil
+	}
+	if stalled == "" {
+		return nil
+	}
+	e.Stalls++
+	if e.Stalls >= maxStalls && e.Next < e.Bugs {
+		message := fmt.Sprintf("%d crashes in a row could not be worked on: %s", e.Stalls, stalled)
+		return temporal.NewNonRetryableApplicationError(message, "halted", nil)
 	}
 	return nil
 }
 
-func (in *EvaluateInput) trial(ctx workflow.Context, trial activities.TrialInput) (end activities.TrialEnd, err error) {
-	start, err := call(onBug(ctx, "", trial.Bug, "begin a trial"), do.BeginTrial, trial)
-	switch {
-	case err != nil || start.Ended:
-		return end, err
-	case start.Run == nil:
-		return call(onBug(ctx, in.BuildQueue, trial.Bug, "reproduce, and judge any given patches"), do.Examine, trial)
+func (e *evaluation) runTrial(ctx workflow.Context, trial activities.TrialInput) (activities.TrialEnd, error) {
+	start, err := call(onBug(ctx, "", trial.Bug, "begin a trial"), acts.BeginTrial, trial)
+	if err != nil || start.Ended {
+		return activities.TrialEnd{}, err
 	}
-	_ = in.repair(ctx, *start.Run).Get(ctx, nil) // a run records its own result, however it ends
-	if end, err = call(onBug(ctx, "", trial.Bug, "score the run"), do.ScoreRun, trial); start.Again {
-		end.Stalled = "" // or the bugs that halted one pass would halt every later one
+	if start.Run == nil {
+		return call(onBug(ctx, e.BuildQueue, trial.Bug, "reproduce, and judge any given patches"), acts.Examine, trial)
+	}
+	_ = e.startRepair(ctx, *start.Run).Get(ctx, nil) // A run records its own result, however it ends.
+	end, err := call(onBug(ctx, "", trial.Bug, "score the run"), acts.ScoreRun, trial)
+	if start.Again {
+		// Otherwise the bugs that halted one pass would halt every later one.
+		end.Stalled = ""
 	}
 	return end, err
+}
+
+func failTrial(ctx workflow.Context, trial activities.TrialInput, cause error) (activities.TrialEnd, error) {
+	in := activities.FailTrialInput{TrialInput: trial}
+	in.Outcome, in.Reason = explain(cause)
+	return call(onBug(ctx, "", trial.Bug, "count the trial apart"), acts.FailTrial, in)
 }
 
 func onBug(ctx workflow.Context, queue string, bug int, summary string) workflow.Context {

@@ -12,8 +12,9 @@ import (
 // NightInput starts a night. A schedule leaves the night's id and times to the workflow.
 type NightInput struct {
 	activities.Night
-	Site     Site             `json:"site"`
-	Limits   backlog.Limits   `json:"limits"`
+	Site   Site           `json:"site"`
+	Limits backlog.Limits `json:"limits"`
+	// Appetite is the most that one run may take.
 	Appetite backlog.RunLimit `json:"appetite"`
 	// Progress and Problems are set when a long night goes on in a fresh history.
 	Progress *nightProgress    `json:"progress,omitempty"`
@@ -31,77 +32,90 @@ type nightProgress struct {
 
 type nightly struct {
 	NightInput
-	// held is the most that each run under way can spend.
-	held []backlog.Amount
+	// reserved holds the most that each run under way can spend.
+	reserved []backlog.Amount
 }
 
 // Nightly finds the crashes that are due, repairs those that its limits allow, and writes a digest however it ends.
 func Nightly(ctx workflow.Context, in NightInput) (string, error) {
 	n := &nightly{NightInput: in}
-	if n.ID = workflow.GetInfo(ctx).WorkflowExecution.ID; n.Started.IsZero() {
-		n.Started, n.Deadline = workflow.Now(ctx), workflow.Now(ctx).Add(n.Limits.Time)
+	n.ID = workflow.GetInfo(ctx).WorkflowExecution.ID
+	if n.Started.IsZero() {
+		n.Started = workflow.Now(ctx)
+		n.Deadline = n.Started.Add(n.Limits.Time)
 	}
-	ending := n.within(ctx, n.Deadline.Sub(workflow.Now(ctx)))
+	ending := n.workUntilDeadline(ctx)
 	if ending == "" {
 		return "", workflow.NewContinueAsNewError(ctx, Nightly, n.NightInput)
 	}
-
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	ctx = n.Site.atHome(ctx, backlog.WindUp, "Write the digest")
-	if n.Served { // the next night must not wait for a host that is gone
+	ctx = n.Site.onHomeQueue(ctx, backlog.WindUp, "Write the digest")
+	if n.Served {
+		// The next night must not wait for a host that is gone.
 		ctx = workflow.WithScheduleToCloseTimeout(ctx, backlog.WindUp)
 	}
-	return call(ctx, do.CloseNight, activities.CloseInput{Night: n.Night, Ending: ending, Problems: n.Problems})
+	return call(ctx, acts.CloseNight, activities.CloseInput{Night: n.Night, Ending: ending, Problems: n.Problems})
 }
 
-// within does the night's work, and cancels it when the time is up. It does not wait long for work that will not stop.
-func (n *nightly) within(ctx workflow.Context, limit time.Duration) (ending backlog.Ending) {
-	working, stop := workflow.WithCancel(ctx)
-	var reached backlog.Ending
+// workUntilDeadline does the night's work, and cancels it when the time is up.
+// It does not wait long for work that will not stop.
+func (n *nightly) workUntilDeadline(ctx workflow.Context) backlog.Ending {
+	timeLeft := max(n.Deadline.Sub(workflow.Now(ctx)), time.Millisecond)
+	workCtx, stop := workflow.WithCancel(ctx)
+	var ending backlog.Ending
 	var over bool
-	workflow.Go(working, func(ctx workflow.Context) {
-		reached, over = n.work(ctx), true
+	workflow.Go(workCtx, func(ctx workflow.Context) {
+		ending = n.work(ctx)
+		over = true
 	})
-	if inTime, _ := workflow.AwaitWithTimeout(ctx, max(limit, time.Millisecond), func() bool { return over }); inTime && ctx.Err() == nil {
-		return reached
-	}
-	if ending = backlog.OutOfTime; ctx.Err() != nil {
-		ending = backlog.Cancelled
+	isOver := func() bool { return over }
+	inTime, _ := workflow.AwaitWithTimeout(ctx, timeLeft, isOver)
+	cancelled := ctx.Err() != nil
+	if inTime && !cancelled {
+		return ending
 	}
 	stop()
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	_, _ = workflow.AwaitWithTimeout(ctx, backlog.WindUp, func() bool { return over }) // the digest goes out either way
-	return ending
+	_, _ = workflow.AwaitWithTimeout(ctx, backlog.WindUp, isOver) // The digest goes out either way.
+	if cancelled {
+		return backlog.Cancelled
+	}
+	return backlog.OutOfTime
 }
 
 // work returns when no run is under way. With no ending, the rest of the queue needs a fresh history.
 func (n *nightly) work(ctx workflow.Context) (ending backlog.Ending) {
 	if n.Progress == nil {
-		due, err := n.takeStock(ctx)
+		due, err := n.findCrashes(ctx)
 		if err != nil {
-			n.fail("finding the crashes", err)
+			n.noteProblem("finding the crashes", err)
 			return backlog.Broken
 		}
 		n.Progress = &nightProgress{Due: due}
 	}
 	for ending == "" && !workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
 		var grant backlog.Grant
-		if grant, ending = n.turn(ctx); ending == "" {
-			n.takeUp(ctx, grant)
+		grant, ending = n.awaitGrant(ctx)
+		if ending == "" {
+			n.startCrash(ctx, grant)
 		}
 	}
-	waiting, _ := workflow.NewDisconnectedContext(ctx)
-	_ = workflow.Await(waiting, func() bool { return len(n.held) == 0 }) // only a cancellation could fail it
+	ctx, _ = workflow.NewDisconnectedContext(ctx)
+	_ = workflow.Await(ctx, func() bool { return len(n.reserved) == 0 }) // Only a cancellation could fail it.
 	return ending
 }
 
-func (n *nightly) takeStock(ctx workflow.Context) (due int, err error) {
-	hasInputs, err := call(n.Site.atHome(ctx, n.Limits.Time, "Read the sources"), do.SurveyNight, n.Night)
-	if err == nil && hasInputs {
-		_, err = call(withOptions(ctx, n.Site.BuildQueue, n.Limits.Time, "Group the inputs by their crash"), do.GroupInputs, n.Night)
-	}
+// findCrashes queues the crashes that are due, and returns their number.
+func (n *nightly) findCrashes(ctx workflow.Context) (int, error) {
+	hasInputs, err := call(n.Site.onHomeQueue(ctx, n.Limits.Time, "Read the sources"), acts.SurveyNight, n.Night)
 	if err != nil {
 		return 0, err
 	}
-	return call(n.Site.atHome(ctx, n.Limits.Time, "Rank the backlog"), do.RankNight, n.Night)
+	if hasInputs {
+		groupCtx := withOptions(ctx, n.Site.BuildQueue, n.Limits.Time, "Group the inputs by their crash")
+		if _, err := call(groupCtx, acts.GroupInputs, n.Night); err != nil {
+			return 0, err
+		}
+	}
+	return call(n.Site.onHomeQueue(ctx, n.Limits.Time, "Rank the backlog"), acts.RankNight, n.Night)
 }

@@ -5,7 +5,6 @@
 package workflows
 
 import (
-	"cmp"
 	"fmt"
 
 	"go.temporal.io/sdk/temporal"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/config"
-	"github.com/code-researcher/code-researcher/internal/queue"
 	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
@@ -22,13 +20,15 @@ type RepairInput struct {
 	activities.Task
 	Project  string          `json:"project"`
 	Settings config.Settings `json:"settings"`
-	// Builds and Reproduces say how much of that the case makes possible.
+	// Builds and Reproduces say whether the case can be built, and whether it has a reproducer.
 	Builds     bool `json:"builds"`
 	Reproduces bool `json:"reproduces"`
-	// BuildQueue takes the builds and reproductions. ModelQueue, if set, takes the model calls. All else stays on the workflow's own queue.
+	// BuildQueue takes the builds and reproductions. ModelQueue, if set, takes the model calls.
+	// All else stays on the workflow's own queue.
 	BuildQueue string `json:"build_queue"`
 	ModelQueue string `json:"model_queue,omitempty"`
-	// Fleet means that there may be several hosts. Home is the one that the run came from, and Host the one that has its tree.
+	// Fleet means that there may be several hosts.
+	// Home is the one that the run came from, and Host the one that has its tree when a trajectory starts.
 	Fleet bool   `json:"fleet,omitempty"`
 	Home  string `json:"home,omitempty"`
 	Host  string `json:"host,omitempty"`
@@ -36,21 +36,27 @@ type RepairInput struct {
 	Searchable bool `json:"searchable"`
 }
 
-// Repair reproduces one crash, sets the trajectories on it, and records the result however they end.
+// Repair reproduces one crash, runs the trajectories on it, and records the result however they end.
+// It has no time limit, since one would keep running while no worker does.
 func Repair(ctx workflow.Context, in RepairInput) (activities.Conclusion, error) {
 	in.label(ctx, projectKey.ValueSet(in.Project))
+	builds := newBuilder(in)
 	end := activities.ConcludeInput{Task: in.Task, Home: in.Home}
-	if err := in.investigate(ctx, &end); err != nil {
-		end.Outcome, end.Reason = explain(cmp.Or(ctx.Err(), err))
+	if err := investigate(ctx, in, builds, &end); err != nil {
+		if ctx.Err() != nil {
+			err = ctx.Err()
+		}
+		end.Outcome, end.Reason = explain(err)
 	}
 
+	// A cancelled run records its result too.
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	conclusion, err := in.conclude(ctx, end)
+	conclusion, err := builds.conclude(ctx, end)
 	if err != nil {
 		return conclusion, err
 	}
 	in.label(ctx, outcomeKey.ValueSet(string(conclusion.Outcome)))
-	workflow.SetCurrentDetails(ctx, quote(conclusion.Summary))
+	workflow.SetCurrentDetails(ctx, codeBlock(conclusion.Summary))
 	switch conclusion.Outcome {
 	case runs.OutcomeCancelled:
 		return conclusion, temporal.NewCanceledError()
@@ -60,68 +66,53 @@ func Repair(ctx workflow.Context, in RepairInput) (activities.Conclusion, error)
 	return conclusion, nil
 }
 
-// conclude needs the tree only for its list of maintainers, so any host that has it will do.
-func (in RepairInput) conclude(ctx workflow.Context, end activities.ConcludeInput) (conclusion activities.Conclusion, err error) {
-	in.Host = ""
-	err = untilDone(func(bool) (err error) {
-		if err = in.findHost(ctx); err == nil {
-			conclusion, err = onHost(ctx, in, queue.Next, "Rank the patches and write the result", do.Conclude, end)
-		}
-		return err
-	})
-	return conclusion, err
-}
-
-func (in RepairInput) investigate(ctx workflow.Context, end *activities.ConcludeInput) error {
-	err := untilDone(func(bool) (err error) {
-		if err = in.build(ctx); err == nil {
-			end.Baseline, err = onHost(ctx, in, queue.Next, "Reproduce the crash", do.Reproduce, in.Task)
-		}
-		return err
-	})
+// investigate fills in end as far as it gets.
+func investigate(ctx workflow.Context, in RepairInput, builds *builder, end *activities.ConcludeInput) error {
+	baseline, err := builds.reproduce(ctx)
 	if err != nil {
 		return err
 	}
-	if in.Reproduces && !end.Baseline.Reproduced() {
-		end.Outcome, end.Reason = runs.OutcomeNotReproduced, end.Baseline.Summary
+	end.Baseline = baseline
+	if in.Reproduces && !baseline.Reproduced() {
+		end.Outcome = runs.OutcomeNotReproduced
+		end.Reason = baseline.Summary
 		return nil
 	}
-	in.label(ctx, crashKey.ValueSet(end.Baseline.Title))
+	in.label(ctx, crashKey.ValueSet(baseline.Title))
 
-	brief, err := call(in.researching(ctx, "Index the commit and read the report"),
-		do.Brief, activities.BriefInput{Task: in.Task, Baseline: end.Baseline})
+	briefCtx := onResearchQueue(ctx, "Index the commit and read the report")
+	brief, err := call(briefCtx, acts.Brief, activities.BriefInput{Task: in.Task, Baseline: baseline})
 	if err != nil {
 		return err
 	}
 	end.Dossier = brief.Dossier
-	end.Trajectories, err = race(ctx, TrajectoryInput{RepairInput: in, Baseline: end.Baseline, Memory: brief.Memory})
+
+	in.Host = builds.host
+	start := TrajectoryInput{RepairInput: in, Baseline: baseline, Memory: brief.Memory}
+	end.Trajectories, err = runTrajectories(ctx, start)
 	return err
 }
 
-// race runs the trajectories side by side until all have ended. A patch beyond doubt stops the rest,
-// and so does a fault of the set-up. The error is that fault, or the one that broke every trajectory.
-func race(ctx workflow.Context, in TrajectoryInput) ([]runs.Trajectory, error) {
-	children, stopAll := workflow.WithCancel(ctx)
+// runTrajectories runs the trajectories side by side until all have ended. A convincing patch stops the rest,
+// and so does a fault of the set-up. The error is that fault, or the one that broke the last of them all.
+func runTrajectories(ctx workflow.Context, in TrajectoryInput) ([]runs.Trajectory, error) {
+	childCtx, stopAll := workflow.WithCancel(ctx)
 	ended := make([]runs.Trajectory, in.Settings.Trajectories)
-	var failures []error
+	var broken int
 	var fatal error
 	selector := workflow.NewSelector(ctx)
 	for i := range ended {
 		in.Trajectory = i + 1
-		selector.AddFuture(workflow.ExecuteChildWorkflow(in.child(children), Trajectory, in), func(child workflow.Future) {
-			var result TrajectoryResult
-			err := child.Get(ctx, &result)
-			switch outcome, reason := explain(err); outcome {
-			case runs.OutcomeCancelled:
-				result.Ending = runs.Stopped
-			case runs.OutcomeBadSetup, runs.OutcomeFailed:
-				result.Ending, result.Detail, failures = runs.Broken, reason, append(failures, err)
-				if outcome == runs.OutcomeBadSetup || len(failures) == len(ended) {
+		selector.AddFuture(startTrajectory(childCtx, in), func(child workflow.Future) {
+			result, err := awaitTrajectory(ctx, child)
+			ended[i] = result.Trajectory
+			ended[i].Number = i + 1
+			if result.Ending == runs.Broken {
+				broken++
+				if outcome, _ := explain(err); outcome == runs.OutcomeBadSetup || broken == len(ended) {
 					fatal = err
 				}
 			}
-			ended[i] = result.Trajectory
-			ended[i].Number = i + 1
 			if fatal != nil || result.Convincing && !in.Settings.All {
 				stopAll()
 			}
@@ -130,13 +121,30 @@ func race(ctx workflow.Context, in TrajectoryInput) ([]runs.Trajectory, error) {
 	for range ended {
 		selector.Select(ctx)
 	}
-	return ended, cmp.Or(fatal, ctx.Err())
+	if fatal != nil {
+		return ended, fatal
+	}
+	return ended, ctx.Err()
 }
 
-func (in TrajectoryInput) child(ctx workflow.Context) workflow.Context {
-	return workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+func startTrajectory(ctx workflow.Context, in TrajectoryInput) workflow.Future {
+	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 		WorkflowID:          fmt.Sprintf("%s-trajectory-%d", in.Run, in.Trajectory),
-		StaticSummary:       code(fmt.Sprintf("Trajectory %d: %s", in.Trajectory, in.Baseline.Title)),
+		StaticSummary:       codeSpan(fmt.Sprintf("Trajectory %d: %s", in.Trajectory, in.Baseline.Title)),
 		WaitForCancellation: true,
 	})
+	return workflow.ExecuteChildWorkflow(ctx, Trajectory, in)
+}
+
+// awaitTrajectory gives an ending also to a trajectory that failed or was stopped.
+func awaitTrajectory(ctx workflow.Context, child workflow.Future) (result TrajectoryResult, err error) {
+	err = child.Get(ctx, &result)
+	switch outcome, reason := explain(err); outcome {
+	case runs.OutcomeCancelled:
+		result.Ending = runs.Stopped
+	case runs.OutcomeBadSetup, runs.OutcomeFailed:
+		result.Ending = runs.Broken
+		result.Detail = reason
+	}
+	return result, err
 }

@@ -23,6 +23,29 @@ type Site struct {
 	Searchable bool `json:"searchable"`
 }
 
+// lane is one of the two queues that builds have, for each host and for no host in particular.
+type lane string
+
+const (
+	// waitingLane takes new builds. A worker admits only a few, and the rest wait in Temporal at no cost.
+	waitingLane lane = ""
+	// nextLane takes what follows a build. That is admitted at once, or another build would change its tree.
+	nextLane lane = "-next"
+)
+
+func (l lane) queue(buildQueue, host string) string {
+	if host == "" {
+		return buildQueue + string(l)
+	}
+	return buildQueue + string(l) + "@" + host
+}
+
+// BuildQueues names the queues that reach a host's builds, or any host's if none is named.
+// New builds go to the first, and the work that follows a build to the second.
+func (s Site) BuildQueues(host string) (waiting, next string) {
+	return waitingLane.queue(s.BuildQueue, host), nextLane.queue(s.BuildQueue, host)
+}
+
 // RepairInput places a recorded run at the site.
 func (s Site) RepairInput(run activities.Enrolled) RepairInput {
 	return RepairInput{
@@ -31,14 +54,17 @@ func (s Site) RepairInput(run activities.Enrolled) RepairInput {
 	}
 }
 
-// repair starts a recorded run as a child, which records its own result if it is cancelled or its parent ends.
-func (s Site) repair(ctx workflow.Context, run activities.Enrolled) workflow.ChildWorkflowFuture {
-	return workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
-		WorkflowID: run.Run, WaitForCancellation: true, ParentClosePolicy: enumspb.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
-	}), Repair, s.RepairInput(run))
+// startRepair starts a recorded run as a child, which records its own result if it is cancelled or its parent ends.
+func (s Site) startRepair(ctx workflow.Context, run activities.Enrolled) workflow.ChildWorkflowFuture {
+	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+		WorkflowID:          run.Run,
+		WaitForCancellation: true,
+		ParentClosePolicy:   enumspb.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
+	})
+	return workflow.ExecuteChildWorkflow(ctx, Repair, s.RepairInput(run))
 }
 
-// atHome is for activities that read or write the user's folders.
-func (s Site) atHome(ctx workflow.Context, timeout time.Duration, summary string) workflow.Context {
+// onHomeQueue is for activities that read or write the user's folders.
+func (s Site) onHomeQueue(ctx workflow.Context, timeout time.Duration, summary string) workflow.Context {
 	return withOptions(ctx, s.HomeQueue, timeout, summary)
 }

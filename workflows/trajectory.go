@@ -8,7 +8,6 @@ import (
 
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/config"
-	"github.com/code-researcher/code-researcher/internal/queue"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
@@ -31,71 +30,98 @@ type TrajectoryResult struct {
 }
 
 type trajectory struct {
-	TrajectoryInput
-	budget
+	in       TrajectoryInput
 	switches config.Switches
-	known    activities.Knowledge
-	result   TrajectoryResult
+	builds   *builder
+	budget   budget
+
+	baseline  runs.Baseline
+	knowledge activities.Knowledge
+	result    TrajectoryResult
 }
 
-// Trajectory researches, proposes a patch and has it judged. A rejection goes back to the model, a bounded number of times.
+// Trajectory researches, proposes a patch and has it judged.
+// A rejected patch goes back to the model, a bounded number of times.
 func Trajectory(ctx workflow.Context, in TrajectoryInput) (TrajectoryResult, error) {
 	in.label(ctx, projectKey.ValueSet(in.Project), crashKey.ValueSet(in.Baseline.Title))
-	t := &trajectory{TrajectoryInput: in, switches: in.Settings.Switches(), budget: budget{limits: in.Settings}, known: activities.Knowledge{Memory: in.Memory}}
+	t := &trajectory{
+		in:        in,
+		switches:  in.Settings.Switches(),
+		builds:    newBuilder(in.RepairInput),
+		budget:    budget{limits: in.Settings},
+		baseline:  in.Baseline,
+		knowledge: activities.Knowledge{Memory: in.Memory},
+	}
 	for round := 1; t.result.Ending == ""; round++ {
-		if err := t.round(ctx, activities.CandidateInput{Task: in.Task, Round: round}); err != nil {
+		if err := t.round(ctx, round); err != nil {
 			return t.result, err
 		}
 	}
-	t.result.Number, t.result.Usage = in.Trajectory, t.used
+	t.result.Number = in.Trajectory
+	t.result.Usage = t.budget.used
 	in.label(ctx, outcomeKey.ValueSet(string(t.result.Ending)))
 	return t.result, nil
 }
 
-func (t *trajectory) round(ctx workflow.Context, candidate activities.CandidateInput) (err error) {
-	calls := t.Settings.MaxCalls
-	if candidate.Round > 1 {
-		calls = t.Settings.RetryCalls
+// round tries one patch. It sets the result's ending, unless another round is to follow.
+func (t *trajectory) round(ctx workflow.Context, round int) error {
+	calls := t.in.Settings.MaxCalls
+	if round > 1 {
+		calls = t.in.Settings.RetryCalls
 	}
 	if err := t.analyse(ctx, calls); err != nil {
 		return err
 	}
-	if err := t.synthesise(ctx, candidate.Round); err != nil || t.result.Ending != "" {
+	keep, err := t.filter(ctx)
+	if err != nil {
 		return err
 	}
-	judgement, err := t.validate(ctx, candidate)
-	switch {
-	case err != nil:
+	if err := t.synthesise(ctx, round, keep); err != nil || t.result.Ending != "" {
 		return err
+	}
+
+	candidate := activities.CandidateInput{Task: t.in.Task, Round: round}
+	judgement, err := t.validate(ctx, candidate)
+	if err != nil {
+		return err
+	}
+	switch {
 	case judgement.Verdict == runs.Accepted:
 		t.result.Ending = runs.PatchAccepted
-		t.result.Convincing = t.review(ctx, candidate) && len(judgement.Concerns) == 0
-	case judgement.Verdict == runs.Unverified && !t.Reproduces:
+		approved := t.review(ctx, candidate)
+		t.result.Convincing = approved && len(judgement.Concerns) == 0
+	case judgement.Verdict == runs.Unverified && !t.in.Reproduces:
 		t.result.Ending = runs.PatchUnproved
-	case candidate.Round > t.Settings.Retries || !t.switches.Retry:
-		t.result.Ending, t.result.Detail = runs.PatchRejected, string(judgement.Verdict)
+	case round > t.in.Settings.Retries || !t.switches.Retry:
+		t.result.Ending = runs.PatchRejected
+		t.result.Detail = string(judgement.Verdict)
 	default:
-		t.known.Memory, err = call(t.researching(ctx, "Show the model why: "+string(judgement.Verdict)), do.Reconsider, candidate)
+		ctx = onResearchQueue(ctx, "Show the model why: "+string(judgement.Verdict))
+		t.knowledge.Memory, err = call(ctx, acts.Reconsider, candidate)
 	}
 	return err
 }
 
-func (t *trajectory) turn() activities.Turn {
-	return activities.Turn{Task: t.Task, Call: t.used.Calls + 1, Knowledge: t.known}
+func (t *trajectory) nextTurn() activities.Turn {
+	return activities.Turn{Task: t.in.Task, Call: t.budget.used.Calls + 1, Knowledge: t.knowledge}
 }
 
 // analyse is the reason-and-act loop.
 func (t *trajectory) analyse(ctx workflow.Context, calls int) error {
-	for malformed := 0; calls > 0 && malformed < maxMalformed && t.spentBeyond(analysisShare) == ""; calls-- {
-		step, err := call(t.asking(ctx, fmt.Sprintf("Call %d: reason and choose actions", t.used.Calls+1)),
-			do.Analyse, activities.AnalyseInput{Turn: t.turn(), CallsLeft: calls - 1})
+	malformed := 0
+	for ; calls > 0 && malformed < maxMalformed && t.budget.allowsResearch(); calls-- {
+		in := activities.AnalyseInput{Turn: t.nextTurn(), CallsLeft: calls - 1}
+		summary := fmt.Sprintf("Call %d: reason and choose actions", in.Call)
+		step, err := call(t.in.onModelQueue(ctx, summary), acts.Analyse, in)
 		if err != nil {
 			return err
 		}
-		t.spend(step.Spent)
-		workflow.SetCurrentDetails(ctx, quote(step.Reasoning))
-		if malformed++; step.Malformed == "" {
+		t.budget.spend(step.Spent)
+		workflow.SetCurrentDetails(ctx, codeBlock(step.Reasoning))
+		if step.Malformed == "" {
 			malformed = 0
+		} else {
+			malformed++
 		}
 		if err := t.search(ctx, step); err != nil || step.Done {
 			return err
@@ -104,101 +130,88 @@ func (t *trajectory) analyse(ctx workflow.Context, calls int) error {
 	return nil
 }
 
+// search runs a reply's searches side by side.
 func (t *trajectory) search(ctx workflow.Context, step activities.AnalyseResult) error {
-	t.known = activities.Knowledge{Memory: step.Memory}
+	t.knowledge = activities.Knowledge{Memory: step.Memory}
 	searches := make([]workflow.Future, len(step.Searches))
 	for i, action := range step.Searches {
-		searches[i] = workflow.ExecuteActivity(t.researching(ctx, action.String()), do.Search,
-			activities.SearchInput{Task: t.Task, Action: action, Open: step.Open, Report: t.Baseline.Report})
+		in := activities.SearchInput{Task: t.in.Task, Action: action, Open: step.Open, Report: t.baseline.Report}
+		searches[i] = workflow.ExecuteActivity(onResearchQueue(ctx, action.String()), acts.Search, in)
 	}
 	for _, search := range searches {
 		var found activities.SearchResult
 		if err := search.Get(ctx, &found); err != nil {
 			return err
 		}
-		t.spend(found.Spent)
-		t.known.Results = append(t.known.Results, found.Result)
+		t.budget.spend(found.Spent)
+		t.knowledge.Results = append(t.knowledge.Results, found.Result)
 	}
 	return nil
+}
+
+// filter returns the numbers of the results that the patch's author is to see, or nil for all.
+func (t *trajectory) filter(ctx workflow.Context) ([]int, error) {
+	if !t.switches.Filter || !t.budget.allowsResearch() {
+		return nil, nil
+	}
+	filtered, err := call(t.in.onModelQueue(ctx, "Keep what bears on the crash"), acts.Filter, t.nextTurn())
+	if err != nil {
+		return nil, err
+	}
+	t.budget.spend(filtered.Spent)
+	t.knowledge = activities.Knowledge{Memory: filtered.Memory}
+	return filtered.Keep, nil
 }
 
 // synthesise leaves the round's candidate in the ledger, or else ends the trajectory.
-func (t *trajectory) synthesise(ctx workflow.Context, round int) error {
-	try := activities.SynthesiseInput{Round: round}
-	if t.switches.Filter && t.spentBeyond(analysisShare) == "" {
-		filtered, err := call(t.asking(ctx, "Keep what bears on the crash"), do.Filter, t.turn())
-		if err != nil {
-			return err
-		}
-		t.spend(filtered.Spent)
-		t.known, try.Keep = activities.Knowledge{Memory: filtered.Memory}, filtered.Keep
-	}
-	for _, temperature := range t.Settings.SynthesisTemperatures {
-		if t.spentBeyond(1) != "" {
+func (t *trajectory) synthesise(ctx workflow.Context, round int, keep []int) error {
+	var mistake *activities.Mistake
+	for _, temperature := range t.in.Settings.SynthesisTemperatures {
+		if t.budget.exhausted() != "" {
 			break
 		}
-		try.Turn, try.Temperature = t.turn(), temperature
-		written, err := call(t.asking(ctx, fmt.Sprintf("Call %d: write the hypothesis and the patch", try.Call)), do.Synthesise, try)
+		in := activities.SynthesiseInput{
+			Turn: t.nextTurn(), Round: round, Keep: keep, Temperature: temperature, Mistake: mistake,
+		}
+		summary := fmt.Sprintf("Call %d: write the hypothesis and the patch", in.Call)
+		written, err := call(t.in.onModelQueue(ctx, summary), acts.Synthesise, in)
 		if err != nil {
 			return err
 		}
-		t.spend(written.Spent)
+		t.budget.spend(written.Spent)
 		t.result.Hypothesis = cmp.Or(written.Hypothesis, t.result.Hypothesis)
-		if try.Mistake = written.Mistake; try.Mistake == nil {
-			t.known = activities.Knowledge{}
-			workflow.SetCurrentDetails(ctx, quote(written.Hypothesis+"\n\n"+written.Diff))
+		if written.Mistake == nil {
+			// The candidate now holds the memory.
+			t.knowledge = activities.Knowledge{}
+			workflow.SetCurrentDetails(ctx, codeBlock(written.Hypothesis+"\n\n"+written.Diff))
 			return nil
 		}
+		mistake = written.Mistake
 	}
-	if t.result.Ending = cmp.Or(t.spentBeyond(1), runs.NoPatch); try.Mistake != nil {
-		t.result.Detail = try.Mistake.Problem
+	t.result.Ending = cmp.Or(t.budget.exhausted(), runs.NoPatch)
+	if mistake != nil {
+		t.result.Detail = mistake.Problem
 	}
 	return nil
 }
 
-func (t *trajectory) validate(ctx workflow.Context, candidate activities.CandidateInput) (judgement runs.Judgement, err error) {
-	err = untilDone(func(moved bool) (err error) {
-		if moved {
-			err = t.move(ctx)
-		}
-		if err == nil {
-			judgement, err = t.judge(ctx, activities.JudgeInput{CandidateInput: candidate, Baseline: t.Baseline})
-		}
-		return err
-	})
+func (t *trajectory) validate(ctx workflow.Context, candidate activities.CandidateInput) (runs.Judgement, error) {
+	in := activities.JudgeInput{CandidateInput: candidate, Baseline: t.baseline}
+	judgement, err := t.builds.judge(ctx, &in, &t.budget)
+	t.baseline = in.Baseline
 	return judgement, err
 }
 
-// move finds another host. A patch is only ever judged against what the same host's unpatched build did.
-func (t *trajectory) move(ctx workflow.Context) error {
-	if err := t.build(ctx); err != nil || !t.Reproduces {
-		return err
-	}
-	baseline, err := onHost(ctx, t.RepairInput, queue.Next, "Reproduce the crash on the new host",
-		do.ReproduceAgain, activities.BriefInput{Task: t.Task, Baseline: t.Baseline})
-	if err == nil {
-		t.Baseline = baseline
-	}
-	return err
-}
-
-func (t *trajectory) judge(ctx workflow.Context, in activities.JudgeInput) (runs.Judgement, error) {
-	judged, err := onHost(ctx, t.RepairInput, queue.Waiting, "Apply the patch and rebuild", do.BuildPatch, in)
-	if t.spend(judged.Spent); err == nil && judged.Verdict == "" {
-		judged, err = onHost(ctx, t.RepairInput, queue.Next, "Rerun the reproducer and the checks", do.Judge, in)
-		t.spend(judged.Spent)
-	}
-	return judged.Judgement, err
-}
-
-// review reports whether a model has nothing against an accepted patch. A review that fails or is stopped costs the patch nothing.
+// review reports whether a model has nothing against an accepted patch.
+// A review that fails or is stopped does not count against the patch.
 func (t *trajectory) review(ctx workflow.Context, candidate activities.CandidateInput) bool {
-	if !t.switches.Review || t.spentBeyond(1) != "" {
+	if !t.switches.Review || t.budget.exhausted() != "" {
 		return true
 	}
-	reviewed, err := call(t.asking(ctx, fmt.Sprintf("Call %d: review the patch afresh", t.used.Calls+1)),
-		do.Review, activities.ReviewInput{CandidateInput: candidate, Call: t.used.Calls + 1})
-	t.spend(reviewed.Spent)
+	in := activities.ReviewInput{CandidateInput: candidate, Call: t.nextTurn().Call}
+	summary := fmt.Sprintf("Call %d: review the patch afresh", in.Call)
+	reviewed, err := call(t.in.onModelQueue(ctx, summary), acts.Review, in)
+	t.budget.spend(reviewed.Spent)
 	if outcome, reason := explain(err); outcome == runs.OutcomeFailed || outcome == runs.OutcomeBadSetup {
 		t.result.Detail = "not reviewed: " + reason
 	}

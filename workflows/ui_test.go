@@ -8,9 +8,9 @@ import (
 )
 
 func TestAModelsWordsStayTextInTheUI(t *testing.T) {
-	const said, mostSummary = "a` ![x](y)\n\n# b\r", 400
-	summary := code(strings.Repeat(said, 100))
+	const words, mostSummary = "a` ![x](y)\n\n# b\r", 400
+	summary := codeSpan(strings.Repeat(words, 100))
 	require.Regexp(t, "^`[^`\n\r]+`$", summary)
 	require.LessOrEqual(t, len(summary), mostSummary)
-	require.Equal(t, "    a` ![x](y)\n    \n    # b", quote(said))
+	require.Equal(t, "    a` ![x](y)\n    \n    # b", codeBlock(words))
 }

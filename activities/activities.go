@@ -1,15 +1,19 @@
-// Package activities does the work that the workflows decide on.
+// Package activities is the shell between Temporal and the packages that do the work.
 //
-// Inputs and results hold references into the store, and a clipped account for people to read in
-// Temporal's UI. Every activity is safe to run twice.
+// An activity loads what its input refers to, calls one of those packages, and records the step. Inputs and
+// results hold references into the store, and a clipped account for people to read in Temporal's UI. Every
+// activity is safe to run twice. Heartbeats and retries are the worker's business.
 package activities
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"go.temporal.io/sdk/activity"
 
+	"github.com/code-researcher/code-researcher/activities/internal/prompts"
+	"github.com/code-researcher/code-researcher/activities/internal/work"
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/model"
@@ -19,95 +23,64 @@ import (
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
-// A step's account is for reading, and every byte of it goes into workflow history.
-const (
-	maxSummary = 200
-	maxDetail  = 2000
-)
+// SetupError is the type of the application errors that only the user can cure.
+const SetupError = "setup"
 
-// Activities holds what one worker process brings to the work.
-type Activities struct {
-	state     state.Dir
-	blobs     *store.Store
-	searchers *searchers
-	model     *model.Client
-	trees     *buildtree.Pool
-}
+// Activities holds what one worker process brings to the work. Each of its methods is an activity.
+type Activities struct{ env work.Env }
 
-// New returns the activities, and a function that releases them. asked is nil in a process that has no key.
-func New(dir state.Dir, blobs *store.Store, asked *model.Client) (*Activities, func()) {
-	a := &Activities{state: dir, blobs: blobs, searchers: &searchers{}, model: asked, trees: buildtree.NewPool(dir, buildtree.Unlimited)}
-	return a, a.searchers.close
+// New returns the activities, and a function that releases them. client is nil in a process that has no key.
+func New(dir state.Dir, blobs *store.Store, client *model.Client) (*Activities, func()) {
+	env := work.NewEnv(config.State{Dir: dir, Blobs: blobs}, client)
+	return &Activities{env}, env.Release
 }
 
 // WithBuildSlots returns activities that use at most so many build trees at once.
 func WithBuildSlots(a *Activities, slots int) *Activities {
-	limited := *a
-	limited.trees = buildtree.NewPool(a.state, slots)
-	return &limited
+	env := a.env
+	env.Trees = buildtree.NewPool(env.Dir, slots)
+	return &Activities{env}
 }
 
-// Job is all that a run is asked to do. It is stored once, and never changes.
-type Job struct {
-	Case     config.Pinned   `json:"case"`
-	Settings config.Settings `json:"settings"`
-	// Replay answers model calls with the demo's recorded replies.
-	Replay   bool      `json:"replay,omitempty"`
-	Revision *Revision `json:"revision,omitempty"`
-	// Cause is the commit at which a bisection found that the crash began.
-	Cause *runs.Commit `json:"cause,omitempty"`
-	// WholeIndexes makes the research wait until all of the history is indexed.
-	WholeIndexes bool `json:"whole_indexes,omitempty"`
-	// GivenFiles are shown to the model at the outset, in place of the dossier. GivenStack adds those that the report names.
-	GivenFiles []string `json:"given_files,omitempty"`
-	GivenStack bool     `json:"given_stack,omitempty"`
+type (
+	// Job is all that a run is asked to do: a case and its settings. It is stored once, and never changes.
+	Job = work.Job
+	// Revision makes a run go on from a candidate of an earlier one.
+	Revision = work.Revision
+	// Task says whose work an activity is.
+	Task = work.Task
+	// Enrolled is what a workflow must know of a recorded run in order to start it.
+	Enrolled = work.Enrolled
+	// Spent is what an activity took from the budget.
+	Spent = work.Spent
+)
+
+// Enrol stores a job, and records a run of it that is about to start. It fills in what the job tells of the run.
+func Enrol(ctx context.Context, opened config.State, run runs.Run, job Job) (runs.Run, error) {
+	return work.Enrol(ctx, opened.Blobs, run, job)
 }
 
-// Revision makes a run go on from a candidate of an earlier one.
-type Revision struct {
-	Candidate runs.Candidate `json:"candidate"`
-	Comment   string         `json:"comment"`
+// PromptHashes returns the SHA-256 of each prompt, by its name.
+func PromptHashes() map[string]string { return prompts.Hashes() }
+
+// openRun loads the run that an activity works for.
+func (a *Activities) openRun(ctx context.Context, task Task) (*work.Run, error) {
+	return a.env.Open(ctx, task, activity.GetInfo(ctx).ActivityID)
 }
 
-// Task says whose work an activity is.
-type Task struct {
-	Run string    `json:"run"`
-	Job store.Ref `json:"job"`
-	// Trajectory is 0 for work that they all share.
-	Trajectory int `json:"trajectory,omitempty"`
-}
-
-// Spent is what an activity took from the budget.
-type Spent struct {
-	Usage model.Usage   `json:"usage,omitzero"`
-	Took  time.Duration `json:"took_ns"`
-	// Declined is the kind of a model call that was not made, because it might have cost more than was left.
-	Declined runs.Kind `json:"declined,omitempty"`
-}
-
-// work is one attempt at one activity.
-type work struct {
-	*Activities
-	Job
-	task   Task
-	ledger runs.Ledger
-	began  time.Time
-	// declined goes into Spent.
-	declined runs.Kind
-}
-
-func (a *Activities) begin(ctx context.Context, task Task) (*work, error) {
-	job, err := store.Load[Job](ctx, a.blobs, task.Job)
-	return &work{Activities: a, Job: job, task: task, ledger: runs.Ledger{Blobs: a.blobs, ID: task.Run}, began: time.Now()}, err
-}
-
-// log records the activity's step, for the terminal and the report, and returns what it spent.
-func (w *work) log(ctx context.Context, step runs.Step) (Spent, error) {
-	step.Trajectory, step.Ended, step.Took = w.task.Trajectory, time.Now(), time.Since(w.began)
-	if w.declined != "" {
-		step.Summary = w.whyDeclined()
+// RetryAnnouncer returns a function that tells the user of a run that one of its activities will be tried again.
+func RetryAnnouncer(a *Activities) func(ctx context.Context, task Task, message string, wait time.Duration) {
+	return func(ctx context.Context, task Task, message string, wait time.Duration) {
+		if task.Run == "" {
+			return
+		}
+		info := activity.GetInfo(ctx)
+		name := fmt.Sprintf("%s-retry-%d", info.ActivityID, info.Attempt)
+		step := runs.Step{
+			Trajectory: task.Trajectory, Kind: runs.Retry, Ended: time.Now(),
+			Summary: fmt.Sprintf("trying again in %s: %s", wait, text.Line(message, work.MaxSummary)),
+		}
+		// The step is only a notice, and the store may be what has failed.
+		_ = runs.Ledger{Blobs: a.env.Blobs, ID: task.Run}.AddStep(ctx, name, step)
 	}
-	step.Summary, step.Detail = text.Line(step.Summary, 2*maxSummary), text.Clip(step.Detail, maxDetail)
-	name := activity.GetInfo(ctx).ActivityID + "-" + string(step.Kind)
-	return Spent{step.Usage, step.Took, w.declined}, w.ledger.AddStep(context.WithoutCancel(ctx), name, step)
 }

@@ -1,0 +1,90 @@
+// Package agent is the researcher. It briefs a model on a crash, carries out the model's actions, and turns
+// its replies into patches and reviews.
+//
+// Each exported method is one step, and is safe to run twice. The Trajectory workflow decides their order.
+package agent
+
+import (
+	"context"
+
+	"github.com/code-researcher/code-researcher/activities/internal/prompts"
+	"github.com/code-researcher/code-researcher/activities/internal/work"
+	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/crash"
+	"github.com/code-researcher/code-researcher/internal/store"
+	"github.com/code-researcher/code-researcher/memory"
+	"github.com/code-researcher/code-researcher/tools"
+)
+
+// Agent does one step of a trajectory, and records it.
+type Agent struct {
+	*work.Run
+	switches config.Switches
+}
+
+// New returns the agent of an opened run.
+func New(run *work.Run) *Agent { return &Agent{Run: run, switches: run.Settings.Switches()} }
+
+// Turn is one model call of a trajectory.
+type Turn struct {
+	work.Task
+	// Call counts the trajectory's model calls from 1.
+	Call      int       `json:"call"`
+	Knowledge Knowledge `json:"knowledge"`
+}
+
+// Knowledge is a memory, and the results of searches that have yet to be added to it.
+type Knowledge struct {
+	Memory  store.Ref   `json:"memory"`
+	Results []store.Ref `json:"results,omitempty"`
+}
+
+// loadMemory loads a memory and adds the waiting results to it.
+func (a *Agent) loadMemory(ctx context.Context, knowledge Knowledge) (*memory.Memory, error) {
+	mem, err := store.Load[memory.Memory](ctx, a.Blobs, knowledge.Memory)
+	if err != nil {
+		return nil, err
+	}
+	for _, ref := range knowledge.Results {
+		entries, err := store.Load[[]newEntry](ctx, a.Blobs, ref)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			mem.Add(entry.Action, entry.Result, entry.Definition)
+		}
+	}
+	return &mem, nil
+}
+
+// instructions is what the system prompts depend on. The project's name is not among it, since that may
+// come from a folder that is named after the bug.
+type instructions struct {
+	config.Switches
+	Actions              []string
+	MaxCalls, MaxActions int
+}
+
+func (a *Agent) systemPrompt(name string) string {
+	return prompts.Render(name, instructions{
+		Switches: a.switches, Actions: prompts.Actions(a.Settings),
+		MaxCalls: a.Settings.MaxCalls, MaxActions: maxActions,
+	})
+}
+
+func (a *Agent) searcher(ctx context.Context) (_ *tools.Searcher, release func(), _ error) {
+	return a.Searcher(ctx, a.Case, a.Ledger)
+}
+
+// ownFrames returns the frames of a report that are in the repository's own code, innermost first.
+func ownFrames(report crash.Report) []crash.Frame {
+	var frames []crash.Frame
+	for _, stack := range report.Stacks {
+		for _, frame := range stack.Frames {
+			if frame.InRepo && !frame.Runtime {
+				frames = append(frames, frame)
+			}
+		}
+	}
+	return frames
+}

@@ -1,0 +1,160 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/code-researcher/code-researcher/activities/internal/prompts"
+	"github.com/code-researcher/code-researcher/activities/internal/work"
+	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/crash"
+	"github.com/code-researcher/code-researcher/internal/runs"
+	"github.com/code-researcher/code-researcher/internal/store"
+	"github.com/code-researcher/code-researcher/internal/text"
+	"github.com/code-researcher/code-researcher/memory"
+	"github.com/code-researcher/code-researcher/tools"
+)
+
+// The opening is sent with every call, so each of its parts is bounded.
+const (
+	maxExhibits = 3
+	maxAdvice   = 8000
+)
+
+// frameAddress matches the address of a sanitizer's frame that has a name.
+// It tells a model nothing, and costs ten tokens.
+var frameAddress = regexp.MustCompile(`(?m)^(\s*#\d+ )0x[0-9a-f]+ in `)
+
+// BriefInput asks for the memory that every trajectory starts from.
+type BriefInput struct {
+	work.Task
+	Baseline runs.Baseline `json:"baseline"`
+}
+
+// BriefResult refers to that memory, and to the dossier in it.
+type BriefResult struct {
+	Memory  store.Ref `json:"memory"`
+	Dossier store.Ref `json:"dossier,omitempty"`
+}
+
+// opening is what the model's first message is made from.
+type opening struct {
+	Case                 config.Pinned
+	Baseline             runs.Baseline
+	Report               crash.Report
+	Exhibits, Given      []exhibit
+	Dossier, Notes, Hint string
+}
+
+// Brief indexes the commit and gathers what can be known about the crash without a model.
+func (a *Agent) Brief(ctx context.Context, in BriefInput) (result BriefResult, err error) {
+	facts, err := a.gatherFacts(ctx, in.Baseline)
+	if err != nil {
+		return result, err
+	}
+	mem, err := a.firstMemory(ctx)
+	if err != nil {
+		return result, err
+	}
+	mem.Opening = memory.Measure(prompts.Render("opening.md", facts))
+	if result.Memory, err = store.Save(ctx, a.Blobs, mem); err != nil {
+		return result, err
+	}
+	if result.Dossier, err = a.Blobs.Put(ctx, []byte(facts.Dossier)); err != nil {
+		return result, err
+	}
+	_, err = a.Record(ctx, runs.Step{Kind: runs.Triage, Summary: "indexed the commit and read the report"})
+	return result, err
+}
+
+// firstMemory is empty, unless the run revises an earlier run's patch.
+func (a *Agent) firstMemory(ctx context.Context) (*memory.Memory, error) {
+	if a.Revision == nil {
+		return &memory.Memory{}, nil
+	}
+	comment := text.Clip(a.Revision.Comment, maxAdvice)
+	return a.memoryAfter(ctx, a.Revision.Candidate, prompts.Render("revision.md", comment))
+}
+
+func (a *Agent) gatherFacts(ctx context.Context, baseline runs.Baseline) (facts opening, err error) {
+	facts = opening{Case: a.Case, Baseline: baseline, Hint: text.Clip(a.Settings.Hint, maxAdvice)}
+	if facts.Report, err = store.Load[crash.Report](ctx, a.Blobs, baseline.Report); err != nil {
+		return facts, err
+	}
+	facts.Report.Text = frameAddress.ReplaceAllString(facts.Report.Text, "$1")
+	if facts.Dossier, err = a.dossier(ctx, &facts.Report); err != nil {
+		return facts, err
+	}
+	notes, err := a.Blobs.Get(ctx, a.Case.Files[a.Case.Notes].Content)
+	if err != nil {
+		return facts, err
+	}
+	facts.Notes = text.Clip(text.Printable(text.Decode(notes)), maxAdvice)
+	harness, err := a.exhibits(ctx, a.Case.Harness(), showHarness)
+	if err != nil {
+		return facts, err
+	}
+	inputs, err := a.exhibits(ctx, a.Case.Input, showInput)
+	if err != nil {
+		return facts, err
+	}
+	facts.Exhibits = append(harness, inputs...)
+	facts.Given, err = a.givenFiles(ctx, facts)
+	return facts, err
+}
+
+// exhibits shows the first few of some files of the case.
+func (a *Agent) exhibits(ctx context.Context, names []string, show func(string, []byte) exhibit) ([]exhibit, error) {
+	var shown []exhibit
+	for _, name := range names[:min(len(names), maxExhibits)] {
+		content, err := a.Blobs.Get(ctx, a.Case.Files[name].Content)
+		if err != nil {
+			return nil, err
+		}
+		shown = append(shown, show(name, content))
+	}
+	return shown, nil
+}
+
+// dossier indexes the commit, and returns the source and history of the report's frames if the run is to see them.
+func (a *Agent) dossier(ctx context.Context, report *crash.Report) (string, error) {
+	searcher, release, err := a.searcher(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer release()
+	if a.WholeIndexes && a.switches.History {
+		if err := searcher.Index(ctx); err != nil {
+			return "", err
+		}
+	}
+	if !a.switches.Dossier || a.GivenStack || a.GivenFiles != nil {
+		return "", nil
+	}
+	dossier, err := searcher.Triage(ctx, report)
+	if err != nil {
+		return "", err
+	}
+	if !a.switches.History {
+		return dossier.WithoutHistory().Text(), nil
+	}
+	cause, err := a.showCause(ctx, searcher)
+	return dossier.Text() + cause, err
+}
+
+// showCause shows the commit that a bisection blames. It may be from another tree than the one being repaired.
+func (a *Agent) showCause(ctx context.Context, searcher *tools.Searcher) (string, error) {
+	if a.Cause == nil {
+		return "", nil
+	}
+	heading := fmt.Sprintf("\n\nA bisection, which can be wrong, found that the crash began with commit %.12s (%s).",
+		text.Line(a.Cause.ID, work.MaxSummary), text.Line(a.Cause.Subject, work.MaxSummary))
+	show := tools.Action{Name: "show_commit", Args: []string{a.Cause.ID}}
+	commit, err := searcher.Do(ctx, show, tools.Scope{CommitLines: a.Settings.CommitLines / 3})
+	if _, absent := errors.AsType[*tools.BadAction](err); absent {
+		return heading + " It is not in this history.", nil
+	}
+	return heading + "\n" + commit.Text, err
+}

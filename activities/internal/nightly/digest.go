@@ -1,0 +1,118 @@
+package nightly
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/code-researcher/code-researcher/internal/backlog"
+	"github.com/code-researcher/code-researcher/internal/report"
+	"github.com/code-researcher/code-researcher/internal/runs"
+	"github.com/code-researcher/code-researcher/internal/store"
+)
+
+// CloseInput is what the workflow knows at the end of a night. The store has the rest.
+type CloseInput struct {
+	Night
+	Ending   backlog.Ending    `json:"ending"`
+	Problems []backlog.Problem `json:"problems,omitempty"`
+}
+
+// Close writes the digest and posts it to the webhook, only once however often it is called.
+func (r *Runner) Close(ctx context.Context, in CloseInput) (backlog.Digest, error) {
+	digest, err := store.Once(ctx, r.Blobs, r.records.Key("digest"), func() (backlog.Digest, error) {
+		return r.publishDigest(ctx, in)
+	})
+	if err != nil {
+		return digest, err
+	}
+	return digest, store.Write(ctx, r.Blobs, backlog.LastKey(r.plan.Name), r.night.ID)
+}
+
+func (r *Runner) publishDigest(ctx context.Context, in CloseInput) (backlog.Digest, error) {
+	digest := backlog.Digest{
+		Night: in.ID, Name: r.plan.Name, Started: in.Started, Ended: time.Now(), Ending: in.Ending,
+		Problems: in.Problems, Limits: r.plan.Limits, Page: filepath.Join(r.folder(), "digest.html"),
+	}
+	summary, err := store.ReadOrZero[backlog.Summary](ctx, r.Blobs, r.records.Key(summaryKey))
+	if err != nil {
+		return digest, err
+	}
+	repairs, err := r.settleAll(ctx)
+	if err != nil {
+		return digest, err
+	}
+	digest.Fill(summary, repairs)
+	if err := r.write(digest); err != nil {
+		digest.Warnings = append(digest.Warnings, fmt.Sprintf("the digest could not be written: %v", err))
+		digest.Page = ""
+	}
+	err = backlog.WebhookOf(r.Dir, r.plan.Name).Post(ctx, digest)
+	if ctx.Err() != nil {
+		return digest, ctx.Err()
+	}
+	if err != nil {
+		digest.Warnings = append(digest.Warnings, fmt.Sprintf("the webhook did not take the digest: %v", err))
+		_ = r.write(digest) // The store keeps the warning in any case.
+	}
+	return digest, nil
+}
+
+// settleAll ends the repairs that the workflow could not wait for.
+// It also writes out the results of runs that ended on other hosts.
+func (r *Runner) settleAll(ctx context.Context) ([]backlog.Repair, error) {
+	repairs, err := r.records.Repairs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for i := range repairs {
+		repair := &repairs[i]
+		if repair.Outcome == "" {
+			if err := r.readOutcome(ctx, repair); err != nil {
+				return nil, err
+			}
+			if err := r.saveRepair(ctx, *repair); err != nil {
+				return nil, err
+			}
+		}
+		if repair.Out != "" && !r.ensureResults(ctx, *repair) {
+			repair.Out = "" // `show RUN --out DIR` still writes them.
+		}
+	}
+	return repairs, nil
+}
+
+// ensureResults writes a repair's folder of results if that is missing, and reports whether it is there now.
+func (r *Runner) ensureResults(ctx context.Context, repair backlog.Repair) bool {
+	if _, err := os.Stat(filepath.Join(repair.Out, report.ResultFile)); err == nil {
+		return true
+	}
+	result, err := r.resultOf(ctx, repair.Run)
+	if err != nil || result == nil {
+		return false
+	}
+	return report.WriteRun(ctx, runs.Ledger{Blobs: r.Blobs, ID: repair.Run}, *result, repair.Out) == nil
+}
+
+func (r *Runner) write(digest backlog.Digest) error {
+	var html bytes.Buffer
+	encoded, err := json.MarshalIndent(digest, "", "  ")
+	if err := cmp.Or(err, report.RenderDigest(&html, digest), os.MkdirAll(r.folder(), 0o755)); err != nil {
+		return err
+	}
+	beside := renameio.WithTempDir(r.folder())
+	return errors.Join(
+		renameio.WriteFile(digest.Page, html.Bytes(), 0o644, beside),
+		renameio.WriteFile(strings.TrimSuffix(digest.Page, "html")+"json", append(encoded, '\n'), 0o644, beside),
+		renameio.Symlink(filepath.Base(r.folder()), filepath.Join(r.plan.Out, "latest")),
+	)
+}

@@ -1,0 +1,72 @@
+package work
+
+import (
+	"context"
+
+	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/runs"
+	"github.com/code-researcher/code-researcher/internal/store"
+)
+
+// Job is all that a run is asked to do. It is stored once, and never changes.
+type Job struct {
+	Case     config.Pinned   `json:"case"`
+	Settings config.Settings `json:"settings"`
+	// Replay answers model calls with the demo's recorded replies.
+	Replay   bool      `json:"replay,omitempty"`
+	Revision *Revision `json:"revision,omitempty"`
+	// Cause is the commit at which a bisection found that the crash began.
+	Cause *runs.Commit `json:"cause,omitempty"`
+	// WholeIndexes makes the research wait until all of the history is indexed.
+	WholeIndexes bool `json:"whole_indexes,omitempty"`
+	// GivenFiles are shown to the model at the outset, in place of the dossier.
+	// GivenStack adds the files that the report names.
+	GivenFiles []string `json:"given_files,omitempty"`
+	GivenStack bool     `json:"given_stack,omitempty"`
+}
+
+// Revision makes a run go on from a candidate of an earlier one.
+type Revision struct {
+	Candidate runs.Candidate `json:"candidate"`
+	Comment   string         `json:"comment"`
+}
+
+// Task says whose work an activity is.
+type Task struct {
+	Run string    `json:"run"`
+	Job store.Ref `json:"job"`
+	// Trajectory is 0 for work that all trajectories share.
+	Trajectory int `json:"trajectory,omitempty"`
+}
+
+// Owner lets a worker find the task in any input that embeds one.
+func (t Task) Owner() Task { return t }
+
+// Enrolled is what a workflow must know of a recorded run in order to start it.
+type Enrolled struct {
+	Task
+	Project    string          `json:"project"`
+	Settings   config.Settings `json:"settings"`
+	Builds     bool            `json:"builds"`
+	Reproduces bool            `json:"reproduces"`
+}
+
+// Enrolled describes a run of the job.
+func (j Job) Enrolled(run runs.Run) Enrolled {
+	return Enrolled{
+		Task: Task{Run: run.ID, Job: run.Job}, Project: run.Project, Settings: j.Settings,
+		Builds: j.Case.Builds(), Reproduces: j.Case.HasReproducer(),
+	}
+}
+
+// Enrol stores a job, and records a run of it that is about to start.
+// It fills in what the job tells of the run. The run's ID must be the same on every attempt.
+func Enrol(ctx context.Context, blobs *store.Store, run runs.Run, job Job) (_ runs.Run, err error) {
+	run.Version = runs.Version
+	run.Project = job.Case.Project
+	run.Commit = job.Case.Commit
+	if run.Job, err = store.Save(ctx, blobs, job); err != nil {
+		return run, err
+	}
+	return run, runs.Ledger{Blobs: blobs, ID: run.ID}.Begin(ctx, run)
+}

@@ -1,0 +1,65 @@
+package work
+
+import (
+	"context"
+	"time"
+
+	"github.com/code-researcher/code-researcher/internal/model"
+	"github.com/code-researcher/code-researcher/internal/runs"
+	"github.com/code-researcher/code-researcher/internal/store"
+	"github.com/code-researcher/code-researcher/internal/text"
+)
+
+// These bound the text that goes into workflow history for people to read.
+const (
+	MaxSummary = 200
+	MaxLine    = 400
+	MaxDetail  = 2000
+)
+
+// Run is a recorded run, opened for one step of its work.
+type Run struct {
+	Env
+	Job
+	Ledger runs.Ledger
+	// Trajectory is 0 for work that all trajectories share.
+	Trajectory int
+
+	stepID string
+	began  time.Time
+}
+
+// Spent is what a step took from the budget.
+type Spent struct {
+	Usage model.Usage   `json:"usage,omitzero"`
+	Took  time.Duration `json:"took_ns"`
+	// Declined is the kind of a model call that was not made, because it might have cost more than was left.
+	Declined runs.Kind `json:"declined,omitempty"`
+}
+
+// Open loads a task's job, and starts the step's clock. stepID must be the same on every attempt at the step.
+func (e Env) Open(ctx context.Context, task Task, stepID string) (*Run, error) {
+	job, err := store.Load[Job](ctx, e.Blobs, task.Job)
+	if err != nil {
+		return nil, err
+	}
+	return &Run{
+		Env: e, Job: job, Ledger: runs.Ledger{Blobs: e.Blobs, ID: task.Run}, Trajectory: task.Trajectory,
+		stepID: stepID, began: time.Now(),
+	}, nil
+}
+
+// Discount takes time that was spent waiting off the step's clock.
+func (r *Run) Discount(waited time.Duration) { r.began = r.began.Add(waited) }
+
+// Record stores the step, for the terminal and the report, and returns what it spent.
+func (r *Run) Record(ctx context.Context, step runs.Step) (Spent, error) {
+	step.Trajectory = r.Trajectory
+	step.Ended = time.Now()
+	step.Took = step.Ended.Sub(r.began)
+	step.Summary = text.Line(step.Summary, MaxLine)
+	step.Detail = text.Clip(step.Detail, MaxDetail)
+	// The work is done, so it is recorded even if the step has just been cancelled.
+	err := r.Ledger.AddStep(context.WithoutCancel(ctx), r.stepID+"-"+string(step.Kind), step)
+	return Spent{Usage: step.Usage, Took: step.Took}, err
+}

@@ -1,8 +1,6 @@
 package store
 
 import (
-	"errors"
-	"io"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -11,7 +9,8 @@ import (
 )
 
 func TestTheEnvironmentChoosesTheStore(t *testing.T) {
-	own, shared := t.TempDir(), t.TempDir()
+	own := t.TempDir()
+	shared := t.TempDir()
 	for value, want := range map[string]string{"": own, shared: shared} {
 		t.Setenv(Variable, value)
 		s, err := FromEnv(t.Context(), own)
@@ -24,26 +23,12 @@ func TestTheEnvironmentChoosesTheStore(t *testing.T) {
 func TestABadAddressIsRefusedWithoutBeingRepeated(t *testing.T) {
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	for _, value := range []string{
-		"hunter2", "gs://hunter2", "s3://", "s3://me:hunter2@bucket", "s3://me:hun/ter2@bucket", "s3://bucket?secret=hunter2",
-		"s3://bucket?endpoint=http://me:hunter2@127.0.0.1:1",
+		"hunter2", "gs://hunter2", "s3://", "s3://me:hunter2@bucket", "s3://me:hun/ter2@bucket",
+		"s3://bucket?secret=hunter2", "s3://bucket?endpoint=http://me:hunter2@127.0.0.1:1",
 	} {
 		t.Setenv(Variable, value)
 		_, err := FromEnv(t.Context(), t.TempDir())
 		require.True(t, fault.IsSetup(err), value)
 		require.NotContains(t, err.Error(), "ter2")
 	}
-}
-
-func TestAFailedUploadReplacesNothing(t *testing.T) {
-	s, err := Open(t.TempDir())
-	require.NoError(t, err)
-	require.NoError(t, Write(t.Context(), s, "key", "whole"))
-	cut := errors.New("cut short")
-	require.ErrorIs(t, s.Upload(t.Context(), "key", func(to io.Writer) error {
-		_, err := io.WriteString(to, "half")
-		return errors.Join(err, cut)
-	}), cut)
-	kept, err := Read[string](t.Context(), s, "key")
-	require.NoError(t, err)
-	require.Equal(t, "whole", kept)
 }

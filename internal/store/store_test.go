@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// Patches travel as blobs because JSON would change bytes that are not UTF-8.
 func TestBlobsKeepTheirBytesAndDamageIsNoticed(t *testing.T) {
 	dir := t.TempDir()
 	s, err := Open(dir)
@@ -24,6 +26,7 @@ func TestBlobsKeepTheirBytesAndDamageIsNoticed(t *testing.T) {
 	require.ErrorContains(t, err, "damaged")
 }
 
+// Temporal may run a finished activity again, and its model call must not be paid for twice.
 func TestOnceRepeatsOnlyWorkThatFailed(t *testing.T) {
 	s, err := Open(t.TempDir())
 	require.NoError(t, err)
@@ -81,4 +84,18 @@ func TestAFolderGivesEachWholeDocumentOnce(t *testing.T) {
 	require.Nil(t, absent)
 	_, err = ReadOrZero[int](t.Context(), s, "f/a.json")
 	require.Error(t, err, "only absence is let pass")
+}
+
+func TestAFailedUploadReplacesNothing(t *testing.T) {
+	s, err := Open(t.TempDir())
+	require.NoError(t, err)
+	require.NoError(t, Write(t.Context(), s, "key", "whole"))
+	cut := errors.New("cut short")
+	require.ErrorIs(t, s.Upload(t.Context(), "key", func(w io.Writer) error {
+		_, err := io.WriteString(w, "half")
+		return errors.Join(err, cut)
+	}), cut)
+	kept, err := Read[string](t.Context(), s, "key")
+	require.NoError(t, err)
+	require.Equal(t, "whole", kept)
 }

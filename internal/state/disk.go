@@ -9,10 +9,10 @@ import (
 
 const (
 	// Work stops while this much is left, so that the database and the store can still record that it did.
-	reserve      = 32 << 20
+	reserveBytes = 32 << 20
 	reserveFiles = 100
-	// tight is less than any build needs, with an allowance for what a failed command has cleaned up.
-	tight = 256 << 20
+	// tightBytes is less than any build needs, with an allowance for what a failed command has cleaned up.
+	tightBytes = 256 << 20
 )
 
 type fullError struct{ path string }
@@ -25,25 +25,32 @@ func (fullError) Unwrap() error { return syscall.ENOSPC }
 
 // CheckDisk returns an error, which is syscall.ENOSPC, if the file system of path is down to its reserve.
 func CheckDisk(path string) error {
-	if below(path, reserve) {
+	if hasLessFree(path, reserveBytes) {
 		return fullError{path}
 	}
 	return nil
 }
 
 // DiskTight reports whether the file system of path may have been full a moment ago.
-func DiskTight(path string) bool { return below(path, tight) }
+func DiskTight(path string) bool { return hasLessFree(path, tightBytes) }
 
-// DiskCaused reports whether an error of work under path came from a full disk. Other programs, and some
-// libraries, pass on only the words, which count if the disk bears them out.
+// DiskCaused reports whether an error of work under path came from a full disk.
 func DiskCaused(err error, path string) bool {
-	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || below(path, reserve) ||
-		strings.Contains(strings.ToLower(err.Error()), syscall.ENOSPC.Error()) && DiskTight(path)
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || hasLessFree(path, reserveBytes) {
+		return true
+	}
+	// Other programs, and some libraries, pass on only the message. It counts if the disk is nearly full too.
+	return strings.Contains(strings.ToLower(err.Error()), syscall.ENOSPC.Error()) && DiskTight(path)
 }
 
-// below is false for a file system that does not give its size.
-func below(path string, bytes uint64) bool {
-	var fs syscall.Statfs_t
-	return syscall.Statfs(path, &fs) == nil &&
-		(fs.Blocks > 0 && fs.Bavail*uint64(fs.Bsize) < bytes || fs.Files > 0 && fs.Ffree < reserveFiles)
+// hasLessFree reports whether the file system of path has less than size bytes free, or hardly any inodes.
+// It is false for a file system that does not give its size.
+func hasLessFree(path string, size uint64) bool {
+	var stat syscall.Statfs_t
+	if err := syscall.Statfs(path, &stat); err != nil {
+		return false
+	}
+	fewBytes := stat.Blocks > 0 && stat.Bavail*uint64(stat.Bsize) < size
+	fewFiles := stat.Files > 0 && stat.Ffree < reserveFiles
+	return fewBytes || fewFiles
 }

@@ -1,6 +1,10 @@
 package state
 
-import "path/filepath"
+import (
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+)
 
 // Folder is one of the folders inside the state folder. No other package spells their names.
 type Folder string
@@ -34,3 +38,8 @@ func (d Dir) Join(folder Folder, names ...string) string {
 
 // Log is the file that every command logs to.
 func (d Dir) Log() string { return filepath.Join(string(d), "code-researcher.log") }
+
+// IndexName names the folder of a repository's indexes, given its common git folder.
+func IndexName(commonDir string) string {
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(commonDir)))
+}

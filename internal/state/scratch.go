@@ -10,20 +10,20 @@ import (
 )
 
 const (
-	prefix = "code-researcher-scratch-"
+	scratchPrefix = "code-researcher-scratch-"
 	// A folder is locked just after it is made, so one younger than this may be in use with no lock yet.
-	settling = 10 * time.Second
+	gracePeriod = 10 * time.Second
 )
 
 var (
-	sweeping sync.Mutex
-	swept    time.Time
+	sweepMu   sync.Mutex
+	lastSweep time.Time
 )
 
 // Scratch makes a folder, which lasts until remove is called. If this process dies first, a later one removes it.
 func Scratch() (path string, remove func(), err error) {
 	sweep()
-	if path, err = os.MkdirTemp("", prefix); err != nil {
+	if path, err = os.MkdirTemp("", scratchPrefix); err != nil {
 		return "", nil, err
 	}
 	lock := folderLock(path)
@@ -40,17 +40,17 @@ func Scratch() (path string, remove func(), err error) {
 
 func folderLock(path string) *flock.Flock { return flock.New(path, flock.SetFlag(os.O_RDONLY)) }
 
-// sweep removes the folders that no process holds.
+// sweep removes the folders that no process holds. It looks at most once in each grace period.
 func sweep() {
-	sweeping.Lock()
-	defer sweeping.Unlock()
-	if time.Since(swept) < settling {
+	sweepMu.Lock()
+	defer sweepMu.Unlock()
+	if time.Since(lastSweep) < gracePeriod {
 		return
 	}
-	swept = time.Now()
-	paths, _ := filepath.Glob(filepath.Join(os.TempDir(), prefix+"*")) // an odd TMPDIR only goes unswept
+	lastSweep = time.Now()
+	paths, _ := filepath.Glob(filepath.Join(os.TempDir(), scratchPrefix+"*")) // an odd TMPDIR only goes unswept
 	for _, path := range paths {
-		if info, err := os.Lstat(path); err != nil || !info.IsDir() || time.Since(info.ModTime()) < settling {
+		if info, err := os.Lstat(path); err != nil || !info.IsDir() || time.Since(info.ModTime()) < gracePeriod {
 			continue
 		}
 		lock := folderLock(path)

@@ -12,12 +12,14 @@ func TestOnlyFoldersThatNobodyHoldsAreSwept(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
 	held, remove, err := Scratch()
 	require.NoError(t, err)
-	abandoned, young := held+"-abandoned", held+"-young"
+	abandoned := held + "-abandoned"
+	young := held + "-young"
 	require.NoError(t, os.Mkdir(abandoned, 0o700))
 	require.NoError(t, os.Mkdir(young, 0o700))
-	swept = time.Now().Add(-time.Hour)
-	require.NoError(t, os.Chtimes(held, swept, swept))
-	require.NoError(t, os.Chtimes(abandoned, swept, swept))
+	longAgo := time.Now().Add(-time.Hour)
+	lastSweep = longAgo
+	require.NoError(t, os.Chtimes(held, longAgo, longAgo))
+	require.NoError(t, os.Chtimes(abandoned, longAgo, longAgo))
 
 	sweep()
 	require.NoDirExists(t, abandoned)

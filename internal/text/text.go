@@ -54,7 +54,8 @@ func Ends(s string, limit int) string {
 		return s
 	}
 	half := limit / 2
-	return strings.ToValidUTF8(fmt.Sprintf("%s\n[%d bytes left out]\n%s", s[:half], len(s)-2*half, s[len(s)-half:]), "")
+	ends := fmt.Sprintf("%s\n[%d bytes left out]\n%s", s[:half], len(s)-2*half, s[len(s)-half:])
+	return strings.ToValidUTF8(ends, "")
 }
 
 // Line folds s into one printable line of at most limit bytes.
@@ -70,7 +71,7 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
-// Suggest helps with a name that is not among the known ones.
+// Suggest words a hint for a name that is not among the known ones: the nearest of them, or else a list.
 func Suggest(name string, known []string) string {
 	const maxListed = 20
 	distance := func(other string) int {
@@ -84,7 +85,7 @@ func Suggest(name string, known []string) string {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
 	if len(known) > maxListed {
-		known = append(known[:maxListed:maxListed], "…")
+		known = append(slices.Clone(known[:maxListed]), "…")
 	}
 	return "choose from " + strings.Join(known, ", ")
 }

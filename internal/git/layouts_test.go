@@ -18,12 +18,12 @@ func TestLayoutsThatGoGitCannotOpenAreRead(t *testing.T) {
 		"split index":          {"update-index --split-index"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			made := gittest.New(t, t.TempDir())
-			made.Commit("first", map[string]string{"src/a.c": "int a;\n", "lib/b.c": "int b;\n"})
+			fixture := gittest.New(t, t.TempDir())
+			fixture.Commit("first", map[string]string{"src/a.c": "int a;\n", "lib/b.c": "int b;\n"})
 			for _, command := range commands {
-				made.Git(strings.Fields(command)...)
+				fixture.Git(strings.Fields(command)...)
 			}
-			r, err := Open(t.Context(), made.Dir)
+			r, err := Open(t.Context(), fixture.Dir)
 			require.NoError(t, err)
 			commit, err := r.Resolve(t.Context(), "HEAD")
 			require.NoError(t, err)
@@ -34,22 +34,16 @@ func TestLayoutsThatGoGitCannotOpenAreRead(t *testing.T) {
 	}
 }
 
-// Such an edit is then refused with a reason. Any other error would be retried, and end the run.
+// With fs.ErrNotExist, an edit of such a file is refused with a reason.
+// Any other error would be retried, and end the run.
 func TestAFileInASubmoduleIsNotThereToEdit(t *testing.T) {
-	library, made := gittest.New(t, t.TempDir()), gittest.New(t, t.TempDir())
+	library := gittest.New(t, t.TempDir())
 	library.Commit("first", map[string]string{"a.c": "int a;\n"})
-	made.Git("-c", "protocol.file.allow=always", "submodule", "--quiet", "add", library.Dir, "library")
-	commit := made.Commit("first", nil)
-	r, err := Open(t.Context(), made.Dir)
+	fixture := gittest.New(t, t.TempDir())
+	fixture.Git("-c", "protocol.file.allow=always", "submodule", "--quiet", "add", library.Dir, "library")
+	commit := fixture.Commit("first", nil)
+	r, err := Open(t.Context(), fixture.Dir)
 	require.NoError(t, err)
 	_, err = r.ReadFile(t.Context(), commit, "library/a.c")
 	require.ErrorIs(t, err, fs.ErrNotExist)
-}
-
-func TestGitIsGivenNoKey(t *testing.T) {
-	t.Setenv("GEMINI_API_KEY", "sk-secret")
-	out, err := (&Repo{Dir: t.TempDir()}).Output(t.Context(), "-c", "alias.env=!env", "env")
-	require.NoError(t, err)
-	require.Contains(t, string(out), "LC_ALL=C")
-	require.NotContains(t, string(out), "sk-secret")
 }

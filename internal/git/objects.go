@@ -29,25 +29,30 @@ var errNeedsGit = errors.New("go-git reads only SHA-1 repositories")
 // ReadFile returns a file's bytes at a commit, given by its full id.
 // The error is fs.ErrNotExist if path is absent, a folder or a submodule.
 func (r *Repo) ReadFile(ctx context.Context, commit, path string) ([]byte, error) {
-	if content, err := r.readFile(commit, path); err == nil {
+	if content, err := r.readWithGoGit(commit, path); err == nil {
 		return content, nil
 	}
-	var entries []Entry
-	if fs.ValidPath(strings.ToValidUTF8(path, "_")) && !strings.Contains(path, "\x00") {
-		var err error
-		if entries, err = r.listTree(ctx, commit, "--", path); err != nil {
-			return nil, err
-		}
+	// go-git also fails on layouts that it does not know, so only git can say that a file is absent.
+	absent := &fs.PathError{Op: "read", Path: path, Err: fs.ErrNotExist}
+	if !fs.ValidPath(strings.ToValidUTF8(path, "_")) || strings.Contains(path, "\x00") {
+		return nil, absent
+	}
+	entries, err := r.listTree(ctx, commit, "--", path)
+	if err != nil {
+		return nil, err
 	}
 	if len(entries) != 1 || entries[0].Path != path || !entries[0].Mode.IsFile() {
-		return nil, &fs.PathError{Op: "read", Path: path, Err: fs.ErrNotExist}
+		return nil, absent
 	}
 	var content []byte
-	err := r.Blobs(ctx, []string{entries[0].ID}, func(_ int, blob []byte) error { content = blob; return nil })
+	err = r.Blobs(ctx, []string{entries[0].ID}, func(_ int, blob []byte) error {
+		content = blob
+		return nil
+	})
 	return content, err
 }
 
-func (r *Repo) readFile(commit, path string) ([]byte, error) {
+func (r *Repo) readWithGoGit(commit, path string) ([]byte, error) {
 	if !r.sha1 {
 		return nil, errNeedsGit
 	}
@@ -77,13 +82,15 @@ func (r *Repo) listTree(ctx context.Context, args ...string) ([]Entry, error) {
 	}
 	entries := make([]Entry, 0, bytes.Count(out, []byte{0}))
 	for record := range strings.FieldsFuncSeq(string(out), func(c rune) bool { return c == 0 }) {
-		head, path, _ := strings.Cut(record, "\t")
-		octal, _, _ := strings.Cut(head, " ")
+		// A record is "MODE TYPE ID<tab>PATH".
+		details, path, _ := strings.Cut(record, "\t")
+		octal, typeAndID, _ := strings.Cut(details, " ")
+		_, id, _ := strings.Cut(typeAndID, " ")
 		mode, err := filemode.New(octal)
 		if err != nil {
 			return nil, fmt.Errorf("git ls-tree printed %q: %w", record, err)
 		}
-		entries = append(entries, Entry{Path: path, ID: head[strings.LastIndexByte(head, ' ')+1:], Mode: mode})
+		entries = append(entries, Entry{Path: path, ID: id, Mode: mode})
 	}
 	return entries, nil
 }
@@ -112,6 +119,7 @@ func (r *Repo) BlobsUpTo(ctx context.Context, ids []string, limit int, each func
 	})
 }
 
+// readObject reads one answer of git cat-file --batch: a header, the content, and a line end.
 func readObject(out *bufio.Reader, limit int) ([]byte, error) {
 	header, err := out.ReadString('\n')
 	if err != nil {
@@ -129,34 +137,6 @@ func readObject(out *bufio.Reader, limit int) ([]byte, error) {
 	content := make([]byte, size+1)
 	_, err = io.ReadFull(out, content)
 	return content[:size], err
-}
-
-// Stream runs git with one line of input per element of lines, and hands its output to read,
-// which must consume all of it or fail.
-func (r *Repo) Stream(ctx context.Context, lines, args []string, read func(*bufio.Reader) error) error {
-	running, stop := context.WithCancel(ctx)
-	defer stop()
-	var stderr bytes.Buffer
-	// Unchecked, git maps whole packs, and a pass over a large repository holds gigabytes.
-	cmd := r.Command(running, append([]string{"-c", "core.packedGitLimit=128m", "-c", "core.packedGitWindowSize=8m"}, args...)...)
-	cmd.Stdin, cmd.Stderr = strings.NewReader(strings.Join(lines, "\n")+"\n"), &stderr
-	cmd.Env = append(cmd.Env, "GIT_FLUSH=0")
-	out, err := cmd.StdoutPipe()
-	if err != nil {
-		return err
-	}
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	readErr := read(bufio.NewReaderSize(out, 1<<16))
-	if readErr != nil {
-		stop()
-	}
-	err = commandError(ctx, args, cmd.Wait(), &stderr)
-	if readErr != nil && ctx.Err() == nil && (fault.IsSetup(readErr) || cmd.ProcessState.ExitCode() <= 0) {
-		return readErr
-	}
-	return err
 }
 
 // explainMissing turns a failed read in a partial clone into an error that names the cure.

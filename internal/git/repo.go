@@ -2,20 +2,18 @@
 //
 // go-git reads refs, trees and single files. The git program finds the repository, reads in bulk,
 // where it is several times faster, and reads the layouts that go-git cannot: SHA-256, borrowed
-// objects, reftable, and packs made since the repository was opened.
+// objects, reftable, and packs made since the repository was opened. It also walks history, clones and
+// applies patches: go-git's log is slow and wrong across merges, its clone fills memory, and it has no apply.
 package git
 
 import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"sync"
-	"syscall"
 
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
@@ -43,7 +41,8 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 		return nil, fault.Setup("repository %s is not a folder; give the path of a git clone", dir)
 	}
 	r := &Repo{Dir: dir}
-	// Outside a work tree the last option fails, after the others have been answered.
+	// In a bare repository the last option fails after the others have been answered,
+	// so the number of answers decides, and not the error.
 	out, err := r.Output(ctx, "rev-parse", "--path-format=absolute",
 		"--show-object-format", "--git-dir", "--git-common-dir", "--show-toplevel")
 	fields := strings.Split(strings.TrimSuffix(string(out), "\n"), "\n")
@@ -56,16 +55,21 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 		return nil, fault.Setup("%s is not a git repository that can be read (%w); "+
 			"give the path of a clone, or run git init there and commit the code", dir, err)
 	}
-	r.sha1, r.CommonDir, r.Dir = fields[0] == "sha1", fields[2], fields[len(fields)-1]
-	files := dotgit.NewRepositoryFilesystem(osfs.New(fields[1]), osfs.New(r.CommonDir))
+	r.sha1 = fields[0] == "sha1"
+	gitDir := fields[1]
+	r.CommonDir = fields[2]
+	r.Dir = fields[len(fields)-1]
+	files := dotgit.NewRepositoryFilesystem(osfs.New(gitDir), osfs.New(r.CommonDir))
 	r.store = filesystem.NewStorage(files, cache.NewObjectLRU(32*cache.MiByte))
 	return r, nil
 }
 
 // Resolve returns the full id of the commit that rev names.
 func (r *Repo) Resolve(ctx context.Context, rev string) (string, error) {
-	if id, ok := r.head(rev); ok {
-		return id, nil
+	if rev == "HEAD" {
+		if id, ok := r.head(); ok {
+			return id, nil
+		}
 	}
 	out, err := r.Output(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", rev+"^{commit}")
 	if ctx.Err() != nil {
@@ -77,9 +81,10 @@ func (r *Repo) Resolve(ctx context.Context, rev string) (string, error) {
 	return strings.TrimSpace(string(out)), nil
 }
 
-// head answers the commonest question without starting a process. HEAD can only name a commit.
-func (r *Repo) head(rev string) (string, bool) {
-	if rev != "HEAD" || !r.sha1 {
+// head resolves the commonest revision without starting a process.
+// Its type needs no check, since HEAD can only name a commit.
+func (r *Repo) head() (string, bool) {
+	if !r.sha1 {
 		return "", false
 	}
 	r.mu.Lock()
@@ -89,46 +94,6 @@ func (r *Repo) head(rev string) (string, bool) {
 		return "", false
 	}
 	return ref.Hash().String(), true
-}
-
-// Command prepares git to run in the repository. The process dies with this one.
-// It sees objects as they are stored, takes paths literally, and fetches nothing into a partial clone.
-func (r *Repo) Command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir = r.Dir
-	cmd.Env = append(slices.DeleteFunc(cmd.Environ(), withheld),
-		"GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_NO_REPLACE_OBJECTS=1", "GIT_LITERAL_PATHSPECS=1",
-		"GIT_TERMINAL_PROMPT=0", "LC_ALL=C")
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	return cmd
-}
-
-// withheld picks the variables that would steer git, and the keys that a repository's hooks and filters have no need of.
-func withheld(variable string) bool {
-	name, _, _ := strings.Cut(variable, "=")
-	return strings.HasPrefix(name, "GIT_") || strings.HasSuffix(name, "_API_KEY")
-}
-
-// Output runs git and returns what it printed. An error carries git's own message.
-func (r *Repo) Output(ctx context.Context, args ...string) ([]byte, error) {
-	var stderr bytes.Buffer
-	cmd := r.Command(ctx, args...)
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	return out, commandError(ctx, args, err, &stderr)
-}
-
-func commandError(ctx context.Context, args []string, err error, stderr *bytes.Buffer) error {
-	if err == nil {
-		return nil
-	}
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	for len(args) > 2 && args[0] == "-c" {
-		args = args[2:]
-	}
-	return fmt.Errorf("git %s: %w: %s", args[0], err, bytes.TrimSpace(stderr.Bytes()))
 }
 
 // Partial reports whether the repository is a partial clone, which lacks some objects.

@@ -12,15 +12,16 @@ import (
 	"github.com/code-researcher/code-researcher/internal/git/gittest"
 )
 
+// go-git cannot read SHA-256, so the git program must stand in for it.
 func TestReadsBothObjectFormats(t *testing.T) {
 	for _, format := range []string{"sha1", "sha256"} {
-		made := gittest.New(t, t.TempDir(), "--object-format="+format)
-		want := made.Commit("first", map[string]string{"src/a *.c": "caf\xe9\r\n", "empty": ""})
+		fixture := gittest.New(t, t.TempDir(), "--object-format="+format)
+		want := fixture.Commit("first", map[string]string{"src/a *.c": "caf\xe9\r\n", "empty": ""})
 		t.Setenv("GIT_DIR", t.TempDir())
 
-		r, err := Open(t.Context(), filepath.Join(made.Dir, "src"))
+		r, err := Open(t.Context(), filepath.Join(fixture.Dir, "src"))
 		require.NoError(t, err)
-		require.Equal(t, made.Dir, r.Dir)
+		require.Equal(t, fixture.Dir, r.Dir)
 		for _, rev := range []string{"HEAD", "main", want[:8]} {
 			got, err := r.Resolve(t.Context(), rev)
 			require.NoError(t, err)
@@ -38,7 +39,7 @@ func TestReadsBothObjectFormats(t *testing.T) {
 		entries, err := r.Entries(t.Context(), want)
 		require.NoError(t, err)
 		require.Len(t, entries, 2)
-		require.Equal(t, Entry{"empty", made.Git("rev-parse", "HEAD:empty"), filemode.Regular}, entries[0])
+		require.Equal(t, Entry{"empty", fixture.Git("rev-parse", "HEAD:empty"), filemode.Regular}, entries[0])
 		var blobs []string
 		require.NoError(t, r.Blobs(t.Context(), []string{entries[1].ID, entries[0].ID}, func(_ int, b []byte) error {
 			blobs = append(blobs, string(b))
@@ -49,10 +50,10 @@ func TestReadsBothObjectFormats(t *testing.T) {
 }
 
 func TestGoGitReadsOrdinaryRepositories(t *testing.T) {
-	made := gittest.New(t, t.TempDir())
-	commit := made.Commit("first", map[string]string{"a.c": "int a;\n"})
-	made.Git("gc", "--quiet")
-	r, err := Open(t.Context(), made.Dir)
+	fixture := gittest.New(t, t.TempDir())
+	commit := fixture.Commit("first", map[string]string{"a.c": "int a;\n"})
+	fixture.Git("gc", "--quiet")
+	r, err := Open(t.Context(), fixture.Dir)
 	require.NoError(t, err)
 	t.Setenv("PATH", "")
 
@@ -69,12 +70,20 @@ func TestBadInputIsASetupError(t *testing.T) {
 		_, err := Open(t.Context(), dir)
 		require.True(t, fault.IsSetup(err), err)
 	}
-	made := gittest.New(t, t.TempDir())
-	made.Commit("first", nil)
-	r, err := Open(t.Context(), made.Dir)
+	fixture := gittest.New(t, t.TempDir())
+	fixture.Commit("first", nil)
+	r, err := Open(t.Context(), fixture.Dir)
 	require.NoError(t, err)
 	for _, rev := range []string{"nope", "--all", "", "^HEAD", "HEAD..HEAD", "HEAD^{tree}"} {
 		_, err = r.Resolve(t.Context(), rev)
 		require.True(t, fault.IsSetup(err), rev)
 	}
+}
+
+func TestGitIsGivenNoKey(t *testing.T) {
+	t.Setenv("GEMINI_API_KEY", "sk-secret")
+	out, err := (&Repo{Dir: t.TempDir()}).Output(t.Context(), "-c", "alias.env=!env", "env")
+	require.NoError(t, err)
+	require.Contains(t, string(out), "LC_ALL=C")
+	require.NotContains(t, string(out), "sk-secret")
 }

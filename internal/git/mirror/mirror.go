@@ -12,9 +12,7 @@ import (
 	"context"
 	"net/url"
 	"os"
-	"os/exec"
 	"regexp"
-	"slices"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/git"
@@ -31,10 +29,11 @@ func Open(ctx context.Context, dir state.Dir, remote, rev string) (*git.Repo, er
 	if err != nil {
 		return nil, err
 	}
-	path, fresh := dir.Join(state.Mirrors, key), false
+	path := dir.Join(state.Mirrors, key)
+	justCloned := false
 	err = state.MakeOnce(ctx, path, func(draft string) error {
-		fresh = true
-		return contact(ctx, remote, new(git.Repo).Command(ctx, "clone", "--quiet", "--bare", "--", remote, draft))
+		justCloned = true
+		return fetch(ctx, new(git.Repo), remote, "clone", "--quiet", "--bare", "--", remote, draft)
 	})
 	if err != nil {
 		return nil, err
@@ -48,12 +47,13 @@ func Open(ctx context.Context, dir state.Dir, remote, rev string) (*git.Repo, er
 	if err != nil {
 		return nil, err
 	}
-	return repo, update(ctx, repo, remote, rev, fresh)
+	return repo, update(ctx, repo, remote, rev, justCloned)
 }
 
 // Check refuses a URL that must not be stored.
 func Check(remote string) error {
-	if parsed, err := url.Parse(remote); err == nil && parsed.User != nil && (parsed.Scheme == "http" || parsed.Scheme == "https") {
+	parsed, err := url.Parse(remote)
+	if err == nil && parsed.User != nil && (parsed.Scheme == "http" || parsed.Scheme == "https") {
 		return fault.Setup("the URL of %s%s carries credentials, which would be stored with the run; "+
 			"remove them and set up a git credential helper", parsed.Host, parsed.Path)
 	}
@@ -67,28 +67,46 @@ func keyOf(remote string) (string, error) {
 	return store.Key(remote)
 }
 
-func update(ctx context.Context, repo *git.Repo, remote, rev string, fresh bool) error {
+// update fetches what the mirror needs in order to resolve rev as the remote does now.
+func update(ctx context.Context, repo *git.Repo, remote, rev string, justCloned bool) error {
+	fetchOrigin := func(refspecs ...string) error {
+		return fetch(ctx, repo, remote, append([]string{"fetch", "--quiet", "origin"}, refspecs...)...)
+	}
 	pinned := commitID.MatchString(rev)
-	if !fresh && (!pinned || !has(ctx, repo, rev)) {
-		fetch := repo.Command(ctx, "fetch", "--quiet", "origin", "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
-		if err := contact(ctx, remote, fetch); err != nil {
+	if pinned && has(ctx, repo, rev) {
+		return nil
+	}
+	if !justCloned {
+		if err := fetchOrigin("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"); err != nil {
 			return err
 		}
 	}
 	if pinned && !has(ctx, repo, rev) { // a commit that no branch holds any more
-		return contact(ctx, remote, repo.Command(ctx, "fetch", "--quiet", "origin", rev+":refs/pinned/"+rev))
+		return fetchOrigin(rev + ":refs/pinned/" + rev)
 	}
 	return nil
+}
+
+func has(ctx context.Context, repo *git.Repo, rev string) bool {
+	_, err := repo.Resolve(ctx, rev)
+	return err == nil
 }
 
 // access matches the user's variables that tell git how to reach a remote, which its other commands go without.
 var access = regexp.MustCompile(`^GIT_(SSH|SSL_|ASKPASS|PROXY_|HTTP_|CONFIG_|ALLOW_PROTOCOL|EXEC_PATH)`)
 
-func contact(ctx context.Context, remote string, git *exec.Cmd) error {
-	git.Env = append(git.Env, slices.DeleteFunc(os.Environ(), func(variable string) bool { return !access.MatchString(variable) })...)
-	output, err := git.CombinedOutput()
+// fetch runs a git command that reads from the remote.
+func fetch(ctx context.Context, repo *git.Repo, remote string, args ...string) error {
+	cmd := repo.Command(ctx, args...)
+	for _, variable := range os.Environ() {
+		if access.MatchString(variable) {
+			cmd.Env = append(cmd.Env, variable)
+		}
+	}
+	output, err := cmd.CombinedOutput()
 	if err != nil && ctx.Err() == nil {
-		return fault.Setup("cannot fetch %s: %s (%v); check the URL, the commit and your access", remote, text.Line(string(output), 400), err)
+		return fault.Setup("cannot fetch %s: %s (%v); check the URL, the commit and your access",
+			remote, text.Line(string(output), 400), err)
 	}
 	return ctx.Err()
 }

@@ -10,7 +10,8 @@ import (
 )
 
 func TestEveryFetchUsesTheUsersWayToTheRemote(t *testing.T) {
-	origin, dir := gittest.New(t, t.TempDir()), state.Dir(t.TempDir())
+	origin := gittest.New(t, t.TempDir())
+	dir := state.Dir(t.TempDir())
 	// This stands in for ssh: it drops the host's name, and runs the command here.
 	t.Setenv("GIT_SSH_COMMAND", `sh -c 'eval "$2"' ssh`)
 	t.Setenv("GIT_SSH_VARIANT", "simple")

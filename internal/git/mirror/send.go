@@ -3,10 +3,8 @@ package mirror
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,10 +32,12 @@ type shape struct {
 	Email string `json:"email,omitempty"`
 }
 
-func folder(path string) string { return "repos/" + SharedName(path) + "/" }
+func folder(path string) string              { return "repos/" + repoName(path) + "/" }
+func manifestKey(path, commit string) string { return folder(path) + commit + ".json" }
+func packKey(path, name string) string       { return folder(path) + name + ".pack" }
 
-// SharedName is how the names of all copies of the repository at path begin.
-func SharedName(path string) string {
+// repoName stands for the repository at path, in the store and in the names of its copies.
+func repoName(path string) string {
 	name, _ := store.Key(path) // a string always encodes
 	return name
 }
@@ -49,29 +49,35 @@ func Send(ctx context.Context, blobs *store.Store, path, commit string) error {
 		return err
 	}
 	next := manifest{Commit: commit, Shape: shapeOf(ctx, repo)}
-	key := folder(path) + commit + ".json"
-	if sent, err := store.Read[manifest](ctx, blobs, key); err == nil && sent.Shape == next.Shape {
-		return nil
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	existing, err := store.ReadOrZero[*manifest](ctx, blobs, manifestKey(path, commit))
+	if err != nil {
 		return err
 	}
-	bases, err := sentBefore(ctx, blobs, repo, path, next.Shape)
+	if existing != nil && existing.Shape == next.Shape {
+		return nil
+	}
+	bases, err := usableBases(ctx, blobs, repo, path, next.Shape)
 	if err != nil {
 		return err
 	}
 	revisions := commit + "\n"
 	for _, base := range bases {
-		revisions, next.Packs = revisions+"^"+base.Commit+"\n", append(next.Packs, base.Packs...)
+		revisions += "^" + base.Commit + "\n"
+		next.Packs = append(next.Packs, base.Packs...)
 	}
+	// A pack is named after all that decides its content.
 	name, err := store.Key([]manifest{next, {Commit: revisions}})
 	if err != nil {
 		return err
 	}
-	if err := blobs.Upload(ctx, folder(path)+name+".pack", func(to io.Writer) error { return pack(ctx, repo, revisions, to) }); err != nil {
+	err = blobs.Upload(ctx, packKey(path, name), func(w io.Writer) error { return writePack(ctx, repo, revisions, w) })
+	if err != nil {
 		return err
 	}
-	next.Packs = slices.Compact(slices.Sorted(slices.Values(append(next.Packs, name))))
-	return store.Write(ctx, blobs, key, next)
+	next.Packs = append(next.Packs, name)
+	slices.Sort(next.Packs)
+	next.Packs = slices.Compact(next.Packs)
+	return store.Write(ctx, blobs, manifestKey(path, commit), next)
 }
 
 func shapeOf(ctx context.Context, repo *git.Repo) shape {
@@ -80,37 +86,38 @@ func shapeOf(ctx context.Context, repo *git.Repo) shape {
 		return strings.TrimSpace(string(answer))
 	}
 	shallow, _ := os.ReadFile(filepath.Join(repo.CommonDir, "shallow")) // a whole clone has no such file
-	return shape{ask("rev-parse", "--show-object-format"), string(shallow), ask("config", "user.name"), ask("config", "user.email")}
-}
-
-// sentBefore returns the manifests of the commits that a new pack can build on: those that the repository still has.
-func sentBefore(ctx context.Context, blobs *store.Store, repo *git.Repo, path string, like shape) (bases []manifest, err error) {
-	keys, err := blobs.List(ctx, folder(path))
-	for _, key := range keys {
-		if !strings.HasSuffix(key, ".json") {
-			continue
-		}
-		sent, err := store.Read[manifest](ctx, blobs, key)
-		if err != nil {
-			return nil, err
-		}
-		if _, err := repo.Resolve(ctx, sent.Commit); err == nil && sent.Shape == like {
-			bases = append(bases, sent)
-		}
+	return shape{
+		ObjectFormat: ask("rev-parse", "--show-object-format"),
+		Shallow:      string(shallow),
+		Name:         ask("config", "user.name"),
+		Email:        ask("config", "user.email"),
 	}
-	return bases, err
 }
 
-func pack(ctx context.Context, repo *git.Repo, revisions string, to io.Writer) error {
-	var complaint bytes.Buffer
-	git := repo.Command(ctx, "pack-objects", "--quiet", "--revs", "--delta-base-offset", "--stdout")
-	git.Stdin, git.Stdout, git.Stderr = strings.NewReader(revisions), to, &complaint
-	switch err := git.Run(); {
-	case err == nil:
+// usableBases returns the manifests that a new pack can build on:
+// those of the wanted shape whose commits the repository still has.
+func usableBases(ctx context.Context, blobs *store.Store, repo *git.Repo, path string, want shape) ([]manifest, error) {
+	manifests, err := store.ReadFolder[manifest](ctx, blobs, folder(path), nil)
+	if err != nil {
+		return nil, err
+	}
+	unusable := func(m manifest) bool { return m.Shape != want || !has(ctx, repo, m.Commit) }
+	return slices.DeleteFunc(manifests, unusable), nil
+}
+
+func writePack(ctx context.Context, repo *git.Repo, revisions string, w io.Writer) error {
+	var stderr bytes.Buffer
+	cmd := repo.Command(ctx, "pack-objects", "--quiet", "--revs", "--delta-base-offset", "--stdout")
+	cmd.Stdin = strings.NewReader(revisions)
+	cmd.Stdout = w
+	cmd.Stderr = &stderr
+	err := cmd.Run()
+	if err == nil {
 		return nil
-	case repo.Partial(ctx):
-		return fault.Setup("%s is a partial clone, which cannot be sent to workers; use a whole or a shallow clone, or give its URL as `repo`", repo.Dir)
-	default:
-		return fmt.Errorf("pack %s: %w: %s", repo.Dir, err, bytes.TrimSpace(complaint.Bytes()))
 	}
+	if repo.Partial(ctx) {
+		return fault.Setup("%s is a partial clone, which cannot be sent to workers; "+
+			"use a whole or a shallow clone, or give its URL as `repo`", repo.Dir)
+	}
+	return fmt.Errorf("pack %s: %w: %s", repo.Dir, err, bytes.TrimSpace(stderr.Bytes()))
 }

@@ -31,8 +31,11 @@ func OpenShared(ctx context.Context, dir state.Dir, family, remote, rev string) 
 		return nil, err
 	}
 	repo, err := git.Open(ctx, path)
-	if err != nil || has(ctx, repo, rev) {
-		return repo, err
+	if err != nil {
+		return nil, err
+	}
+	if has(ctx, repo, rev) {
+		return repo, nil
 	}
 	// The lock is not on path itself, so that a long fetch keeps nobody from the commits that are there.
 	lock, err := state.Lock(ctx, path+"-fetch")
@@ -44,17 +47,21 @@ func OpenShared(ctx context.Context, dir state.Dir, family, remote, rev string) 
 }
 
 // fetchCommit asks for the commit alone, and for all that the remote has if it will not serve a commit by its id.
-func fetchCommit(ctx context.Context, repo *git.Repo, remote, space, rev string) error {
-	fetch := func(refs ...string) error {
-		// Objects that stay in their pack arrive all or none, so a commit that is there is whole.
-		args := []string{"-c", "fetch.unpackLimit=1", "fetch", "--quiet", "--no-tags", "--", remote}
-		return contact(ctx, remote, repo.Command(ctx, append(args, refs...)...))
-	}
-	pin := "refs/pinned/" + rev
-	if has(ctx, repo, rev) || fetch(rev+":"+pin) == nil {
+// In that case the remote's refs are kept under namespace.
+func fetchCommit(ctx context.Context, repo *git.Repo, remote, namespace, rev string) error {
+	if has(ctx, repo, rev) { // fetched by the previous holder of the lock
 		return nil
 	}
-	if err := fetch("+refs/heads/*:"+space+"/heads/*", "+refs/tags/*:"+space+"/tags/*"); err != nil {
+	fetchRefs := func(refspecs ...string) error {
+		// Objects that stay in their pack arrive all or none, so a commit that is there is whole.
+		args := []string{"-c", "fetch.unpackLimit=1", "fetch", "--quiet", "--no-tags", "--", remote}
+		return fetch(ctx, repo, remote, append(args, refspecs...)...)
+	}
+	pin := "refs/pinned/" + rev
+	if err := fetchRefs(rev + ":" + pin); err == nil {
+		return nil
+	}
+	if err := fetchRefs("+refs/heads/*:"+namespace+"/heads/*", "+refs/tags/*:"+namespace+"/tags/*"); err != nil {
 		return err
 	}
 	if !has(ctx, repo, rev) {
@@ -66,23 +73,19 @@ func fetchCommit(ctx context.Context, repo *git.Repo, remote, space, rev string)
 
 // Upstream says where the tip of ref is to be had. For a name such as origin/main in a clone,
 // that is the remote's own branch, since fetching into the clone would change it.
-func Upstream(ctx context.Context, clone, ref string) (repo, branch string) {
-	name, branch, found := strings.Cut(strings.TrimPrefix(ref, "refs/remotes/"), "/")
-	opened, err := git.Open(ctx, clone)
-	if err != nil || !found || has(ctx, opened, "refs/heads/"+ref) {
+func Upstream(ctx context.Context, clone, ref string) (location, branch string) {
+	remote, branch, found := strings.Cut(strings.TrimPrefix(ref, "refs/remotes/"), "/")
+	repo, err := git.Open(ctx, clone)
+	if err != nil || !found || has(ctx, repo, "refs/heads/"+ref) {
 		return clone, ref
 	}
-	address, err := opened.Output(ctx, "remote", "get-url", "--", name)
+	address, err := repo.Output(ctx, "remote", "get-url", "--", remote)
 	if err != nil {
 		return clone, ref
 	}
-	if repo = strings.TrimSpace(string(address)); !strings.Contains(repo, ":") && !filepath.IsAbs(repo) {
-		repo = filepath.Join(opened.Dir, repo)
+	location = strings.TrimSpace(string(address))
+	if !strings.Contains(location, ":") && !filepath.IsAbs(location) {
+		location = filepath.Join(repo.Dir, location)
 	}
-	return repo, branch
-}
-
-func has(ctx context.Context, repo *git.Repo, rev string) bool {
-	_, err := repo.Resolve(ctx, rev)
-	return err == nil
+	return location, branch
 }

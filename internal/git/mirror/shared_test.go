@@ -12,15 +12,16 @@ import (
 	"github.com/code-researcher/code-researcher/internal/state"
 )
 
-func fork(t *testing.T, of *gittest.Repo) *gittest.Repo {
+func fork(t *testing.T, origin *gittest.Repo) *gittest.Repo {
 	forked := gittest.New(t, t.TempDir())
-	forked.Git("remote", "add", "origin", "file://"+of.Dir)
+	forked.Git("remote", "add", "origin", "file://"+origin.Dir)
 	forked.Git("pull", "--quiet", "origin", "main")
 	return forked
 }
 
 func TestOneMirrorServesAFamily(t *testing.T) {
-	dir, mainline := state.Dir(t.TempDir()), gittest.New(t, t.TempDir())
+	dir := state.Dir(t.TempDir())
+	mainline := gittest.New(t, t.TempDir())
 	base := mainline.Commit("base", map[string]string{"a.c": "a"})
 	net := fork(t, mainline)
 	own := net.Commit("net", map[string]string{"b.c": "b"})
@@ -46,7 +47,8 @@ func TestOneMirrorServesAFamily(t *testing.T) {
 }
 
 func TestARemoteBranchIsFetchedWithoutTouchingTheClone(t *testing.T) {
-	dir, upstream := state.Dir(t.TempDir()), gittest.New(t, t.TempDir())
+	dir := state.Dir(t.TempDir())
+	upstream := gittest.New(t, t.TempDir())
 	old := upstream.Commit("base", nil)
 	clone := fork(t, upstream)
 	clone.Git("branch", "origin/mine")

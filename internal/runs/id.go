@@ -9,11 +9,12 @@ import (
 	"time"
 )
 
-var notForAnID = regexp.MustCompile(`[^a-z0-9]+`)
+var separators = regexp.MustCompile(`[^a-z0-9]+`)
 
 // Slug makes a name fit for an id, a key or a file's name.
 func Slug(name string) string {
-	return fmt.Sprintf("%.40s", cmp.Or(strings.Trim(notForAnID.ReplaceAllString(strings.ToLower(name), "-"), "-"), "run"))
+	slug := strings.Trim(separators.ReplaceAllString(strings.ToLower(name), "-"), "-")
+	return fmt.Sprintf("%.40s", cmp.Or(slug, "run"))
 }
 
 // NewID makes an id that people can read, type and sort: cjson-20260131-0915-k3x7.

@@ -19,7 +19,6 @@ import (
 	"strings"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
@@ -29,41 +28,36 @@ type Ledger struct {
 	ID    string
 }
 
-// Exchange is one model call that has been paid for.
-type Exchange struct {
-	Trajectory int  `json:"trajectory"`
-	Call       int  `json:"call"`
-	Kind       Kind `json:"kind"`
-	// Request holds the exact model.Request.
-	Request store.Ref   `json:"request"`
-	Reply   model.Reply `json:"reply"`
-	// Cap is the cap on tokens that the prompt was made to fit.
-	Cap int `json:"cap"`
-}
-
 // IDs lists the runs.
 func IDs(ctx context.Context, blobs *store.Store) ([]string, error) {
 	ids, err := blobs.List(ctx, "runs/")
+	if err != nil {
+		return nil, err
+	}
 	for i, key := range ids {
 		ids[i] = path.Base(key)
 	}
-	return ids, err
+	return ids, nil
 }
 
-// Find returns the ledger of the one run whose id is, or else contains, what the user typed.
-func Find(ctx context.Context, blobs *store.Store, typed string) (Ledger, error) {
+// Find returns the ledger of the one run whose id is query, or else contains it.
+func Find(ctx context.Context, blobs *store.Store, query string) (Ledger, error) {
 	ids, err := IDs(ctx, blobs)
-	if err != nil || slices.Contains(ids, typed) {
-		return Ledger{blobs, typed}, err
+	if err != nil {
+		return Ledger{}, err
 	}
-	ids = slices.DeleteFunc(ids, func(id string) bool { return !strings.Contains(id, typed) })
+	if slices.Contains(ids, query) {
+		return Ledger{blobs, query}, nil
+	}
+	ids = slices.DeleteFunc(ids, func(id string) bool { return !strings.Contains(id, query) })
 	switch len(ids) {
 	case 0:
-		return Ledger{}, fault.Setup("there is no run %q; `code-researcher runs` lists them", typed)
+		return Ledger{}, fault.Setup("there is no run %q; `code-researcher runs` lists them", query)
 	case 1:
 		return Ledger{blobs, ids[0]}, nil
 	}
-	return Ledger{}, fault.Setup("%q matches %d runs, such as %s and %s; give the whole id", typed, len(ids), ids[0], ids[1])
+	return Ledger{}, fault.Setup("%q matches %d runs, such as %s and %s; give the whole id",
+		query, len(ids), ids[0], ids[1])
 }
 
 func (l Ledger) key(format string, args ...any) string {
@@ -83,10 +77,14 @@ func (l Ledger) Forget(ctx context.Context) error { return l.Blobs.Delete(ctx, l
 // Run returns what Begin recorded.
 func (l Ledger) Run(ctx context.Context) (Run, error) {
 	run, err := store.Read[Run](ctx, l.Blobs, l.key("run"))
-	if err == nil && run.Version > Version {
-		return run, fault.Setup("the run %s was stored by a newer code-researcher, in format %d; upgrade to read it", l.ID, run.Version)
+	if err != nil {
+		return run, err
 	}
-	return run, err
+	if run.Version > Version {
+		return run, fault.Setup("the run %s was stored by a newer code-researcher, in format %d; upgrade to read it",
+			l.ID, run.Version)
+	}
+	return run, nil
 }
 
 // End records the result.
@@ -107,8 +105,11 @@ func (l Ledger) AddStep(ctx context.Context, name string, step Step) error {
 // Steps returns the steps in order of time. It skips those in seen, which may be nil, and adds the rest to it.
 func (l Ledger) Steps(ctx context.Context, seen map[string]bool) ([]Step, error) {
 	steps, err := store.ReadFolder[Step](ctx, l.Blobs, l.folder("steps"), seen)
+	if err != nil {
+		return nil, err
+	}
 	slices.SortStableFunc(steps, func(a, b Step) int { return a.Ended.Compare(b.Ended) })
-	return steps, err
+	return steps, nil
 }
 
 // Call returns a trajectory's numbered model call, and makes it only if it has not been made before.

@@ -1,7 +1,6 @@
 package runs
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -14,29 +13,62 @@ func Rank(candidates []Candidate) {
 	for i, candidate := range candidates {
 		candidates[i].Agreeing = 0
 		for _, other := range candidates {
-			if candidate.Verdict == Accepted && other.Verdict == Accepted &&
-				other.Trajectory != candidate.Trajectory && overlap(candidate.Diff, other.Diff) {
+			if agree(candidate, other) {
 				candidates[i].Agreeing++
 			}
 		}
 	}
-	slices.SortStableFunc(candidates, func(a, b Candidate) int { return slices.Compare(demerits(a), demerits(b)) })
+	slices.SortStableFunc(candidates, func(a, b Candidate) int { return slices.Compare(sortKey(a), sortKey(b)) })
 }
 
-func demerits(c Candidate) []int {
-	// A patch that nobody reviewed comes after an accurate one, and before any that a review faulted.
-	grades := []Grade{Accurate, "", Incomplete, Overspecialised, Incorrect}
+// sortKey lists a candidate's qualities in order of weight. Lower is better.
+func sortKey(c Candidate) []int {
+	return []int{
+		verdictRank(c.Verdict),
+		len(c.Concerns),
+		reviewRank(c.Review),
+		-c.Agreeing,
+		-countPassed(c.Checks),
+		len(c.Diff),
+	}
+}
+
+// verdictRank is lower for a better verdict.
+func verdictRank(verdict Verdict) int {
+	switch verdict {
+	case Accepted:
+		return 0
+	case Unverified:
+		return 1
+	case "": // never judged
+		return 3
+	default: // rejected
+		return 2
+	}
+}
+
+// reviewRank puts a patch that nobody reviewed after an accurate one, and before any that a review faulted.
+func reviewRank(review *Review) int {
+	var grade Grade
+	if review != nil {
+		grade = review.Grade
+	}
+	return slices.Index([]Grade{Accurate, "", Incomplete, Overspecialised, Incorrect}, grade)
+}
+
+func countPassed(checks []Check) int {
 	passed := 0
-	for _, check := range c.Checks {
+	for _, check := range checks {
 		if check.Status == Passed {
 			passed++
 		}
 	}
-	verdict := -slices.Index([]Verdict{Unverified, Accepted}, c.Verdict)
-	if c.Verdict == "" {
-		verdict++
-	}
-	return []int{verdict, len(c.Concerns), slices.Index(grades, cmp.Or(c.Review, &Review{}).Grade), -c.Agreeing, -passed, len(c.Diff)}
+	return passed
+}
+
+// agree reports whether two trajectories had patches of the same lines accepted.
+func agree(a, b Candidate) bool {
+	return a.Verdict == Accepted && b.Verdict == Accepted && a.Trajectory != b.Trajectory && overlap(a.Diff, b.Diff)
 }
 
 // overlap reports whether two diffs change lines of one file within a hunk's context of each other.
@@ -54,9 +86,12 @@ func overlap(a, b string) bool {
 }
 
 func hunksMeet(first, second []*gitdiff.TextFragment) bool {
-	return slices.ContainsFunc(first, func(a *gitdiff.TextFragment) bool {
-		return slices.ContainsFunc(second, func(b *gitdiff.TextFragment) bool {
-			return a.OldPosition <= b.OldPosition+b.OldLines && b.OldPosition <= a.OldPosition+a.OldLines
-		})
-	})
+	for _, a := range first {
+		for _, b := range second {
+			if a.OldPosition <= b.OldPosition+b.OldLines && b.OldPosition <= a.OldPosition+a.OldLines {
+				return true
+			}
+		}
+	}
+	return false
 }

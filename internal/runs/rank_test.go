@@ -9,8 +9,11 @@ import (
 )
 
 func candidate(verdict Verdict, line int, grade Grade, concerns int) Candidate {
-	c := Candidate{Diff: fmt.Sprintf("diff --git a/a.c b/a.c\n--- a/a.c\n+++ b/a.c\n@@ -%d +%[1]d @@\n-old\n+new\n", line)}
-	c.Verdict, c.Concerns = verdict, make([]Concern, concerns)
+	const diff = "diff --git a/a.c b/a.c\n--- a/a.c\n+++ b/a.c\n@@ -%d +%[1]d @@\n-old\n+new\n"
+	c := Candidate{
+		Diff:      fmt.Sprintf(diff, line),
+		Judgement: Judgement{Verdict: verdict, Concerns: make([]Concern, concerns)},
+	}
 	if grade != "" {
 		c.Review = &Review{Grade: grade}
 	}

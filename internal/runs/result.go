@@ -1,0 +1,87 @@
+package runs
+
+import (
+	"time"
+
+	"github.com/code-researcher/code-researcher/internal/model"
+	"github.com/code-researcher/code-researcher/internal/store"
+)
+
+// Ending names why a trajectory stopped.
+type Ending string
+
+// The endings of a trajectory.
+const (
+	PatchAccepted Ending = "accepted"
+	PatchUnproved Ending = "unverified"
+	PatchRejected Ending = "rejected"
+	NoPatch       Ending = "no-patch"
+	OutOfTokens   Ending = "out-of-tokens"
+	OutOfMoney    Ending = "out-of-money"
+	OutOfTime     Ending = "out-of-time"
+	// Stopped means that another trajectory got there first, or that the run ended.
+	Stopped Ending = "stopped"
+	Broken  Ending = "error"
+)
+
+// Trajectory is one attempt, as it ended.
+type Trajectory struct {
+	Number int    `json:"number"`
+	Ending Ending `json:"ending"`
+	// Detail says more about an ending that brought no patch.
+	Detail string `json:"detail,omitempty"`
+	// Hypothesis is the last one stated, with or without a patch.
+	Hypothesis string      `json:"hypothesis,omitempty"`
+	Usage      model.Usage `json:"usage"`
+	Files      []string    `json:"files"`
+}
+
+// Outcome is how a run ended. Each has its own exit status.
+type Outcome string
+
+// The outcomes of a run.
+const (
+	OutcomeAccepted      Outcome = "accepted"
+	OutcomeUnverified    Outcome = "unverified"
+	OutcomeNoPatch       Outcome = "no-patch"
+	OutcomeNotReproduced Outcome = "not-reproduced"
+	OutcomeBadSetup      Outcome = "bad-setup"
+	OutcomeFailed        Outcome = "failed"
+	OutcomeCancelled     Outcome = "cancelled"
+)
+
+// Commit is a commit that the best candidate cites.
+type Commit struct {
+	ID      string `json:"id"`
+	Subject string `json:"subject"`
+}
+
+// Result is written when a run ends, and is the content of result.json.
+type Result struct {
+	Version int       `json:"version"`
+	Run     string    `json:"run"`
+	Project string    `json:"project"`
+	Commit  string    `json:"commit"`
+	Title   string    `json:"title"`
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended"`
+	Outcome Outcome   `json:"outcome"`
+	// Verdict is that of the first candidate, if there is one.
+	Verdict Verdict `json:"verdict,omitempty"`
+	Summary string  `json:"summary"`
+	// Hypothesis is the best one, even when no patch was accepted.
+	Hypothesis string `json:"hypothesis,omitempty"`
+	// Model is the model that was asked. Replayed means that recorded replies stood in for it.
+	Model    string   `json:"model"`
+	Replayed bool     `json:"replayed"`
+	Baseline Baseline `json:"baseline"`
+	// Candidates are ranked, best first.
+	Candidates   []Candidate  `json:"candidates"`
+	Trajectories []Trajectory `json:"trajectories"`
+	Cited        []Commit     `json:"cited,omitempty"`
+	Usage        model.Usage  `json:"usage"`
+	// Mail holds fix.patch, when the outcome is accepted or unverified.
+	Mail store.Ref `json:"mail,omitempty"`
+	// Dossier holds the text of the crash's frames with their source.
+	Dossier store.Ref `json:"dossier,omitempty"`
+}

@@ -1,0 +1,56 @@
+package runs
+
+import (
+	"time"
+
+	"github.com/code-researcher/code-researcher/internal/model"
+	"github.com/code-researcher/code-researcher/internal/store"
+)
+
+// Kind is what a step did.
+type Kind string
+
+// The kinds of step. Analysis, Filter, Synthesis and Reviewing are model calls.
+const (
+	Building    Kind = "build"
+	Reproducing Kind = "reproduce"
+	Triage      Kind = "triage"
+	Analysis    Kind = "analysis"
+	Search      Kind = "search"
+	Filter      Kind = "filter"
+	Synthesis   Kind = "synthesis"
+	Judging     Kind = "judge"
+	Reviewing   Kind = "review"
+	Retry       Kind = "retry"
+)
+
+// Step is one finished piece of work.
+type Step struct {
+	// Trajectory counts from 1. It is 0 for the work that all trajectories share.
+	Trajectory int           `json:"trajectory"`
+	Kind       Kind          `json:"kind"`
+	Ended      time.Time     `json:"ended"`
+	Took       time.Duration `json:"took_ns"`
+	// Summary is one line, and Detail a clipped account: the reasoning, or a search's answer.
+	Summary string `json:"summary"`
+	Detail  string `json:"detail,omitempty"`
+	// Call numbers a trajectory's model calls from 1.
+	Call  int         `json:"call,omitempty"`
+	Usage model.Usage `json:"usage,omitzero"`
+	// Files and Commits are those that a search showed.
+	Files    []string `json:"files,omitempty"`
+	Commits  []string `json:"commits,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Exchange is one model call that has been paid for.
+type Exchange struct {
+	Trajectory int  `json:"trajectory"`
+	Call       int  `json:"call"`
+	Kind       Kind `json:"kind"`
+	// Request holds the exact model.Request.
+	Request store.Ref   `json:"request"`
+	Reply   model.Reply `json:"reply"`
+	// Cap is the cap on tokens that the prompt was made to fit.
+	Cap int `json:"cap"`
+}

@@ -41,27 +41,36 @@ func LayOut(ctx context.Context, dir string) (caseFile string, err error) {
 	return filepath.Join(dir, "case.yaml"), err
 }
 
+// placeRepository builds the repository beside src and renames it into place.
+// If src is there already, it must be the same repository.
 func placeRepository(ctx context.Context, src string) error {
-	fresh, err := os.MkdirTemp(filepath.Dir(src), ".src-")
+	draft, err := os.MkdirTemp(filepath.Dir(src), ".src-")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(fresh)
-	if err := replayHistory(ctx, fresh); err != nil {
+	defer os.RemoveAll(draft)
+	if err := replayHistory(ctx, draft); err != nil {
 		return err
 	}
-	if err := os.Rename(fresh, src); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := os.Rename(draft, src); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	if repo, err := git.Open(ctx, src); err == nil {
-		if id, err := repo.Resolve(ctx, "HEAD"); err == nil && id == head {
-			return nil
-		}
+	if isDemoRepository(ctx, src) {
+		return nil
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	return fault.Setup("%s holds something other than the demo's repository; move it away", src)
+}
+
+func isDemoRepository(ctx context.Context, dir string) bool {
+	repo, err := git.Open(ctx, dir)
+	if err != nil {
+		return false
+	}
+	id, err := repo.Resolve(ctx, "HEAD")
+	return err == nil && id == head
 }
 
 func replayHistory(ctx context.Context, dir string) error {
@@ -73,7 +82,8 @@ func replayHistory(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	if err := runGit(ctx, dir, nil, "init", "--template=", "--object-format=sha1", "--initial-branch=main"); err != nil {
+	err = runGit(ctx, dir, nil, "init", "--template=", "--object-format=sha1", "--initial-branch=main")
+	if err != nil {
 		return err
 	}
 	return runGit(ctx, dir, mailbox, "-c", "maintenance.auto=false", "am", "--committer-date-is-author-date")
@@ -82,7 +92,8 @@ func replayHistory(ctx context.Context, dir string) error {
 // runGit runs without a home folder or any settings, which could change the commits' ids.
 func runGit(ctx context.Context, dir string, input []byte, args ...string) error {
 	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir, cmd.Stdin = dir, bytes.NewReader(input)
+	cmd.Dir = dir
+	cmd.Stdin = bytes.NewReader(input)
 	cmd.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1",
 		"GIT_COMMITTER_NAME=Mara Lindqvist", "GIT_COMMITTER_EMAIL=mara@example.org",

@@ -54,7 +54,8 @@ func TestOnlyTheRightRepairWorks(t *testing.T) {
 // LayOut itself fails unless the history ends in head.
 func TestIdsIgnoreTheUsersSettings(t *testing.T) {
 	home := t.TempDir()
-	settings := "[commit]\ngpgSign = true\n[core]\nautocrlf = true\n[am]\nmessageId = true\n[i18n]\ncommitEncoding = latin1\n"
+	settings := "[commit]\ngpgSign = true\n[core]\nautocrlf = true\n" +
+		"[am]\nmessageId = true\n[i18n]\ncommitEncoding = latin1\n"
 	require.NoError(t, os.WriteFile(filepath.Join(home, ".gitconfig"), []byte(settings), 0o644))
 	t.Setenv("HOME", home)
 	t.Setenv("TZ", "Asia/Tokyo")

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	sent      = "==7==ERROR: x=10 in a line\n \n"
+	plain     = "==7==ERROR: x=10 in a line\n \n"
 	printable = "=3D=3D7=3D=3DERROR: x=3D10 in=\n a line\n=20\n"
 	headers   = "From: Ada <ada@example.org>\nSubject: A crash\n"
 	separator = "From 1a2b Mon Sep 17 00:00:00 2001\n"
@@ -28,24 +28,34 @@ func readSaved(t *testing.T, saved string) (string, error) {
 }
 
 func TestASavedMailIsDecoded(t *testing.T) {
-	asBase64 := "Content-Transfer-Encoding: BASE64\n\n" + base64.StdEncoding.EncodeToString([]byte(sent)) + "\n"
+	asBase64 := "Content-Transfer-Encoding: BASE64\n\n" + base64.StdEncoding.EncodeToString([]byte(plain)) + "\n"
+	mailbox := separator + headers + asQuoted + "\n" + separator + headers + "\n" + plain
+	multipart := headers + "Content-Type: multipart/mixed; boundary=b\n\n" +
+		"--b\n" + asQuoted + "\n" +
+		"--b\nContent-Type: text/html\n\n" + plain + "\n" +
+		"--b\n" + asBase64 +
+		"--b--\n"
 	for saved, copies := range map[string]int{
 		headers + asQuoted:             1,
 		separator + headers + asBase64: 1,
-		separator + headers + asQuoted + "\n" + separator + headers + "\n" + sent:                                                                                  2,
-		headers + "Content-Type: multipart/mixed; boundary=b\n\n--b\n" + asQuoted + "\n--b\nContent-Type: text/html\n\n" + sent + "\n--b\n" + asBase64 + "--b--\n": 2,
+		mailbox:                        2,
+		multipart:                      2,
 	} {
 		content, err := readSaved(t, saved)
 		require.NoError(t, err)
 		require.True(t, strings.HasPrefix(content, headers), content)
-		require.Equal(t, copies, strings.Count(content, sent), content)
+		require.Equal(t, copies, strings.Count(content, plain), content)
 	}
-	_, err := readSaved(t, headers+"Content-Transfer-Encoding: base64\n\n"+sent)
+	_, err := readSaved(t, headers+"Content-Transfer-Encoding: base64\n\n"+plain)
 	require.True(t, fault.IsSetup(err), "%v", err)
 }
 
 func TestOtherFilesKeepTheirBytes(t *testing.T) {
-	for _, saved := range []string{separator + headers + "Content-Transfer-Encoding: 8bit\n\n" + printable, "a log\n" + headers + asQuoted, "repo: src\n"} {
+	for _, saved := range []string{
+		separator + headers + "Content-Transfer-Encoding: 8bit\n\n" + printable,
+		"a log\n" + headers + asQuoted,
+		"repo: src\n",
+	} {
 		content, err := readSaved(t, saved)
 		require.NoError(t, err)
 		require.Equal(t, saved, content)

@@ -23,9 +23,9 @@ const Stdin = "-"
 
 // Kind is one kind of file.
 type Kind struct {
-	noun  string
-	Limit int64
-	cure  string
+	noun  string // what a message calls such a file
+	Limit int64  // in bytes
+	cure  string // what to do about a file that is over the limit
 }
 
 var (
@@ -48,14 +48,15 @@ func Name(path string) string {
 // Check refuses a size past the limit.
 func (k Kind) Check(name string, size int64) error {
 	if size > k.Limit {
-		return fault.Setup("%s is over %s; %s", name, strings.Replace(humanize.IBytes(uint64(k.Limit)), ".0", "", 1), k.cure)
+		limit := strings.Replace(humanize.IBytes(uint64(k.Limit)), ".0", "", 1)
+		return fault.Setup("%s is over %s; %s", name, limit, k.cure)
 	}
 	return nil
 }
 
 // Open returns a regular file that is within the limit. A saved mail comes back decoded.
 func (k Kind) Open(ctx context.Context, path string) (*os.File, error) {
-	file, err := k.bounded(ctx, path)
+	file, err := k.openWithinLimit(ctx, path)
 	if err != nil {
 		return nil, err
 	}
@@ -71,13 +72,15 @@ func (k Kind) Open(ctx context.Context, path string) (*os.File, error) {
 	}
 	var decoded bytes.Buffer
 	if err := decodeMailbox(&decoded, mailbox); err != nil {
-		return nil, fault.Setup("%s is a mail that cannot be decoded (%v); save the %s by itself, as plain text", Name(path), err, k.noun)
+		return nil, fault.Setup("%s is a mail that cannot be decoded (%v); save the %s by itself, as plain text",
+			Name(path), err, k.noun)
 	}
 	return k.spool(ctx, &decoded, Name(path))
 }
 
-// bounded copies a pipe to its end, so that it is refused as soon as it passes the limit, and not after that much has been parsed.
-func (k Kind) bounded(ctx context.Context, path string) (*os.File, error) {
+// openWithinLimit copies a pipe to its end, so that it is refused as soon as it passes the limit,
+// and not after that much has been parsed.
+func (k Kind) openWithinLimit(ctx context.Context, path string) (*os.File, error) {
 	if path == Stdin {
 		return k.spool(ctx, os.Stdin, Name(path))
 	}
@@ -114,38 +117,41 @@ func (k Kind) unreadable(err error) error {
 	return fault.Setup("%v; check the path of the %s", err, k.noun)
 }
 
-// spool copies a stream to a file that has no name.
-func (k Kind) spool(ctx context.Context, from io.Reader, name string) (*os.File, error) {
-	copied, err := os.CreateTemp("", "code-researcher-")
-	if err == nil {
-		err = os.Remove(copied.Name())
-	}
+// spool copies a stream to a temporary file that has no name, and returns that file at its start.
+func (k Kind) spool(ctx context.Context, stream io.Reader, name string) (*os.File, error) {
+	file, err := os.CreateTemp("", "code-researcher-")
 	if err != nil {
-		return nil, fmt.Errorf("keep a copy of %s: %w", name, err)
+		return nil, copyError(name, err)
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		return nil, errors.Join(copyError(name, err), file.Close())
 	}
 	done := make(chan error, 1)
-	go func() { done <- k.fill(copied, from, name) }() // a read from a terminal cannot be cancelled
+	go func() { done <- k.fill(file, stream, name) }() // a read from a terminal cannot be cancelled
 	select {
 	case err = <-done:
 	case <-ctx.Done():
 		err = ctx.Err()
 	}
 	if err != nil {
-		return nil, errors.Join(err, copied.Close())
+		return nil, errors.Join(err, file.Close())
 	}
-	return copied, nil
+	return file, nil
 }
 
-func (k Kind) fill(to *os.File, from io.Reader, name string) error {
-	size, err := io.Copy(to, io.LimitReader(from, k.Limit+1))
+func (k Kind) fill(file *os.File, stream io.Reader, name string) error {
+	size, err := io.Copy(file, io.LimitReader(stream, k.Limit+1))
 	if errors.Is(err, syscall.EISDIR) {
 		return k.unreadable(fmt.Errorf("%s is a directory", name))
-	} else if err != nil {
-		return fmt.Errorf("keep a copy of %s: %w", name, err)
+	}
+	if err != nil {
+		return copyError(name, err)
 	}
 	if err := k.Check(name, size); err != nil {
 		return err
 	}
-	_, err = to.Seek(0, io.SeekStart)
+	_, err = file.Seek(0, io.SeekStart)
 	return err
 }
+
+func copyError(name string, err error) error { return fmt.Errorf("keep a copy of %s: %w", name, err) }

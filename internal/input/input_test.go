@@ -35,8 +35,8 @@ func TestAFileAndAPipeHaveTheSameLimit(t *testing.T) {
 		_, _ = writer.WriteString(full)
 		writer.Close()
 	}()
-	for _, from := range []string{path, Stdin} {
-		content, err := YAML.Read(from)
+	for _, source := range []string{path, Stdin} {
+		content, err := YAML.Read(source)
 		require.NoError(t, err)
 		require.Equal(t, full, string(content))
 	}
@@ -44,15 +44,19 @@ func TestAFileAndAPipeHaveTheSameLimit(t *testing.T) {
 	require.NoError(t, os.WriteFile(path, []byte(full+"x"), 0o600))
 	neverClosed := pipeIn(t)
 	go func() { _, _ = neverClosed.WriteString(full + "x") }()
-	for _, from := range []string{path, Stdin, "/dev/zero"} {
-		_, err := YAML.Read(from)
-		require.ErrorContains(t, err, Name(from)+" is over 256 KiB")
+	for _, source := range []string{path, Stdin, "/dev/zero"} {
+		_, err := YAML.Read(source)
+		require.ErrorContains(t, err, Name(source)+" is over 256 KiB")
 		require.True(t, fault.IsSetup(err))
 	}
 }
 
 func TestWhatCannotBeReadIsTheUsersToCure(t *testing.T) {
-	for want, path := range map[string]string{"no such file": "absent", "is a directory": t.TempDir(), "over 4 MiB": "/dev/zero"} {
+	for want, path := range map[string]string{
+		"no such file":   "absent",
+		"is a directory": t.TempDir(),
+		"over 4 MiB":     "/dev/zero",
+	} {
 		_, err := Patch.Read(path)
 		require.ErrorContains(t, err, want)
 		require.True(t, fault.IsSetup(err), want)

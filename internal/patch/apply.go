@@ -46,7 +46,7 @@ func Preview(ctx context.Context, diff []byte, read func(path string) ([]byte, e
 		return nil, err
 	}
 	defer remove()
-	paths, err := touched(ctx, dir, diff)
+	paths, err := touchedPaths(ctx, dir, diff)
 	if err != nil {
 		return nil, err
 	}
@@ -60,15 +60,15 @@ func Preview(ctx context.Context, diff []byte, read func(path string) ([]byte, e
 		return nil, err
 	}
 	for i, path := range paths {
-		if changes[i].After, err = result(dir, path); err != nil {
+		if changes[i].After, err = readResult(dir, path); err != nil {
 			return nil, err
 		}
 	}
 	return changes, nil
 }
 
-// touched lists the paths that a patch names. The reversed patch gives the old names of renamed files.
-func touched(ctx context.Context, dir string, diff []byte) ([]string, error) {
+// touchedPaths lists the paths that a patch names. The reversed patch gives the old names of renamed files.
+func touchedPaths(ctx context.Context, dir string, diff []byte) ([]string, error) {
 	var paths []string
 	for _, direction := range []string{"--no-reverse", "--reverse"} {
 		listing, err := gitApply(ctx, dir, diff, "--numstat", "-z", direction)
@@ -85,6 +85,7 @@ func touched(ctx context.Context, dir string, diff []byte) ([]string, error) {
 	return slices.Compact(paths), nil
 }
 
+// stage copies a file into dir for git to patch, and returns its change with only Before filled in.
 func stage(dir, path string, read func(string) ([]byte, error)) (Change, error) {
 	if !filepath.IsLocal(path) || slices.Contains(strings.Split(strings.ToLower(path), "/"), ".git") {
 		return Change{}, &Refusal{Reason: fmt.Sprintf("%s is outside the source tree", path), Escapes: true}
@@ -92,17 +93,28 @@ func stage(dir, path string, read func(string) ([]byte, error)) (Change, error) 
 	before, err := read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Change{Path: path}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return Change{}, err
 	}
-	file := filepath.Join(dir, path)
-	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+	if err := writeFile(filepath.Join(dir, path), before); err != nil {
 		return Change{}, err
 	}
-	return Change{Path: path, Before: append([]byte{}, before...)}, os.WriteFile(file, before, 0o600)
+	return Change{Path: path, Before: nonNil(before)}, nil
 }
 
-func result(dir, path string) ([]byte, error) {
+// nonNil keeps an empty file apart from an absent one.
+func nonNil(content []byte) []byte { return append([]byte{}, content...) }
+
+func writeFile(path string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(path, content, 0o600)
+}
+
+// readResult returns a patched file, or nil if the patch deleted it.
+func readResult(dir, path string) ([]byte, error) {
 	info, err := os.Lstat(filepath.Join(dir, path))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -110,29 +122,31 @@ func result(dir, path string) ([]byte, error) {
 	case err != nil:
 		return nil, err
 	case !info.Mode().IsRegular():
-		return nil, &Refusal{Reason: fmt.Sprintf("%s would become a link, which may lead outside the source tree", path), Escapes: true}
+		reason := fmt.Sprintf("%s would become a link, which may lead outside the source tree", path)
+		return nil, &Refusal{Reason: reason, Escapes: true}
 	}
 	return os.ReadFile(filepath.Join(dir, path))
 }
 
-// bareGit runs outside any repository and reads no settings: dir may hold whatever a build put there.
-func bareGit(ctx context.Context, dir string, args ...string) *exec.Cmd {
-	git := exec.CommandContext(ctx, "git", args...)
-	git.Dir = dir
-	git.Env = []string{"GIT_DIR=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull, "LC_ALL=C"}
-	return git
+// runGit runs outside any repository and reads no settings, because dir may hold whatever a build put there.
+func runGit(ctx context.Context, dir string, stdin []byte, args ...string) ([]byte, error) {
+	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd.Dir = dir
+	cmd.Stdin = bytes.NewReader(stdin)
+	cmd.Env = []string{"GIT_DIR=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull, "LC_ALL=C"}
+	return cmd.Output()
 }
 
+// gitApply blames the patch for a failure, unless git was killed or the disk is full.
 func gitApply(ctx context.Context, dir string, diff []byte, flags ...string) (string, error) {
-	git := bareGit(ctx, dir, append([]string{"apply", "--whitespace=nowarn"}, flags...)...)
-	git.Stdin = bytes.NewReader(diff)
-	output, err := git.Output()
-	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
-		reason := text.Clip(strings.TrimSpace(text.Decode(failed.Stderr)), 2000)
-		if failed.Exited() && !strings.Contains(reason, "No space left on device") {
-			return "", &Refusal{Reason: reason}
-		}
-		return "", fmt.Errorf("git apply: %w: %s", err, reason)
+	output, err := runGit(ctx, dir, diff, append([]string{"apply", "--whitespace=nowarn"}, flags...)...)
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	if !ok {
+		return string(output), err
 	}
-	return string(output), err
+	reason := text.Clip(strings.TrimSpace(text.Decode(exit.Stderr)), 2000)
+	if exit.Exited() && !strings.Contains(reason, "No space left on device") {
+		return "", &Refusal{Reason: reason}
+	}
+	return "", fmt.Errorf("git apply: %w: %s", err, reason)
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
@@ -27,12 +26,12 @@ var damages = []struct {
 	sign *regexp.Regexp
 	undo func([]byte) []byte
 }{
-	{regexp.MustCompile(`(?m)^(\x1b\[[\d;]*m)+(\+\+\+ |@@ -)`), func(diff []byte) []byte { return colour.ReplaceAll(diff, nil) }},
+	{regexp.MustCompile(`(?m)^(\x1b\[[\d;]*m)+(\+\+\+ |@@ -)`), withoutColour},
 	{regexp.MustCompile(`(?m)^[> \t]*@@\x{a0}-\d`), replacing("\u00a0", " ")},
 	{regexp.MustCompile(`\r\+\+\+ [^\r\n]*\r@@ `), replacing("\r", "\n")},
 	{margin, withoutMargin},
 	{regexp.MustCompile(`(?m)^\+\+\+ .*\r\n@@ `), replacing("\r\n", "\n")},
-	{paddedHeader, func(diff []byte) []byte { return paddedHeader.ReplaceAll(diff, []byte("$1\n$2\n@@ ")) }},
+	{paddedHeader, withoutPadding},
 }
 
 // Read reads a file, or standard input for "-", and cleans it.
@@ -63,11 +62,16 @@ func Clean(name string, diff []byte) ([]byte, error) {
 	return withPrefixes(diff), nil
 }
 
-func replacing(damaged, sound string) func([]byte) []byte {
-	return func(diff []byte) []byte { return bytes.ReplaceAll(diff, []byte(damaged), []byte(sound)) }
+func replacing(wrong, right string) func([]byte) []byte {
+	return func(diff []byte) []byte { return bytes.ReplaceAll(diff, []byte(wrong), []byte(right)) }
 }
 
-// withoutMargin keeps only the lines of a quoted or indented diff. A diff with no margin outranks any that its message quotes.
+func withoutColour(diff []byte) []byte { return colour.ReplaceAll(diff, nil) }
+
+func withoutPadding(diff []byte) []byte { return paddedHeader.ReplaceAll(diff, []byte("$1\n$2\n@@ ")) }
+
+// withoutMargin keeps only the lines of a quoted or indented diff.
+// A diff with no margin outranks any that its message quotes.
 func withoutMargin(diff []byte) []byte {
 	if hasDiff.Match(diff) {
 		return diff
@@ -86,21 +90,30 @@ func withoutMargin(diff []byte) []byte {
 
 // withPrefixes adds a/ and b/ to a diff that lacks them, as git's diff.noprefix and `diff -u x.c.orig x.c` make.
 func withPrefixes(diff []byte) []byte {
-	bare := slices.ContainsFunc(fileHeader.FindAllSubmatch(diff, -1), func(names [][]byte) bool {
-		before, after := strings.TrimSuffix(string(names[1]), ".orig"), string(names[2])
-		return before == after && !strings.HasPrefix(after, "a/") && !strings.HasPrefix(after, "b/")
-	})
-	if !bare {
+	if !lacksPrefixes(diff) {
 		return diff
 	}
-	prefixed := func(prefix string, name []byte) string {
-		if name[0] == '/' {
-			return string(name)
-		}
-		return prefix + strings.TrimPrefix(strings.TrimSuffix(string(name), ".orig"), "./")
-	}
-	return fileHeader.ReplaceAllFunc(gitHeader.ReplaceAll(diff, []byte("diff --git a/$1 b/$2")), func(header []byte) []byte {
+	diff = gitHeader.ReplaceAll(diff, []byte("diff --git a/$1 b/$2"))
+	return fileHeader.ReplaceAllFunc(diff, func(header []byte) []byte {
 		names := fileHeader.FindSubmatch(header)
-		return fmt.Appendf(nil, "--- %s\n+++ %s\n@@ ", prefixed("a/", names[1]), prefixed("b/", names[2]))
+		return fmt.Appendf(nil, "--- %s\n+++ %s\n@@ ", addPrefix("a/", names[1]), addPrefix("b/", names[2]))
 	})
+}
+
+func lacksPrefixes(diff []byte) bool {
+	for _, names := range fileHeader.FindAllSubmatch(diff, -1) {
+		before := strings.TrimSuffix(string(names[1]), ".orig")
+		after := string(names[2])
+		if before == after && !strings.HasPrefix(after, "a/") && !strings.HasPrefix(after, "b/") {
+			return true
+		}
+	}
+	return false
+}
+
+func addPrefix(prefix string, name []byte) string {
+	if name[0] == '/' { // such as /dev/null
+		return string(name)
+	}
+	return prefix + strings.TrimPrefix(strings.TrimSuffix(string(name), ".orig"), "./")
 }

@@ -19,13 +19,13 @@ type style struct {
 	tabs   bool
 	// mixed means that the first level is indented with spaces, and a tab only stands for eight of them.
 	mixed bool
-	// unended means that the last line has no ending.
-	unended bool
+	// noFinalEnding means that the last line has no ending.
+	noFinalEnding bool
 }
 
 func styleOf(lines []string) style {
 	s := style{ending: "\n"}
-	crlf, tabbed, spaced := 0, 0, 0
+	var crlf, tabbed, spaced int
 	for _, line := range lines {
 		if strings.HasSuffix(line, "\r\n") {
 			crlf++
@@ -36,13 +36,14 @@ func styleOf(lines []string) style {
 			spaced++
 		}
 		s.latin1 = s.latin1 || !utf8.ValidString(line)
-		s.unended = !strings.HasSuffix(line, "\n")
+		s.noFinalEnding = !strings.HasSuffix(line, "\n")
 	}
 	if 2*crlf > len(lines) {
 		s.ending = "\r\n"
 	}
-	// A file that is indented with tabs alone has a few lines that are aligned with spaces.
-	s.tabs, s.mixed = tabbed > spaced, 4*spaced > tabbed
+	s.tabs = tabbed > spaced
+	// Even a file that is indented with tabs alone has a few lines that are aligned with spaces.
+	s.mixed = 4*spaced > tabbed
 	return s
 }
 
@@ -51,48 +52,53 @@ func (s style) rewrite(old []string, replacement string) []string {
 	if strings.TrimSpace(replacement) == "" {
 		return nil
 	}
-	written := strings.Split(replacement, "\n")
+	lines := strings.Split(replacement, "\n")
 	// If the model has put spaces for the file's tabs, its indentation says nothing about what it changed.
-	respaced := s.tabs && !strings.Contains(replacement, "\t")
+	lostTabs := s.tabs && !strings.Contains(replacement, "\t")
 	step := tabWidth
 	if !s.mixed {
-		step = indentStep(written)
+		step = indentStep(lines)
 	}
 	var result []string
-	copied := 0
-	for _, diff := range lcs.DiffLines(keys(old, respaced), keys(written, respaced)) {
-		result, copied = append(result, old[copied:diff.Start]...), diff.End
-		for _, line := range written[diff.ReplStart:diff.ReplEnd] {
-			if width, rest := indentation(line); respaced && rest != "" {
+	position := 0
+	for _, diff := range lcs.DiffLines(normalize(old, lostTabs), normalize(lines, lostTabs)) {
+		result = append(result, old[position:diff.Start]...)
+		position = diff.End
+		for _, line := range lines[diff.ReplStart:diff.ReplEnd] {
+			if width, rest := indentation(line); lostTabs && rest != "" {
 				line = strings.Repeat("\t", width/step) + strings.Repeat(" ", width%step) + rest
 			}
 			result = append(result, s.encode(strings.TrimRight(line, " \t"))+s.ending)
 		}
 	}
-	return append(result, old[copied:]...)
+	return append(result, old[position:]...)
 }
 
-// keys reduces lines to what counts as a difference between them.
-func keys(lines []string, ignoreIndentation bool) []string {
+// normalize reduces lines to what counts as a difference between them.
+func normalize(lines []string, ignoreIndentation bool) []string {
 	reduced := make([]string, len(lines))
 	for i, line := range lines {
 		line = strings.TrimRight(strings.TrimPrefix(text.Decode([]byte(line)), "\ufeff"), " \t\r\n\f")
 		width, rest := indentation(line)
-		if reduced[i] = strings.Repeat(" ", width) + rest; ignoreIndentation {
-			reduced[i] = rest
+		if ignoreIndentation {
+			width = 0
 		}
 		if !strings.ContainsAny(rest, `"'`) { // white space means something only inside quotes
-			reduced[i] = strings.TrimSuffix(reduced[i], rest) + strings.Join(strings.Fields(rest), " ")
+			rest = strings.Join(strings.Fields(rest), " ")
 		}
+		reduced[i] = strings.Repeat(" ", width) + rest
 	}
 	return reduced
 }
 
+// indentation splits a line into the columns that its indent takes, and the rest.
 func indentation(line string) (width int, rest string) {
 	rest = strings.TrimLeft(line, " \t")
 	for _, blank := range line[:len(line)-len(rest)] {
-		if width++; blank == '\t' {
-			width += (tabWidth - width%tabWidth) % tabWidth
+		if blank == '\t' {
+			width += tabWidth - width%tabWidth
+		} else {
+			width++
 		}
 	}
 	return width, rest
@@ -118,11 +124,11 @@ func (s style) encode(line string) string {
 	return line
 }
 
-// join ends every line but, if the file was so before, the last.
+// join gives every line an ending, except the last line of a file that had none there.
 func (s style) join(lines []string) []byte {
 	joined := []byte{}
 	for i, line := range lines {
-		if s.unended && i == len(lines)-1 {
+		if s.noFinalEnding && i == len(lines)-1 {
 			line = strings.TrimSuffix(line, s.ending)
 		} else if !strings.HasSuffix(line, "\n") {
 			line += s.ending

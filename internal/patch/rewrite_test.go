@@ -8,8 +8,8 @@ import (
 )
 
 func TestSpacesBecomeATabOnlyWhereATabIsOneLevel(t *testing.T) {
-	const written = "    if (n)\n        n--;"
-	styleOfText := func(source string) style { return styleOf(strings.SplitAfter(source, "\n")) }
-	require.Equal(t, []string{"\tif (n)\n", "\t\tn--;\n"}, styleOfText("\tif (a)\n\t\tb();\n").rewrite(nil, written))
-	require.Equal(t, []string{"    if (n)\n", "\tn--;\n"}, styleOfText("    if (a) {\n\tb();\n\tc();\n").rewrite(nil, written))
+	const reply = "    if (n)\n        n--;"
+	rewriteIn := func(source string) []string { return styleOf(strings.SplitAfter(source, "\n")).rewrite(nil, reply) }
+	require.Equal(t, []string{"\tif (n)\n", "\t\tn--;\n"}, rewriteIn("\tif (a)\n\t\tb();\n"))
+	require.Equal(t, []string{"    if (n)\n", "\tn--;\n"}, rewriteIn("    if (a) {\n\tb();\n\tc();\n"))
 }

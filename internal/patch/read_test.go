@@ -37,32 +37,39 @@ func previewSaved(t *testing.T, saved, source string) ([]patch.Change, error) {
 }
 
 func TestAPatchAppliesHoweverItIsSaved(t *testing.T) {
-	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(savedDiff, "\n", "\r\n"))
+	crlf := strings.ReplaceAll(savedDiff, "\n", "\r\n")
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
 	require.NoError(t, err)
+	quoted := "> " + strings.NewReplacer("\n \n", "\n>\n> ", "\n", "\n> ").Replace(savedDiff)
+	want := []patch.Change{{Path: "lib/x.c", Before: []byte(savedSource), After: []byte("int a;\n\nlong b;\nint c;\n")}}
 	for name, saved := range map[string]string{
 		"clean":              savedDiff,
-		"CRLF":               strings.ReplaceAll(savedDiff, "\n", "\r\n"),
+		"CRLF":               crlf,
 		"BOM":                "\ufeff" + savedDiff,
 		"PowerShell":         wide,
 		"no last newline":    strings.TrimSuffix(savedDiff, "\n"),
 		"spaces trimmed":     strings.ReplaceAll(savedDiff, " \n", "\n"),
-		"mail":               "From 1 Mon Sep 17 00:00:00 2001\nSubject: [PATCH] Widen b\n\nWhy.\n---\n lib/x.c | 2 +-\n\n" + savedDiff + "-- \n2.39.0\n\n",
 		"fenced":             "Try this:\n\n```diff\n" + savedDiff + "```\n",
-		"diff -u":            "--- old/lib/x.c\t2024-01-01 10:00:00 +0000\n+++ new/lib/x.c\t2024-01-01 10:01:00 +0000\n" + savedHunk,
-		"coloured":           "\x1b[1mdiff --git a/lib/x.c b/lib/x.c\x1b[m\n\x1b[1m--- a/lib/x.c\x1b[m\n\x1b[1m+++ b/lib/x.c\x1b[m\n" + strings.ReplaceAll(savedHunk, "\n", "\x1b[m\n"),
 		"beside a copy":      "--- lib/x.c.orig\t2024-01-01\n+++ lib/x.c\t2024-01-02\n" + savedHunk,
 		"CR":                 strings.ReplaceAll(savedDiff, "\n", "\r"),
 		"no-break spaces":    strings.ReplaceAll(savedDiff, " ", "\u00a0"),
 		"padded headers":     strings.ReplaceAll(savedDiff, "x.c\n", "x.c  \n"),
-		"quoted":             "Ada wrote:\n> " + strings.NewReplacer("\n \n", "\n>\n> ", "\n", "\n> ").Replace(savedDiff) + "\nLooks good.\n",
+		"quoted":             "Ada wrote:\n" + quoted + "\nLooks good.\n",
 		"indented":           "Try:\r\n\r\n    " + strings.ReplaceAll(savedDiff, "\n", "\r\n    "),
 		"below a quoted one": "> --- a/y.c\n> +++ b/y.c\n> @@ -1 +1 @@\n> -a\n> +b\nNo, this:\n" + savedDiff,
 		"no prefix":          strings.NewReplacer("a/lib", "lib", "b/lib", "lib").Replace(savedDiff),
+		"mail": "From 1 Mon Sep 17 00:00:00 2001\nSubject: [PATCH] Widen b\n\n" +
+			"Why.\n---\n lib/x.c | 2 +-\n\n" + savedDiff + "-- \n2.39.0\n\n",
+		"diff -u": "--- old/lib/x.c\t2024-01-01 10:00:00 +0000\n" +
+			"+++ new/lib/x.c\t2024-01-01 10:01:00 +0000\n" + savedHunk,
+		"coloured": "\x1b[1mdiff --git a/lib/x.c b/lib/x.c\x1b[m\n" +
+			"\x1b[1m--- a/lib/x.c\x1b[m\n\x1b[1m+++ b/lib/x.c\x1b[m\n" +
+			strings.ReplaceAll(savedHunk, "\n", "\x1b[m\n"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			changes, err := previewSaved(t, saved, savedSource)
 			require.NoError(t, err)
-			require.Equal(t, []patch.Change{{Path: "lib/x.c", Before: []byte(savedSource), After: []byte("int a;\n\nlong b;\nint c;\n")}}, changes)
+			require.Equal(t, want, changes)
 		})
 	}
 }

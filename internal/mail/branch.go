@@ -16,9 +16,12 @@ const heads = "refs/heads/"
 // CheckBranch returns a set-up error unless a branch of this name could be created.
 func CheckBranch(ctx context.Context, repo *git.Repo, name string) error {
 	_, err := repo.Output(ctx, "check-ref-format", heads+name)
-	if saidNo(err) || name == "HEAD" || name == "@" || strings.HasPrefix(name, "-") || strings.ContainsRune(name, 0) {
+	// check-ref-format takes some names that git branch does not, and a NUL cannot be passed to it.
+	forbidden := name == "HEAD" || name == "@" || strings.HasPrefix(name, "-") || strings.ContainsRune(name, 0)
+	if answeredNo(err) || forbidden {
 		return fault.Setup("%q cannot be the name of a git branch; choose one such as fix/crash", name)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	refs, err := repo.Output(ctx, "for-each-ref", "--format=%(refname)", heads)
@@ -27,13 +30,15 @@ func CheckBranch(ctx context.Context, repo *git.Repo, name string) error {
 	}
 	// The current branch is not listed while it has no commit.
 	current, err := repo.Output(ctx, "symbolic-ref", "--quiet", "HEAD")
-	if err != nil && !saidNo(err) {
+	if err != nil && !answeredNo(err) {
 		return err
 	}
 	for ref := range strings.Lines(string(refs) + string(current)) {
 		other := strings.TrimPrefix(strings.TrimSuffix(ref, "\n"), heads)
+		// Refs are paths, so neither name may be the other or a folder above it.
 		if strings.HasPrefix(name+"/", other+"/") || strings.HasPrefix(other, name+"/") {
-			return fault.Setup("branch %q cannot be created, because %s has a branch %q; choose another name", name, repo.Dir, other)
+			return fault.Setup("branch %q cannot be created, because %s has a branch %q; choose another name",
+				name, repo.Dir, other)
 		}
 	}
 	return nil
@@ -47,14 +52,15 @@ func Branch(ctx context.Context, repo *git.Repo, name, base string, mail []byte)
 	if err != nil {
 		return err
 	}
-	if at, err := repo.Resolve(ctx, heads+name); err == nil && at == id {
+	if tip, err := repo.Resolve(ctx, heads+name); err == nil && tip == id {
 		return nil
 	}
 	if err := CheckBranch(ctx, repo, name); err != nil {
 		return err
 	}
 	// The empty old value makes git refuse a branch that has appeared in the meantime.
-	_, err = runGit(ctx, repo, nil, nil, "update-ref", "--no-deref", "-m", "code-researcher: created", heads+name, id, "")
+	const reason = "code-researcher: created"
+	_, err = runGit(ctx, repo, nil, nil, "update-ref", "--no-deref", "-m", reason, heads+name, id, "")
 	return err
 }
 
@@ -65,7 +71,8 @@ func commitMail(ctx context.Context, repo *git.Repo, base string, mail []byte) (
 		return "", err
 	}
 	defer remove()
-	bodyFile, diffFile := filepath.Join(dir, "body"), filepath.Join(dir, "diff")
+	bodyFile := filepath.Join(dir, "body")
+	diffFile := filepath.Join(dir, "diff")
 	info, err := runGit(ctx, repo, mail, nil, "mailinfo", "--no-scissors", bodyFile, diffFile)
 	if err != nil {
 		return "", err
@@ -83,12 +90,17 @@ func commitMail(ctx context.Context, repo *git.Repo, base string, mail []byte) (
 	for _, role := range []string{"GIT_AUTHOR_", "GIT_COMMITTER_"} {
 		env = append(env, role+"NAME="+header["Author"], role+"EMAIL="+header["Email"], role+"DATE="+header["Date"])
 	}
-	var tree string
-	for _, args := range [][]string{{"read-tree", base}, {"apply", "--cached", "--whitespace=nowarn", diffFile}, {"write-tree"}} {
-		if tree, err = runGit(ctx, repo, nil, env, args...); err != nil {
-			return "", err
-		}
+	if _, err := runGit(ctx, repo, nil, env, "read-tree", base); err != nil {
+		return "", err
+	}
+	if _, err := runGit(ctx, repo, nil, env, "apply", "--cached", "--whitespace=nowarn", diffFile); err != nil {
+		return "", err
+	}
+	tree, err := runGit(ctx, repo, nil, env, "write-tree")
+	if err != nil {
+		return "", err
 	}
 	message := tidy(header["Subject"] + "\n\n" + string(body))
+	// A signature would make each commit of one mail different.
 	return runGit(ctx, repo, []byte(message), env, "commit-tree", "--no-gpg-sign", "-p", base, tree)
 }

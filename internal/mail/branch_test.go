@@ -42,7 +42,9 @@ func TestBadAndTakenNames(t *testing.T) {
 	p.Git("switch", "--orphan", "unborn")
 	content, _ := p.compose(t)
 	refs := p.Git("for-each-ref")
-	for _, name := range []string{"", "a b", "a..b", "-f", "HEAD", "@{-1}", "main", "main/x", "fix", "fix/ring", "unborn"} {
+	bad := []string{"", "a b", "a..b", "-f", "HEAD", "@{-1}"}
+	taken := []string{"main", "main/x", "fix", "fix/ring", "unborn"}
+	for _, name := range append(bad, taken...) {
 		require.True(t, fault.IsSetup(CheckBranch(t.Context(), p.repo, name)), name)
 		require.True(t, fault.IsSetup(Branch(t.Context(), p.repo, name, p.draft.Commit, content)), name)
 	}

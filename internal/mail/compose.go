@@ -49,9 +49,9 @@ type Draft struct {
 }
 
 // Compose writes a mail that both git am and git apply take. It holds the diff's exact bytes.
-// runGit am drops carriage returns unless given --keep-cr, so a mail that has any says so in its notes.
+// git am drops carriage returns unless given --keep-cr, so a mail that has any says so in its notes.
 func Compose(ctx context.Context, repo *git.Repo, d Draft) ([]byte, error) {
-	files, stat, err := survey(ctx, repo, d.Diff)
+	files, stat, err := summarize(ctx, repo, d.Diff)
 	if err != nil {
 		return nil, err
 	}
@@ -72,71 +72,90 @@ func Compose(ctx context.Context, repo *git.Repo, d Draft) ([]byte, error) {
 	return m.Bytes(), ctx.Err()
 }
 
-func (d Draft) headers(from mail.Address, recent []string) string {
-	tag, line := "[PATCH] ", subject(d.Subject, d.Title, recent)
+func (d Draft) headers(sender mail.Address, recentSubjects []string) string {
+	tag := "[PATCH] "
+	line := subject(d.Subject, d.Title, recentSubjects)
 	if d.Unverified {
+		tag = "[RFC PATCH] "
 		// git am drops what is in brackets, and this word must reach the log.
-		tag, line = "[RFC PATCH] ", line+" (unverified)"
+		line += " (unverified)"
 	}
 	lines := []string{
 		"From " + strings.Repeat("0", len(d.Commit)) + " Mon Sep 17 00:00:00 2001",
-		"From: " + from.String(),
+		"From: " + sender.String(),
 		"Date: " + d.Date.Format(time.RFC1123Z),
 		"Subject: " + tag + mime.QEncoding.Encode("UTF-8", line),
 	}
-	if to := addresses(d.Recipients); len(to) > 0 {
-		lines = append(lines, "To: "+strings.Join(to, ",\n "))
+	if recipients := addresses(d.Recipients); len(recipients) > 0 {
+		lines = append(lines, "To: "+strings.Join(recipients, ",\n "))
 	}
-	lines = append(lines, "MIME-Version: 1.0", "Content-Type: text/plain; charset=UTF-8", "Content-Transfer-Encoding: 8bit")
+	lines = append(lines,
+		"MIME-Version: 1.0",
+		"Content-Type: text/plain; charset=UTF-8",
+		"Content-Transfer-Encoding: 8bit")
 	return strings.Join(lines, "\n") + "\n"
 }
 
-// message is the commit's message below its subject.
+// message returns the commit's message below its subject.
 func (d Draft) message(fixes string) string {
-	var notice, trailers string
+	var parts []string
 	if d.Unverified {
-		notice = unverifiedNotice
+		parts = append(parts, prose(unverifiedNotice))
 	}
-	add := func(name, value string) {
-		if value = text.Line(value, maxField); value != "" {
-			trailers += name + ": " + value + "\n"
-		}
+	parts = append(parts, prose(d.Body), prose(d.Checked))
+	trailers := trailer("Fixes", fixes)
+	// Only a person can sign off, so not even the disclosure may.
+	name, value, _ := strings.Cut(d.Disclosure, ":")
+	if trailerShape.MatchString(d.Disclosure) && !strings.EqualFold(name, "Signed-off-by") {
+		trailers += trailer(name, value)
+	} else {
+		parts = append(parts, prose(d.Disclosure))
 	}
-	add("Fixes", fixes)
-	disclosure := d.Disclosure
-	if name, value, _ := strings.Cut(disclosure, ":"); trailerShape.MatchString(disclosure) && !strings.EqualFold(name, "Signed-off-by") {
-		add(name, value)
-		disclosure = ""
-	}
-	add("Reported-by", d.ReportedBy)
-	add("Closes", d.Closes)
-	parts := []string{prose(notice), prose(d.Body), prose(d.Checked), prose(disclosure), trailers}
+	trailers += trailer("Reported-by", d.ReportedBy) + trailer("Closes", d.Closes)
+	parts = append(parts, trailers)
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n")
+}
+
+// trailer returns a whole line, or nothing for an empty value.
+func trailer(name, value string) string {
+	value = text.Line(value, maxField)
+	if value == "" {
+		return ""
+	}
+	return name + ": " + value + "\n"
 }
 
 // addresses keeps the lines that are one mail address each, in the form that a header needs.
 func addresses(lines []string) []string {
 	var kept []string
 	for _, line := range lines {
-		if address, err := mail.ParseAddress(text.Line(line, maxField)); err == nil && !slices.Contains(kept, address.String()) {
+		address, err := mail.ParseAddress(text.Line(line, maxField))
+		if err == nil && !slices.Contains(kept, address.String()) {
 			kept = append(kept, address.String())
 		}
 	}
 	return kept
 }
 
+// author returns the user's git identity, or a neutral one if that is not complete.
 func author(ctx context.Context, repo *git.Repo) mail.Address {
-	name, nameErr := repo.Output(ctx, "config", "user.name")
-	email, emailErr := repo.Output(ctx, "config", "user.email")
+	name, err := repo.Output(ctx, "config", "user.name")
+	if err != nil {
+		return neutralAuthor
+	}
+	email, err := repo.Output(ctx, "config", "user.email")
+	if err != nil {
+		return neutralAuthor
+	}
 	address, err := mail.ParseAddress(text.Line(string(email), maxField))
-	if nameErr != nil || emailErr != nil || err != nil {
+	if err != nil {
 		return neutralAuthor
 	}
 	return mail.Address{Name: text.Line(string(name), maxField), Address: address.Address}
 }
 
-// survey lists the files that a diff changes, and draws its diffstat.
-func survey(ctx context.Context, repo *git.Repo, diff []byte) (files []string, stat string, err error) {
+// summarize lists the files that a diff changes, and draws its diffstat.
+func summarize(ctx context.Context, repo *git.Repo, diff []byte) (files []string, stat string, err error) {
 	listing, err := runGit(ctx, repo, diff, nil, "apply", "--whitespace=nowarn", "--numstat", "-z")
 	if err != nil {
 		return nil, "", err
@@ -148,23 +167,4 @@ func survey(ctx context.Context, repo *git.Repo, diff []byte) (files []string, s
 	}
 	stat, err = runGit(ctx, repo, diff, nil, "apply", "--whitespace=nowarn", "--stat")
 	return files, stat + "\n", err
-}
-
-// runGit runs a command with input and further variables, and returns its output without the last
-// line end. The repository's hooks do not run, and a private index leaves nothing in its git folder.
-func runGit(ctx context.Context, repo *git.Repo, input []byte, env []string, args ...string) (string, error) {
-	var stderr bytes.Buffer
-	cmd := repo.Command(ctx, append([]string{
-		"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false",
-		"-c", "i18n.commitEncoding=UTF-8",
-	}, args...)...)
-	cmd.Stdin, cmd.Stderr, cmd.Env = bytes.NewReader(input), &stderr, append(cmd.Env, env...)
-	out, err := cmd.Output()
-	if ctx.Err() != nil {
-		return "", ctx.Err()
-	}
-	if err != nil {
-		return "", fmt.Errorf("git %s: %w: %s", args[0], err, text.Line(stderr.String(), 1000))
-	}
-	return strings.TrimSuffix(string(out), "\n"), nil
 }

@@ -38,7 +38,12 @@ func newProject(t *testing.T, before, after string) project {
 	require.NoError(t, err)
 	p.repo, err = git.Open(t.Context(), p.Dir)
 	require.NoError(t, err)
-	p.draft = Draft{Commit: base, Diff: diff, Subject: "Take the lock.", Date: time.Date(2025, 3, 4, 5, 6, 7, 0, time.UTC)}
+	p.draft = Draft{
+		Commit:  base,
+		Diff:    diff,
+		Subject: "Take the lock.",
+		Date:    time.Date(2025, 3, 4, 5, 6, 7, 0, time.UTC),
+	}
 	return p
 }
 
@@ -60,10 +65,15 @@ func TestWholeMail(t *testing.T) {
 	p := newProject(t, "a\n", "b\n")
 	p.Git("config", "user.name", "Grace Hill")
 	p.Git("config", "user.email", "grace@example.org")
-	p.draft.Body, p.draft.Fixes = "The ring is read\nwithout its lock.", p.cause[:8]+` ("a wrong subject")`
-	p.draft.Checked, p.draft.Disclosure = "The crash no longer reproduces.", "Assisted-by: LLM"
-	p.draft.ReportedBy, p.draft.Closes = "bot@example.org", "https://example.org/bug?id=1"
-	p.draft.Recipients = []string{"Ada <ada@example.org>", "no address", "list@example.org", "a@example.org\nBcc: b@example.org"}
+	p.draft.Body = "The ring is read\nwithout its lock."
+	p.draft.Fixes = p.cause[:8] + ` ("a wrong subject")`
+	p.draft.Checked = "The crash no longer reproduces."
+	p.draft.Disclosure = "Assisted-by: LLM"
+	p.draft.ReportedBy = "bot@example.org"
+	p.draft.Closes = "https://example.org/bug?id=1"
+	p.draft.Recipients = []string{
+		"Ada <ada@example.org>", "no address", "list@example.org", "a@example.org\nBcc: b@example.org",
+	}
 	content, _ := p.compose(t)
 	require.Equal(t, `From 0000000000000000000000000000000000000000 Mon Sep 17 00:00:00 2001
 From: "Grace Hill" <grace@example.org>
@@ -102,7 +112,8 @@ func TestEveryWayOfApplyingKeepsTheBytes(t *testing.T) {
 			p := newProject(t, c.before, c.after)
 			p.Git("config", "user.name", "Zoë O'Hara, Jr")
 			p.Git("config", "user.email", "zoe@example.org")
-			p.draft.Subject, p.draft.Body = "ring: accept a naïve café, however long the queue at its door has grown by noon", "Größe → size."
+			p.draft.Subject = "ring: accept a naïve café, however long the queue at its door has grown by noon"
+			p.draft.Body = "Größe → size."
 			content, file := p.compose(t)
 
 			p.Git("apply", file)
@@ -119,7 +130,8 @@ func TestEveryWayOfApplyingKeepsTheBytes(t *testing.T) {
 			}
 			p.Git(am...)
 			require.Equal(t, c.after, p.ring(t))
-			require.Equal(t, "Zoë O'Hara, Jr\n"+p.draft.Subject+"\n\n"+p.draft.Body, p.Git("log", "-1", "--format=%an%n%B"))
+			message := p.draft.Subject + "\n\n" + p.draft.Body
+			require.Equal(t, "Zoë O'Hara, Jr\n"+message, p.Git("log", "-1", "--format=%an%n%B"))
 			const all = "--format=%T %P %an %ae %ad %B"
 			require.Equal(t, p.Git("log", "-1", all), p.Git("log", "-1", all, "fix"))
 		})
@@ -139,8 +151,11 @@ func TestModelsWordsStayWords(t *testing.T) {
 		"x\n\nAnything-else: yes",
 	} {
 		p := newProject(t, "a\n", "b\n")
-		p.draft.Subject, p.draft.Title, p.draft.Fixes = words, words, words
-		p.draft.Body, p.draft.Checked = words, "first\n\n"+words
+		p.draft.Subject = words
+		p.draft.Title = words
+		p.draft.Fixes = words
+		p.draft.Body = words
+		p.draft.Checked = "first\n\n" + words
 		content, file := p.compose(t)
 
 		_, afterSeparator, _ := bytes.Cut(content, []byte("\n"))
@@ -159,11 +174,14 @@ func TestModelsWordsStayWords(t *testing.T) {
 
 func TestUnverifiedReachesTheLog(t *testing.T) {
 	p := newProject(t, "a\n", "b\n")
-	p.draft.Subject, p.draft.Title, p.draft.Unverified = "", "SEGV in ring_pop", true
+	p.draft.Subject = ""
+	p.draft.Title = "SEGV in ring_pop"
+	p.draft.Unverified = true
 	p.draft.Disclosure = "Written by a tool."
 	_, file := p.compose(t)
 	p.Git("am", file)
-	require.Equal(t, "ring: fix SEGV in ring_pop (unverified)\n\n"+unverifiedNotice+"\n\nWritten by a tool.", p.Git("log", "-1", "--format=%B"))
+	want := "ring: fix SEGV in ring_pop (unverified)\n\n" + unverifiedNotice + "\n\nWritten by a tool."
+	require.Equal(t, want, p.Git("log", "-1", "--format=%B"))
 }
 
 func TestNotEvenTheDisclosureSignsOff(t *testing.T) {

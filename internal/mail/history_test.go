@@ -32,10 +32,14 @@ func TestCitedNamesOnlyAncestors(t *testing.T) {
 	later := p.Commit("ring: a later fix", nil)
 	p.Git("branch", "defaced", p.draft.Commit)
 	blob := p.Git("rev-parse", "HEAD:ring.c")
-	words := fmt.Sprintf("See %.7s (%s), %s, %s, defaced, 0123456789 and `%.12s`.", p.cause, p.cause, later, blob, p.root)
+	words := fmt.Sprintf("See %.7s (%s), %s, %s, defaced, 0123456789 and `%.12s`.",
+		p.cause, p.cause, later, blob, p.root)
 	cited, err := Cited(t.Context(), p.repo, p.draft.Commit, words)
 	require.NoError(t, err)
-	require.Equal(t, []runs.Commit{{ID: p.cause, Subject: "ring: drop the lock"}, {ID: p.root, Subject: "ring: add a ring"}}, cited)
+	require.Equal(t, []runs.Commit{
+		{ID: p.cause, Subject: "ring: drop the lock"},
+		{ID: p.root, Subject: "ring: add a ring"},
+	}, cited)
 }
 
 func TestFixesNeedsACommitThatCanBeBlamed(t *testing.T) {
@@ -44,8 +48,10 @@ func TestFixesNeedsACommitThatCanBeBlamed(t *testing.T) {
 	for i := range importSize {
 		many[fmt.Sprint("zip/", i)] = ""
 	}
-	named, bulk := p.Commit("vendor: import zip 1.2", nil), p.Commit("Add zip", many)
-	boundary, base := p.Commit("import: read CSV", nil), p.Commit("ring: tidy", nil)
+	importBySubject := p.Commit("vendor: import zip 1.2", nil)
+	importBySize := p.Commit("Add zip", many)
+	boundary := p.Commit("import: read CSV", nil)
+	base := p.Commit("ring: tidy", nil)
 	shallowDir := t.TempDir()
 	p.Git("clone", "--depth=2", "file://"+p.Dir, shallowDir)
 	shallow, err := git.Open(t.Context(), shallowDir)
@@ -57,7 +63,7 @@ func TestFixesNeedsACommitThatCanBeBlamed(t *testing.T) {
 		require.NoError(t, err)
 		return tag
 	}
-	for _, id := range []string{"", "HEAD", "--all", "0123456789ab", p.root, named, bulk, later} {
+	for _, id := range []string{"", "HEAD", "--all", "0123456789ab", p.root, importBySubject, importBySize, later} {
 		require.Empty(t, tag(p.repo, id), id)
 	}
 	require.Empty(t, tag(shallow, boundary))

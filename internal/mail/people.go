@@ -47,9 +47,10 @@ func Recipients(ctx context.Context, box sandbox.Box, diff []byte) ([]string, er
 	}
 	box.Mounts = append(slices.Clone(box.Mounts), mount)
 	result, err := box.Run(ctx, sandbox.Command{
-		Dir:     "/src",
-		Args:    []string{"sh", "-c", maintainersScript, box.Path(mount.Guest)},
-		Timeout: maintainersTime, MaxMemory: maintainersMemory,
+		Dir:       "/src",
+		Args:      []string{"sh", "-c", maintainersScript, box.Path(mount.Guest)},
+		Timeout:   maintainersTime,
+		MaxMemory: maintainersMemory,
 	})
 	if err != nil {
 		return nil, err
@@ -70,7 +71,8 @@ func Attribution(report []byte) (reportedBy, closes string) {
 	}
 	report = bytes.TrimPrefix(report, []byte("\ufeff"))
 	if m := reportedByLine.FindSubmatch(report); m != nil {
-		if line := text.Line(text.Decode(m[1]), maxField); len(addresses([]string{line})) == 1 {
+		line := text.Line(text.Decode(m[1]), maxField)
+		if len(addresses([]string{line})) == 1 {
 			reportedBy = line
 		}
 	}

@@ -17,7 +17,8 @@ const (
 
 var (
 	// claim matches a trailer, which vouches for something or acts on it, to the end of its line.
-	claim = regexp.MustCompile(`(?im)([\w-]+-by\s*:|^[^\w\n]*(fixes|closes|resolves|cc|link|change-id|base-commit)\s*:).*\n?`)
+	claim = regexp.MustCompile(
+		`(?im)([\w-]+-by\s*:|^[^\w\n]*(fixes|closes|resolves|cc|link|change-id|base-commit)\s*:).*\n?`)
 	// structure matches the start of a line that git or a mail reader takes for a header, a trailer,
 	// a comment, a new mail or the diff.
 	structure = regexp.MustCompile(`^([\w-]+ *:|>?From |\[PATCH|diff -|--|\+\+\+|@@|#)`)
@@ -30,14 +31,17 @@ var (
 // prose lays out untrusted text as paragraphs of a commit message, none of whose lines means anything
 // to git. Indented and fenced lines are quotations, and are not wrapped.
 func prose(s string) string {
-	s = noScissors.Replace(withoutClaims(oddSpace.ReplaceAllString(text.Printable(text.Clip(s, maxProse)), " ")))
+	s = text.Printable(text.Clip(s, maxProse))
+	s = oddSpace.ReplaceAllString(s, " ")
+	s = noScissors.Replace(withoutClaims(s))
 	var out strings.Builder
-	var words []string
-	var hang string
+	var words []string       // the paragraph so far
+	var hangingIndent string // the indent of its later lines, if it is an item of a list
 	var fenced bool
 	flush := func() {
-		out.WriteString(wrap(words, hang))
-		words, hang = nil, ""
+		out.WriteString(wrap(words, hangingIndent))
+		words = nil
+		hangingIndent = ""
 	}
 	for line := range strings.Lines(s) {
 		line = strings.TrimRight(line, " \t\n")
@@ -54,8 +58,8 @@ func prose(s string) string {
 		case bullet.MatchString(line):
 			flush()
 			words = strings.Fields(line)
-			hang = strings.Repeat(" ", len(words[0])+1)
-		case hang == "" && (strings.HasPrefix(line, "  ") || line[0] == '\t'):
+			hangingIndent = strings.Repeat(" ", len(words[0])+1)
+		case hangingIndent == "" && (strings.HasPrefix(line, "  ") || line[0] == '\t'):
 			flush()
 			out.WriteString(line + "\n")
 		default:
@@ -74,14 +78,14 @@ func withoutClaims(s string) string {
 	return s
 }
 
-// wrap fills lines with words, and begins all but the first with hang.
-func wrap(words []string, hang string) string {
+// wrap fills lines with words, and begins all but the first with hangingIndent.
+func wrap(words []string, hangingIndent string) string {
 	var out strings.Builder
-	for indent := ""; len(words) > 0; indent = hang {
+	for indent := ""; len(words) > 0; indent = hangingIndent {
 		if indent == "" && looksStructural(words) {
 			indent = "  "
 		}
-		n := fitting(words, width-len(indent))
+		n := countFitting(words, width-len(indent))
 		if n > 1 && n < len(words) && looksStructural(words[n:]) {
 			n-- // an early break reads better than an indent
 		}
@@ -95,13 +99,14 @@ func looksStructural(words []string) bool {
 	return structure.MatchString(strings.Join(words[:min(2, len(words))], " "))
 }
 
-// fitting counts the words that fit in room columns, and at least one.
-func fitting(words []string, room int) int {
+// countFitting counts the words that fit in room columns, and at least one.
+func countFitting(words []string, room int) int {
 	for i, word := range words {
-		if room -= utf8.RuneCountInString(word); room < 0 {
+		room -= utf8.RuneCountInString(word)
+		if room < 0 {
 			return max(i, 1)
 		}
-		room--
+		room-- // the space after it
 	}
 	return len(words)
 }
@@ -111,7 +116,8 @@ func tidy(s string) string {
 	for strings.Contains(s, "\n\n\n") {
 		s = strings.ReplaceAll(s, "\n\n\n", "\n\n")
 	}
-	if s = strings.Trim(s, "\n"); s == "" {
+	s = strings.Trim(s, "\n")
+	if s == "" {
 		return ""
 	}
 	return s + "\n"

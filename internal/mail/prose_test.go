@@ -27,8 +27,9 @@ func TestProseLayout(t *testing.T) {
 
 func TestNoMixOfWordsMakesStructure(t *testing.T) {
 	pieces := []string{
-		"word", "a_rather_long_identifier", " ", " ", " ", " ", "\n", "\n\n", "\r", "\u2028", "\u00a0", ":", "-", "---", "+++", "@@", "#",
-		"diff", "--git", "Index:", "From", "Signed-off", "-by", "Signed-off-by", "Cc:", "```", ">", "8", "<", "- ",
+		"word", "a_rather_long_identifier", " ", " ", " ", " ", "\n", "\n\n", "\r", "\u2028", "\u00a0",
+		":", "-", "---", "+++", "@@", "#", "diff", "--git", "Index:", "From",
+		"Signed-off", "-by", "Signed-off-by", "Cc:", "```", ">", "8", "<", "- ",
 	}
 	forbidden := regexp.MustCompile(`(?m)^(---|\+\+\+|@@|#|diff -|From |[\w-]+ *:)|Signed-off-by *:|>8|8<`)
 	random := rand.New(rand.NewPCG(1, 2))
@@ -47,7 +48,11 @@ func TestSubjectFollowsTheHistory(t *testing.T) {
 		recent   []string
 		want     string
 	}{
-		{"Check the size.", []string{"treewide: rename", "net: sctp: add x", "net: sctp: drop y"}, "net: sctp: check the size"},
+		{
+			"Check the size.",
+			[]string{"treewide: rename", "net: sctp: add x", "net: sctp: drop y"},
+			"net: sctp: check the size",
+		},
 		{"[PATCH v2] ring: check the size", []string{"buf: Add x"}, "ring: Check the size"},
 		{"check the size", []string{"Add x", "Drop y", "ring: Add z"}, "Check the size"},
 		{"ring_pop must check", []string{"ring: Add x"}, "ring: ring_pop must check"},

@@ -37,6 +37,7 @@ func subject(proposed, title string, recent []string) string {
 	return cmp.Or(prefix, usualPrefix) + rest
 }
 
+// oneLine makes untrusted text fit for a subject, with no mail tags, trailers or full stop.
 func oneLine(s string) string {
 	s = withoutClaims(text.Line(s, maxSubject))
 	// git decodes =?charset?q?...?=, which could hide a line end.
@@ -45,7 +46,7 @@ func oneLine(s string) string {
 }
 
 // styleOf finds the commonest prefix, if at least half of the subjects have one, and whether most
-// go on with a capital. Among equals the prefix that got there first, and so the newer, wins.
+// go on with a capital. The subjects come newest first, and a tie goes to the prefix that reached the count first.
 func styleOf(subjects []string) (usual string, capital bool) {
 	counts := map[string]int{}
 	var prefixed, capitals int
@@ -61,7 +62,8 @@ func styleOf(subjects []string) (usual string, capital bool) {
 			prefix = "fix: "
 		}
 		prefixed++
-		if counts[prefix]++; counts[prefix] > counts[usual] {
+		counts[prefix]++
+		if counts[prefix] > counts[usual] {
 			usual = prefix
 		}
 	}

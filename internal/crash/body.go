@@ -11,7 +11,8 @@ const (
 	maxText = 16 << 10
 	// maxTextLine keeps one C++ template from using up maxText.
 	maxTextLine = 600
-	// maxCycle is the longest recursion that is folded. Sanitizers print 250 frames, so a longer one cannot show thrice.
+	// maxCycle is the longest recursion that is folded.
+	// Sanitizers print 250 frames, so a longer one cannot show thrice.
 	maxCycle = 80
 	// maxFrames and maxStacks bound what a report adds to a workflow's history.
 	maxFrames = 100
@@ -22,11 +23,12 @@ const (
 type body struct {
 	lines  []string
 	stacks []Stack
-	// run holds the latest adjacent frames, which are folded together; runLines has their text.
-	run      []Frame
-	runLines []string
+	// pending holds the latest adjacent frames, which flush folds together. pendingLines has their text.
+	pending      []Frame
+	pendingLines []string
 }
 
+// addText adds a line that is no frame. It drops blank lines at the start, and after another blank one.
 func (b *body) addText(text string) {
 	b.flush()
 	if text != "" || len(b.lines) > 0 && b.lines[len(b.lines)-1] != "" {
@@ -41,33 +43,38 @@ func (b *body) beginStack(label string) {
 
 // addFrame extends the stack begun last.
 func (b *body) addFrame(text string, frame Frame) {
-	b.run, b.runLines = append(b.run, frame), append(b.runLines, text)
+	b.pending = append(b.pending, frame)
+	b.pendingLines = append(b.pendingLines, text)
 }
 
+// flush moves the pending frames to the last stack, with one copy of each cycle of recursion.
 func (b *body) flush() {
-	for at := 0; at < len(b.run); {
+	for i := 0; i < len(b.pending); {
 		stack := &b.stacks[len(b.stacks)-1]
 		if len(stack.Frames) >= maxFrames {
-			b.lines = append(b.lines, fmt.Sprintf("    [%d more frames left out]", len(b.run)-at))
+			b.lines = append(b.lines, fmt.Sprintf("    [%d more frames left out]", len(b.pending)-i))
 			break
 		}
-		size, copies := cycleAt(b.run[at:])
-		for _, frame := range b.run[at : at+size] {
+		size, copies := cycleAt(b.pending[i:])
+		for _, frame := range b.pending[i : i+size] {
 			frame.Repeats = copies - 1
 			stack.Frames = append(stack.Frames, frame)
 		}
-		b.lines = append(b.lines, b.runLines[at:at+size]...)
+		b.lines = append(b.lines, b.pendingLines[i:i+size]...)
 		if copies > 1 {
-			b.lines = append(b.lines, fmt.Sprintf("    [a cycle of the %d frame(s) above repeats %d more times]", size, copies-1))
+			note := fmt.Sprintf("    [a cycle of the %d frame(s) above repeats %d more times]", size, copies-1)
+			b.lines = append(b.lines, note)
 		}
-		at += size * copies
+		i += size * copies
 	}
-	b.run, b.runLines = nil, nil
+	b.pending = nil
+	b.pendingLines = nil
 }
 
 // cycleAt finds the cycle that covers most of the frames' start, in three copies or more. With none it returns 1, 1.
 func cycleAt(frames []Frame) (size, copies int) {
-	size, copies = 1, 1
+	size = 1
+	copies = 1
 	for period := 1; period <= maxCycle && 3*period <= len(frames); period++ {
 		end := period
 		for end < len(frames) && frames[end] == frames[end-period] {
@@ -76,7 +83,8 @@ func cycleAt(frames []Frame) (size, copies int) {
 		// Frames with no name only look alike.
 		named := slices.ContainsFunc(frames[:period], func(f Frame) bool { return f.Function != "" })
 		if n := end / period; named && n >= 3 && n*period > size*copies {
-			size, copies = period, n
+			size = period
+			copies = n
 		}
 	}
 	return size, copies

@@ -15,6 +15,8 @@ import (
 var update = flag.Bool("update", false, "rewrite the expected answers in testdata")
 
 // A sample is a file of testdata: a line on its origin, the expected answer, a blank line, and the raw log.
+// Most were recorded from gcc 12, clang 14 and Linux 6.1. A model wrote those named written-*,
+// which include the only ones of KMSAN and KCSAN.
 type sample struct{ path, origin, answer, log string }
 
 func loadSample(t testing.TB, path string) sample {
@@ -85,6 +87,7 @@ func describe(f Frame) string {
 	return text
 }
 
+// After a change to the parser, also run -fuzz FuzzParse and -bench Parse100MB.
 func TestSamples(t *testing.T) {
 	for _, s := range loadSamples(t) {
 		t.Run(s.path, func(t *testing.T) {

@@ -1,7 +1,7 @@
 package crash
 
 import (
-	"regexp"
+	"bytes"
 	"strings"
 	"syscall"
 
@@ -11,8 +11,8 @@ import (
 const (
 	// anySignal stands for the signal that libFuzzer caught and does not name.
 	anySignal = "unknown"
-	// lastWords is how much of a silent death's output is kept.
-	lastWords = 2048
+	// outputTail is how many bytes are kept of the output of a run that died without a report.
+	outputTail = 2048
 )
 
 // FromSignal describes a run that a signal killed before it could report anything.
@@ -38,13 +38,14 @@ func outOfMemoryReport() *Report {
 
 func signalReport(name string) *Report {
 	r := newUserReport(strings.TrimPrefix(name, "SIG"), Other)
-	r.Title, r.Signal = "fatal signal "+name, name
+	r.Title = "fatal signal " + name
+	r.Signal = name
 	return r
 }
 
 func (r *Report) withOutput(output []byte) *Report {
 	r.Text = r.Title + "\n"
-	if tail := printable(string(output[max(0, len(output)-lastWords):])); tail != "" {
+	if tail := printable(string(output[max(0, len(output)-outputTail):])); tail != "" {
 		r.Text += "The output ended with:\n" + tail + "\n"
 	}
 	return r
@@ -55,13 +56,22 @@ var (
 		when(`Segmentation|SegFault`, "SIGSEGV"), when(`Bus error`, "SIGBUS"), when(`Illegal`, "SIGILL"),
 		when(`Floating`, "SIGFPE"), when(`Trace/`, "SIGTRAP"), when(`Killed`, "SIGKILL"),
 	}
-	sanitizerFailure = regexp.MustCompile(`ReserveShadowMemoryRange failed|Shadow memory range interleaves` +
-		`|Sanitizer failed to allocate .* at address|LeakSanitizer (has encountered a fatal error|does not work under ptrace)` +
-		`|FATAL: \w+Sanitizer|FATAL: Code \S+ is out of application range|Sanitizer:? CHECK failed` +
-		`|ASan runtime does not come first|linked against incompatible ASan runtimes|Sanitizer: failed to (read|parse)` +
-		`|ERROR: Flag parsing failed|error while loading shared libraries: lib([almt]san|ubsan|clang_rt)` +
+	sanitizerFailure = anyOf(
+		`ReserveShadowMemoryRange failed`,
+		`Shadow memory range interleaves`,
+		`Sanitizer failed to allocate .* at address`,
+		`LeakSanitizer (has encountered a fatal error|does not work under ptrace)`,
+		`FATAL: \w+Sanitizer`,
+		`FATAL: Code \S+ is out of application range`,
+		`Sanitizer:? CHECK failed`,
+		`ASan runtime does not come first`,
+		`linked against incompatible ASan runtimes`,
+		`Sanitizer: failed to (read|parse)`,
+		`ERROR: Flag parsing failed`,
+		`error while loading shared libraries: lib([almt]san|ubsan|clang_rt)`,
 		// Too much address randomisation makes older runtimes fault inside their own handler, for ever.
-		`|(\w+Sanitizer:DEADLYSIGNAL\r?\n){3}`)
+		`(\w+Sanitizer:DEADLYSIGNAL\r?\n){3}`,
+	)
 )
 
 // deathRules read what a shell, a debugger, glibc or timeout(1) says of a program with no sanitizer.
@@ -70,46 +80,54 @@ func deathRules() []rule {
 		job  = `(?:\S+: line \d+: +\d+ |^\[\d+\]\S* +(?:\d+ +)?|make\S*: \*\*\* \[.*\] )`
 		core = `(?: +\(core dumped\))`
 	)
-	notice := func(keyword, pattern string, read func(*cursor, header) *Report) rule {
-		return rule{keyword: keyword, pattern: wrappable(pattern), read: read, lastResort: true}
-	}
 	signal := func(keyword, words string) rule {
-		return notice(keyword, job+words+`|^[\t\x20]*`+words+`(?:: \d+)?`+core+`?$`, readShellNotice)
+		return noticeRule(keyword, job+words+`|^[\t\x20]*`+words+`(?:: \d+)?`+core+`?$`, shellReport)
 	}
+	outOfMemory := func(string) *Report { return outOfMemoryReport() }
 	return []rule{
-		signal("Segmentation", "Segmentation fault"), signal("Bus", "Bus error"), signal("Illegal", "Illegal instruction"),
-		signal("Floating", "Floating point exception"), signal("Trace/", "Trace/breakpoint trap"), signal("Killed", "Killed"),
+		signal("Segmentation", "Segmentation fault"),
+		signal("Bus", "Bus error"),
+		signal("Illegal", "Illegal instruction"),
+		signal("Floating", "Floating point exception"),
+		signal("Trace/", "Trace/breakpoint trap"),
+		signal("Killed", "Killed"),
 		// Programs print a bare "Aborted" for reasons of their own.
-		notice("Aborted", job+`Aborted|^Aborted`+core, readShellNotice),
-		notice("timeout:", `^timeout: sending signal \w+ to command`, noticeOf(timeoutReport)),
-		notice("Killed", `[Oo]ut of memory: Killed process \d+`, noticeOf(outOfMemoryReport)),
-		notice("Sanitizer", `Sanitizer: hard rss limit exhausted|ERROR: \w+Sanitizer failed to allocate \S+ \S+ bytes of`,
-			noticeOf(outOfMemoryReport)),
-		notice("Sanitizer", `Sanitizer: nested bug in the same thread`, noticeOf(func() *Report { return signalReport("SIGSEGV") })),
-		{keyword: "SIG", read: readDebugger,
-			pattern: wrappable(`(?:Program|Thread \d+ "[^"]*") (?:received|terminated with) signal (SIG(?:SEGV|ABRT|BUS|FPE|ILL))`)},
+		noticeRule("Aborted", job+`Aborted|^Aborted`+core, shellReport),
+		noticeRule("timeout:", `^timeout: sending signal \w+ to command`,
+			func(string) *Report { return timeoutReport() }),
+		noticeRule("Killed", `[Oo]ut of memory: Killed process \d+`, outOfMemory),
+		noticeRule("Sanitizer",
+			`Sanitizer: hard rss limit exhausted|ERROR: \w+Sanitizer failed to allocate \S+ \S+ bytes of`, outOfMemory),
+		noticeRule("Sanitizer", `Sanitizer: nested bug in the same thread`,
+			func(string) *Report { return signalReport("SIGSEGV") }),
+		{
+			keyword: "SIG",
+			pattern: wrappable(`(?:Program|Thread \d+ "[^"]*") (?:received|terminated with) signal ` +
+				`(SIG(?:SEGV|ABRT|BUS|FPE|ILL))`),
+			read: readDebugger,
+		},
 	}
 }
 
-func noticeOf(describe func() *Report) func(*cursor, header) *Report {
-	return func(c *cursor, _ header) *Report {
-		r, output := describe(), c.recentOutput()
+// noticeRule recognises a single line that says how a program died. describe is given the text that matched.
+func noticeRule(keyword, pattern string, describe func(notice string) *Report) rule {
+	read := func(c *cursor, h header) *Report {
+		output := c.recentOutput()
 		c.advance()
 		if _, failed := SanitizerFailure(output); failed {
 			return nil
 		}
-		return r.withOutput(output)
+		return describe(h.groups[0]).withOutput(output)
 	}
+	return rule{keyword: keyword, pattern: wrappable(pattern), read: read, lastResort: true}
 }
 
-func readShellNotice(c *cursor, h header) *Report {
-	return noticeOf(func() *Report { return signalReport(nameOf(h.groups[0], shellSignals, "SIGABRT")) })(c, h)
-}
+func shellReport(notice string) *Report { return signalReport(nameOf(notice, shellSignals, "SIGABRT")) }
 
 func readDebugger(c *cursor, h header) *Report {
 	r := signalReport(h.groups[1])
 	readUserStacks(c.takeUser(h, maxGap), r)
-	r.Title += r.where()
+	r.Title += r.titleSuffix()
 	return r
 }
 
@@ -125,11 +143,11 @@ func (c *cursor) recentOutput() []byte {
 // SanitizerFailure returns the line in which a sanitizer says that it could not start or do its work.
 // Such a run is neither a crash nor a pass.
 func SanitizerFailure(output []byte) (line string, failed bool) {
-	at := sanitizerFailure.FindIndex(output)
-	if at == nil {
+	span := sanitizerFailure.FindIndex(output)
+	if span == nil {
 		return "", false
 	}
-	text := string(output)
-	line, _, _ = strings.Cut(text[strings.LastIndexByte(text[:at[0]], '\n')+1:], "\n")
+	lineStart := bytes.LastIndexByte(output[:span[0]], '\n') + 1
+	line, _, _ = strings.Cut(string(output[lineStart:]), "\n")
 	return shorten(printable(line), maxTextLine), true
 }

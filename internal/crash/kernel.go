@@ -1,6 +1,7 @@
 package crash
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -8,21 +9,23 @@ import (
 )
 
 func kernelRules() []rule {
-	var found []rule
+	var rules []rule
 	for i, kind := range slices.Concat(kernelKinds, placelessKinds) {
+		namesFunction := i < len(kernelKinds)
 		read := func(c *cursor, h header) *Report {
 			r := readKernel(c, h, kind)
-			if i < len(kernelKinds) {
+			if namesFunction {
 				r.nameCulprit()
 			}
 			return r
 		}
-		found = append(found, rule{keyword: kind.keyword, pattern: wrappable(kind.pattern), read: read, kernel: true})
+		rules = append(rules, rule{keyword: kind.keyword, pattern: wrappable(kind.pattern), read: read, kernel: true})
 	}
-	return append(found, rule{keyword: "Call", pattern: wrappable(`Call [Tt]race:`), read: readUnknownKind, vague: true})
+	unknownKind := rule{keyword: "Call", pattern: wrappable(`Call [Tt]race:`), read: readUnknownKind, vague: true}
+	return append(rules, unknownKind)
 }
 
-var complaint = regexp.MustCompile(`\b((?:BUG:?|WARNING:) .+)`)
+var bugLine = regexp.MustCompile(`\b((?:BUG:?|WARNING:) .+)`)
 
 // readUnknownKind looks back from a trace that no known header began for a line that calls it a bug.
 // Such a line alone proves nothing: programs and drivers print them too.
@@ -32,20 +35,23 @@ func readUnknownKind(c *cursor, h header) *Report {
 		if l.clean().caller != trace.caller {
 			continue
 		}
-		if _, isFrame := parseKernelFrame(l.text); isFrame || strings.Contains(l.text, "FAULT_INJECTION") || l.spent {
+		if isKernelFrame(l.text) || strings.Contains(l.text, "FAULT_INJECTION") || l.searched {
 			break
 		}
-		if m := complaint.FindStringSubmatch(l.text); m != nil {
-			l.spent = true
-			c.behind, c.ahead = c.behind[:i], slices.Concat(c.behind[i:], c.ahead)
-			h.groups, h.prefix = m, strings.TrimSuffix(l.text, m[0])
+		if m := bugLine.FindStringSubmatch(l.text); m != nil {
+			l.searched = true
+			// Go back to that line, and read it as a header.
+			c.ahead = slices.Concat(c.behind[i:], c.ahead)
+			c.behind = c.behind[:i]
+			h.groups = m
+			h.prefix = strings.TrimSuffix(l.text, m[0])
 			if r := readKernel(c, h, kernelKind{title: "$1", class: Other}); len(r.Stacks) > 0 {
 				return r
 			}
 			return nil
 		}
 	}
-	trace.spent = true
+	trace.searched = true
 	c.advance()
 	return nil
 }
@@ -54,7 +60,7 @@ func readUnknownKind(c *cursor, h header) *Report {
 // It misses only reports of a kind that Parse knows by the stack under them.
 func BeginsKernelReport(raw []byte) bool {
 	l := newLine(string(raw))
-	if !l.suspect {
+	if !l.hasKeyword {
 		return false
 	}
 	h, found := matchHeader([]*line{l})
@@ -62,13 +68,17 @@ func BeginsKernelReport(raw []byte) bool {
 }
 
 var (
-	kernelAccesses = []phrase{when(`^Read (of size|at addr)`, " Read"), when(`^Write (of size|at addr)`, " Write")}
-	namedPlace     = regexp.MustCompile(`^(?:kernel BUG|WARNING|UBSAN)[^\n]*?\s(\S+\.[ch]):(\d+)`)
-	namedFunction  = regexp.MustCompile(`([A-Za-z_][\w.]*)\+0x[0-9a-f]+/`)
-	racers         = wrappable(`KCSAN: .*race in ([\w.]+)(?: / ([\w.]+))?`)
-	titleNoise     = []phrase{
-		when(`\+0x[0-9a-f]+/0x[0-9a-f]+`, ""), when(`\b(0x)?[0-9a-f]{6,}\b`, "ADDR"),
-		when(`\b\d+(\.\d+){3}\b`, "IP"), when(`(\.[ch]):\d+`, "$1:LINE"), when(`\b(0x[0-9a-f]+|\d+)\b`, "NUM"),
+	kernelAccesses  = []phrase{when(`^Read (of size|at addr)`, " Read"), when(`^Write (of size|at addr)`, " Write")}
+	namedPlace      = regexp.MustCompile(`^(?:kernel BUG|WARNING|UBSAN)[^\n]*?\s(\S+\.[ch]):(\d+)`)
+	namedFunction   = regexp.MustCompile(`([A-Za-z_][\w.]*)\+0x[0-9a-f]+/`)
+	racingFunctions = wrappable(`KCSAN: .*race in ([\w.]+)(?: / ([\w.]+))?`)
+	// titleNoise replaces what changes from run to run, as syzbot does.
+	titleNoise = []phrase{
+		when(`\+0x[0-9a-f]+/0x[0-9a-f]+`, ""),
+		when(`\b(0x)?[0-9a-f]{6,}\b`, "ADDR"),
+		when(`\b\d+(\.\d+){3}\b`, "IP"),
+		when(`(\.[ch]):\d+`, "$1:LINE"),
+		when(`\b(0x[0-9a-f]+|\d+)\b`, "NUM"),
 	}
 )
 
@@ -91,16 +101,17 @@ func readKernel(c *cursor, h header, kind kernelKind) *Report {
 
 // placeFirstFrame gives a report that was not symbolized the file and line that its first line names.
 func (r *Report) placeFirstFrame(header string) {
-	m, frames := namedPlace.FindStringSubmatch(header), r.Frames()
+	m := namedPlace.FindStringSubmatch(header)
+	frames := r.Frames()
 	if m == nil || len(frames) == 0 || slices.ContainsFunc(frames, func(f Frame) bool { return f.File != "" }) {
 		return
 	}
-	at := 0
-	if strings.HasPrefix(r.Kind, "UBSAN") {
-		at = max(0, slices.IndexFunc(frames, func(f Frame) bool { return !f.Runtime }))
+	i := 0
+	if strings.HasPrefix(r.Kind, "UBSAN") { // its stack starts in its own handler
+		i = max(0, slices.IndexFunc(frames, func(f Frame) bool { return !f.Runtime }))
 	}
-	frames[at].File = m[1]
-	frames[at].Line, _ = strconv.Atoi(m[2])
+	frames[i].File = m[1]
+	frames[i].Line, _ = strconv.Atoi(m[2])
 }
 
 // nameCulprit completes the title as syzbot does.
@@ -113,7 +124,7 @@ func (r *Report) nameCulprit() {
 	if m := namedFunction.FindStringSubmatch(r.Text); name == "" && m != nil {
 		name = Frame{Function: m[1]}.Name()
 	}
-	if m := racers.FindStringSubmatch(r.Text); m != nil {
+	if m := racingFunctions.FindStringSubmatch(r.Text); m != nil {
 		name = strings.TrimSuffix(qualifiedName(m[1])+" / "+qualifiedName(m[2]), " / ")
 	}
 	if frames := r.Frames(); r.Kind == "WARNING" && len(frames) > 0 && frames[0].Name() == "usb_submit_urb" {
@@ -134,13 +145,13 @@ func (r *Report) culprit() string {
 	}
 	switch {
 	case r.Kind == taskHung:
-		if at := slices.IndexFunc(frames, func(f Frame) bool { return sharedWait.MatchString(f.Name()) }); at >= 0 {
-			return sharedWait.FindString(frames[at].Name())
+		if i := slices.IndexFunc(frames, func(f Frame) bool { return sharedWait.MatchString(f.Name()) }); i >= 0 {
+			return sharedWait.FindString(frames[i].Name())
 		}
 	case r.IsHang() || r.Class == StackOverflow:
-		// Where a loop was interrupted is chance; what was asked of the kernel is not.
-		if at := slices.IndexFunc(own, func(f Frame) bool { return dispatcher.MatchString(f.Function) }); at > 0 {
-			return own[at-1].Name()
+		// A loop is interrupted at a random place, so name the piece of work that it is part of.
+		if i := slices.IndexFunc(own, func(f Frame) bool { return dispatcher.MatchString(f.Function) }); i > 0 {
+			return own[i-1].Name()
 		}
 	}
 	if all := slices.Concat(own, frames); len(all) > 0 {
@@ -153,7 +164,7 @@ func (r *Report) culprit() string {
 // fs/inode.c gives way to fs/ext4/super.c.
 func (r *Report) guiltyKernelFile() string {
 	var first, guilty string
-	for _, frame := range pastInterrupt(r, r.Frames()) {
+	for _, frame := range r.pastInterrupt(r.Frames()) {
 		if first == "" {
 			first = frame.File
 		}
@@ -161,22 +172,23 @@ func (r *Report) guiltyKernelFile() string {
 			continue
 		}
 		folder := guilty[:strings.LastIndex(guilty, "/")+1]
-		if rest, under := strings.CutPrefix(frame.File, folder); guilty == "" || under && strings.Contains(rest, "/") {
+		rest, inFolder := strings.CutPrefix(frame.File, folder)
+		if guilty == "" || inFolder && strings.Contains(rest, "/") {
 			guilty = frame.File
 		}
 	}
-	if guilty == "" {
-		return first
-	}
-	return guilty
+	return cmp.Or(guilty, first)
 }
 
 // pastInterrupt drops the frames of the timer interrupt that noticed a stall.
-func pastInterrupt(r *Report, frames []Frame) []Frame {
-	noticed := slices.IndexFunc(frames, func(f Frame) bool { return stallDetector.MatchString(f.Function) })
-	if !r.IsHang() || noticed < 0 {
+func (r *Report) pastInterrupt(frames []Frame) []Frame {
+	detector := slices.IndexFunc(frames, func(f Frame) bool { return stallDetector.MatchString(f.Function) })
+	if !r.IsHang() || detector < 0 {
 		return frames
 	}
-	frames = frames[noticed:]
-	return frames[1+slices.IndexFunc(frames, func(f Frame) bool { return timerEntry.MatchString(f.Function) }):]
+	frames = frames[detector:]
+	if entry := slices.IndexFunc(frames, func(f Frame) bool { return timerEntry.MatchString(f.Function) }); entry >= 0 {
+		return frames[entry+1:]
+	}
+	return frames
 }

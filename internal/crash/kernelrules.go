@@ -55,8 +55,8 @@ var kernelKinds = []kernelKind{
 	{"held", `WARNING: (held lock freed|lock held when returning to user space)`, "WARNING: $1", Warning},
 	{"held", `WARNING: \S+ still has locks held`, "WARNING: still has locks held", Warning},
 	{"non-static", `INFO: trying to register non-static key`, "INFO: trying to register non-static key", Warning},
-	{"BUG", `BUG: (sleeping function called from invalid context|scheduling while atomic|Invalid wait context|Bad page \w+)`,
-		"BUG: $1", Warning},
+	{"BUG", `BUG: (sleeping function called from invalid context|scheduling while atomic` +
+		`|Invalid wait context|Bad page \w+)`, "BUG: $1", Warning},
 	{"BUG", `BUG: ((?:spinlock|rwlock) [a-z\s]+?) on CPU`, "BUG: $1", Deadlock},
 	{"BUG", `BUG: (using \S+ in preemptible) \[`, "BUG: $1 code", Warning},
 	{"BUG", `BUG: Dentry .* still in use`, "BUG: Dentry still in use", Warning},

@@ -6,17 +6,19 @@ import (
 	"strings"
 )
 
-// maxIndirect shows what hangs from a lost object. The rest of those records follow from the direct leaks.
+// maxIndirect records are enough to show what a lost object points to. The rest follow from the direct leaks.
 const maxIndirect = 2
 
-// fewerIndirectLeaks drops most records of indirect leaks. With no direct one, as in a lost cycle, they are all there is.
+// fewerIndirectLeaks drops most records of indirect leaks.
+// It keeps them all if there is no direct leak, as when a cycle is lost.
 func fewerIndirectLeaks(lines []string) []string {
 	starts := func(line, words string) bool { return strings.HasPrefix(strings.TrimSpace(line), words) }
 	if !slices.ContainsFunc(lines, func(line string) bool { return starts(line, "Direct leak of") }) {
 		return lines
 	}
 	var kept []string
-	indirect, dropping, notice := 0, false, 0
+	var indirect, noticeIndex int
+	dropping := false
 	for _, line := range lines {
 		if starts(line, "Indirect leak of") {
 			indirect++
@@ -25,7 +27,7 @@ func fewerIndirectLeaks(lines []string) []string {
 			dropping = false
 		}
 		if dropping {
-			notice = len(kept)
+			noticeIndex = len(kept)
 		} else {
 			kept = append(kept, line)
 		}
@@ -33,5 +35,6 @@ func fewerIndirectLeaks(lines []string) []string {
 	if indirect <= maxIndirect {
 		return kept
 	}
-	return slices.Insert(kept, notice, fmt.Sprintf("[%d more record(s) of indirect leaks left out]", indirect-maxIndirect), "")
+	notice := fmt.Sprintf("[%d more record(s) of indirect leaks left out]", indirect-maxIndirect)
+	return slices.Insert(kept, noticeIndex, notice, "")
 }

@@ -11,7 +11,8 @@ import (
 func leakLog(kinds ...string) string {
 	log := "==7==ERROR: LeakSanitizer: detected memory leaks\n\n"
 	for i, kind := range kinds {
-		log += fmt.Sprintf("%s leak of 8 byte(s) in 1 object(s) allocated from:\n    #0 0x1 in malloc /asan.cpp:1\n    #1 0x2 in site%d /a.c:9\n\n", kind, i)
+		log += fmt.Sprintf("%s leak of 8 byte(s) in 1 object(s) allocated from:\n"+
+			"    #0 0x1 in malloc /asan.cpp:1\n    #1 0x2 in site%d /a.c:9\n\n", kind, i)
 	}
 	return log + "SUMMARY: AddressSanitizer: 48 byte(s) leaked in 6 allocation(s).\n"
 }
@@ -23,7 +24,8 @@ func TestIndirectLeaksGiveWayToDirectOnes(t *testing.T) {
 	for _, stack := range report.Stacks {
 		sites = append(sites, stack.Label+" "+stack.Frames[1].Function)
 	}
-	require.Equal(t, []string{"leaked site0", "leaked indirectly site1", "leaked indirectly site2", "leaked site5"}, sites)
+	want := []string{"leaked site0", "leaked indirectly site1", "leaked indirectly site2", "leaked site5"}
+	require.Equal(t, want, sites)
 	require.Contains(t, report.Text, "[2 more record(s) of indirect leaks left out]")
 	require.NotContains(t, report.Text, "site3")
 	require.Contains(t, report.Text, "SUMMARY")

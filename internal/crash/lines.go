@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// A longer line loses its middle. Both ends matter: a frame's file follows a C++ name of any length,
+	// halfLine is how much is kept of each end of a long line. A frame's file follows a C++ name of any length,
 	// and a report may start after output that lacked a newline.
 	halfLine = 2048
 	// contextLines is how far back a report's preamble can lie, with other CPUs' lines mixed in.
@@ -23,20 +23,25 @@ const (
 var (
 	// Only these escapes are removed whole. Others run to a terminator, so a stray byte could swallow a report.
 	colour = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]|\x1b\(B`)
-	// Mail quotes, the time stamps of CI systems, and the journal's "date host unit:".
-	logPrefix = regexp.MustCompile(`^(?:\x{feff}| ?>+(?: |$|\b)` +
+	// logPrefix matches any run of the prefixes that programs put before the lines of a log.
+	logPrefix = regexp.MustCompile(`^(?:\x{feff}` +
+		// A mail's quotes.
+		`| ?>+(?: |$|\b)` +
+		// The journal's "date host unit:".
 		`|(?:\w{3} [ \d]\d \d\d:\d\d:\d\d|\d{4}-\d\d-\d\dT[\d:.+-]+)[.\d]* \S+ (?:kernel|\S+\[\d+\]): ?` +
-		`|(?:[^\t]*\t[^\t]*\t)?\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?\]?(?: |$))+`)
-	// The kernel's own prefix: level, time (in seconds, or as `dmesg -T` gives it) and caller.
+		// A CI system's job, step and time.
+		`|(?:[^\t]*\t[^\t]*\t)?\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?\]?(?: |$)` +
+		`)+`)
+	// printkPrefix matches the kernel's own prefix: level, time (in seconds, or as `dmesg -T` gives it) and caller.
 	printkPrefix = regexp.MustCompile(`^.*?(?:\[ *\d+\.\d{6}\]|\[\w{3} \w{3} [ \d]\d [\d:]{8} \d{4}\])` +
 		`(?: ?\[ *([TC]\d+)\])?(?: \S+ kernel:)? ?|^(?:<\d>)?\[ *([TC]\d+)\] ?|^<\d>`)
 )
 
 // A line is one line of a log. Cleaning is put off until a line is looked at, because nearly none are.
 type line struct {
-	raw     string
-	suspect bool // holds a keyword of some rule
-	spent   bool // has been looked back at, so that no line is read twice over
+	raw        string
+	hasKeyword bool // of some rule
+	searched   bool // by readUnknownKind, which must not go back over a line twice
 
 	cleaned bool
 	text    string
@@ -44,7 +49,7 @@ type line struct {
 	caller  string // the task or CPU that printed it, such as "T42"
 }
 
-func newLine(raw string) *line { return &line{raw: raw, suspect: hasKeyword(raw)} }
+func newLine(raw string) *line { return &line{raw: raw, hasKeyword: hasKeyword(raw)} }
 
 func (l *line) clean() *line {
 	if l.cleaned {
@@ -53,9 +58,12 @@ func (l *line) clean() *line {
 	text := printable(l.raw)
 	text = text[len(logPrefix.FindString(text)):]
 	if m := printkPrefix.FindStringSubmatch(text); m != nil {
-		text, l.printk, l.caller = text[len(m[0]):], true, m[1]+m[2]
+		text = text[len(m[0]):]
+		l.printk = true
+		l.caller = m[1] + m[2]
 	}
-	l.text, l.cleaned = text, true
+	l.text = text
+	l.cleaned = true
 	return l
 }
 
@@ -77,15 +85,15 @@ func printable(raw string) string {
 
 // A cursor walks through a log, keeping only the lines near its position.
 type cursor struct {
-	in     *bufio.Reader
+	reader *bufio.Reader
 	err    error
-	behind []*line
-	ahead  []*line
+	behind []*line // the latest of the lines already passed
+	ahead  []*line // the current line, and those read beyond it
 }
 
 func newCursor(r io.Reader) *cursor {
 	decoded := transform.NewReader(r, transform.Chain(encoding.BOMOverride(transform.Nop), loneReturns{}))
-	return &cursor{in: bufio.NewReader(decoded)}
+	return &cursor{reader: bufio.NewReader(decoded)}
 }
 
 // loneReturns makes a line end of each carriage return that text follows, as a progress bar's does.
@@ -94,11 +102,13 @@ type loneReturns struct{ transform.NopResetter }
 func (loneReturns) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
 	n := copy(dst, src)
 	for i, b := range dst[:n] {
-		switch {
-		case b != '\r':
-		case i+1 == len(src) && !atEOF:
+		if b != '\r' {
+			continue
+		}
+		if i+1 == len(src) && !atEOF {
 			return i, i, transform.ErrShortSrc
-		case i+1 < len(src) && src[i+1] != '\r' && src[i+1] != '\n':
+		}
+		if i+1 < len(src) && src[i+1] != '\r' && src[i+1] != '\n' {
 			dst[i] = '\n'
 		}
 	}
@@ -112,7 +122,8 @@ func (loneReturns) Transform(dst, src []byte, atEOF bool) (written, read int, er
 func (c *cursor) peek(n int) *line {
 	for len(c.ahead) <= n && c.err == nil {
 		var raw string
-		if raw, c.err = c.readLine(); raw != "" {
+		raw, c.err = c.readLine()
+		if raw != "" {
 			c.ahead = append(c.ahead, newLine(raw))
 		}
 	}
@@ -133,8 +144,9 @@ func (c *cursor) advance() {
 func (c *cursor) readLine() (string, error) {
 	var raw string
 	for {
-		chunk, err := c.in.ReadSlice('\n')
-		if raw += string(chunk); len(raw) > 2*halfLine {
+		chunk, err := c.reader.ReadSlice('\n')
+		raw += string(chunk)
+		if len(raw) > 2*halfLine {
 			raw = raw[:halfLine] + "..." + raw[len(raw)-halfLine:]
 		}
 		if !errors.Is(err, bufio.ErrBufferFull) {

@@ -9,6 +9,7 @@ import (
 // Localize rewrites the frames' files, from whatever machine they come, to the given paths of a repository,
 // and chooses GuiltyFile among those. A file that fits no path, or two equally well, is left as it is.
 func (r *Report) Localize(files []string) {
+	// namesakes has the base name of each frame's file, with the paths that end in it.
 	namesakes := map[string][]string{}
 	for _, stack := range r.Stacks {
 		for _, frame := range stack.Frames {
@@ -26,16 +27,24 @@ func (r *Report) Localize(files []string) {
 			frame := &stack.Frames[i]
 			file := slashed(frame.File)
 			match, whole := bestMatch(file, namesakes[path.Base(file)])
-			// libc's abort.c is not the project's. Kernel reports give whole paths, so a part of one proves nothing.
-			if r.Kernel && !whole || !r.Kernel && frame.Runtime && (!whole || !strings.Contains(match, "/")) {
-				match = ""
-			}
-			if frame.InRepo = match != ""; frame.InRepo {
+			frame.InRepo = match != "" && r.trustsMatch(*frame, match, whole)
+			if frame.InRepo {
 				frame.File = match
 			}
 		}
 	}
 	r.GuiltyFile = r.guiltyFile()
+}
+
+// trustsMatch reports whether a path of the repository is the frame's file, and does not just share its name.
+func (r *Report) trustsMatch(frame Frame, match string, whole bool) bool {
+	switch {
+	case r.Kernel: // its reports give whole paths, so a part of one proves nothing
+		return whole
+	case frame.Runtime: // libc's abort.c is not the project's
+		return whole && strings.Contains(match, "/")
+	}
+	return true
 }
 
 func slashed(file string) string { return path.Clean(strings.ReplaceAll(file, `\`, "/")) }
@@ -57,7 +66,9 @@ func bestMatch(file string, candidates []string) (match string, whole bool) {
 		}
 		switch {
 		case score > best:
-			best, match, whole = score, candidate, shared == len(parts)
+			best = score
+			match = candidate
+			whole = shared == len(parts)
 		case score == best:
 			match = ""
 		}
@@ -77,5 +88,8 @@ func (r *Report) guiltyFile() string {
 	if len(frames) == 0 {
 		return ""
 	}
-	return frames[max(0, slices.IndexFunc(frames, func(f Frame) bool { return f.InRepo }))].File
+	if i := slices.IndexFunc(frames, func(f Frame) bool { return f.InRepo }); i >= 0 {
+		return frames[i].File
+	}
+	return frames[0].File
 }

@@ -10,9 +10,18 @@ import (
 func TestLocalize(t *testing.T) {
 	files := []string{"util.c", "lib/util.c", "src/parse.c", "a/io.c", "b/io.c", "my dir/x.c"}
 	for file, want := range map[string]string{
-		"/home/ann/demo/src/parse.c": "src/parse.c", "../../src/./parse.c": "src/parse.c", "parse.c": "src/parse.c",
-		`C:\demo\src\parse.c`: "src/parse.c", "/ci/lib/util.c": "lib/util.c", "/ci/util.c": "util.c", "./util.c": "util.c",
-		"/ci/my dir/x.c": "my dir/x.c", "/ci/b/io.c": "b/io.c", "io.c": "", "reparse.c": "", "": "",
+		"/home/ann/demo/src/parse.c": "src/parse.c",
+		"../../src/./parse.c":        "src/parse.c",
+		"parse.c":                    "src/parse.c",
+		`C:\demo\src\parse.c`:        "src/parse.c",
+		"/ci/lib/util.c":             "lib/util.c",
+		"/ci/util.c":                 "util.c",
+		"./util.c":                   "util.c",
+		"/ci/my dir/x.c":             "my dir/x.c",
+		"/ci/b/io.c":                 "b/io.c",
+		"io.c":                       "",
+		"reparse.c":                  "",
+		"":                           "",
 	} {
 		r := &Report{Stacks: []Stack{{Frames: []Frame{{File: file}}}}}
 		r.Localize(files)

@@ -6,15 +6,17 @@ import (
 )
 
 var (
-	operatorName   = regexp.MustCompile(`\boperator\b\s*(\(\)|[^(]+)`)
-	templateValues = regexp.MustCompile(` \[(with |\w+ = |clone ).*|\[abi:\w+\]|(\(anonymous namespace\)|\{anonymous\})::`)
-	syscallPrefix  = regexp.MustCompile(`^(__(x64|ia32|x32|arm64|riscv|s390x?|se|do)_(compat_)?sys_|__sys_|ksys_|SyS_|SYSC_)`)
+	operatorName = regexp.MustCompile(`\boperator\b\s*(\(\)|[^(]+)`)
+	// decoration matches what compilers add to a name: template arguments, clones, ABI tags and unnamed scopes.
+	decoration    = anyOf(` \[(with |\w+ = |clone ).*`, `\[abi:\w+\]`, `(\(anonymous namespace\)|\{anonymous\})::`)
+	syscallPrefix = regexp.MustCompile(
+		`^(__(x64|ia32|x32|arm64|riscv|s390x?|se|do)_(compat_)?sys_|__sys_|ksys_|SyS_|SYSC_)`)
 )
 
 // qualifiedName reduces a C++ signature to its scopes and name: "T a::B<int>::c(int) const" gives "a::B::c".
 // It also drops the suffixes of a compiler's copies of a function, such as ".isra.0" and ".cold".
 func qualifiedName(function string) string {
-	function = templateValues.ReplaceAllString(function, "")
+	function = decoration.ReplaceAllString(function, "")
 	var name []byte
 	depth := 0
 	for i := 0; i < len(function); i++ {
@@ -23,14 +25,14 @@ func qualifiedName(function string) string {
 			depth++
 		case c == '>':
 			depth--
-		case depth > 0:
+		case depth > 0: // inside template arguments
 		case c == '(' || c == '.':
 			return string(name)
 		case c == ' ' || c == '*' || c == '&':
-			name = name[:0]
+			name = name[:0] // that was the return type
 		case c == 'o' && (len(name) == 0 || name[len(name)-1] == ':'):
-			if at := operatorName.FindStringIndex(function[i:]); at != nil && at[0] == 0 {
-				return string(name) + strings.TrimSpace(function[i:i+at[1]])
+			if span := operatorName.FindStringIndex(function[i:]); span != nil && span[0] == 0 {
+				return string(name) + strings.TrimSpace(function[i:i+span[1]])
 			}
 			fallthrough
 		default:
@@ -44,8 +46,8 @@ func qualifiedName(function string) string {
 // The entry points that SYSCALL_DEFINE generates give the system call's name.
 func (f Frame) Name() string {
 	name := qualifiedName(f.Function)
-	if at := strings.LastIndex(name, "::"); at >= 0 {
-		name = name[at+len("::"):]
+	if i := strings.LastIndex(name, "::"); i >= 0 {
+		name = name[i+len("::"):]
 	}
 	return syscallPrefix.ReplaceAllString(name, "")
 }

@@ -30,7 +30,8 @@ type rule struct {
 	// lastResort marks a mere notice of death, which gives way to any real report later in the log.
 	lastResort bool
 	// vague marks a line that is part of most reports, and so never ends one.
-	vague  bool
+	vague bool
+	// kernel marks a line that is, by itself, the start of a kernel's report.
 	kernel bool
 }
 
@@ -72,7 +73,8 @@ func Parse(r io.Reader) (*Report, error) {
 		if report == nil {
 			continue
 		}
-		report.Title, report.GuiltyFile = shorten(report.Title, maxTitle), report.guiltyFile()
+		report.Title = shorten(report.Title, maxTitle)
+		report.GuiltyFile = report.guiltyFile()
 		if !report.Incomplete && !h.lastResort {
 			return report, nil
 		}
@@ -98,7 +100,7 @@ func hasKeyword(raw string) bool {
 func (c *cursor) header() (header, bool) {
 	c.peek(wrapLines - 1)
 	window := c.ahead[:min(wrapLines, len(c.ahead))]
-	if !slices.ContainsFunc(window, func(l *line) bool { return l.suspect }) {
+	if !slices.ContainsFunc(window, func(l *line) bool { return l.hasKeyword }) {
 		return header{}, false
 	}
 	return matchHeader(window)
@@ -116,38 +118,15 @@ func matchHeader(window []*line) (header, bool) {
 		if !strings.Contains(text, r.keyword) {
 			continue
 		}
-		at := r.pattern.FindStringIndex(text)
-		if at == nil || at[0] >= len(texts[0]) {
+		span := r.pattern.FindStringIndex(text)
+		if span == nil || span[0] >= len(texts[0]) {
 			continue
 		}
 		groups := r.pattern.FindStringSubmatch(text)
 		for j, group := range groups {
 			groups[j] = strings.ReplaceAll(group, "\n", " ")
 		}
-		return header{rule: r, groups: groups, prefix: text[:at[0]]}, true
+		return header{rule: r, groups: groups, prefix: text[:span[0]]}, true
 	}
 	return header{}, false
-}
-
-// wrappable compiles a pattern in which each space may have become a line break, and $ ends a line.
-func wrappable(pattern string) *regexp.Regexp {
-	return regexp.MustCompile(`(?m)` + strings.ReplaceAll(pattern, " ", `\s`))
-}
-
-// A phrase gives the name for texts that match a pattern.
-type phrase struct {
-	pattern *regexp.Regexp
-	name    string
-}
-
-func when(pattern, name string) phrase { return phrase{wrappable(pattern), name} }
-
-// nameOf returns the name of the first phrase that matches, or otherwise.
-func nameOf(text string, phrases []phrase, otherwise string) string {
-	for _, p := range phrases {
-		if p.pattern.MatchString(text) {
-			return p.name
-		}
-	}
-	return otherwise
 }

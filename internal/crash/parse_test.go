@@ -1,6 +1,7 @@
 package crash
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -22,20 +23,22 @@ func TestFirstReportWins(t *testing.T) {
 		{"user/plain-check-depth", "user/gcc-asan-null-write"},
 		{"kernel/written-warning-file-first", "kernel/written-interleaved"},
 	} {
-		first, second := loadSample(t, "testdata/"+names[0]+".txt"), loadSample(t, "testdata/"+names[1]+".txt")
+		first := loadSample(t, "testdata/"+names[0]+".txt")
+		second := loadSample(t, "testdata/"+names[1]+".txt")
 		require.Equal(t, first.answer, answerFor(t, first.log+second.log))
 	}
 }
 
 func TestOneLineLogs(t *testing.T) {
 	for log, want := range map[string]string{
-		"==1==AddressSanitizer: hard rss limit exhausted (100Mb vs 120Mb)":                    "title: out of memory",
-		"Out of memory: Killed process 812 (fuzz) total-vm:900kB":                             "title: out of memory",
-		"timeout: sending signal TERM to command './fuzz'":                                    "title: timeout",
-		"Segmentation fault (core dumped)":                                                    "title: fatal signal SIGSEGV",
-		"make: *** [Makefile:4: check] Bus error":                                             "title: fatal signal SIGBUS",
-		"AddressSanitizer: nested bug in the same thread, aborting.":                          "title: fatal signal SIGSEGV",
-		"\x1b]output a.c:1:2: runtime error: division by zero":                                "title: UBSan: divide-by-zero in a.c",
+		"==1==AddressSanitizer: hard rss limit exhausted (100Mb vs 120Mb)": "title: out of memory",
+		"Out of memory: Killed process 812 (fuzz) total-vm:900kB":          "title: out of memory",
+		"timeout: sending signal TERM to command './fuzz'":                 "title: timeout",
+		"Segmentation fault (core dumped)":                                 "title: fatal signal SIGSEGV",
+		"make: *** [Makefile:4: check] Bus error":                          "title: fatal signal SIGBUS",
+		"AddressSanitizer: nested bug in the same thread, aborting.":       "title: fatal signal SIGSEGV",
+		"\x1b]output a.c:1:2: runtime error: division by zero":             "title: UBSan: divide-by-zero in a.c",
+
 		"WARNING: ThreadSanitizer: memory layout is incompatible, possibly due to large ASLR": "no crash",
 		"Aborted": "no crash", "Killed 3 monsters": "no crash", "": "no crash",
 	} {
@@ -44,6 +47,7 @@ func TestOneLineLogs(t *testing.T) {
 	}
 }
 
+// The text goes into every prompt, and trimming a prompt that is too long must come to an end.
 func TestTextIsFoldedAndBounded(t *testing.T) {
 	text := parseSample(t, "user/clang-asan-recursion").Text
 	require.Contains(t, text, "[a cycle of the 3 frame(s) above repeats 81 more times]")
@@ -108,7 +112,7 @@ func TestSanitizerFailure(t *testing.T) {
 
 func TestBeginsKernelReportAgreesWithParse(t *testing.T) {
 	for _, s := range loadSamples(t) {
-		begins := slices.ContainsFunc(strings.Split(s.log, "\n"), func(l string) bool { return BeginsKernelReport([]byte(l)) })
+		begins := slices.ContainsFunc(bytes.Split([]byte(s.log), []byte("\n")), BeginsKernelReport)
 		known := s.answer != "no crash\n" && !strings.Contains(s.path, "unknown-kind")
 		require.Equal(t, known && strings.Contains(s.path, "kernel/"), begins, s.path)
 	}
@@ -148,7 +152,8 @@ func (l *longLog) Read(p []byte) (int, error) {
 		return 0, io.EOF
 	}
 	n := copy(p, l.chunk[l.read%len(l.chunk):])
-	if l.read += n; l.read%(10<<20) < n {
+	l.read += n
+	if l.read%(10<<20) < n {
 		runtime.GC()
 		var stats runtime.MemStats
 		runtime.ReadMemStats(&stats)
@@ -157,6 +162,7 @@ func (l *longLog) Read(p []byte) (int, error) {
 	return n, nil
 }
 
+// Less than 2 MB should be live while a log of 100 MB is read.
 func BenchmarkParse100MB(b *testing.B) {
 	report := "\n" + loadSample(b, "testdata/kernel/written-warning-file-first.txt").log
 	for name, line := range map[string]string{

@@ -72,7 +72,8 @@ var pastings = map[string]func(string) string{
 	"no last newline":    func(log string) string { return strings.TrimRight(log, "\r\n") },
 	"after binary":       func(log string) string { return strings.Repeat("\x00\xff\x80", 50000) + "\n" + log },
 	"issue": func(log string) string {
-		return "# ERROR: AddressSanitizer: SEGV in the parser\n\nIt crashes:\n\n```console\n" + log + "```\n\n#1 is related.\n"
+		return "# ERROR: AddressSanitizer: SEGV in the parser\n\nIt crashes:\n\n" +
+			"```console\n" + log + "```\n\n#1 is related.\n"
 	},
 }
 
@@ -92,12 +93,13 @@ func TestPastedReportsReadLikeCleanOnes(t *testing.T) {
 }
 
 func TestPrefixesDoNotReachTheText(t *testing.T) {
+	styles := []string{"CRLF", "quoted", "indented", "coloured", "GitHub Actions", "Cloud Build", "issue"}
 	for _, name := range []string{"user/clang-asan-use-after-free", "kernel/written-mail"} {
 		log := loadSample(t, "testdata/"+name+".txt").log
-		for _, pasting := range []string{"CRLF", "quoted", "indented", "coloured", "GitHub Actions", "Cloud Build", "issue"} {
-			report, err := Parse(strings.NewReader(pastings[pasting](log)))
+		for _, style := range styles {
+			report, err := Parse(strings.NewReader(pastings[style](log)))
 			require.NoError(t, err)
-			require.Equal(t, parseSample(t, name).Text, report.Text, pasting)
+			require.Equal(t, parseSample(t, name).Text, report.Text, style)
 		}
 	}
 }

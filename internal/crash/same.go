@@ -16,37 +16,44 @@ var allocatorWrapper = regexp.MustCompile(`(?i)(malloc|calloc|realloc|zalloc|str
 // Same reports whether two reports show the same bug. It looks at the class of fault and at function names,
 // never at lines or addresses, so it cannot tell apart two faults of one class in one function.
 func Same(a, b *Report) bool {
-	sitesA, sitesB := a.sites(), b.sites()
-	if a.Detail != "" && b.Detail != "" && squeeze(a.Detail) != squeeze(b.Detail) {
+	if a.Detail != "" && b.Detail != "" && withoutSpaces(a.Detail) != withoutSpaces(b.Detail) {
 		return false
 	}
+	sitesA := a.sites()
+	sitesB := b.sites()
 	if len(sitesA) == 0 || len(sitesB) == 0 {
-		return sameDeath(a, b)
+		return sameWithoutSites(a, b)
 	}
 	if a.Kernel != b.Kernel || !sameFault(a, b) {
 		return false
 	}
-	if cycleA, cycleB := a.cycle(), b.cycle(); len(cycleA) > 0 && len(cycleB) > 0 {
+	cycleA := a.cycle()
+	cycleB := b.cycle()
+	switch {
+	case len(cycleA) > 0 && len(cycleB) > 0:
 		return 2*countShared(cycleA, cycleB) >= min(len(cycleA), len(cycleB))
-	}
-	if a.Kernel && a.culprit() == b.culprit() {
-		return true
-	}
-	same := sameSite
-	if a.Kernel {
-		same = sameKernelSite
-	}
-	if a.IsHang() && !a.Kernel {
-		// The clock stops a loop at a random depth.
+	case a.Kernel:
+		return a.culprit() == b.culprit() || anyPair(sitesA, sitesB, sameKernelSite)
+	case a.IsHang():
+		// A time-out stops a loop at a random depth, so any function in common will do.
 		return countShared(belowEntry(sitesA[0]), belowEntry(sitesB[0])) > 0 || sameSite(sitesA[0], sitesB[0])
 	}
-	return slices.ContainsFunc(sitesA, func(x []Frame) bool {
-		return slices.ContainsFunc(sitesB, func(y []Frame) bool { return same(x, y) })
-	})
+	return anyPair(sitesA, sitesB, sameSite)
 }
 
-// sameDeath compares reports of which at least one names no place.
-func sameDeath(a, b *Report) bool {
+func anyPair(sitesA, sitesB [][]Frame, same func(a, b []Frame) bool) bool {
+	for _, a := range sitesA {
+		for _, b := range sitesB {
+			if same(a, b) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// sameWithoutSites compares reports of which at least one names no place.
+func sameWithoutSites(a, b *Report) bool {
 	switch {
 	case a.Class == b.Class && (a.IsHang() || a.IsLeak() || a.Class == OutOfMemory):
 		return true
@@ -60,6 +67,7 @@ func sameSignal(a, b *Report) bool {
 	return a.Signal != "" && b.Signal != "" && (a.Signal == b.Signal || a.Signal == anySignal || b.Signal == anySignal)
 }
 
+// sameFault reports whether one bug could show both faults. The classes that it sets aside are too broad to tell.
 func sameFault(a, b *Report) bool {
 	switch {
 	case a.Kind == b.Kind || sameSignal(a, b):
@@ -75,7 +83,8 @@ func sameFault(a, b *Report) bool {
 func (r *Report) sites() [][]Frame {
 	var sites [][]Frame
 	for i, stack := range r.Stacks {
-		if i > 0 && !r.IsLeak() && (r.Class != Race || stack.Label != "other access") {
+		isSite := i == 0 || r.IsLeak() || r.Class == Race && stack.Label == "other access"
+		if !isSite {
 			continue
 		}
 		frames := ownFrames(stack.Frames)
@@ -105,10 +114,10 @@ func sameSite(a, b []Frame) bool {
 
 // sameKernelSite gives no weight to a helper that both sites inlined: thousands of functions share those.
 func sameKernelSite(a, b []Frame) bool {
-	host := func(site []Frame) Frame {
+	firstNotInlined := func(site []Frame) Frame {
 		return site[max(0, slices.IndexFunc(site, func(f Frame) bool { return !f.Inline }))]
 	}
-	return standsFor(host(a), b) || standsFor(host(b), a)
+	return standsFor(firstNotInlined(a), b) || standsFor(firstNotInlined(b), a)
 }
 
 // standsFor reports whether top is the site's first function, or one that it may have been inlined into.
@@ -133,7 +142,8 @@ func (r *Report) cycle() []string {
 	var names []string
 	for _, frame := range ownFrames(r.Frames()) {
 		name := qualifiedName(frame.Function)
-		if calls[name] += 1 + frame.Repeats; calls[name] >= 3 {
+		calls[name] += 1 + frame.Repeats
+		if calls[name] >= 3 {
 			names = append(names, name)
 		}
 	}
@@ -156,4 +166,4 @@ func countShared(a, b []string) int {
 	return len(slices.DeleteFunc(slices.Clone(a), func(name string) bool { return !slices.Contains(b, name) }))
 }
 
-func squeeze(text string) string { return strings.Join(strings.Fields(text), "") }
+func withoutSpaces(text string) string { return strings.Join(strings.Fields(text), "") }

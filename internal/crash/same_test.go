@@ -17,7 +17,8 @@ func TestSamplesAreTheSameOnlyIfTheirBugIs(t *testing.T) {
 	reports := map[string]*Report{}
 	for _, s := range loadSamples(t) {
 		// A report with no place matches every death of its kind.
-		if r, err := Parse(strings.NewReader(s.log)); err == nil && len(r.sites()) > 0 && !strings.Contains(s.path, "plain") {
+		r, err := Parse(strings.NewReader(s.log))
+		if err == nil && len(r.sites()) > 0 && !strings.Contains(s.path, "plain") {
 			reports[s.path] = r
 		}
 	}
@@ -27,7 +28,8 @@ func TestSamplesAreTheSameOnlyIfTheirBugIs(t *testing.T) {
 		for b, reportB := range reports {
 			want := bugOf.ReplaceAllString(alias.Replace(a), "") == bugOf.ReplaceAllString(alias.Replace(b), "")
 			if a != b && strings.Contains(a+b, "no-stack") {
-				want = strings.Contains(a, "ubsan-shift") && strings.Contains(b, "ubsan-shift") && !strings.Contains(a+b, "kernel")
+				want = strings.Contains(a, "ubsan-shift") && strings.Contains(b, "ubsan-shift") &&
+					!strings.Contains(a+b, "kernel")
 			}
 			require.Equal(t, want, Same(reportA, reportB), "%s and %s", a, b)
 		}
@@ -65,26 +67,31 @@ func TestSameAfterAChange(t *testing.T) {
 
 func TestLeaksThroughOneWrapperDiffer(t *testing.T) {
 	leak := func(caller string) *Report {
-		return &Report{Class: Leak, Stacks: []Stack{{Frames: []Frame{{Function: "xmalloc", Line: 1}, {Function: caller, Line: 2}}}}}
+		frames := []Frame{{Function: "xmalloc", Line: 1}, {Function: caller, Line: 2}}
+		return &Report{Class: Leak, Stacks: []Stack{{Frames: frames}}}
 	}
 	require.True(t, Same(leak("a"), leak("a")))
 	require.False(t, Same(leak("a"), leak("b")))
 }
 
 func TestSilentDeathsMatchReportsOfTheirKind(t *testing.T) {
-	segv, abort := FromSignal(syscall.SIGSEGV, nil), FromSignal(syscall.SIGABRT, nil)
-	timeout, memory := FromTimeout(nil), FromOutOfMemory(nil)
+	segv := FromSignal(syscall.SIGSEGV, nil)
+	abort := FromSignal(syscall.SIGABRT, nil)
+	timeout := FromTimeout(nil)
+	memory := FromOutOfMemory(nil)
 	for sample, want := range map[string]*Report{
 		"plain-null-write": segv, "gcc-asan-null-write": segv, "gcc-asan-recursion": segv, "written-debugger": segv,
 		"plain-double-free": abort, "plain-check-depth": abort, "gxx-asan-throw": abort,
 		"libfuzzer-spin": timeout, "libfuzzer-grab": memory, "gcc-asan-leak-one": nil, "gcc-asan-use-after-free": nil,
 	} {
 		for _, death := range []*Report{segv, abort, timeout, memory} {
-			require.Equal(t, death == want, Same(parseSample(t, "user/"+sample), death), "%s and %s", sample, death.Title)
+			same := Same(parseSample(t, "user/"+sample), death)
+			require.Equal(t, death == want, same, "%s and %s", sample, death.Title)
 		}
 	}
 	require.True(t, timeout.IsHang())
-	require.Equal(t, "timeout\nThe output ended with:\nstep \ufffd9\n", FromTimeout([]byte("\x1b[1mstep \xff9\r\n")).Text)
+	withOutput := FromTimeout([]byte("\x1b[1mstep \xff9\r\n"))
+	require.Equal(t, "timeout\nThe output ended with:\nstep \ufffd9\n", withOutput.Text)
 }
 
 func TestReportSurvivesJSON(t *testing.T) {

@@ -17,18 +17,20 @@ func userRules() []rule {
 		// A C++ signature holds colons only in pairs.
 		function = `((?:[^:]|::)+?)`
 		source   = `\S+?\.(?:[ch]|[ch]pp|[ch]xx|cc|hh|inc|inl)`
+
+		undefined = `(?:(\S+?):(\d+):\d+|(` + source + `):(\d+)|<unknown>): runtime error: (.+(?:\n[^\s#]+(?: .*)?)?)`
+		assertion = program + `(\S+):(\d+): ` + function + ": Assertion [`'‘]((?s:.+?))['’] failed"
+		// libstdc++ and libc++ each have their own words for an uncaught exception.
+		gnuException  = `terminate called (?:after throwing an instance of '([^']+)'|without an active exception)`
+		llvmException = `libc\+\+abi\S* terminating (?:with|due to) uncaught exception of type ((?:[^:\n]|::)+)`
 	)
 	return []rule{
 		{keyword: "Sanitizer:", pattern: wrappable(sanitizerHeader), read: readSanitizer},
 		{keyword: "libFuzzer:", pattern: wrappable(sanitizerHeader), read: readSanitizer},
-		{keyword: "runtime", read: readUndefined,
-			pattern: wrappable(`(?:(\S+?):(\d+):\d+|(` + source + `):(\d+)|<unknown>): runtime error: (.+(?:\n[^\s#]+(?: .*)?)?)`)},
-		{keyword: "Assertion", read: readAssertion,
-			pattern: wrappable(program + `(\S+):(\d+): ` + function + ": Assertion [`'‘]((?s:.+?))['’] failed")},
-		{keyword: "terminate", read: readException,
-			pattern: wrappable(`terminate called (?:after throwing an instance of '([^']+)'|without an active exception)`)},
-		{keyword: "terminating", read: readException,
-			pattern: wrappable(`libc\+\+abi\S* terminating (?:with|due to) uncaught exception of type ((?:[^:\n]|::)+)`)},
+		{keyword: "runtime", pattern: wrappable(undefined), read: readUndefined},
+		{keyword: "Assertion", pattern: wrappable(assertion), read: readAssertion},
+		{keyword: "terminate", pattern: wrappable(gnuException), read: readException},
+		{keyword: "terminating", pattern: wrappable(llvmException), read: readException},
 	}
 }
 
@@ -77,7 +79,8 @@ var (
 		when(`uninitialized`, string(Uninitialized)),
 		when(`^ABRT`, string(Abort)),
 		when(`^FPE|integer|shift|divide|pointer-overflow|cast`, string(Undefined)),
-		when(`SEGV|BUS|flow$|use-after|-free|null-deref|index-out|-param|unknown-crash|tag-mismatch`, string(BadAccess)),
+		when(`SEGV|BUS|flow$|use-after|-free|null-deref|index-out|-param|unknown-crash|tag-mismatch`,
+			string(BadAccess)),
 	}
 	userSignals = []phrase{
 		when(`^(SEGV|stack-overflow|null-dereference)`, "SIGSEGV"), when(`^(FPE|divide-by-zero)`, "SIGFPE"),
@@ -87,23 +90,24 @@ var (
 	accesses = []phrase{
 		when(`^READ of size|caused by a READ`, " Read"), when(`^WRITE of size|caused by a WRITE`, " Write"),
 	}
-	// remark is what a sanitizer warns of and then goes on.
-	remark      = regexp.MustCompile(`WARNING: \w+Sanitizer: (memory layout|unexpected memory|failed to)`)
-	firstWord   = regexp.MustCompile(`^[\w-]*`)
-	abortReport = regexp.MustCompile(`ERROR:\s(\w+Sanitizer:\sABRT|libFuzzer:\sdeadly)|received\ssignal\sSIGABRT`)
+	// harmlessWarning matches the warnings after which a sanitizer carries on.
+	harmlessWarning = regexp.MustCompile(`WARNING: \w+Sanitizer: (memory layout|unexpected memory|failed to)`)
+	firstWord       = regexp.MustCompile(`^[\w-]*`)
+	abortReport     = regexp.MustCompile(`ERROR:\s(\w+Sanitizer:\sABRT|libFuzzer:\sdeadly)|received\ssignal\sSIGABRT`)
 )
 
-func newUserReport(kind string, otherwise Class) *Report {
+func newUserReport(kind string, fallback Class) *Report {
 	return &Report{
 		Kind:   kind,
-		Class:  Class(nameOf(kind, userClasses, string(otherwise))),
+		Class:  Class(nameOf(kind, userClasses, string(fallback))),
 		Signal: nameOf(kind, userSignals, ""),
 	}
 }
 
 func readSanitizer(c *cursor, h header) *Report {
-	tool, message := h.groups[1], h.groups[2]
-	if sanitizerFailure.MatchString(h.groups[0]) || remark.MatchString(h.groups[0]) {
+	tool := h.groups[1]
+	message := h.groups[2]
+	if sanitizerFailure.MatchString(h.groups[0]) || harmlessWarning.MatchString(h.groups[0]) {
 		c.advance()
 		return nil
 	}
@@ -116,23 +120,25 @@ func readSanitizer(c *cursor, h header) *Report {
 	if r.Class == BadAccess {
 		r.Title += nameOf(r.Text, accesses, "")
 	}
-	r.Title += r.where()
+	r.Title += r.titleSuffix()
 	return r
 }
 
 func readUndefined(c *cursor, h header) *Report {
 	r := newUserReport(nameOf(h.groups[5], undefinedKinds, "undefined-behavior"), Undefined)
 	readUserStacks(c.takeUser(h, noteLines), r)
+	// The file and line are in one of two pairs of groups, by whether a column follows them.
 	r.locateAt("", h.groups[1]+h.groups[3], h.groups[2]+h.groups[4])
-	r.Title = "UBSan: " + r.Kind + r.where()
+	r.Title = "UBSan: " + r.Kind + r.titleSuffix()
 	return r
 }
 
 func readAssertion(c *cursor, h header) *Report {
-	r := &Report{Kind: "assertion", Class: Abort, Signal: "SIGABRT", Detail: strings.Join(strings.Fields(h.groups[4]), " ")}
+	expression := strings.Join(strings.Fields(h.groups[4]), " ")
+	r := &Report{Kind: "assertion", Class: Abort, Signal: "SIGABRT", Detail: expression}
 	readUserStacks(c.takeAbort(h), r)
 	r.locateAt(h.groups[3], h.groups[1], h.groups[2])
-	r.Title = "assertion `" + shorten(r.Detail, maxTitle/2) + "' failed" + r.where()
+	r.Title = "assertion `" + shorten(r.Detail, maxTitle/2) + "' failed" + r.titleSuffix()
 	return r
 }
 
@@ -142,25 +148,26 @@ func readException(c *cursor, h header) *Report {
 		r.Class = OutOfMemory
 	}
 	readUserStacks(c.takeAbort(h), r)
-	r.Title = strings.TrimSpace(r.Kind+" "+shorten(r.Detail, maxTitle/2)) + r.where()
+	r.Title = strings.TrimSpace(r.Kind+" "+shorten(r.Detail, maxTitle/2)) + r.titleSuffix()
 	return r
 }
 
 // locateAt makes the place that a message names into the crashing stack, unless a stack with names was printed.
 func (r *Report) locateAt(function, file, line string) {
-	if file == "" || slices.ContainsFunc(ownFrames(r.Frames()), func(f Frame) bool { return f.File != "" }) {
+	own := ownFrames(r.Frames())
+	if file == "" || slices.ContainsFunc(own, func(f Frame) bool { return f.File != "" }) {
 		return
 	}
 	frame := Frame{Function: function, File: file}
 	frame.Line, _ = strconv.Atoi(line)
-	if own := ownFrames(r.Frames()); function == "" && len(own) > 0 {
+	if function == "" && len(own) > 0 {
 		frame.Function = own[0].Function
 	}
 	r.Stacks = []Stack{{Label: "crash", Frames: []Frame{frame}}}
 }
 
-// where returns the " in function" that ends a user-space title, or nothing if the report names no place.
-func (r *Report) where() string {
+// titleSuffix returns the " in function" that ends a user-space title, or nothing if the report names no place.
+func (r *Report) titleSuffix() string {
 	var names []string
 	for _, site := range r.sites() {
 		names = append(names, cmp.Or(qualifiedName(site[0].Function), path.Base(site[0].File)))

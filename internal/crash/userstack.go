@@ -14,15 +14,17 @@ const (
 )
 
 var (
+	// The groups of userFrame are the frame's number, its address, and the rest of the line.
 	userFrame = regexp.MustCompile(`^\s*#(\d+)\s+(?:(0x[0-9a-f]+)(?:\s+in\b|\s|$))?\s*(.*)$`)
 	buildID   = regexp.MustCompile(`\s*\(BuildId:\s*[0-9a-f]+\)`)
 	module    = regexp.MustCompile(`\s*\(([^()]+)\+(0x[0-9a-f]+)\)$|\s*\(<unknown module>\)$| from (/\S+)$`)
 	// A path may hold spaces if it is absolute. Without a line number it must look like a source file.
-	location = regexp.MustCompile(`^(.*?) (?:at )?(/.*?|[A-Z]:\\.*?|\S+?):(\d+)(?::\d+)?$|^(.*?) (/.*|\S+\.[ch]\w{0,2})$`)
-	// Plain words after a C name or a C++ signature are the start of a relative path with spaces, unless the name goes on.
+	location = anyOf(`^(.*?) (?:at )?(/.*?|[A-Z]:\\.*?|\S+?):(\d+)(?::\d+)?$`, `^(.*?) (/.*|\S+\.[ch]\w{0,2})$`)
+	// Plain words after a C name or a C++ signature are the start of a relative path with spaces,
+	// unless the name goes on.
 	spilledPath = regexp.MustCompile(`^([\w.$]+|.*\)(?: const)?) (?:at )?([^()<>&*:\[\]]+)$`)
 	nameGoesOn  = regexp.MustCompile(`^(operator|TLS) [^()]*$| (const|volatile)$`)
-	// What a wrapped frame may still lack once it has its file and line.
+	// frameTail matches what a wrapped frame may still lack once it has its file and line.
 	frameTail = regexp.MustCompile(`^(\(\S+\+0x[0-9a-f]+\)|\(BuildId:|[0-9a-f]{16,}\))`)
 
 	stackLabels = []phrase{
@@ -38,48 +40,58 @@ var (
 		when(`acquired|Mutex M\d+`, "lock"),
 	}
 
-	systemModule = regexp.MustCompile(`(^|/)(lib(c|m|pthread|stdc\+\+|c\+\+|c\+\+abi|gcc_s|[almt]san|ubsan)[.-]|ld-linux|libclang_rt)`)
-	systemFile   = regexp.MustCompile(`libsanitizer/|compiler-rt/|sanitizer_common|sysdeps/|/include/c\+\+/|^/usr/include/` +
-		`|libstdc\+\+-v3/|/glibc-[^/]+/|^(\./)?(nptl|csu|libio|stdio-common|assert|malloc|stdlib|debug)/(\./|\.\./)`)
-	systemFunction = regexp.MustCompile(`^(_*(interceptor|[almt]san|hwasan|ubsan|sanitizer|interception)(_|::)|fuzzer::|std::` +
-		`|__(GI_|libc_|pthread_|assert|cxa_|cxx|gnu_cxx|run_exit|stack_chk|fortify|chk_fail)|_IO_|_Unwind_|operator (new|delete)` +
-		`|__\w+_(chk|sse\w*|avx\w*|evex\w*)$|(_start|start_thread|clone3?|raise|gsignal|abort|exit|malloc_printerr|_int_\w+` +
-		`|(m|c|re)alloc|free|(posix_)?memalign|aligned_alloc|mem(cpy|move|set|cmp|chr)|bcmp|v?[sf]?n?printf|printf_common` +
-		`|strn?(len|cpy|cat|cmp|casecmp|dup)|str(r?chr|str|tol)|pthread_\w+)$)`)
+	systemModule = regexp.MustCompile(`(^|/)` + oneOf(
+		`lib(c|m|pthread|stdc\+\+|c\+\+|c\+\+abi|gcc_s|[almt]san|ubsan)[.-] ld-linux libclang_rt`))
+	systemFile = regexp.MustCompile(oneOf(
+		`libsanitizer/ compiler-rt/ sanitizer_common sysdeps/ /include/c\+\+/ ^/usr/include/ libstdc\+\+-v3/
+		/glibc-[^/]+/ ^(\./)?(nptl|csu|libio|stdio-common|assert|malloc|stdlib|debug)/(\./|\.\./)`))
+	systemFunction = anyOf(
+		// These are the starts of names.
+		`^`+oneOf(`_*(interceptor|[almt]san|hwasan|ubsan|sanitizer|interception)(_|::) fuzzer:: std:: _IO_ _Unwind_
+		__(GI_|libc_|pthread_|assert|cxa_|cxx|gnu_cxx|run_exit|stack_chk|fortify|chk_fail)`),
+		`^operator (new|delete)`,
+		// These are whole names.
+		`^`+oneOf(`__\w+_(chk|sse\w*|avx\w*|evex\w*) _start start_thread clone3? raise gsignal abort exit pthread_\w+
+		malloc_printerr _int_\w+ (m|c|re)alloc free (posix_)?memalign aligned_alloc v?[sf]?n?printf printf_common
+		mem(cpy|move|set|cmp|chr) bcmp strn?(len|cpy|cat|cmp|casecmp|dup) str(r?chr|str|tol)`)+`$`,
+	)
 )
 
-// takeUser consumes a report's lines, up to its summary or its last frame. The first frame must come within
-// patience lines.
-func (c *cursor) takeUser(h header, patience int) []string {
+// takeUser consumes a report's lines, up to its summary or its last frame.
+// It gives up after gap lines with no frame.
+func (c *cursor) takeUser(h header, gap int) []string {
 	prefix := prefixLike(h.prefix)
 	lines := []string{c.peek(0).text[len(h.prefix):]}
-	keep := 1
-	for c.advance(); c.peek(0) != nil && len(lines) < min(keep+patience, maxReportLines); c.advance() {
+	keep := 1 // how many of the lines are known to belong to the report
+	for c.advance(); c.peek(0) != nil && len(lines) < min(keep+gap, maxReportLines); c.advance() {
 		text := prefix.ReplaceAllString(c.peek(0).clean().text, "")
 		if strings.HasPrefix(text, "SUMMARY: ") {
 			return append(lines, text)
 		}
-		unfinished := len(strings.Join(lines[:min(len(lines), wrapLines)], " ")) < len(h.groups[0]) && h.keyword == "Assertion"
-		if _, found := c.header(); found && !unfinished || strings.HasPrefix(text, "```") {
+		inAssertion := assertionGoesOn(h, lines)
+		_, isHeader := c.header()
+		if isHeader && !inAssertion || strings.HasPrefix(text, "```") {
 			break
 		}
-		switch last := len(lines) - 1; {
-		case unfinished || keep == len(lines) && continuesFrame(lines[last], text):
+		last := len(lines) - 1
+		if inAssertion || keep == len(lines) && continuesFrame(lines[last], text) {
 			lines[last] += " " + strings.TrimSpace(text)
-		case userFrame.MatchString(text):
-			lines = append(lines, text)
+			continue
+		}
+		lines = append(lines, text)
+		if userFrame.MatchString(text) || strings.Contains(text, "what():") {
 			keep = len(lines)
-		default:
-			lines = append(lines, text)
-			if strings.Contains(text, "what():") {
-				keep = len(lines)
-			}
 		}
 	}
 	return lines[:keep]
 }
 
-// takeAbort consumes a program's last words, and the report of the abort that they led to if there is one.
+// assertionGoesOn reports whether h is an assertion's message that was wrapped, and the lines lack its end.
+func assertionGoesOn(h header, lines []string) bool {
+	return h.keyword == "Assertion" && len(strings.Join(lines[:min(len(lines), wrapLines)], " ")) < len(h.groups[0])
+}
+
+// takeAbort consumes a program's last message, and the report of the abort that they led to if there is one.
 func (c *cursor) takeAbort(h header) []string {
 	lines := c.takeUser(h, noteLines)
 	if next, found := c.header(); found && abortReport.MatchString(next.groups[0]) {
@@ -97,6 +109,7 @@ func continuesFrame(previous, text string) bool {
 	return frameTail.MatchString(text) || !module.MatchString(m[3]) && !location.MatchString(m[3])
 }
 
+// readUserStacks gives the report its text and its stacks.
 func readUserStacks(lines []string, r *Report) {
 	var b body
 	var heading, lastPC string
@@ -116,11 +129,12 @@ func readUserStacks(lines []string, r *Report) {
 		frame, offset := parseUserFrame(m[3])
 		pc := m[2] + offset
 		// An inlined call shares its address with its caller. So does a function that calls itself.
-		if n := len(b.run); n > 0 && pc != "" && pc == lastPC && b.run[n-1].Function != frame.Function {
-			b.run[n-1].Inline = true
+		if n := len(b.pending); n > 0 && pc != "" && pc == lastPC && b.pending[n-1].Function != frame.Function {
+			b.pending[n-1].Inline = true
 		}
 		b.addFrame(text, frame)
-		heading, lastPC = "", pc
+		heading = ""
+		lastPC = pc
 	}
 	b.fill(r)
 }
@@ -145,15 +159,18 @@ func userStackLabel(heading string, first bool) string {
 // parseUserFrame reads what follows a frame's number and address: "function file:line:column (module+offset)".
 func parseUserFrame(text string) (frame Frame, offset string) {
 	if m := module.FindStringSubmatch(text); m != nil {
-		text, offset = strings.TrimSuffix(text, m[0]), m[2]
+		text = strings.TrimSuffix(text, m[0])
+		offset = m[2]
 		frame.Runtime = systemModule.MatchString(m[1] + m[3])
 	}
 	frame.Function = strings.TrimSuffix(text, " <null>")
 	if m := location.FindStringSubmatch(frame.Function); m != nil {
-		frame.Function, frame.File = m[1]+m[4], m[2]+m[5]
+		frame.Function = m[1] + m[4]
+		frame.File = m[2] + m[5]
 		frame.Line, _ = strconv.Atoi(m[3])
 		if m := spilledPath.FindStringSubmatch(frame.Function); m != nil && !nameGoesOn.MatchString(frame.Function) {
-			frame.Function, frame.File = m[1], m[2]+" "+frame.File
+			frame.Function = m[1]
+			frame.File = m[2] + " " + frame.File
 		}
 	}
 	// gdb gives the arguments' values after a space; a C++ signature has no such space.
@@ -165,6 +182,7 @@ func parseUserFrame(text string) (frame Frame, offset string) {
 	}
 	frame.Runtime = frame.Runtime || systemFile.MatchString(frame.File) ||
 		systemFunction.MatchString(qualifiedName(frame.Function)) || frame.Function == "main" && frame.File == ""
-	frame.Function, frame.File = shorten(frame.Function, maxTextLine), shorten(frame.File, maxTextLine)
+	frame.Function = shorten(frame.Function, maxTextLine)
+	frame.File = shorten(frame.File, maxTextLine)
 	return frame, offset
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -18,17 +17,17 @@ import (
 func (r *Repo) Command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir = r.Dir
-	cmd.Env = append(slices.DeleteFunc(cmd.Environ(), withheld),
-		"GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_NO_REPLACE_OBJECTS=1", "GIT_LITERAL_PATHSPECS=1",
-		"GIT_TERMINAL_PROMPT=0", "LC_ALL=C")
+	cmd.Env = environment(localVariables)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	return cmd
 }
 
-// withheld picks the variables that would steer git, and the keys that hooks and filters have no need of.
-func withheld(variable string) bool {
-	name, _, _ := strings.Cut(variable, "=")
-	return strings.HasPrefix(name, "GIT_") || strings.HasSuffix(name, "_API_KEY")
+// RemoteCommand is Command with the variables that git needs to reach a remote. Some of those are secrets,
+// so it is only for repositories that this program made, which have no hooks or filters of a project's.
+func (r *Repo) RemoteCommand(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := r.Command(ctx, args...)
+	cmd.Env = remoteEnvironment(ctx)
+	return cmd
 }
 
 // Output runs git and returns what it printed. An error carries git's own message.

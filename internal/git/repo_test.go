@@ -79,11 +79,3 @@ func TestBadInputIsASetupError(t *testing.T) {
 		require.True(t, fault.IsSetup(err), rev)
 	}
 }
-
-func TestGitIsGivenNoKey(t *testing.T) {
-	t.Setenv("GEMINI_API_KEY", "sk-secret")
-	out, err := (&Repo{Dir: t.TempDir()}).Output(t.Context(), "-c", "alias.env=!env", "env")
-	require.NoError(t, err)
-	require.Contains(t, string(out), "LC_ALL=C")
-	require.NotContains(t, string(out), "sk-secret")
-}

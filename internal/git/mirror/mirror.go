@@ -11,7 +11,6 @@ package mirror
 import (
 	"context"
 	"net/url"
-	"os"
 	"regexp"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
@@ -92,21 +91,13 @@ func has(ctx context.Context, repo *git.Repo, rev string) bool {
 	return err == nil
 }
 
-// access matches the user's variables that tell git how to reach a remote, which its other commands go without.
-var access = regexp.MustCompile(`^GIT_(SSH|SSL_|ASKPASS|PROXY_|HTTP_|CONFIG_|ALLOW_PROTOCOL|EXEC_PATH)`)
-
 // fetch runs a git command that reads from the remote.
 func fetch(ctx context.Context, repo *git.Repo, remote string, args ...string) error {
-	cmd := repo.Command(ctx, args...)
-	for _, variable := range os.Environ() {
-		if access.MatchString(variable) {
-			cmd.Env = append(cmd.Env, variable)
-		}
-	}
-	output, err := cmd.CombinedOutput()
+	output, err := repo.RemoteCommand(ctx, args...).CombinedOutput()
 	if err != nil && ctx.Err() == nil {
-		return fault.Setup("cannot fetch %s: %s (%v); check the URL, the commit and your access",
-			remote, text.Line(string(output), 400), err)
+		return fault.Setup("cannot fetch %s: %s (%v); check the URL, the commit and your access, "+
+			"and list in %s any variable that your credentials need",
+			remote, text.Line(string(output), 400), err, git.ExtraVariables)
 	}
 	return ctx.Err()
 }

@@ -3,7 +3,6 @@ package mirror
 import (
 	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -25,7 +24,8 @@ func OpenShared(ctx context.Context, dir state.Dir, family, remote, rev string) 
 	}
 	path := dir.Join(state.Mirrors, family)
 	err = state.MakeOnce(ctx, path, func(draft string) error {
-		return exec.CommandContext(ctx, "git", "init", "--quiet", "--bare", "--", draft).Run()
+		_, err := new(git.Repo).Output(ctx, "init", "--quiet", "--bare", "--", draft)
+		return err
 	})
 	if err != nil {
 		return nil, err

@@ -2,16 +2,13 @@ package input
 
 import (
 	"bytes"
-	"encoding/base64"
 	"errors"
 	"io"
-	"mime"
-	"mime/multipart"
-	"mime/quotedprintable"
 	"net/mail"
-	"net/textproto"
 	"regexp"
 	"strings"
+
+	"github.com/emersion/go-message"
 )
 
 const (
@@ -24,72 +21,76 @@ const (
 // envelope is the line that starts each message of a mailbox.
 var envelope = regexp.MustCompile(`(?m)^From \S+ +\w{3} \w{3} .*\d{4}\r?\n`)
 
-// isEncodedMail reports whether a file starts as a saved mail whose text is not there to be read as it is.
+// isEncodedMail reports whether a file starts as a saved mail that must be decoded before its text can be read.
 func isEncodedMail(head []byte) bool {
-	if at := envelope.FindIndex(head); at != nil && at[0] == 0 {
-		head = head[at[1]:]
+	if span := envelope.FindIndex(head); span != nil && span[0] == 0 {
+		head = head[span[1]:]
 	}
-	message, err := mail.ReadMessage(bytes.NewReader(head))
-	return err == nil && isEncoded(textproto.MIMEHeader(message.Header))
-}
-
-func isEncoded(header textproto.MIMEHeader) bool {
-	return decoder(header, nil) != nil || strings.HasPrefix(strings.ToLower(header.Get("Content-Type")), "multipart/")
-}
-
-// decoder returns the body itself if it has no encoding.
-func decoder(header textproto.MIMEHeader, body io.Reader) io.Reader {
-	switch strings.ToLower(header.Get("Content-Transfer-Encoding")) {
-	case "quoted-printable":
-		return quotedprintable.NewReader(body)
-	case "base64":
-		return base64.NewDecoder(base64.StdEncoding, body)
+	msg, err := mail.ReadMessage(bytes.NewReader(head))
+	if err != nil {
+		return false
 	}
-	return body
+	encoding := strings.ToLower(msg.Header.Get("Content-Transfer-Encoding"))
+	mediaType := strings.ToLower(msg.Header.Get("Content-Type"))
+	return encoding == "quoted-printable" || encoding == "base64" || strings.HasPrefix(mediaType, "multipart/")
 }
 
 // decodeMailbox writes each message's headers as they are, and then its text and attachments decoded.
-func decodeMailbox(to io.Writer, mailbox []byte) error {
-	for _, saved := range envelope.Split(string(mailbox), -1) {
-		if saved == "" {
+func decodeMailbox(out *bytes.Buffer, mailbox []byte) error {
+	for _, raw := range envelope.Split(string(mailbox), -1) {
+		if raw == "" {
 			continue
 		}
-		message, err := mail.ReadMessage(strings.NewReader(saved))
+		// message.Read would refuse headers that begin with a byte order mark, or with an odd envelope line.
+		msg, err := mail.ReadMessage(strings.NewReader(raw))
 		if err != nil {
 			return err
 		}
-		body, err := io.ReadAll(message.Body)
+		body, err := io.ReadAll(msg.Body)
 		if err != nil {
 			return err
 		}
-		if _, err := io.WriteString(to, saved[:len(saved)-len(body)]); err != nil {
+		out.WriteString(raw[:len(raw)-len(body)])
+		entity, err := message.New(message.HeaderFromMap(msg.Header), bytes.NewReader(body))
+		if isFatal(err) {
 			return err
 		}
-		if err := decodePart(to, textproto.MIMEHeader(message.Header), bytes.NewReader(body), 0); err != nil {
+		if err := writeParts(out, entity, 0); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func decodePart(to io.Writer, header textproto.MIMEHeader, body io.Reader, depth int) error {
-	kind, parameters, _ := mime.ParseMediaType(header.Get("Content-Type")) // without a type it is plain text
-	switch {
-	case kind == "text/html" && depth > 0 || depth > maxNesting:
+// writeParts writes an entity's body or its parts. It leaves out parts in HTML, which repeat the text.
+func writeParts(out *bytes.Buffer, entity *message.Entity, depth int) error {
+	mediaType, _, _ := entity.Header.ContentType() // a malformed type comes back as it was written
+	if depth > maxNesting || depth > 0 && strings.HasPrefix(mediaType, "text/html") {
 		return nil
-	case !strings.HasPrefix(kind, "multipart/"):
-		_, err := io.Copy(to, io.MultiReader(decoder(header, body), strings.NewReader("\n")))
-		return err
 	}
-	for parts := multipart.NewReader(body, parameters["boundary"]); ; {
-		part, err := parts.NextRawPart()
+	parts := entity.MultipartReader()
+	if parts == nil {
+		if _, err := out.ReadFrom(entity.Body); err != nil {
+			return err
+		}
+		return out.WriteByte('\n')
+	}
+	for {
+		part, err := parts.NextPart()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if isFatal(err) {
 			return err
 		}
-		if err := decodePart(to, part.Header, part, depth+1); err != nil {
+		if err := writeParts(out, part, depth+1); err != nil {
 			return err
 		}
 	}
+}
+
+// isFatal is false for an unknown encoding or character set, with which the library gives the bytes unconverted.
+// A patch needs exactly those bytes, so nothing may import go-message/charset, which would make the sets known.
+func isFatal(err error) bool {
+	return err != nil && !message.IsUnknownEncoding(err) && !message.IsUnknownCharset(err)
 }

@@ -50,6 +50,27 @@ func TestASavedMailIsDecoded(t *testing.T) {
 	require.True(t, fault.IsSetup(err), "%v", err)
 }
 
+// A patch must match its file byte for byte, whatever the mail says of its character set.
+func TestDecodingChangesNoOtherByte(t *testing.T) {
+	const (
+		latin1 = "Content-Type: text/plain; charset=ISO-8859-1\n"
+		quoted = latin1 + "Content-Transfer-Encoding: quoted-printable\n\n"
+		mixed  = "Content-Type: multipart/mixed; boundary=b\n\n"
+		want   = "+caf\xe9\r\n\n"
+	)
+	for name, mail := range map[string]struct{ head, body string }{
+		"whole mail":       {headers + quoted, "+caf=E9=0D\n"},
+		"byte order mark":  {"\ufeff" + headers + quoted, "+caf=E9=0D\n"},
+		"quoted envelope":  {">" + separator + headers + quoted, "+caf=E9=0D\n"},
+		"part":             {headers + mixed, "--b\n" + quoted + "+caf=E9=0D\n\n--b--\n"},
+		"unknown encoding": {headers + mixed, "--b\nContent-Transfer-Encoding: 8-bit\n\n" + want + "--b--\n"},
+	} {
+		content, err := readSaved(t, mail.head+mail.body)
+		require.NoError(t, err, name)
+		require.Equal(t, strings.TrimPrefix(mail.head, "\ufeff")+want, content, name)
+	}
+}
+
 func TestOtherFilesKeepTheirBytes(t *testing.T) {
 	for _, saved := range []string{
 		separator + headers + "Content-Transfer-Encoding: 8bit\n\n" + printable,

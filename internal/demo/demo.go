@@ -29,6 +29,9 @@ var bundle embed.FS
 // LayOut writes the repository dir/src, with the case file and its input beside it.
 // It may be repeated on one folder, even by several processes at once.
 func LayOut(ctx context.Context, dir string) (caseFile string, err error) {
+	if err := git.Check(); err != nil {
+		return "", err
+	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}
@@ -99,9 +102,6 @@ func runGit(ctx context.Context, dir string, input []byte, args ...string) error
 		"GIT_COMMITTER_NAME=Mara Lindqvist", "GIT_COMMITTER_EMAIL=mara@example.org",
 	}
 	out, err := cmd.CombinedOutput()
-	if errors.Is(err, exec.ErrNotFound) {
-		return fault.Setup("git is not installed; install it, for example with: apt-get install git")
-	}
 	if err != nil {
 		return fmt.Errorf("making the demo's repository: %w: %s", err, bytes.TrimSpace(out))
 	}

@@ -80,3 +80,10 @@ func TestAnotherSourceFolderIsLeftAlone(t *testing.T) {
 	require.DirExists(t, mine)
 	require.NoFileExists(t, filepath.Join(dir, "case.yaml"))
 }
+
+func TestAMissingGitIsASetupError(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	_, err := LayOut(t.Context(), t.TempDir())
+	require.True(t, fault.IsSetup(err), err)
+	require.ErrorContains(t, err, "apt install git")
+}

@@ -12,6 +12,14 @@ import (
 	"github.com/code-researcher/code-researcher/internal/fault"
 )
 
+// Check returns a set-up error if git is not installed.
+func Check() error {
+	if _, err := exec.LookPath("git"); err != nil {
+		return fault.Setup("git is not on PATH; install it (apt install git)")
+	}
+	return nil
+}
+
 // Command prepares git to run in the repository. The process dies with this one.
 // It sees objects as they are stored, takes paths literally, and fetches nothing into a partial clone.
 func (r *Repo) Command(ctx context.Context, args ...string) *exec.Cmd {

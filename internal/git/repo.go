@@ -9,9 +9,7 @@ package git
 import (
 	"bytes"
 	"context"
-	"errors"
 	"os"
-	"os/exec"
 	"strings"
 	"sync"
 
@@ -40,18 +38,19 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return nil, fault.Setup("repository %s is not a folder; give the path of a git clone", dir)
 	}
+	if err := Check(); err != nil {
+		return nil, err
+	}
 	r := &Repo{Dir: dir}
 	// In a bare repository the last option fails after the others have been answered,
 	// so the number of answers decides, and not the error.
 	out, err := r.Output(ctx, "rev-parse", "--path-format=absolute",
 		"--show-object-format", "--git-dir", "--git-common-dir", "--show-toplevel")
 	fields := strings.Split(strings.TrimSuffix(string(out), "\n"), "\n")
-	switch {
-	case ctx.Err() != nil:
+	if ctx.Err() != nil {
 		return nil, ctx.Err()
-	case errors.Is(err, exec.ErrNotFound):
-		return nil, fault.Setup("git is not installed; install it, for example with: apt-get install git")
-	case len(fields) < 3:
+	}
+	if len(fields) < 3 {
 		return nil, fault.Setup("%s is not a git repository that can be read (%w); "+
 			"give the path of a clone, or run git init there and commit the code", dir, err)
 	}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/code-researcher/code-researcher/internal/git"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
@@ -130,6 +131,9 @@ func readResult(dir, path string) ([]byte, error) {
 
 // runGit runs outside any repository and reads no settings, because dir may hold whatever a build put there.
 func runGit(ctx context.Context, dir string, stdin []byte, args ...string) ([]byte, error) {
+	if err := git.Check(); err != nil {
+		return nil, err
+	}
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir = dir
 	cmd.Stdin = bytes.NewReader(stdin)

@@ -88,3 +88,10 @@ func TestAFileThatIsNoPatchIsRefused(t *testing.T) {
 	_, err := previewSaved(t, savedDiff, "int other;\n")
 	require.ErrorAs(t, err, new(*patch.Refusal))
 }
+
+func TestAMissingGitIsASetupError(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	_, err := previewSaved(t, savedDiff, savedSource)
+	require.True(t, fault.IsSetup(err), err)
+	require.ErrorContains(t, err, "apt install git")
+}

@@ -24,6 +24,9 @@ var commitID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 
 // Open returns the mirror of a remote repository. It fetches unless rev is a commit id that the mirror has.
 func Open(ctx context.Context, dir state.Dir, remote, rev string) (*git.Repo, error) {
+	if err := git.Check(); err != nil {
+		return nil, err
+	}
 	key, err := keyOf(remote)
 	if err != nil {
 		return nil, err

@@ -13,8 +13,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/git"
 	"github.com/code-researcher/code-researcher/internal/git/gittest"
 	"github.com/code-researcher/code-researcher/internal/state"
+	"github.com/code-researcher/code-researcher/internal/store"
 )
 
 func TestEveryFetchUsesTheUsersWayToTheRemote(t *testing.T) {
@@ -89,4 +92,27 @@ func TestACredentialHelperKeepsTheVariablesThatItNames(t *testing.T) {
 	repo, err := Open(t.Context(), state.Dir(t.TempDir()), server.URL, "HEAD")
 	require.NoError(t, err)
 	require.True(t, has(t.Context(), repo, tip))
+}
+
+func TestEveryWayToARepositoryNamesTheCureForAMissingGit(t *testing.T) {
+	origin := gittest.New(t, t.TempDir())
+	tip := origin.Commit("first", nil)
+	blobs, err := store.Open(t.TempDir())
+	require.NoError(t, err)
+	require.NoError(t, Send(t.Context(), blobs, origin.Dir, tip))
+	dir := state.Dir(t.TempDir())
+	t.Setenv("PATH", t.TempDir())
+	want := git.Check()
+	require.True(t, fault.IsSetup(want), want)
+	require.ErrorContains(t, want, "apt install git")
+
+	_, err = git.Open(t.Context(), origin.Dir)
+	require.Equal(t, want, err)
+	_, err = Open(t.Context(), dir, "file://"+origin.Dir, tip)
+	require.Equal(t, want, err)
+	_, err = OpenShared(t.Context(), dir, "linux", "file://"+origin.Dir, tip)
+	require.Equal(t, want, err)
+	_, err = Receive(t.Context(), dir, blobs, origin.Dir, tip)
+	require.Equal(t, want, err)
+	require.Equal(t, want, Send(t.Context(), blobs, origin.Dir, tip))
 }

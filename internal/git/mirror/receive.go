@@ -20,6 +20,9 @@ const receivedFolder = "received"
 
 // Receive returns this machine's copy of a repository that was sent, after adding what it lacks of a commit.
 func Receive(ctx context.Context, dir state.Dir, blobs *store.Store, path, commit string) (*git.Repo, error) {
+	if err := git.Check(); err != nil {
+		return nil, err
+	}
 	m, err := store.Read[manifest](ctx, blobs, manifestKey(path, commit))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.Setup("the commit %.12s of %s is neither on this machine nor in the store %s; "+

@@ -15,6 +15,9 @@ import (
 // trees do: commits of them all go into one mirror, named after the family. A branch's name means
 // something in one repository only, so that gets a mirror of its own, which then serves its commits too.
 func OpenShared(ctx context.Context, dir state.Dir, family, remote, rev string) (*git.Repo, error) {
+	if err := git.Check(); err != nil {
+		return nil, err
+	}
 	key, err := keyOf(remote)
 	if err != nil {
 		return nil, err

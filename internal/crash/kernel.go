@@ -9,7 +9,7 @@ import (
 )
 
 func kernelRules() []rule {
-	var rules []rule
+	var list []rule
 	for i, kind := range slices.Concat(kernelKinds, placelessKinds) {
 		namesFunction := i < len(kernelKinds)
 		read := func(c *cursor, h header) *Report {
@@ -19,10 +19,10 @@ func kernelRules() []rule {
 			}
 			return r
 		}
-		rules = append(rules, rule{keyword: kind.keyword, pattern: wrappable(kind.pattern), read: read, kernel: true})
+		list = append(list, rule{keyword: kind.keyword, pattern: wrappable(kind.pattern), read: read, kernel: true})
 	}
 	unknownKind := rule{keyword: "Call", pattern: wrappable(`Call [Tt]race:`), read: readUnknownKind, vague: true}
-	return append(rules, unknownKind)
+	return append(list, unknownKind)
 }
 
 var bugLine = regexp.MustCompile(`\b((?:BUG:?|WARNING:) .+)`)

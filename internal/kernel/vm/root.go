@@ -9,9 +9,11 @@ import (
 	"io"
 	"os"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
-	"syscall"
+
+	"github.com/cavaliergopher/cpio"
 
 	"github.com/code-researcher/code-researcher/internal/state"
 )
@@ -83,31 +85,53 @@ func (r initramfs) drain(Ending)                                   {}
 func (r initramfs) close()                                         { r.remove() }
 
 // writeCPIO writes the files and their folders in the "newc" format, the only one that the kernel unpacks.
+//
+// The library cannot write a device's numbers, and we need no device node: the kernel's built-in
+// archive has /dev/console, and the agent mounts devtmpfs for the rest.
 func writeCPIO(to io.Writer, files []File) error {
-	w := bufio.NewWriter(to)
-	pad := func(length int) string { return "\x00\x00\x00"[:-length&3] }
-	entry := func(name string, mode int, data []byte) {
-		// After the magic: inode, mode, owner, group, links, time, size, four device numbers, name size, checksum.
-		header := fmt.Sprintf("070701%08x%08x%016x%08x%08x%08x%032x%08x%08x%s\x00", 0, mode, 0, 1, 0, len(data), 0, len(name)+1, 0, name)
-		fmt.Fprintf(w, "%s%s%s%s", header, pad(len(header)), data, pad(len(data)))
-	}
-	made := map[string]bool{"/": true}
-	var makeFolder func(string)
-	makeFolder = func(folder string) {
-		if !made[folder] {
-			made[folder] = true
-			makeFolder(path.Dir(folder))
-			entry(folder[1:], syscall.S_IFDIR|0o755, nil)
+	// The library can lose the error of a write. The buffer keeps it until Flush.
+	buffer := bufio.NewWriter(to)
+	archive := cpio.NewWriter(buffer)
+	for _, folder := range folders(files) {
+		if err := writeEntry(archive, folder, cpio.TypeDir|0o755, nil); err != nil {
+			return err
 		}
 	}
 	for _, file := range files {
-		makeFolder(path.Dir(file.Path))
+		var err error
 		if file.Link != "" {
-			entry(file.Path[1:], syscall.S_IFLNK|0o777, []byte(file.Link))
+			// The format keeps a link's target as its content. The library's writer ignores Header.Linkname.
+			err = writeEntry(archive, file.Path, cpio.TypeSymlink|0o777, []byte(file.Link))
 		} else {
-			entry(file.Path[1:], syscall.S_IFREG|0o755, file.Data)
+			err = writeEntry(archive, file.Path, cpio.TypeReg|0o755, file.Data)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	entry("TRAILER!!!", 0, nil)
-	return w.Flush()
+	if err := archive.Close(); err != nil {
+		return err
+	}
+	return buffer.Flush()
+}
+
+func writeEntry(archive *cpio.Writer, guestPath string, mode cpio.FileMode, content []byte) error {
+	header := &cpio.Header{Name: guestPath[1:], Mode: mode, Links: 1, Size: int64(len(content))}
+	if err := archive.WriteHeader(header); err != nil {
+		return err
+	}
+	_, err := archive.Write(content)
+	return err
+}
+
+// folders lists the folders above the files, parents first. The kernel creates none that an archive leaves out.
+func folders(files []File) []string {
+	var all []string
+	for _, file := range files {
+		for folder := path.Dir(file.Path); len(folder) > 1; folder = path.Dir(folder) {
+			all = append(all, folder)
+		}
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
 }

@@ -78,6 +78,12 @@ func TestArchivesUnpack(t *testing.T) {
 	}
 }
 
+// Unlike the kernel, the programs that unpack archives create missing folders by themselves.
+func TestFoldersAreListedOnceAndParentsFirst(t *testing.T) {
+	files := []File{{Path: "/b/c/d/file"}, {Path: "/top"}, {Path: "/a/file"}, {Path: "/b/file"}}
+	require.Equal(t, []string{"/a", "/b", "/b/c", "/b/c/d"}, folders(files))
+}
+
 func TestTheRootDeviceFollowsFromTheImage(t *testing.T) {
 	device, err := rootDevice(fileWith(t, make([]byte, 1024)))
 	require.NoError(t, err)

@@ -17,8 +17,8 @@ import (
 // Options maps the names of a configuration's options, without CONFIG_, to their values. "n" is "not set".
 type Options map[string]string
 
-// forced overrides every configuration.
-var forced = Options{
+// forcedOptions overrides every configuration.
+var forcedOptions = Options{
 	// What a guest needs to start our agent and to print a readable report.
 	"64BIT": "y", "PRINTK": "y", "TTY": "y", "SERIAL_8250": "y", "SERIAL_8250_CONSOLE": "y", "BLK_DEV_INITRD": "y",
 	"BINFMT_ELF": "y", "BINFMT_SCRIPT": "y", "DEVTMPFS": "y", "PROC_FS": "y", "SYSFS": "y", "FUTEX": "y",
@@ -27,15 +27,17 @@ var forced = Options{
 	"INITRAMFS_SOURCE": `""`, "SYSTEM_TRUSTED_KEYS": `""`, "SYSTEM_REVOCATION_KEYS": `""`, "EXTRA_FIRMWARE": `""`,
 	"MODULE_SIG_KEY": `"certs/signing_key.pem"`,
 	// What needs further tools, or breaks with a toolchain other than the original one.
-	"DEBUG_INFO_BTF": "n", "X86_X32": "n", "X86_X32_ABI": "n", "WERROR": "n", "KERNEL_GZIP": "y",
-	"KERNEL_BZIP2": "n", "KERNEL_LZMA": "n", "KERNEL_XZ": "n", "KERNEL_LZO": "n", "KERNEL_LZ4": "n", "KERNEL_ZSTD": "n",
+	"DEBUG_INFO_BTF": "n", "X86_X32": "n", "X86_X32_ABI": "n", "WERROR": "n",
+	"KERNEL_GZIP": "y", "KERNEL_BZIP2": "n", "KERNEL_LZMA": "n", "KERNEL_XZ": "n",
+	"KERNEL_LZO": "n", "KERNEL_LZ4": "n", "KERNEL_ZSTD": "n",
 }
 
 var (
 	optionLine = regexp.MustCompile(`(?m)^[\x{feff} \t]*(?:CONFIG_(\w+)=(.*?)|# CONFIG_(\w+) is not set)[ \t\r]*$`)
 	configArch = regexp.MustCompile(`(?m)^# Linux/(\w+) .*Kernel Configuration`)
-	// probed matches the options that say what the toolchain or the architecture can do. Nobody chooses them.
-	probed = regexp.MustCompile(`^(CC|AS|LD|GCC|CLANG|RUSTC?|PAHOLE|TOOLS|HAVE|ARCH)_`)
+	// probedOption matches the options that say what the toolchain or the architecture can do.
+	// Nobody chooses them.
+	probedOption = regexp.MustCompile(`^(CC|AS|LD|GCC|CLANG|RUSTC?|PAHOLE|TOOLS|HAVE|ARCH)_`)
 )
 
 func parseConfig(config []byte) Options {
@@ -73,33 +75,46 @@ func (t Tree) Options() Options { return parseConfig([]byte(t.read(".config"))) 
 // Configure writes the tree's .config. With base, one or more make targets, config is
 // a fragment to lay over their result. A failure of make is in the Result.
 func (t Tree) Configure(ctx context.Context, base string, config []byte) (sandbox.Result, error) {
-	wanted := parseConfig(config)
-	if arch := configArch.FindSubmatch(config); arch != nil && !slices.Contains([]string{"x86", "x86_64"}, string(arch[1])) {
-		return sandbox.Result{}, fault.Setup("kernel.config is for %s; give a configuration for x86-64", arch[1])
+	if err := checkConfig(config, base != ""); err != nil {
+		return sandbox.Result{}, err
 	}
-	if len(wanted) == 0 && (base == "" || strings.Contains(string(config), "\x00")) {
-		return sandbox.Result{}, fault.Setup("kernel.config sets no option; give a plain text file of CONFIG_ lines")
-	}
-	var start Options
+	var baseOptions Options
 	if base != "" {
-		if result, err := t.run(ctx, t.make(strings.Fields(base)...)); err != nil || !result.OK() {
+		result, err := t.run(ctx, t.make(strings.Fields(base)...))
+		if err != nil || !result.OK() {
 			return result, err
 		}
-		start = t.Options()
+		baseOptions = t.Options()
 	}
 	root, err := os.OpenRoot(t.Out)
 	if err != nil {
 		return sandbox.Result{}, err
 	}
 	defer root.Close()
-	if err := root.WriteFile(".config", layer(start, wanted, forced), 0o600); err != nil {
+	merged := mergeLayers(baseOptions, parseConfig(config), forcedOptions)
+	if err := root.WriteFile(".config", merged, 0o600); err != nil {
 		return sandbox.Result{}, err
 	}
 	return t.run(ctx, t.make("olddefconfig"))
 }
 
-// layer writes each option once, with its last layer. The order matters: of two members of a choice, the later wins.
-func layer(layers ...Options) []byte {
+// checkConfig refuses a file that is not a configuration for x86-64. Only a fragment may set no option.
+func checkConfig(config []byte, isFragment bool) error {
+	if match := configArch.FindSubmatch(config); match != nil {
+		if arch := string(match[1]); arch != "x86" && arch != "x86_64" {
+			return fault.Setup("kernel.config is for %s; give a configuration for x86-64", arch)
+		}
+	}
+	isBinary := slices.Contains(config, 0)
+	if len(parseConfig(config)) == 0 && (!isFragment || isBinary) {
+		return fault.Setup("kernel.config sets no option; give a plain text file of CONFIG_ lines")
+	}
+	return nil
+}
+
+// mergeLayers writes each option once, in the last layer that sets it. The order of the lines
+// matters, because of two members of a choice the later one wins.
+func mergeLayers(layers ...Options) []byte {
 	var config []byte
 	for i, options := range layers {
 		options = maps.Clone(options)
@@ -113,40 +128,42 @@ func layer(layers ...Options) []byte {
 
 // Warnings says how a configured tree differs from what config asked for, in ways that may hide a crash.
 func (t Tree) Warnings(config []byte) []string {
-	have := t.Options()
+	actual := t.Options()
 	var dropped, modules []string
 	for name, value := range parseConfig(config) {
 		switch {
-		case forced[name] != "" || probed.MatchString(name) || have[name] == "y":
-		case have[name] == "m":
+		case forcedOptions[name] != "" || probedOption.MatchString(name) || actual[name] == "y":
+		case actual[name] == "m":
 			modules = append(modules, name)
 		case value == "y" || value == "m":
 			dropped = append(dropped, name)
 		}
 	}
-	warnings := t.Toolchain.mismatch(config)
+	warnings := t.Toolchain.mismatchWarnings(config)
 	if len(dropped) > 0 {
-		warnings = append(warnings, "this tree and compiler cannot turn on "+list(dropped))
+		warnings = append(warnings, "this tree and compiler cannot turn on "+listOptions(dropped))
 	}
 	if len(modules) > 0 {
-		warnings = append(warnings, "modules are not built, so the kernel lacks "+list(modules)+"; set what the crash needs to y")
+		warnings = append(warnings,
+			"modules are not built, so the kernel lacks "+listOptions(modules)+"; set what the crash needs to y")
 	}
 	return warnings
 }
 
-// list names the first few options, with those of bug detectors in front.
-func list(names []string) string {
-	const shown = 8
-	rank := func(name string) string {
+// listOptions names the first few options, with those of bug detectors in front.
+func listOptions(names []string) string {
+	const maxShown = 8
+	var detectors, others []string
+	for _, name := range slices.Sorted(slices.Values(names)) {
 		if strings.Contains(name, "SAN") || strings.Contains(name, "KMEMLEAK") {
-			return " " + name
+			detectors = append(detectors, "CONFIG_"+name)
+		} else {
+			others = append(others, "CONFIG_"+name)
 		}
-		return name
 	}
-	slices.SortFunc(names, func(a, b string) int { return strings.Compare(rank(a), rank(b)) })
-	listed := "CONFIG_" + strings.Join(names[:min(shown, len(names))], ", CONFIG_")
-	if len(names) > shown {
-		listed += " and " + text.Count(len(names)-shown, "other option")
+	all := slices.Concat(detectors, others)
+	if len(all) <= maxShown {
+		return strings.Join(all, ", ")
 	}
-	return listed
+	return strings.Join(all[:maxShown], ", ") + " and " + text.Count(len(all)-maxShown, "other option")
 }

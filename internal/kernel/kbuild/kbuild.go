@@ -40,7 +40,8 @@ type Tree struct {
 
 // buildEnv keeps the time and the machine out of the kernel.
 var buildEnv = []string{
-	"KBUILD_BUILD_VERSION=1", "KBUILD_BUILD_TIMESTAMP=2000-01-01", "KBUILD_BUILD_USER=builder", "KBUILD_BUILD_HOST=code-researcher",
+	"KBUILD_BUILD_VERSION=1", "KBUILD_BUILD_TIMESTAMP=2000-01-01",
+	"KBUILD_BUILD_USER=builder", "KBUILD_BUILD_HOST=code-researcher",
 }
 
 // fastGzip ignores the -9 that the kernel asks for, which would take up much of every rebuild.
@@ -53,7 +54,8 @@ func (t Tree) Build(ctx context.Context, cache string) (sandbox.Result, error) {
 	}
 	box := t.Box
 	box.Mounts = append(slices.Clone(box.Mounts), sandbox.Mount{Host: cache, Guest: cacheDir, Writable: true})
-	box.Env = slices.Concat(box.Env, buildEnv, []string{"CCACHE_DIR=" + box.Path(cacheDir), "CCACHE_SLOPPINESS=locale"})
+	cacheEnv := []string{"CCACHE_DIR=" + box.Path(cacheDir), "CCACHE_SLOPPINESS=locale"}
+	box.Env = slices.Concat(box.Env, buildEnv, cacheEnv)
 	return box.Run(ctx, sandbox.Command{Dir: Out, Args: t.make("bzImage"), Timeout: t.Timeout})
 }
 
@@ -61,7 +63,8 @@ func (t Tree) Build(ctx context.Context, cache string) (sandbox.Result, error) {
 // so that a mistake in them is reported at once. A patched tree never sees the cache, and so cannot poison it.
 func (t Tree) Rebuild(ctx context.Context, changed []string) (sandbox.Result, error) {
 	if script := t.compileScript(changed); script != "" {
-		if result, err := t.run(ctx, sandbox.Shell(script)); err != nil || !result.OK() {
+		result, err := t.run(ctx, sandbox.Shell(script))
+		if err != nil || !result.OK() {
 			return result, err
 		}
 	}
@@ -76,10 +79,11 @@ func (t Tree) run(ctx context.Context, args []string) (sandbox.Result, error) {
 
 // make returns a command for the targets. WERROR=0 lets a new compiler build the tools of an old tree.
 func (t Tree) make(targets ...string) []string {
-	return slices.Concat([]string{
+	command := []string{
 		"make", "-s", "-j" + strconv.Itoa(runtime.GOMAXPROCS(0)), "-C", t.Box.Path(Source), "O=" + t.Box.Path(Out),
 		"ARCH=x86_64", "WERROR=0", fastGzip,
-	}, t.Toolchain.Variables(), targets)
+	}
+	return slices.Concat(command, t.Toolchain.Variables(), targets)
 }
 
 // offsetsRecord lists the files from which the build generates headers before it compiles anything else.
@@ -88,24 +92,28 @@ const offsetsRecord = "arch/x86/kernel/.asm-offsets.s.cmd"
 // compileScript returns a script that checks the changed C files with the commands that last built them.
 // It returns none if the change could alter those commands or the generated headers: then only make can tell.
 func (t Tree) compileScript(changed []string) string {
-	generators := t.read(offsetsRecord)
+	headerInputs := t.read(offsetsRecord)
 	var commands []string
 	for _, file := range changed {
-		object, isC := strings.CutSuffix(file, ".c")
-		if !isC && path.Ext(file) != ".h" || strings.Contains(generators, "/"+file) {
+		stem, isC := strings.CutSuffix(file, ".c")
+		isHeader := path.Ext(file) == ".h"
+		if (!isC && !isHeader) || strings.Contains(headerInputs, "/"+file) {
 			return ""
 		}
-		record := t.read(path.Join(path.Dir(object), "."+path.Base(object)+".o.cmd"))
-		if command := checkCommand(record, object+".o"); isC && command != "" {
+		if isHeader {
+			continue
+		}
+		record := t.read(path.Join(path.Dir(stem), "."+path.Base(stem)+".o.cmd"))
+		if command := syntaxCheckCommand(record, stem+".o"); command != "" {
 			commands = append(commands, command)
 		}
 	}
 	return strings.Join(commands, " && ")
 }
 
-// checkCommand turns kbuild's record of how it made an object into a command that writes no file.
+// syntaxCheckCommand turns kbuild's record of how it made an object into a command that writes no file.
 // The record starts "cmd_OBJECT := CC -Wp,-MMD,DEPS FLAGS -c -o OBJECT SOURCE", with make's escapes.
-func checkCommand(record, object string) string {
+func syntaxCheckCommand(record, object string) string {
 	line, _, _ := strings.Cut(record, "\n")
 	_, line, _ = strings.Cut(line, " := ")
 	compiler, line, _ := strings.Cut(line, " -Wp,-M")

@@ -1,6 +1,7 @@
 package kbuild
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -28,15 +29,21 @@ func newTree(t *testing.T, files map[string]string) Tree {
 		t.Skip(err)
 	}
 	root := t.TempDir()
-	files["src/Makefile"], files["out/.keep"] = makefile, ""
+	files["src/Makefile"] = makefile
+	files["out/.keep"] = ""
 	for name, content := range files {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o755))
 		require.NoError(t, os.WriteFile(filepath.Join(root, name), []byte(content), 0o600))
 	}
 	out := filepath.Join(root, "out")
 	return Tree{
-		Box: sandbox.Box{Mounts: []sandbox.Mount{{Host: filepath.Join(root, "src"), Guest: Source}, {Host: out, Guest: Out, Writable: true}}},
-		Out: out, Toolchain: Toolchain{Compiler: "gcc", Version: "gcc (Debian 12.2.0-14) 12.2.0"}, Timeout: time.Minute,
+		Box: sandbox.Box{Mounts: []sandbox.Mount{
+			{Host: filepath.Join(root, "src"), Guest: Source},
+			{Host: out, Guest: Out, Writable: true},
+		}},
+		Out:       out,
+		Toolchain: Toolchain{Compiler: "gcc", Version: "gcc (Debian 12.2.0-14) 12.2.0"},
+		Timeout:   time.Minute,
 	}
 }
 
@@ -51,7 +58,8 @@ func configure(t *testing.T, base, config string) Tree {
 
 func TestAFragmentIsLaidOverItsBase(t *testing.T) {
 	tree := configure(t, "smallconfig", "\ufeff# CONFIG_B is not set\r\n\r\n  CONFIG_C=\"x y\" \r\n")
-	require.Subset(t, tree.Options(), Options{"A": "y", "B": "n", "C": `"x y"`, "KERNEL_XZ": "n", "BLK_DEV_INITRD": "y"})
+	want := Options{"A": "y", "B": "n", "C": `"x y"`, "KERNEL_XZ": "n", "BLK_DEV_INITRD": "y"}
+	require.Subset(t, tree.Options(), want)
 }
 
 func TestAConfigurationFromAnotherMachineIsMadeBuildable(t *testing.T) {
@@ -74,19 +82,20 @@ CONFIG_DRIVER=m
 }
 
 func TestOnlyAnotherFamilyOrMajorVersionIsWarnedOf(t *testing.T) {
-	ours := Toolchain{Version: "gcc (Debian 12.2.0-14+deb12u1) 12.2.0"}
+	toolchain := Toolchain{Version: "gcc (Debian 12.2.0-14+deb12u1) 12.2.0"}
 	for config, warnings := range map[string]int{
 		`CONFIG_CC_VERSION_TEXT="gcc-12 (Ubuntu 12.3.0-1ubuntu1~22.04) 12.3.0"`: 0,
 		`CONFIG_CC_VERSION_TEXT="clang version 12.0.1"`:                         1,
 		"# Compiler: gcc (GCC) 8.0.1 20180413":                                  1,
 		"CONFIG_A=y":                                                            0,
 	} {
-		require.Len(t, ours.mismatch([]byte(config)), warnings, config)
+		require.Len(t, toolchain.mismatchWarnings([]byte(config)), warnings, config)
 	}
 }
 
 func TestUnusableConfigurationsAreRefused(t *testing.T) {
-	for _, config := range []string{"# Linux/arm64 6.1.0 Kernel Configuration\nCONFIG_A=y\n", "<html>", "\x1f\x8b\x00"} {
+	const arm, gzipped = "# Linux/arm64 6.1.0 Kernel Configuration\nCONFIG_A=y\n", "\x1f\x8b\x00"
+	for _, config := range []string{arm, "<html>", gzipped} {
 		_, err := Tree{}.Configure(t.Context(), "", []byte(config))
 		require.True(t, fault.IsSetup(err), config)
 	}
@@ -99,11 +108,13 @@ func TestToolchains(t *testing.T) {
 	require.Equal(t, []string{"CC=ccache gcc-9"}, Toolchain{Compiler: "gcc-9", Ccache: true}.Variables())
 	require.Equal(t, []string{"CC=clang", "LLVM=1"}, Toolchain{Compiler: "clang"}.Variables())
 	require.Equal(t, []string{"CC=clang-17", "LLVM=-17"}, Toolchain{Compiler: "clang-17"}.Variables())
-	require.Equal(t, []string{"CC=/opt/bin/clang", "LLVM=/opt/bin/"}, Toolchain{Compiler: "/opt/bin/clang"}.Variables())
+	require.Equal(t, []string{"CC=/opt/bin/clang", "LLVM=/opt/bin/"},
+		Toolchain{Compiler: "/opt/bin/clang"}.Variables())
 }
 
 func TestOnlyTheUnpatchedBuildSeesTheCache(t *testing.T) {
-	tree, cache := newTree(t, map[string]string{}), t.TempDir()
+	tree := newTree(t, map[string]string{})
+	cache := t.TempDir()
 	result, err := tree.Rebuild(t.Context(), []string{"Makefile"})
 	require.NoError(t, err)
 	require.Contains(t, string(result.Output), "no cache")
@@ -114,7 +125,8 @@ func TestOnlyTheUnpatchedBuildSeesTheCache(t *testing.T) {
 
 func TestChangedFilesAreCompiledBeforeTheLink(t *testing.T) {
 	record := func(name string) string {
-		return "savedcmd_fs/" + name + ".o := cc -Wp,-MMD,fs/.d -DNAME='\"$(pound)\"' -c -o fs/" + name + ".o /src/fs/" + name + ".c ; objtool\n"
+		const format = `savedcmd_fs/%[1]s.o := cc -Wp,-MMD,fs/.d -DNAME='"$(pound)"' -c -o fs/%[1]s.o /src/fs/%[1]s.c`
+		return fmt.Sprintf(format, name) + " ; objtool\n"
 	}
 	tree := newTree(t, map[string]string{
 		"src/fs/good.c": "_Static_assert(sizeof NAME == 2, \"\");", "out/fs/.good.o.cmd": record("good"),

@@ -28,32 +28,42 @@ var (
 // FindToolchain checks that a kernel can be built with the compiler. With none named, it
 // takes clang if the configuration was made for clang and that is installed, and otherwise gcc.
 func FindToolchain(ctx context.Context, box sandbox.Box, compiler string, config []byte) (Toolchain, error) {
-	if compiler == "" {
-		if parseConfig(config)["CC_IS_CLANG"] == "y" {
-			if found, err := FindToolchain(ctx, box, "clang", nil); !fault.IsSetup(err) {
-				return found, err
-			}
-		}
-		compiler = "gcc"
+	if compiler != "" {
+		return probeToolchain(ctx, box, compiler)
 	}
-	chain := Toolchain{Compiler: compiler}
-	const script = `"$1" --version 2>/dev/null | head -n 1 | grep . || echo; for tool; do command -v "$tool" >/dev/null || echo "$tool"; done`
-	args := slices.Concat(sandbox.Shell(script), []string{"sh", compiler, "ccache"}, chain.tools())
+	if parseConfig(config)["CC_IS_CLANG"] == "y" {
+		clang, err := probeToolchain(ctx, box, "clang")
+		if !fault.IsSetup(err) {
+			return clang, err
+		}
+	}
+	return probeToolchain(ctx, box, "gcc")
+}
+
+// probeScript prints one line with the version of its first argument, and then the arguments that are not installed.
+const probeScript = `"$1" --version 2>/dev/null | head -n 1 | grep . || echo; ` +
+	`for tool; do command -v "$tool" >/dev/null || echo "$tool"; done`
+
+func probeToolchain(ctx context.Context, box sandbox.Box, compiler string) (Toolchain, error) {
+	toolchain := Toolchain{Compiler: compiler}
+	args := slices.Concat(sandbox.Shell(probeScript), []string{"sh", compiler, "ccache"}, toolchain.tools())
 	result, err := box.Run(ctx, sandbox.Command{Dir: "/", Args: args, Timeout: time.Minute})
 	if err != nil {
 		return Toolchain{}, err
 	}
 	version, rest, _ := strings.Cut(string(result.Output), "\n")
 	missing := strings.Fields(rest)
-	chain.Version, chain.Ccache = version, !slices.Contains(missing, "ccache")
-	if missing = slices.DeleteFunc(missing, func(tool string) bool { return tool == "ccache" }); len(missing) > 0 {
-		return Toolchain{}, fault.Setup("a kernel build needs %s; install what is missing, or list its folder under `mounts`",
-			strings.Join(missing, ", "))
+	toolchain.Version = version
+	toolchain.Ccache = !slices.Contains(missing, "ccache")
+	missing = slices.DeleteFunc(missing, func(tool string) bool { return tool == "ccache" })
+	if len(missing) > 0 {
+		return Toolchain{}, fault.Setup("a kernel build needs %s; "+
+			"install what is missing, or list its folder under `mounts`", strings.Join(missing, ", "))
 	}
-	return chain, nil
+	return toolchain, nil
 }
 
-// llvm returns what the names of clang's fellow tools begin and end with: "/opt/llvm/bin/" and "-17", say.
+// llvm returns what the names of the LLVM tools begin and end with: "/opt/llvm/bin/" and "-17", say.
 func (c Toolchain) llvm() (folder, suffix string, isClang bool) {
 	folder, name := path.Split(c.Compiler)
 	suffix, isClang = strings.CutPrefix(name, "clang")
@@ -76,7 +86,8 @@ func (c Toolchain) Variables() []string {
 	if c.Ccache {
 		cc = "CC=ccache " + c.Compiler
 	}
-	switch folder, suffix, isClang := c.llvm(); {
+	folder, suffix, isClang := c.llvm()
+	switch {
 	case !isClang:
 		return []string{cc}
 	case suffix != "":
@@ -93,13 +104,13 @@ var (
 	majorVersion   = regexp.MustCompile(`[ (](\d+)\.\d+\.\d`)
 )
 
-// mismatch returns a warning if the configuration was made with another compiler or major version.
-func (c Toolchain) mismatch(config []byte) []string {
-	theirs := configCompiler.FindSubmatch(config)
-	if theirs == nil || release(string(theirs[1])) == release(c.Version) {
+// mismatchWarnings returns a warning if the configuration was made with another compiler or major version.
+func (c Toolchain) mismatchWarnings(config []byte) []string {
+	match := configCompiler.FindStringSubmatch(string(config))
+	if match == nil || release(match[1]) == release(c.Version) {
 		return nil
 	}
-	return []string{"the configuration was made with " + string(theirs[1]) + ", but the kernel is built with " + c.Version +
+	return []string{"the configuration was made with " + match[1] + ", but the kernel is built with " + c.Version +
 		"; if the crash does not reproduce, set kernel.compiler"}
 }
 

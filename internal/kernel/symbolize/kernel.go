@@ -12,10 +12,10 @@ import (
 
 var (
 	framePattern = regexp.MustCompile(`([A-Za-z_][\w.]*)\+0x([0-9a-f]+)/0x([0-9a-f]+)`)
-	// A module's frame is not in vmlinux, and a frame with a file needs nothing more.
-	settled = regexp.MustCompile(`^ (\[\w+\]|\S+:\d+)`)
-	// These lines give the faulting instruction itself, where all others give a return address.
-	exact = regexp.MustCompile(`RIP: |pc : |WARNING: `)
+	// moduleOrLocation follows a frame that is left alone: it is not in vmlinux, or is symbolized already.
+	moduleOrLocation = regexp.MustCompile(`^ (\[\w+\]|\S+:\d+)`)
+	// exactAddress marks the lines that give the faulting instruction, where all others give a return address.
+	exactAddress = regexp.MustCompile(`RIP: |pc : |WARNING: `)
 )
 
 // A frame is a "name+0xoffset/0xsize" on a line of the console.
@@ -58,28 +58,28 @@ func findFrame(line []byte, symbols map[symbol]uint64) (frame, bool) {
 		return frame{}, false
 	}
 	text := string(line)
-	m := framePattern.FindStringSubmatch(text)
-	if m == nil {
+	match := framePattern.FindStringSubmatch(text)
+	if match == nil {
 		return frame{}, false
 	}
-	f := frame{text: m[0]}
-	f.before, f.after, _ = strings.Cut(text, m[0])
+	f := frame{text: match[0]}
+	f.before, f.after, _ = strings.Cut(text, match[0])
 	// A number too large to parse matches no symbol.
-	offset, _ := strconv.ParseUint(m[2], 16, 64)
-	size, _ := strconv.ParseUint(m[3], 16, 64)
-	start, known := symbols[symbol{m[1], size}]
-	if offset > 0 && !exact.MatchString(f.before) {
-		offset--
+	offset, _ := strconv.ParseUint(match[2], 16, 64)
+	size, _ := strconv.ParseUint(match[3], 16, 64)
+	start, known := symbols[symbol{match[1], size}]
+	if offset > 0 && !exactAddress.MatchString(f.before) {
+		offset-- // a return address is just past its call
 	}
 	f.address = start + offset
-	guessed := strings.HasSuffix(f.before, "? ")
-	return f, known && offset < size && !guessed && !settled.MatchString(f.after)
+	isGuess := strings.HasSuffix(f.before, "? ")
+	return f, known && offset < size && !isGuess && !moduleOrLocation.MatchString(f.after)
 }
 
 func (f frame) write(out *bytes.Buffer, calls []call) {
 	last := len(calls) - 1
 	for _, c := range calls[:last] {
-		fmt.Fprintf(out, "%s%s %s [inline]\n", f.before, c.function, c.place)
+		fmt.Fprintf(out, "%s%s %s [inline]\n", f.before, c.function, c.location)
 	}
-	fmt.Fprintf(out, "%s%s %s%s", f.before, f.text, calls[last].place, f.after)
+	fmt.Fprintf(out, "%s%s %s%s", f.before, f.text, calls[last].location, f.after)
 }

@@ -29,7 +29,8 @@ int main(void) { outer(); }
 func build(t *testing.T, flags ...string) (binary, root, frame string) {
 	t.Helper()
 	root = filepath.Join(t.TempDir(), "my tree")
-	source, binary := filepath.Join(root, "fs", "demo.c"), filepath.Join(root, "vmlinux")
+	source := filepath.Join(root, "fs", "demo.c")
+	binary = filepath.Join(root, "vmlinux")
 	require.NoError(t, os.MkdirAll(filepath.Dir(source), 0o700))
 	require.NoError(t, os.WriteFile(source, []byte(program), 0o600))
 	flags = append(flags, "-falign-functions=64", "-o", binary, source)
@@ -42,19 +43,19 @@ func build(t *testing.T, flags ...string) (binary, root, frame string) {
 
 func TestKernel(t *testing.T) {
 	binary, root, frame := build(t, "-g")
-	symbolized := func(console string) string {
+	symbolize := func(console string) string {
 		out, err := Kernel(t.Context(), binary, root, []byte(console))
 		require.NoError(t, err)
 		return string(out)
 	}
 	want := fmt.Sprintf("boot\n[ 1.5]  inner fs/demo.c:7 [inline]\n[ 1.5]  %s fs/demo.c:10\r\nend", frame)
-	require.Equal(t, want, symbolized("boot\n[ 1.5]  "+frame+"\r\nend"))
-	require.Equal(t, want, symbolized(want), "a second pass changes nothing")
-	require.NotContains(t, symbolized("RIP: 0010:"+frame), "demo.c:7", "RIP is the instruction after the call")
+	require.Equal(t, want, symbolize("boot\n[ 1.5]  "+frame+"\r\nend"))
+	require.Equal(t, want, symbolize(want), "a second pass changes nothing")
+	require.NotContains(t, symbolize("RIP: 0010:"+frame), "demo.c:7", "RIP is the instruction after the call")
 
 	otherBuild := frame + "0"
 	for _, console := range []string{"", " ? " + frame, frame + " [ext4]", otherBuild, "absent+0x1/0x10"} {
-		require.Equal(t, console, symbolized(console))
+		require.Equal(t, console, symbolize(console))
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"syscall"
 	"time"
 
@@ -48,22 +47,24 @@ const (
 
 // Works reports whether a guest really runs under a, and at a useful speed. Opening /dev/kvm proves
 // neither: some nested hypervisors accept a guest and then interpret it, far slower than emulation.
-// The probe needs a tenth of the second of processor time that it gets, however busy the host is.
+// The probe is limited to one second of processor time. It needs a tenth of that, however busy the host is.
 func (a Accel) Works(ctx context.Context) bool {
 	dir, remove, err := state.Scratch()
 	if err != nil {
 		return false
 	}
 	defer remove()
-	rom := filepath.Join(dir, "probe.rom")
-	if os.WriteFile(rom, slices.Concat(make([]byte, resetVector), probeCode, make([]byte, romSize-resetVector-len(probeCode))), 0o600) != nil {
+	rom := make([]byte, romSize)
+	copy(rom[resetVector:], probeCode)
+	romPath := filepath.Join(dir, "probe.rom")
+	if err := os.WriteFile(romPath, rom, 0o600); err != nil {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	probe := exec.CommandContext(ctx, "/bin/sh", "-c", `ulimit -t 1; exec "$@"`, "sh", QEMU, "-accel", string(a),
-		"-nodefaults", "-display", "none", "-m", "16", "-bios", rom, "-device", "isa-debug-exit,iobase=0xf4")
+		"-nodefaults", "-display", "none", "-m", "16", "-bios", romPath, "-device", "isa-debug-exit,iobase=0xf4")
 	probe.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	var exit *exec.ExitError
-	return errors.As(probe.Run(), &exit) && exit.ExitCode() == probeStatus
+	exit, exited := errors.AsType[*exec.ExitError](probe.Run())
+	return exited && exit.ExitCode() == probeStatus
 }

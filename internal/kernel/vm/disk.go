@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,7 +19,7 @@ import (
 )
 
 const (
-	// QEMU accepts a connection before the guest listens, so only a handshake that stalls shows that it is too early.
+	// QEMU accepts a connection before the guest listens. Only a stalled handshake shows that we came too early.
 	firstHandshakeTime = 3 * time.Second
 	retryPause         = 500 * time.Millisecond
 	drainTime          = 5 * time.Second
@@ -32,27 +33,48 @@ type disk struct {
 	auth    ssh.AuthMethod
 	archive []byte
 	cancel  context.CancelFunc
-	ended   chan struct{}
+	// done is closed when the SSH session has ended, or has been given up.
+	done chan struct{}
 }
 
 func newDisk(image string, key []byte, files []File) (root, error) {
-	d := &disk{image: image, auth: ssh.Password(""), cancel: func() {}, ended: make(chan struct{})}
-	if key != nil {
-		signer, err := ssh.ParsePrivateKey(key)
-		if err != nil {
-			return nil, fault.Setup("kernel.ssh_key cannot be used (%s); give a private key without a passphrase", err)
-		}
-		d.auth = ssh.PublicKeys(signer)
-	}
-	var err error
-	if d.device, err = rootDevice(image); err != nil {
+	auth, err := sshAuth(key)
+	if err != nil {
 		return nil, err
 	}
-	if d.archive, err = tarOf(files); err != nil {
+	device, err := rootDevice(image)
+	if err != nil {
 		return nil, err
 	}
-	d.address, err = freeAddress()
-	return d, err
+	archive, err := tarArchive(files)
+	if err != nil {
+		return nil, err
+	}
+	address, err := freeAddress()
+	if err != nil {
+		return nil, err
+	}
+	return &disk{
+		image: image, device: device, address: address, auth: auth, archive: archive,
+		cancel: func() {}, done: make(chan struct{}),
+	}, nil
+}
+
+func sshAuth(key []byte) (ssh.AuthMethod, error) {
+	if key == nil {
+		return ssh.Password(""), nil
+	}
+	signer, err := ssh.ParsePrivateKey(key)
+	if err != nil {
+		return nil, fault.Setup("kernel.ssh_key cannot be used (%s); give a private key without a passphrase", err)
+	}
+	return ssh.PublicKeys(signer), nil
+}
+
+// isPacked reports whether an image starts as a qcow2, gzip or xz file does.
+func isPacked(sector []byte) bool {
+	magics := []string{"QFI\xfb", "\x1f\x8b", "\xfd7zXZ"}
+	return slices.ContainsFunc(magics, func(magic string) bool { return bytes.HasPrefix(sector, []byte(magic)) })
 }
 
 // rootDevice names the first partition of an image that has a partition table, and otherwise the whole disk.
@@ -63,12 +85,11 @@ func rootDevice(image string) (string, error) {
 	}
 	defer file.Close()
 	sector := make([]byte, 512)
-	_, err = io.ReadFull(file, sector)
-	switch {
-	case err != nil || bytes.HasPrefix(sector, []byte("QFI\xfb")) || bytes.HasPrefix(sector, []byte("\x1f\x8b")) ||
-		bytes.HasPrefix(sector, []byte("\xfd7zXZ")):
-		return "", fault.Setup("kernel.image is not a raw disk image; decompress it, or run qemu-img convert -O raw on it")
-	case bytes.HasSuffix(sector, []byte{0x55, 0xaa}):
+	if _, err := io.ReadFull(file, sector); err != nil || isPacked(sector) {
+		return "", fault.Setup("kernel.image is not a raw disk image; " +
+			"decompress it, or run qemu-img convert -O raw on it")
+	}
+	if bytes.HasSuffix(sector, []byte{0x55, 0xaa}) {
 		return "/dev/sda1", nil
 	}
 	return "/dev/sda", nil
@@ -82,7 +103,7 @@ func freeAddress() (string, error) {
 	return listener.Addr().String(), listener.Close()
 }
 
-func tarOf(files []File) ([]byte, error) {
+func tarArchive(files []File) ([]byte, error) {
 	var archive bytes.Buffer
 	w := tar.NewWriter(&archive)
 	for _, file := range files {
@@ -97,29 +118,32 @@ func tarOf(files []File) ([]byte, error) {
 			return nil, err
 		}
 	}
-	err := w.Close()
-	return archive.Bytes(), err
+	if err := w.Close(); err != nil {
+		return nil, err
+	}
+	return archive.Bytes(), nil
 }
 
 func (d *disk) args() ([]string, string) {
 	return []string{
 		"-drive", "format=raw,snapshot=on,file.driver=file,file.filename=" + strings.ReplaceAll(d.image, ",", ",,"),
-		"-netdev", "user,id=net0,restrict=on,hostfwd=tcp:" + d.address + "-:22", "-device", "e1000,netdev=net0,romfile=",
+		"-netdev", "user,id=net0,restrict=on,hostfwd=tcp:" + d.address + "-:22",
+		"-device", "e1000,netdev=net0,romfile=",
 	}, "root=" + d.device + " rw"
 }
 
-func (d *disk) start(ctx context.Context, output io.Writer, trouble chan<- error) {
+func (d *disk) start(ctx context.Context, output io.Writer, startErrors chan<- error) {
 	ctx, d.cancel = context.WithCancel(ctx)
 	go func() {
-		defer close(d.ended)
+		defer close(d.done)
 		// Each try waits longer, so that a slow guest gets through its handshake in the end.
 		for limit := firstHandshakeTime; ctx.Err() == nil; limit += time.Second {
-			err := d.deliver(ctx, limit, output)
+			err := d.connect(ctx, limit, output)
 			if err == nil {
 				return
 			}
 			select {
-			case trouble <- fmt.Errorf("SSH: %w", err):
+			case startErrors <- fmt.Errorf("SSH: %w", err):
 				time.Sleep(retryPause)
 			case <-ctx.Done():
 			}
@@ -127,22 +151,23 @@ func (d *disk) start(ctx context.Context, output io.Writer, trouble chan<- error
 	}()
 }
 
-// deliver copies the files in and runs the agent. It fails only if the agent was never started.
-func (d *disk) deliver(ctx context.Context, handshakeTime time.Duration, output io.Writer) error {
+// connect logs in, copies the files and runs the agent. It fails only if the agent was never started.
+func (d *disk) connect(ctx context.Context, handshakeTime time.Duration, output io.Writer) error {
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", d.address)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	stalled := time.AfterFunc(handshakeTime, func() { conn.Close() })
+	stopWatching := context.AfterFunc(ctx, func() { conn.Close() })
+	defer stopWatching()
+	handshakeTimer := time.AfterFunc(handshakeTime, func() { conn.Close() })
 	server, channels, requests, err := ssh.NewClientConn(conn, d.address, &ssh.ClientConfig{
 		User: "root", Auth: []ssh.AuthMethod{d.auth},
-		// Ed25519 is the quickest under emulation, and some versions of dropbear offer RSA without having such a key.
+		// Ed25519 is the quickest under emulation, and some versions of dropbear offer RSA but have no such key.
 		HostKeyAlgorithms: append([]string{ssh.KeyAlgoED25519}, ssh.SupportedAlgorithms().HostKeys...),
 		HostKeyCallback:   ssh.InsecureIgnoreHostKey(), // the other end is our own QEMU, on loopback
 	})
-	stalled.Stop()
+	handshakeTimer.Stop()
 	if err != nil {
 		return err
 	}
@@ -155,14 +180,15 @@ func (d *disk) runAgent(client *ssh.Client, output io.Writer) error {
 		return err
 	}
 	upload.Stdin = bytes.NewReader(d.archive)
-	if said, err := upload.CombinedOutput("tar -xf - -C /"); err != nil {
-		return fmt.Errorf("copy files to the guest: %w: %s", err, text.Line(string(said), 300))
+	if message, err := upload.CombinedOutput("tar -xf - -C /"); err != nil {
+		return fmt.Errorf("copy files to the guest: %w: %s", err, text.Line(string(message), 300))
 	}
 	agent, err := client.NewSession()
 	if err != nil {
 		return err
 	}
-	agent.Stdout, agent.Stderr = output, output
+	agent.Stdout = output
+	agent.Stderr = output
 	if err := agent.Start("exec " + agentPath); err != nil {
 		return err
 	}
@@ -173,7 +199,7 @@ func (d *disk) runAgent(client *ssh.Client, output io.Writer) error {
 func (d *disk) drain(ending Ending) {
 	if ending == Finished {
 		select {
-		case <-d.ended:
+		case <-d.done:
 		case <-time.After(drainTime):
 		}
 	}

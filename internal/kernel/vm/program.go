@@ -2,6 +2,7 @@ package vm
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"debug/elf"
 	"encoding/json"
@@ -17,8 +18,9 @@ import (
 
 var (
 	commentOrString = regexp.MustCompile(`(?s)/\*.*?\*/|//[^\n]*|'(?:\\.|[^'\\\n])'|"(?:\\.|[^"\\\n])*"`)
-	endlessLoop     = regexp.MustCompile(`\bfor\s*\([^;{}]*;\s*;|\bwhile\s*\(\s*(1|true)\s*\)|\bsleep\s*\(\s*\d{4,}\s*\)`)
-	startsPrograms  = regexp.MustCompile(`\b(system|popen|exec[lv]p?e?)\s*\(`)
+	endlessLoop     = regexp.MustCompile(`\bfor\s*\([^;{}]*;\s*;|\bwhile\s*\(\s*(1|true)\s*\)|` +
+		`\bsleep\s*\(\s*\d{4,}\s*\)`)
+	startsPrograms = regexp.MustCompile(`\b(system|popen|exec[lv]p?e?)\s*\(`)
 )
 
 // MayRunForEver reports whether a C program has a loop without a condition, or sleeps for hours.
@@ -35,7 +37,8 @@ func StartsPrograms(source []byte) bool {
 func Busybox(ctx context.Context) ([]File, error) {
 	path, err := exec.LookPath("busybox")
 	if err != nil || !isStatic(path) {
-		return nil, fault.Setup("the guest needs a shell, and there is no statically linked busybox; install busybox-static, or give kernel.image")
+		return nil, fault.Setup("the guest needs a shell, and there is no statically linked busybox; " +
+			"install busybox-static, or give kernel.image")
 	}
 	program, err := os.ReadFile(path)
 	if err != nil {
@@ -63,35 +66,39 @@ func isStatic(path string) bool {
 	return !slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
 }
 
-// syzOptions finds the line of options that syzbot puts above a program.
-var syzOptions = regexp.MustCompile(`(?m)^#\s*(\{.*\})\s*$`)
+var (
+	// syzOptions finds the line of options that syzbot puts above a program.
+	syzOptions = regexp.MustCompile(`(?m)^#\s*(\{.*\})\s*$`)
+	// syzProgress is the line that syz-execprog prints every few seconds, once it has run a program.
+	syzProgress = regexp.MustCompile(`executed programs: [1-9]`)
+)
 
 // SyzJob returns a job in which syzkaller's two programs run a .syz program for ever.
 func SyzJob(program, execprog, executor []byte) Job {
 	program = bytes.ReplaceAll(bytes.TrimPrefix(program, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
-	options := struct {
+	var options struct {
 		Procs   int
 		Sandbox string
-	}{}
+	}
 	if line := syzOptions.FindSubmatch(program); line != nil {
 		_ = json.Unmarshal(line[1], &options) // the oldest programs have another format, and get the defaults
 	}
-	if options.Sandbox == "" {
-		options.Sandbox = "none"
-	}
+	const (
+		execprogPath = Home + "/syz-execprog"
+		executorPath = Home + "/syz-executor"
+		programPath  = Home + "/repro.syz"
+	)
 	return Job{
 		Files: []File{
-			{Path: Home + "/syz-execprog", Data: execprog}, {Path: Home + "/syz-executor", Data: executor},
-			{Path: Home + "/repro.syz", Data: program},
+			{Path: execprogPath, Data: execprog},
+			{Path: executorPath, Data: executor},
+			{Path: programPath, Data: program},
 		},
 		Args: []string{
-			Home + "/syz-execprog", "-executor=" + Home + "/syz-executor", "-arch=amd64", "-sandbox=" + options.Sandbox,
-			fmt.Sprintf("-procs=%d", max(1, options.Procs)), "-repeat=0", "-threaded=true", Home + "/repro.syz",
+			execprogPath, "-executor=" + executorPath, "-arch=amd64", "-sandbox=" + cmp.Or(options.Sandbox, "none"),
+			fmt.Sprintf("-procs=%d", max(1, options.Procs)), "-repeat=0", "-threaded=true", programPath,
 		},
 		Endless: true,
 		Proof:   syzProgress,
 	}
 }
-
-// syzProgress is the line that syz-execprog prints every few seconds, once it has run a program.
-var syzProgress = regexp.MustCompile(`executed programs: [1-9]`)

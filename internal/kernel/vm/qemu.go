@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -34,54 +33,70 @@ const (
 )
 
 func (m Machine) args(root root, leaks bool) []string {
-	cpu, routing, kmemleak := emulatedCPU, emulatedRouting, "kmemleak=off"
+	cpu := emulatedCPU
+	routing := emulatedRouting
 	if m.Accel == KVM {
-		cpu, routing = "host,migratable=off", ""
+		cpu = "host,migratable=off"
+		routing = ""
 	}
+	kmemleak := "kmemleak=off"
 	if leaks {
 		kmemleak = "kmemleak=on"
 	}
-	devices, cmdline := root.args()
-	return slices.Concat([]string{
+	rootDevices, rootCmdline := root.args()
+	cmdline := strings.Join([]string{defaultCmdline, routing, kmemleak, rootCmdline, m.Cmdline}, " ")
+	return append([]string{
 		QEMU, "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
 		"-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny",
 		"-accel", string(m.Accel), "-cpu", cpu, "-smp", strconv.Itoa(m.CPUs), "-m", strconv.Itoa(m.MemoryMB),
 		"-serial", "file:/dev/fd/4", "-serial", "file:/dev/fd/5", "-device", "virtio-rng-pci",
-		"-kernel", m.Kernel, "-append", strings.Join([]string{defaultCmdline, routing, kmemleak, cmdline, m.Cmdline}, " "),
-	}, devices)
+		"-kernel", m.Kernel, "-append", cmdline,
+	}, rootDevices...)
 }
 
-// guard kills QEMU once descriptor 3 closes, which it does even when we die by SIGKILL.
-const guard = `(read -r _ <&3; kill -9 0) >/dev/null 2>&1 4>&- 5>&- & exec "$@" 3<&-`
+// guardScript kills QEMU once descriptor 3 closes, which it does even when we die by SIGKILL.
+const guardScript = `(read -r _ <&3; kill -9 0) >/dev/null 2>&1 4>&- 5>&- & exec "$@" 3<&-`
 
 // qemu is a running QEMU process.
 type qemu struct {
 	// lines carries the console, and is closed when QEMU has gone.
-	lines    chan string
-	cmd      *exec.Cmd
-	messages tail
-	lifeline *os.File
-	readers  sync.WaitGroup
+	lines  chan string
+	cmd    *exec.Cmd
+	stderr tail
+	// keepAlive is our end of the pipe that guardScript waits on.
+	keepAlive *os.File
+	readers   sync.WaitGroup
 }
 
 // startQEMU starts a guest and copies its second serial port to output.
 func startQEMU(args []string, output io.Writer) (*qemu, error) {
-	lifelineEnd, lifeline, err1 := os.Pipe()
-	console, consoleEnd, err2 := os.Pipe()
-	serial, serialEnd, err3 := os.Pipe()
-	q := &qemu{lines: make(chan string), lifeline: lifeline}
-	q.cmd = exec.Command("/bin/sh", append([]string{"-c", guard, "sh"}, args...)...) //nolint:noctx // stop ends it
-	q.cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + os.TempDir()}
-	q.cmd.Stderr = &q.messages
-	q.cmd.ExtraFiles = []*os.File{lifelineEnd, consoleEnd, serialEnd}
-	q.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	defer closeAll(q.cmd.ExtraFiles...)
-	err := errors.Join(err1, err2, err3)
-	if err == nil {
-		err = q.cmd.Start()
-	}
+	guardInput, keepAlive, err := os.Pipe()
 	if err != nil {
-		closeAll(lifeline, console, serial)
+		return nil, err
+	}
+	defer guardInput.Close()
+	console, consoleWriter, err := os.Pipe()
+	if err != nil {
+		closeAll(keepAlive)
+		return nil, err
+	}
+	defer consoleWriter.Close()
+	serial, serialWriter, err := os.Pipe()
+	if err != nil {
+		closeAll(keepAlive, console)
+		return nil, err
+	}
+	defer serialWriter.Close()
+
+	q := &qemu{lines: make(chan string), keepAlive: keepAlive}
+	shellArgs := append([]string{"-c", guardScript, "sh"}, args...)
+	q.cmd = exec.Command("/bin/sh", shellArgs...) //nolint:noctx // stop ends it
+	q.cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + os.TempDir()}
+	q.cmd.Stderr = &q.stderr
+	q.cmd.ExtraFiles = []*os.File{guardInput, consoleWriter, serialWriter} // descriptors 3, 4 and 5
+	q.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if err := q.cmd.Start(); err != nil {
+		closeAll(keepAlive, console, serial)
 		return nil, err
 	}
 	q.readers.Go(func() {
@@ -90,7 +105,7 @@ func startQEMU(args []string, output io.Writer) (*qemu, error) {
 	})
 	q.readers.Go(func() {
 		defer serial.Close()
-		_, _ = io.Copy(output, serial) // it ends with QEMU, whose own ending stop reports
+		_, _ = io.Copy(output, serial) // it fails only with QEMU, and stop reports that
 	})
 	return q, nil
 }
@@ -104,7 +119,8 @@ func closeAll(files ...*os.File) {
 // sendLines splits a console into lines, and a line longer than any of the kernel's into several.
 func sendLines(console io.Reader, lines chan<- string) {
 	defer close(lines)
-	for reader := bufio.NewReader(console); ; {
+	reader := bufio.NewReader(console)
+	for {
 		line, _, err := reader.ReadLine()
 		if err != nil {
 			return
@@ -118,36 +134,36 @@ var (
 	errBadKernel = errors.New("QEMU refuses the kernel image")
 
 	badKernel = regexp.MustCompile(`invalid kernel header|kernel too old|without PVH ELF Note`)
-	// hostTrouble is printed by a QEMU that then pauses or exits with status 0, as if the guest had.
-	hostTrouble = regexp.MustCompile(`terminating on signal|KVM internal error|KVM: entry failed|kvm run failed`)
+	// hostFailure is printed by a QEMU that then pauses or exits with status 0, as if the guest had.
+	hostFailure = regexp.MustCompile(`terminating on signal|KVM internal error|KVM: entry failed|kvm run failed`)
 )
 
 // stop ends QEMU, and returns an error if something other than the guest had ended or halted it before.
 func (q *qemu) stop() error {
-	var gone bool
+	var exited bool
 	select {
 	case _, open := <-q.lines:
-		gone = !open
+		exited = !open
 	default:
 	}
-	if !gone {
+	if !exited {
 		_ = q.cmd.Process.Kill() // it may have exited just now
 	}
 	for range q.lines { //nolint:revive // the reader must get to its end
 	}
 	q.readers.Wait()
-	exit := q.cmd.Wait()
-	q.lifeline.Close()
+	exitErr := q.cmd.Wait()
+	q.keepAlive.Close()
 
-	messages := text.Line(string(q.messages.Bytes()), 500)
+	messages := text.Line(string(q.stderr.data), 500)
 	switch {
 	case strings.Contains(messages, "host forwarding rule"):
 		return errPortTaken
 	case badKernel.MatchString(messages):
 		return fmt.Errorf("%w: %s", errBadKernel, messages)
-	case gone && exit != nil:
-		return fmt.Errorf("QEMU failed (%w): %s", exit, messages)
-	case hostTrouble.Match(q.messages.Bytes()):
+	case exited && exitErr != nil:
+		return fmt.Errorf("QEMU failed (%w): %s", exitErr, messages)
+	case hostFailure.Match(q.stderr.data):
 		return fmt.Errorf("QEMU was stopped by its host: %s", messages)
 	}
 	return nil

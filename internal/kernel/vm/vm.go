@@ -105,22 +105,30 @@ var errStopAll = errors.New("a guest did not finish")
 // returns that result alone. So a guest that fails to boot is never outvoted by others that pass.
 func (m Machine) RunMany(ctx context.Context, job Job, n int) ([]Result, error) {
 	results := make([]Result, n)
-	var first sync.Once
-	var failure []Result
+	var (
+		once         sync.Once
+		firstFailure []Result
+	)
 	group, groupCtx := errgroup.WithContext(ctx)
 	for i := range results {
-		group.Go(func() (err error) {
-			if results[i], err = m.Run(groupCtx, job); err != nil || results[i].Ending == Finished {
+		group.Go(func() error {
+			result, err := m.Run(groupCtx, job)
+			if err != nil {
 				return err
 			}
-			first.Do(func() { failure = results[i : i+1] })
-			return errStopAll
+			if result.Ending != Finished {
+				once.Do(func() { firstFailure = []Result{result} })
+				return errStopAll
+			}
+			results[i] = result
+			return nil
 		})
 	}
-	if err := group.Wait(); failure == nil {
-		return results, err
+	err := group.Wait()
+	if firstFailure != nil {
+		return firstFailure, nil // err only says that the other guests were stopped
 	}
-	return failure, nil
+	return results, err
 }
 
 // portTries bounds the restarts of a guest whose SSH port another program took first.
@@ -151,17 +159,17 @@ func (m Machine) runOnce(ctx context.Context, job Job) (Result, error) {
 		return Result{}, fmt.Errorf("start QEMU: %w", err)
 	}
 	w := newWatcher(token, m.BootTimeout, job.limit(m.Accel))
-	w.onFirstLine = func() { root.start(ctx, output, w.trouble) }
+	w.onFirstLine = func() { root.start(ctx, output, w.startErrors) }
 	result := w.watch(ctx, guest.lines)
 	root.drain(result.Ending)
-	hostFault := guest.stop()
+	hostErr := guest.stop()
 	switch {
 	case ctx.Err() != nil:
 		return Result{}, ctx.Err()
-	case errors.Is(hostFault, errBadKernel):
-		result.Detail = hostFault.Error()
-	case hostFault != nil && result.Ending != Crashed:
-		return Result{}, hostFault
+	case errors.Is(hostErr, errBadKernel):
+		result.Detail = hostErr.Error()
+	case hostErr != nil && result.Ending != Crashed:
+		return Result{}, hostErr
 	}
 	return output.addTo(result, job), nil
 }

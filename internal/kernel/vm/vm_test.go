@@ -18,14 +18,14 @@ import (
 
 // Tests that need a kernel are in package validator, which builds one.
 
-func need(t *testing.T, program string) {
+func skipWithout(t *testing.T, program string) {
 	t.Helper()
 	if _, err := exec.LookPath(program); err != nil {
 		t.Skip(err)
 	}
 }
 
-func fileWith(t *testing.T, content []byte) string {
+func tempFile(t *testing.T, content []byte) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "file")
 	require.NoError(t, os.WriteFile(path, content, 0o600))
@@ -33,14 +33,16 @@ func fileWith(t *testing.T, content []byte) string {
 }
 
 func TestTheProbeTellsAnAcceleratorThatWorks(t *testing.T) {
-	need(t, QEMU)
+	skipWithout(t, QEMU)
 	require.True(t, Emulation.Works(t.Context()))
 	require.False(t, Accel("absent").Works(t.Context()))
 }
 
 func TestABadKernelIsToldFromABadHost(t *testing.T) {
-	need(t, QEMU)
-	machine := Machine{Kernel: fileWith(t, []byte("no kernel")), MemoryMB: 128, CPUs: 1, Accel: Emulation, BootTimeout: time.Minute}
+	skipWithout(t, QEMU)
+	machine := Machine{
+		Kernel: tempFile(t, []byte("no kernel")), MemoryMB: 128, CPUs: 1, Accel: Emulation, BootTimeout: time.Minute,
+	}
 	result, err := machine.Run(t.Context(), Job{})
 	require.NoError(t, err)
 	require.Equal(t, NoBoot, result.Ending)
@@ -51,25 +53,30 @@ func TestABadKernelIsToldFromABadHost(t *testing.T) {
 }
 
 func TestQEMUDiesWithUs(t *testing.T) {
-	need(t, QEMU)
-	paused, err := startQEMU([]string{QEMU, "-S", "-nodefaults", "-display", "none"}, io.Discard)
+	skipWithout(t, QEMU)
+	guest, err := startQEMU([]string{QEMU, "-S", "-nodefaults", "-display", "none"}, io.Discard)
 	require.NoError(t, err)
-	require.NoError(t, paused.lifeline.Close(), "this is all that happens when we are killed")
-	_, open := <-paused.lines
+	require.NoError(t, guest.keepAlive.Close(), "this is all that happens when we are killed")
+	_, open := <-guest.lines
 	require.False(t, open)
-	require.ErrorContains(t, paused.stop(), "killed")
+	require.ErrorContains(t, guest.stop(), "killed")
 }
 
 func TestArchivesUnpack(t *testing.T) {
-	need(t, "busybox")
-	files := []File{{Path: "/a/b/odd", Data: []byte("12345")}, {Path: "/a/link", Link: "b/odd"}, {Path: "/a/b/empty"}}
-	var cpio bytes.Buffer
-	require.NoError(t, writeCPIO(&cpio, files))
-	tar, err := tarOf(files)
+	skipWithout(t, "busybox")
+	files := []File{
+		{Path: "/a/b/odd", Data: []byte("12345")},
+		{Path: "/a/link", Link: "b/odd"},
+		{Path: "/a/b/empty"},
+	}
+	var initrd bytes.Buffer
+	require.NoError(t, writeCPIO(&initrd, files))
+	tarball, err := tarArchive(files)
 	require.NoError(t, err)
-	for command, archive := range map[string][]byte{"cpio -i": cpio.Bytes(), "tar -x": tar} {
+	for command, archive := range map[string][]byte{"cpio -i": initrd.Bytes(), "tar -x": tarball} {
 		unpack := exec.CommandContext(t.Context(), "busybox", strings.Fields(command)...)
-		unpack.Dir, unpack.Stdin = t.TempDir(), bytes.NewReader(archive)
+		unpack.Dir = t.TempDir()
+		unpack.Stdin = bytes.NewReader(archive)
 		require.NoError(t, unpack.Run())
 		content, err := os.ReadFile(filepath.Join(unpack.Dir, "a", "link"))
 		require.NoError(t, err)
@@ -85,14 +92,14 @@ func TestFoldersAreListedOnceAndParentsFirst(t *testing.T) {
 }
 
 func TestTheRootDeviceFollowsFromTheImage(t *testing.T) {
-	device, err := rootDevice(fileWith(t, make([]byte, 1024)))
+	device, err := rootDevice(tempFile(t, make([]byte, 1024)))
 	require.NoError(t, err)
 	require.Equal(t, "/dev/sda", device)
-	device, err = rootDevice(fileWith(t, append(make([]byte, 510), 0x55, 0xaa)))
+	device, err = rootDevice(tempFile(t, append(make([]byte, 510), 0x55, 0xaa)))
 	require.NoError(t, err)
 	require.Equal(t, "/dev/sda1", device)
 	for _, magic := range []string{"QFI\xfb", "\x1f\x8b", "\xfd7zXZ"} {
-		_, err = rootDevice(fileWith(t, slices.Concat([]byte(magic), make([]byte, 1024))))
+		_, err = rootDevice(tempFile(t, slices.Concat([]byte(magic), make([]byte, 1024))))
 		require.True(t, fault.IsSetup(err), "%q", magic)
 	}
 }
@@ -113,7 +120,8 @@ func TestProgramsThatMayRunForEver(t *testing.T) {
 }
 
 func TestASyzProgramsOptionsBecomeFlags(t *testing.T) {
-	job := SyzJob([]byte("\ufeff# a comment\r\n#{\"threaded\":true,\"procs\":6,\"sandbox\":\"namespace\"}\r\ngetpid()\r\n"), nil, nil)
+	const options = `#{"threaded":true,"procs":6,"sandbox":"namespace"}`
+	job := SyzJob([]byte("\ufeff# a comment\r\n"+options+"\r\ngetpid()\r\n"), nil, nil)
 	require.Subset(t, job.Args, []string{"-procs=6", "-sandbox=namespace", "-repeat=0"})
 	require.NotContains(t, string(job.Files[2].Data), "\r")
 	require.Subset(t, SyzJob([]byte("getpid()\n"), nil, nil).Args, []string{"-procs=1", "-sandbox=none"})

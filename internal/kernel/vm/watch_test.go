@@ -16,7 +16,8 @@ const oops = "[    2.000000] BUG: kernel NULL pointer dereference, address: 0000
 // watchLines plays a console whose agent has the token T0KEN. Unless it is left open, QEMU then exits.
 func watchLines(t *testing.T, open bool, console ...string) Result {
 	t.Helper()
-	lines, limit := make(chan string, len(console)), 50*time.Millisecond
+	lines := make(chan string, len(console))
+	limit := 50 * time.Millisecond
 	for _, line := range console {
 		lines <- line
 	}
@@ -52,14 +53,14 @@ func TestEndingsAreToldApart(t *testing.T) {
 }
 
 func TestAGuestWithASlowClockHasNotHung(t *testing.T) {
-	ending := func(beats int) (ending Ending) {
+	ending := func(heartbeats int) (ending Ending) {
 		synctest.Test(t, func(t *testing.T) {
-			lines := make(chan string, beats+2)
+			lines := make(chan string, heartbeats+2)
 			var guest sync.WaitGroup
 			defer guest.Wait()
 			guest.Go(func() {
 				lines <- "T0KEN booted"
-				for range beats {
+				for range heartbeats {
 					time.Sleep(10 * time.Second)
 					lines <- "T0KEN alive"
 				}
@@ -87,7 +88,7 @@ func TestAFloodIsBoundedAndKeepsTheReport(t *testing.T) {
 	require.Contains(t, string(result.Console), oops)
 }
 
-func printed(job Job, pieces ...string) Result {
+func resultOfOutput(job Job, pieces ...string) Result {
 	var output programOutput
 	for _, piece := range pieces {
 		_, _ = output.Write([]byte(piece))
@@ -98,14 +99,14 @@ func printed(job Job, pieces ...string) Result {
 func TestALeakThatTheReproducerReportsIsACrash(t *testing.T) {
 	flood := strings.Repeat("x", keptBytes)
 	pieces := []string{flood, "BUG: mem", "ory leak\r\nunreferenced object\r\n", flood, flood, flood}
-	result := printed(Job{Leaks: true}, pieces...)
+	result := resultOfOutput(Job{Leaks: true}, pieces...)
 	require.Equal(t, Crashed, result.Ending)
 	require.True(t, strings.HasPrefix(string(result.Console), "BUG: memory leak\nunreferenced object\n"))
-	require.Equal(t, Finished, printed(Job{}, pieces...).Ending)
+	require.Equal(t, Finished, resultOfOutput(Job{}, pieces...).Ending)
 }
 
 func TestAJobWithoutItsProofDidNotRun(t *testing.T) {
 	job := Job{Proof: regexp.MustCompile("working")}
-	require.Equal(t, NotRun, printed(job, "bad flag").Ending)
-	require.Equal(t, Finished, printed(job, "working").Ending)
+	require.Equal(t, NotRun, resultOfOutput(job, "bad flag").Ending)
+	require.Equal(t, Finished, resultOfOutput(job, "working").Ending)
 }

@@ -1,0 +1,105 @@
+package vm
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"slices"
+
+	"github.com/cavaliergopher/cpio"
+
+	"github.com/code-researcher/code-researcher/internal/state"
+)
+
+// initramfs is a root in memory, whose init is the agent.
+type initramfs struct {
+	path   string
+	remove func()
+}
+
+func newInitramfs(files []File) (root, error) {
+	dir, remove, err := state.Scratch()
+	if err != nil {
+		return nil, err
+	}
+	r := initramfs{path: path.Join(dir, "initramfs.cpio"), remove: remove}
+	if err := r.write(files); err != nil {
+		r.close()
+		return nil, fmt.Errorf("write the initramfs: %w", err)
+	}
+	return r, nil
+}
+
+func (r initramfs) write(files []File) error {
+	archive, err := os.Create(r.path)
+	if err != nil {
+		return err
+	}
+	err = writeCPIO(archive, files)
+	return errors.Join(err, archive.Close())
+}
+
+func (r initramfs) args() ([]string, string) {
+	return []string{"-initrd", r.path}, "rdinit=" + agentPath
+}
+
+// start removes the archive, which QEMU has loaded by now, so that it is not left behind if we are killed.
+func (r initramfs) start(context.Context, io.Writer, chan<- error) { r.close() }
+func (r initramfs) drain(Ending)                                   {}
+func (r initramfs) close()                                         { r.remove() }
+
+// writeCPIO writes the files and their folders in the "newc" format, the only one that the kernel unpacks.
+//
+// The library cannot write a device's numbers, and we need no device node: the kernel's built-in
+// archive has /dev/console, and the agent mounts devtmpfs for the rest.
+func writeCPIO(to io.Writer, files []File) error {
+	// The library can lose the error of a write. The buffer keeps it until Flush.
+	buffer := bufio.NewWriter(to)
+	archive := cpio.NewWriter(buffer)
+	for _, folder := range folders(files) {
+		if err := writeEntry(archive, folder, cpio.TypeDir|0o755, nil); err != nil {
+			return err
+		}
+	}
+	for _, file := range files {
+		var err error
+		if file.Link != "" {
+			// The format keeps a link's target as its content. The library's writer ignores Header.Linkname.
+			err = writeEntry(archive, file.Path, cpio.TypeSymlink|0o777, []byte(file.Link))
+		} else {
+			err = writeEntry(archive, file.Path, cpio.TypeReg|0o755, file.Data)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := archive.Close(); err != nil {
+		return err
+	}
+	return buffer.Flush()
+}
+
+func writeEntry(archive *cpio.Writer, guestPath string, mode cpio.FileMode, content []byte) error {
+	header := &cpio.Header{Name: guestPath[1:], Mode: mode, Links: 1, Size: int64(len(content))}
+	if err := archive.WriteHeader(header); err != nil {
+		return err
+	}
+	_, err := archive.Write(content)
+	return err
+}
+
+// folders lists the folders above the files, parents first. The kernel creates none that an archive leaves out.
+func folders(files []File) []string {
+	var all []string
+	for _, file := range files {
+		for folder := path.Dir(file.Path); len(folder) > 1; folder = path.Dir(folder) {
+			all = append(all, folder)
+		}
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}

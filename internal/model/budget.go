@@ -10,9 +10,10 @@ const (
 	tokenMargin = 1.5
 	// replyReserve is kept for the reply however long the prompt: enough for a hypothesis and a function or two.
 	replyReserve = 2048
-	// usualOutput caps a reply that only money bounds. Providers count a larger cap against their rates, or refuse it.
-	usualOutput = 32768
-	million     = 1e6
+	// defaultMaxOutput caps a reply that only money bounds.
+	// Providers count a larger cap against their rates, or refuse it.
+	defaultMaxOutput = 32768
+	million          = 1e6
 )
 
 // Prices are those of a million tokens. Cached is Input if it is zero.
@@ -20,10 +21,13 @@ type Prices struct{ Input, Cached, Output float64 }
 
 // Cost prices a usage.
 func (p Prices) Cost(u Usage) float64 {
-	return (float64(u.Prompt-u.Cached)*p.Input + float64(u.Cached)*cmp.Or(p.Cached, p.Input) + float64(u.Completion)*p.Output) / million
+	uncached := float64(u.Prompt-u.Cached) * p.Input
+	cached := float64(u.Cached) * cmp.Or(p.Cached, p.Input)
+	output := float64(u.Completion) * p.Output
+	return (uncached + cached + output) / million
 }
 
-// CallBudget sizes one call so that, at its dearest, it costs no more than there is.
+// CallBudget sizes one call so that it costs at most Money, even in the worst case.
 type CallBudget struct {
 	Prices
 	// Money is infinite when there is no budget.
@@ -33,30 +37,34 @@ type CallBudget struct {
 }
 
 // MostPrompt returns the longest prompt, as Size counts, that leaves enough for a reply.
-func (p CallBudget) MostPrompt() int {
-	reply := min(replyReserve, cmp.Or(p.MaxOutput, replyReserve))
-	return buys(p.Money-p.Cost(Usage{Completion: reply}), p.promptPrice())
+func (b CallBudget) MostPrompt() int {
+	replyTokens := min(replyReserve, cmp.Or(b.MaxOutput, replyReserve))
+	replyCost := b.Cost(Usage{Completion: replyTokens})
+	return affordableTokens(b.Money-replyCost, b.promptPrice())
 }
 
 // Fit caps a request's reply, and reports whether there is money for the call at all.
-func (p CallBudget) Fit(request Request) (_ Request, covered bool) {
-	if request.MaxOutput = p.MaxOutput; math.IsInf(p.Money, 1) {
+func (b CallBudget) Fit(request Request) (_ Request, affordable bool) {
+	if math.IsInf(b.Money, 1) {
+		request.MaxOutput = b.MaxOutput
 		return request, true
 	}
-	size := Size(request.Messages)
-	request.MaxOutput = p.mostOutput(size)
-	return request, size <= p.MostPrompt()
+	promptTokens := Size(request.Messages)
+	request.MaxOutput = b.outputLimit(promptTokens)
+	return request, promptTokens <= b.MostPrompt()
 }
 
-// mostOutput is never zero, which would lift the cap.
-func (p CallBudget) mostOutput(prompt int) int {
-	return max(1, min(cmp.Or(p.MaxOutput, usualOutput), buys(p.Money-float64(prompt)*p.promptPrice()/million, p.Output)))
+// outputLimit is never zero, which would mean no limit.
+func (b CallBudget) outputLimit(promptTokens int) int {
+	promptCost := float64(promptTokens) * b.promptPrice() / million
+	limit := min(cmp.Or(b.MaxOutput, defaultMaxOutput), affordableTokens(b.Money-promptCost, b.Output))
+	return max(1, limit)
 }
 
-// promptPrice counts on no cache.
-func (p CallBudget) promptPrice() float64 { return tokenMargin * max(p.Input, p.Cached) }
+// promptPrice is the most that a million tokens of ours can cost. It assumes no saving from a cache.
+func (b CallBudget) promptPrice() float64 { return tokenMargin * max(b.Input, b.Cached) }
 
-func buys(money, price float64) int {
+func affordableTokens(money, price float64) int {
 	if money <= 0 {
 		return 0
 	}

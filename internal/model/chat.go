@@ -9,80 +9,94 @@ import (
 	"strings"
 	"sync"
 
-	openai "github.com/sashabaranov/go-openai"
+	"github.com/sashabaranov/go-openai"
+
+	"github.com/code-researcher/code-researcher/internal/fault"
 )
 
-// chatModel is the provider for OpenAI's chat completions, which most other servers speak too.
+// chatModel is the provider for OpenAI's chat completions, an API that most other servers offer too.
 type chatModel struct {
-	api                    *openai.Client
-	key, keyVariable, host string
-	// dialects holds a dialect for each model's name.
-	dialects sync.Map
+	api  *openai.Client
+	key  apiKey
+	host string
+	// quirks maps a model's name to its chatQuirks.
+	quirks sync.Map
 }
 
-func newChatModel(address *url.URL, keyVariable, key string) *chatModel {
-	// Azure and Anthropic take the plain settings at their OpenAI-style addresses, so the library's own are not used.
-	settings := openai.DefaultConfig(key)
+func newChatModel(address *url.URL, key apiKey) (*chatModel, error) {
+	isBareAzure := strings.HasSuffix(address.Host, ".azure.com") && address.Path == ""
+	if isBareAzure || address.Query().Has("api-version") {
+		return nil, fault.Setup("Azure is reached at its v1 address; set %s to https://%s/openai/v1, "+
+			"and give the deployment as --model", addressSetting, address.Host)
+	}
+	// Azure and Anthropic take the plain settings at their OpenAI-style addresses. The library's own
+	// settings for Azure mangle addresses and names, and those for Anthropic send no key.
+	settings := openai.DefaultConfig(key.value)
 	settings.BaseURL = address.String()
-	settings.HTTPClient = transport{}
-	return &chatModel{api: openai.NewClientWithConfig(settings), key: key, keyVariable: keyVariable, host: address.Host}
+	settings.HTTPClient = chatTransport{}
+	return &chatModel{api: openai.NewClientWithConfig(settings), key: key, host: address.Host}, nil
 }
 
-// A good key may still not list models: OpenAI's can lack the scope, and Anthropic's list wants another header than its chat does.
+// cannotList matches the refusals that a good key can get when it lists models. OpenAI's key
+// can lack the scope, and Anthropic's list wants another header than its chat does.
 var cannotList = regexp.MustCompile(`(?i)scope|bearer token|x-api-key`)
 
-// CheckKey returns an error only if the endpoint says outright that the key is wrong. It costs nothing.
+// CheckKey lists the models, which costs nothing.
 func (c *chatModel) CheckKey(ctx context.Context) error {
 	list, err := c.api.ListModels(ctx)
-	if status, message := describe(err); status == http.StatusUnauthorized && !cannotList.MatchString(message) {
+	status, message := chatErrorDetails(err)
+	if status == http.StatusUnauthorized && !cannotList.MatchString(message) {
 		return c.classify(err, list.Header())
 	}
 	return nil
 }
 
-// Complete makes one model call. A request that is refused for its form is reworded and sent again.
+// Complete makes one model call. A request that is refused for its parameters is adjusted and sent again.
 func (c *chatModel) Complete(ctx context.Context, request Request) (Reply, error) {
-	known, _ := c.dialects.Load(request.Model)
-	spoken, _ := known.(dialect)
-	response, last, err := c.send(ctx, request, spoken)
-	if _, said := describe(err); outputUsedUp.MatchString(said) { // it comes as a refusal, and yet the work was done
-		spent := last.limit(request)
-		return Reply{Defect: allThinking + ourCap(request, spent), Usage: Usage{Calls: 1, Prompt: Size(request.Messages), Completion: spent, Reasoning: spent}}, nil
-	} else if err != nil {
+	stored, _ := c.quirks.Load(request.Model)
+	known, _ := stored.(chatQuirks) // a model that is new to us has none
+	response, quirks, err := c.send(ctx, request, known)
+	if err != nil {
+		if _, message := chatErrorDetails(err); outputUsedUp.MatchString(message) {
+			// This comes as a refusal, but the model did the work and it is billed.
+			return thinkingOnlyReply(request, quirks.outputLimit(request)), nil
+		}
 		return Reply{}, c.classify(err, response.Header())
-	} else if len(response.Choices) == 0 {
+	}
+	if len(response.Choices) == 0 {
 		return Reply{}, fmt.Errorf("the model at %s answered with no message", c.host)
 	}
-	reply := c.read(request, response)
-	if last != spoken {
-		c.dialects.Store(request.Model, last)
+	reply := c.readReply(request, response)
+	if quirks != known {
+		c.quirks.Store(request.Model, quirks)
 	}
-	if last.noEffort && !spoken.noEffort {
-		reply.Warnings = append(reply.Warnings, fmt.Sprintf("%s refused --reasoning-effort %s, so it is left out", request.Model, request.ReasoningEffort))
+	if quirks.noEffort && !known.noEffort {
+		reply.warn("%s refused --reasoning-effort %s, so it is left out", request.Model, request.ReasoningEffort)
 	}
 	return reply, nil
 }
 
-// send returns the last answer, and the dialect that it was asked in. Each round gives something up, so they are few.
-func (c *chatModel) send(ctx context.Context, request Request, spoken dialect) (openai.ChatCompletionResponse, dialect, error) {
+// send repeats a request until no adjustment can help, and returns the last response with the quirks
+// that it was sent under. Each round gives up a parameter or halves a limit, so there are few.
+func (c *chatModel) send(
+	ctx context.Context, request Request, quirks chatQuirks,
+) (openai.ChatCompletionResponse, chatQuirks, error) {
 	for {
-		response, err := c.api.CreateChatCompletion(ctx, spoken.word(request))
-		if learnt := spoken.learn(request, err); learnt != spoken {
-			spoken = learnt
-		} else if _, said := describe(err); tooLong.MatchString(said) && spoken.limit(request) > leastOutput {
-			// vLLM and others count the whole allowance for the reply against the context, or against a rate.
-			request.MaxOutput = spoken.limit(request) / 2
-		} else {
-			return response, spoken, err
+		response, err := c.api.CreateChatCompletion(ctx, quirks.buildRequest(request))
+		if err == nil {
+			return response, quirks, nil
 		}
+		if adjusted := quirks.adjust(request, err); adjusted != quirks {
+			quirks = adjusted
+			continue
+		}
+		_, message := chatErrorDetails(err)
+		limit := quirks.outputLimit(request)
+		if !tooLong.MatchString(message) || limit <= minOutputLimit {
+			return response, quirks, err
+		}
+		// vLLM and others count the whole output limit against the context, or against a rate.
+		// That depends on the prompt, so it is not kept as a quirk.
+		request.MaxOutput = limit / 2
 	}
-}
-
-// hideKey removes the key from what a server said. A short one is a stand-in, such as "none", and may be a common word.
-func (c *chatModel) hideKey(said string) string {
-	const shortestKey = 8
-	if len(c.key) < shortestKey {
-		return said
-	}
-	return strings.ReplaceAll(said, c.key, "[key]")
 }

@@ -19,13 +19,13 @@ const (
 	// NoKey stands in place of a variable's name for a server that gets no key.
 	NoKey = "none"
 
-	usualKey     = "OPENAI_API_KEY"
-	usualAddress = "https://api.openai.com/v1"
-	// theAddress is what a message calls the address.
-	theAddress = AddressVariable + " or the profile's base_url"
+	defaultKeyVariable = "OPENAI_API_KEY"
+	defaultAddress     = "https://api.openai.com/v1"
+	// addressSetting is how a message names the place where the address is set.
+	addressSetting = AddressVariable + " or the profile's base_url"
 )
 
-// Keys have small letters or dashes, so this also tells a name from a key that was put in its place.
+// variableName also tells a name from a key that was put in its place, since keys have small letters or dashes.
 var variableName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
 
 // Endpoint says where a model is, and which variable holds its key. An empty address is OpenAI's.
@@ -36,40 +36,57 @@ type Endpoint struct {
 // Client is the model at a process's own endpoint. It also keeps the clients of the profiles that runs have named.
 type Client struct {
 	Model
-	// others holds a *Client for each name that Named was given.
-	others sync.Map
+	// named holds a *Client for each name that Named was given.
+	named sync.Map
 }
 
 // Configured reports whether the environment names a model's endpoint or key.
 func Configured() bool {
-	return cmp.Or(os.Getenv(usualKey), os.Getenv(AddressVariable), os.Getenv(KeyNameVariable)) != ""
+	return cmp.Or(os.Getenv(defaultKeyVariable), os.Getenv(AddressVariable), os.Getenv(KeyNameVariable)) != ""
 }
 
 // FromEnv makes a client for the endpoint that the environment names. A server of one's own may need no key.
 func FromEnv() (*Client, error) {
 	if !Configured() {
-		return nil, fault.Setup("there is no key for a model; set OPENAI_API_KEY, or OPENAI_BASE_URL for a server that needs none, " +
-			"or choose a --model-profile")
+		return nil, fault.Setup("there is no key for a model; " +
+			"set OPENAI_API_KEY, or OPENAI_BASE_URL for a server that needs none, or choose a --model-profile")
 	}
 	return New(Endpoint{Address: os.Getenv(AddressVariable), KeyVariable: os.Getenv(KeyNameVariable)})
 }
 
 // New makes a client, and is where an endpoint gets its provider.
 // With no key variable, the key is OPENAI_API_KEY if that is set.
-func New(at Endpoint) (*Client, error) {
-	variable, key, err := at.key()
+func New(endpoint Endpoint) (*Client, error) {
+	key, err := endpoint.key()
 	if err != nil {
 		return nil, err
 	}
-	address, err := url.Parse(cmp.Or(BaseURL(at.Address), usualAddress))
-	switch {
-	case err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https":
-		return nil, fault.Setup("%s is not a URL; write it as http://localhost:11434/v1", theAddress)
-	case address.Query().Has("api-version") || strings.HasSuffix(address.Host, ".azure.com") && address.Path == "":
-		return nil, fault.Setup("Azure is reached at its v1 address; set %s to https://%s/openai/v1, and give the deployment as --model",
-			theAddress, address.Host)
+	address, err := endpoint.url()
+	if err != nil {
+		return nil, err
 	}
-	return &Client{Model: newChatModel(address, variable, key)}, nil
+	provider, err := newChatModel(address, key)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{Model: provider}, nil
+}
+
+// Named returns the client of another endpoint, and keeps it under the name. It calls find only if it has none yet.
+func (c *Client) Named(name string, find func() (Endpoint, error)) (*Client, error) {
+	if client, ok := c.named.Load(name); ok {
+		return client.(*Client), nil
+	}
+	endpoint, err := find()
+	if err != nil {
+		return nil, err
+	}
+	client, err := New(endpoint)
+	if err != nil {
+		return nil, err
+	}
+	c.named.Store(name, client)
+	return client, nil
 }
 
 // BaseURL returns an address without what people copy along with it.
@@ -77,31 +94,43 @@ func BaseURL(address string) string {
 	return strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(address), "/"), "/chat/completions")
 }
 
-func (at Endpoint) key() (variable, key string, err error) {
-	variable = cmp.Or(strings.TrimPrefix(at.KeyVariable, "$"), usualKey)
-	if variable == NoKey {
-		return "the profile's key_variable", "", nil
-	} else if !variableName.MatchString(variable) {
-		return "", "", fault.Setup("key_variable is not the name of a variable; give one such as GEMINI_API_KEY, and never the key itself")
+func (e Endpoint) url() (*url.URL, error) {
+	address, err := url.Parse(cmp.Or(BaseURL(e.Address), defaultAddress))
+	if err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https") {
+		return nil, fault.Setup("%s is not a URL; write it as http://localhost:11434/v1", addressSetting)
 	}
-	if key = strings.TrimSpace(os.Getenv(variable)); key == "" && at.KeyVariable != "" {
-		return "", "", fault.Setup("there is no key for the model; set %s", variable)
-	}
-	return variable, key, nil
+	return address, nil
 }
 
-// Named returns the client of another endpoint, which find is asked for only until it has given one.
-func (c *Client) Named(name string, find func() (Endpoint, error)) (*Client, error) {
-	if other, ok := c.others.Load(name); ok {
-		return other.(*Client), nil
+// apiKey is an endpoint's key, which may be empty.
+type apiKey struct {
+	value string
+	// setting is how a message names the place where the key is set.
+	setting string
+}
+
+func (e Endpoint) key() (apiKey, error) {
+	variable := cmp.Or(strings.TrimPrefix(e.KeyVariable, "$"), defaultKeyVariable)
+	if variable == NoKey {
+		return apiKey{setting: "the profile's key_variable"}, nil
 	}
-	at, err := find()
-	if err != nil {
-		return nil, err
+	if !variableName.MatchString(variable) {
+		return apiKey{}, fault.Setup("key_variable is not the name of a variable; " +
+			"give one such as GEMINI_API_KEY, and never the key itself")
 	}
-	other, err := New(at)
-	if err == nil {
-		c.others.Store(name, other)
+	value := strings.TrimSpace(os.Getenv(variable))
+	if value == "" && e.KeyVariable != "" {
+		return apiKey{}, fault.Setup("there is no key for the model; set %s", variable)
 	}
-	return other, err
+	return apiKey{value: value, setting: variable}, nil
+}
+
+// redact removes the key from a server's text, which may echo it. A short key is left
+// alone, because it is a placeholder such as "none" and may be a common word.
+func (k apiKey) redact(text string) string {
+	const minKeyLength = 8
+	if len(k.value) < minKeyLength {
+		return text
+	}
+	return strings.ReplaceAll(text, k.value, "[key]")
 }

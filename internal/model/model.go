@@ -1,5 +1,14 @@
-// Package model asks language models. Model is what the rest of the program sees of one, and New chooses
-// the provider that implements it.
+// Package model calls language models. The rest of the program sees only the interface Model.
+//
+// A provider is an implementation of Model for one API. So far there is one, for OpenAI's chat
+// completions, and all of it is in the files named chat*.go. The other files serve every provider.
+//
+// To add a provider:
+//
+//  1. Implement Model in files named for the API, with chat.go as the example.
+//  2. Sort its failures as Model.Complete describes. errors.go has the types.
+//  3. Pass whatever the server sends through apiKey.redact, and each reply through Reply.checkUsage.
+//  4. Choose it in New, in endpoint.go.
 package model
 
 import "context"
@@ -38,7 +47,7 @@ type Request struct {
 	Phase string `json:"-"`
 }
 
-// Reply is what the model said.
+// Reply is the model's answer to a Request.
 type Reply struct {
 	Text  string `json:"text"`
 	Usage Usage  `json:"usage"`

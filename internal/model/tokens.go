@@ -14,13 +14,13 @@ var encoding = sync.OnceValue(codec.NewO200kBase)
 // Tokens counts by OpenAI's o200k_base. Other models' counts differ a little.
 func Tokens(s string) int {
 	// The encoder is quadratic in the length of a word, so a very long text is counted in pieces.
-	const piece = 4096
+	const pieceSize = 4096
 	total := 0
-	for ; s != ""; s = s[min(len(s), piece):] {
-		part := s[:min(len(s), piece)]
-		count, err := encoding().Count(part)
+	for start := 0; start < len(s); start += pieceSize {
+		piece := s[start:min(start+pieceSize, len(s))]
+		count, err := encoding().Count(piece)
 		if err != nil {
-			count = len(part) // no token is shorter than a byte
+			count = len(piece) // no token is shorter than a byte
 		}
 		total += count
 	}

@@ -16,5 +16,12 @@ func (u Usage) Tokens() int { return u.Prompt + u.Completion }
 
 // Plus returns the sum of two usages.
 func (u Usage) Plus(v Usage) Usage {
-	return Usage{u.Calls + v.Calls, u.Prompt + v.Prompt, u.Cached + v.Cached, u.Completion + v.Completion, u.Reasoning + v.Reasoning, u.Cost + v.Cost}
+	return Usage{
+		Calls:      u.Calls + v.Calls,
+		Prompt:     u.Prompt + v.Prompt,
+		Cached:     u.Cached + v.Cached,
+		Completion: u.Completion + v.Completion,
+		Reasoning:  u.Reasoning + v.Reasoning,
+		Cost:       u.Cost + v.Cost,
+	}
 }

@@ -13,12 +13,14 @@ import (
 
 // Phase tells from a prompt what the model is being asked for.
 func Phase(request model.Request) runs.Kind {
-	switch system := request.Messages[0].Content; {
+	system := request.Messages[0].Content
+	last := request.Messages[len(request.Messages)-1].Content
+	switch {
 	case strings.Contains(system, "<grade>"):
 		return runs.Reviewing
 	case strings.Contains(system, "<hypothesis>"):
 		return runs.Synthesis
-	case strings.Contains(request.Messages[len(request.Messages)-1].Content, "<keep>"):
+	case strings.Contains(last, "<keep>"):
 		return runs.Filter
 	}
 	return runs.Analysis
@@ -33,10 +35,10 @@ func Text(request model.Request) string {
 	return all.String()
 }
 
-// Respond answers a call, at 1,000 tokens.
+// Respond answers a chat completion, and reports a usage of 1,000 tokens.
 func Respond(w http.ResponseWriter, reply string) { RespondAt(w, reply, 900, 100) }
 
-// RespondAt answers a call, at so many tokens.
+// RespondAt answers a chat completion, and reports the given counts of tokens.
 func RespondAt(w http.ResponseWriter, reply string, prompt, completion int) {
 	content, _ := json.Marshal(reply) // a string always encodes
 	fmt.Fprintf(w, `{"choices":[{"message":{"role":"assistant","content":%s},"finish_reason":"stop"}],`+

@@ -15,10 +15,11 @@ const zeroTemperature = math.SmallestNonzeroFloat32
 // maxBody is far above a longest reply with all its reasoning, and stops an endless one from filling memory.
 const maxBody = 32 << 20
 
-// transport mends what the library cannot say, and what it does not notice.
-type transport struct{}
+// chatTransport makes up for two gaps in the library. It sends a temperature of
+// zero, and it gives an error that came under status 200 a status of its own.
+type chatTransport struct{}
 
-func (transport) Do(request *http.Request) (*http.Response, error) {
+func (chatTransport) Do(request *http.Request) (*http.Response, error) {
 	if request.Body != nil {
 		body, err := io.ReadAll(request.Body)
 		if err != nil {
@@ -27,7 +28,8 @@ func (transport) Do(request *http.Request) (*http.Response, error) {
 		// A quotation mark within a message is escaped, so only the field itself can match.
 		body = bytes.Replace(body, []byte(`,"temperature":1e-45`), []byte(`,"temperature":0`), 1)
 		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+		request.Body = io.NopCloser(bytes.NewReader(body))
+		request.ContentLength = int64(len(body))
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
@@ -38,19 +40,21 @@ func (transport) Do(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	if response.Body = io.NopCloser(bytes.NewReader(body)); response.StatusCode == http.StatusOK {
-		response.StatusCode = trueStatus(body)
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	if response.StatusCode == http.StatusOK {
+		response.StatusCode = statusInBody(body)
 	}
 	return response, nil
 }
 
-// trueStatus reads a failure that came under status 200, as a gateway's does once it has begun to answer.
-func trueStatus(body []byte) int {
+// statusInBody reads a failure that came under status 200, as a gateway's does once it has begun to answer.
+func statusInBody(body []byte) int {
 	var answer struct {
 		Choices []struct{}
 		Error   *struct{ Code int }
 	}
-	_ = json.Unmarshal(body, &answer) // an error of another shape still sets the pointer, and the library reports bad JSON
+	// An error of another shape still sets the pointer, and the library reports bad JSON.
+	_ = json.Unmarshal(body, &answer)
 	switch {
 	case answer.Error == nil || len(answer.Choices) > 0:
 		return http.StatusOK

@@ -1,0 +1,122 @@
+package model
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/code-researcher/code-researcher/internal/fault"
+)
+
+// The library's errors come in several types, without the header Retry-After, and some failures
+// come under status 200. Retrying cannot cure an empty account, though it too has status 429.
+func TestFailuresAreSortedByWhoMustAct(t *testing.T) {
+	for _, test := range []struct {
+		status     int
+		body, want string
+	}{
+		{401, `{"error":{"message":"bad key sk-secret"}}`, "setup"},
+		{400, `[{"error":{"message":"API key not valid"}}]`, "setup"},
+		{404, `{"error":"no such model"}`, "setup"},
+		{429, `{"error":{"message":"no","code":"insufficient_quota"}}`, "setup"},
+		{429, `{"error":{"message":"slow down"}}`, "busy"},
+		{400, `{"error":{"message":"no","code":"context_length_exceeded"}}`, "too long"},
+		{502, `<html>`, "machine"},
+		{200, `<html>`, "machine"},
+		{200, `{"error":{"message":"upstream failed"}}`, "machine"},
+		{200, `{"error":"upstream failed"}`, "machine"},
+		{200, `{"choices":[]}`, "machine"},
+		// OpenAI and Azure
+		{429, `{"error":{"message":"Request too large for gpt-4o on tokens per min",` +
+			`"code":"rate_limit_exceeded"}}`, "too long"},
+		{400, `{"error":{"message":"The response was filtered.",` +
+			`"code":"content_filter","innererror":{"code":"Policy"}}}`, "setup"},
+		{404, `{"error":{"code":"DeploymentNotFound","message":"no such deployment"}}`, "setup"},
+		// Gemini
+		{429, `[{"error":{"code":429,"message":"You exceeded your current quota",` +
+			`"status":"RESOURCE_EXHAUSTED"}}]`, "busy"},
+		{400, `[{"error":{"code":400,"message":"The input token count exceeds ` +
+			`the maximum number of tokens allowed"}}]`, "too long"},
+		// Anthropic
+		{529, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, "busy"},
+		{400, `{"error":{"type":"invalid_request_error",` +
+			`"message":"prompt is too long: 210000 tokens > 200000"}}`, "too long"},
+		{400, `{"error":{"type":"invalid_request_error","message":"Your credit balance is too low"}}`, "setup"},
+		// OpenRouter
+		{200, `{"error":{"code":429,"message":"rate-limited upstream"}}`, "busy"},
+		{200, `{"error":{"code":400,"message":"The maximum context length is 8192 tokens"}}`, "too long"},
+		{402, `{"error":{"code":402,"message":"This needs more credits"}}`, "setup"},
+		// Ollama, vLLM and llama.cpp
+		{404, `404 page not found`, "setup"},
+		{400, `{"object":"error","message":"This model's maximum context length is 4096 tokens",` +
+			`"code":400}`, "too long"},
+		{400, `{"error":{"code":400,"message":"request (9000 tokens) exceeds the available context size",` +
+			`"type":"exceed_context_size_error"}}`, "too long"},
+		{503, `{"error":{"code":503,"message":"Loading model","type":"unavailable_error"}}`, "busy"},
+	} {
+		_, err := complete(t, test.status, test.body, "x")
+		require.Error(t, err)
+		require.NotContains(t, err.Error(), "sk-secret")
+		require.Equal(t, test.want, failureKind(err), test.body)
+	}
+}
+
+func failureKind(err error) string {
+	busy, isBusy := errors.AsType[*BusyError](err)
+	switch {
+	case isBusy && busy.Wait == 2*time.Second:
+		return "busy"
+	case fault.IsSetup(err):
+		return "setup"
+	case errors.Is(err, ErrTooLong):
+		return "too long"
+	}
+	return "machine"
+}
+
+func TestCheckKeyFailsOnlyOnAWrongKey(t *testing.T) {
+	for _, test := range []struct {
+		status  int
+		message string
+		wrong   bool
+	}{
+		{401, "no", true},
+		{501, "no", false},
+		{401, "Missing scopes: api.model.read", false},
+		{401, "Invalid bearer token", false},
+	} {
+		client := serveAlways(t, test.status, test.message)
+		require.Equal(t, test.wrong, fault.IsSetup(client.CheckKey(t.Context())), test.message)
+	}
+}
+
+func TestAWaitNamedInTheBodyIsKept(t *testing.T) {
+	body := `[{"error":{"message":"` + strings.Repeat("quota ", 200) + `","details":[{"retryDelay": "37s"}]}}]`
+	_, err := complete(t, http.StatusTooManyRequests, body, "x")
+	var busy *BusyError
+	require.ErrorAs(t, err, &busy)
+	require.Equal(t, 37*time.Second, busy.Wait)
+}
+
+// The library refuses some requests by the model's name, and such an error has no status.
+func TestWhatTheLibraryRefusesIsNotRetried(t *testing.T) {
+	_, err := serveAlways(t, http.StatusOK, yesReply).Complete(t.Context(), Request{Model: "davinci"})
+	require.True(t, fault.IsSetup(err), err)
+}
+
+// The library has no time limit of its own.
+func TestASilentServerIsGivenUpOn(t *testing.T) {
+	client := serveChat(t, func(string) (int, string) {
+		<-t.Context().Done()
+		return http.StatusOK, yesReply
+	})
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	_, err := client.Complete(ctx, Request{Model: "m"})
+	require.ErrorContains(t, err, "raise --model-timeout")
+}

@@ -1,3 +1,6 @@
+# test-llama needs micromamba, and downloads 270 MB for SmolLM2-135M-Instruct. That model is too small
+# to write a patch, so the run ends as no-patch and shows only that we can talk to a real server.
+
 # The model and its server are kept here, so only a first run downloads them.
 LLAMA_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/code-researcher/llama
 

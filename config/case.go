@@ -73,27 +73,27 @@ func (c Case) Environ() []string {
 
 // HasReproducer reports whether the crash can be tried, or is only known from its report.
 func (c Case) HasReproducer() bool {
-	return c.Reproduce != "" || c.Kernel != nil && c.Kernel.Reproducer != ""
+	return c.Reproduce != "" || (c.Kernel != nil && c.Kernel.Reproducer != "")
 }
 
 // Builds reports whether the case says how to build.
 func (c Case) Builds() bool { return c.Build != "" || c.Kernel != nil }
 
-// files returns the keys that name something to be copied into the snapshot.
-func (c *Case) files() []*string {
+// snapshotPaths returns the keys that name something to be copied into the snapshot.
+func (c *Case) snapshotPaths() []*string {
 	paths := []*string{&c.Corpus, &c.Notes}
 	for i := range c.Input {
 		paths = append(paths, &c.Input[i])
 	}
 	if c.Kernel != nil {
-		paths = append(paths, c.Kernel.files()...)
+		paths = append(paths, c.Kernel.snapshotPaths()...)
 	}
 	return paths
 }
 
-// resolve makes every path absolute, taking relative ones from dir.
-func (c *Case) resolve(dir string) {
-	paths := c.files()
+// resolvePaths makes every path absolute, taking relative ones from dir.
+func (c *Case) resolvePaths(dir string) {
+	paths := c.snapshotPaths()
 	if c.Crash != "-" {
 		paths = append(paths, &c.Crash)
 	}
@@ -104,10 +104,11 @@ func (c *Case) resolve(dir string) {
 		paths = append(paths, &c.Mounts[i])
 	}
 	if c.Kernel != nil {
-		paths = append(paths, c.Kernel.hostFiles()...)
+		paths = append(paths, c.Kernel.hostPaths()...)
 	}
 	for _, path := range paths {
-		if *path = expandHome(*path); *path != "" && !filepath.IsAbs(*path) {
+		*path = expandHome(*path)
+		if *path != "" && !filepath.IsAbs(*path) {
 			*path = filepath.Join(dir, *path)
 		}
 	}
@@ -131,6 +132,21 @@ func (c Case) check() error {
 		return fault.Setup("the reproducer uses $INPUT, but the case names no input; add `input: FILE`")
 	}
 	return nil
+}
+
+// commands joins all the text in which the case can refer to a file: its commands and their variables.
+func (c Case) commands() string {
+	return strings.Join(slices.Concat([]string{c.Setup, c.Build, c.Reproduce, c.Test}, c.Environ()), "\n")
+}
+
+// unshare gives the case its own copy of all that snapshotPaths points into, so that changing it changes no other.
+func (c *Case) unshare() {
+	c.Input = slices.Clone(c.Input)
+	if c.Kernel != nil {
+		kernel := *c.Kernel
+		kernel.Patches = slices.Clone(kernel.Patches)
+		c.Kernel = &kernel
+	}
 }
 
 var (

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"context"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,9 +9,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/git"
-	"github.com/code-researcher/code-researcher/internal/git/mirror"
-	"github.com/code-researcher/code-researcher/internal/state"
 )
 
 // Kernel describes how to build and boot a Linux kernel, in place of Build and Reproduce.
@@ -61,11 +57,12 @@ func (k *Kernel) addFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&k.CPUs, "kernel-cpus", 0, "each guest's processors (default 2)")
 	flags.StringVar(&k.Accel, "kernel-accel", "", "kvm, or tcg for emulation (default kvm where it works)")
 	flags.IntVar(&k.VMs, "kernel-vms", 0, "the guests in one run (default 4, or 1 for a crash that comes at once)")
-	flags.DurationVar(&k.Duration, "kernel-duration", 0, "the length of one run (default 10m, or seconds for a crash that comes at once)")
+	flags.DurationVar(&k.Duration, "kernel-duration", 0,
+		"the length of one run (default 10m, or seconds for a crash that comes at once)")
 }
 
-// files returns the keys whose files are copied into the snapshot. Pinning makes them relative to it.
-func (k *Kernel) files() []*string {
+// snapshotPaths returns the keys whose files are copied into the snapshot. Pinning makes them relative to it.
+func (k *Kernel) snapshotPaths() []*string {
 	paths := []*string{&k.Config, &k.Reproducer}
 	for i := range k.Patches {
 		paths = append(paths, &k.Patches[i])
@@ -73,8 +70,8 @@ func (k *Kernel) files() []*string {
 	return paths
 }
 
-// hostFiles returns the keys whose files are too large or too private to copy. They stay absolute paths.
-func (k *Kernel) hostFiles() []*string {
+// hostPaths returns the keys whose files are too large or too private to copy. They stay absolute paths.
+func (k *Kernel) hostPaths() []*string {
 	return []*string{&k.Image, &k.SSHKey, &k.SyzExecprog, &k.SyzExecutor}
 }
 
@@ -95,11 +92,14 @@ func (k *Kernel) check() error {
 	case k.Base == "" && k.Config == "":
 		return fault.Setup("the kernel has no configuration; add `config: FILE` or `base: defconfig` under `kernel`")
 	case !configTargets.MatchString(k.Base):
-		return fault.Setup("kernel.base is %q; name a make target such as defconfig or tinyconfig, and give a file as kernel.config", k.Base)
+		return fault.Setup("kernel.base is %q; name a make target such as defconfig or tinyconfig, "+
+			"and give a file as kernel.config", k.Base)
 	case !plainPath.MatchString(k.Compiler):
-		return fault.Setup("kernel.compiler is %q; give one program's name or absolute path, such as gcc-12 or clang", k.Compiler)
+		return fault.Setup("kernel.compiler is %q; "+
+			"give one program's name or absolute path, such as gcc-12 or clang", k.Compiler)
 	case strings.HasSuffix(k.Reproducer, ".syz") && (k.SyzExecprog == "" || k.SyzExecutor == ""):
-		return fault.Setup("a .syz program is run by syzkaller; add kernel.syz_execprog and kernel.syz_executor, or use the C reproducer")
+		return fault.Setup("a .syz program is run by syzkaller; " +
+			"add kernel.syz_execprog and kernel.syz_executor, or use the C reproducer")
 	case k.SSHKey != "" && k.Image == "":
 		return fault.Setup("kernel.ssh_key is for a disk image; add kernel.image, or leave the key out")
 	case !slices.Contains([]string{"", "kvm", "tcg"}, k.Accel):
@@ -112,12 +112,4 @@ func (k *Kernel) check() error {
 		return fault.Setup("kernel.duration is %s; give a time above zero, such as 10m", k.Duration)
 	}
 	return nil
-}
-
-// openMirror opens this machine's copy of a repository named by URL. The kernel's many trees share one.
-func (c Case) openMirror(ctx context.Context, dir state.Dir) (*git.Repo, error) {
-	if c.Kernel != nil {
-		return mirror.OpenShared(ctx, dir, "linux", c.Repo, c.Commit)
-	}
-	return mirror.Open(ctx, dir, c.Repo, c.Commit)
 }

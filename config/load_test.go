@@ -34,19 +34,31 @@ func mustLoad(t *testing.T, dir, content string, args ...string) Case {
 }
 
 func TestACaseFileReadsTheSameHoweverItIsSaved(t *testing.T) {
-	const clean = "repo: src\nbuild: |\n  ./configure\n  make\nreproduce: ./run \"$INPUT\"\ninput: café\nenv:\n  CC: gcc\n"
+	const clean = "repo: src\nbuild: |\n  ./configure\n  make\n" +
+		"reproduce: ./run \"$INPUT\"\ninput: café\nenv:\n  CC: gcc\n"
 	dir := t.TempDir()
 	want := mustLoad(t, dir, clean)
 	require.Equal(t, "./configure\nmake\n", want.Build)
 	require.Equal(t, []string{filepath.Join(dir, "café")}, want.Input)
-	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	require.NoError(t, err)
 	for _, saved := range []string{
-		strings.ReplaceAll(clean, "\n", "\r\n"), "\ufeff" + clean, wide, strings.TrimSpace(clean), "\n\n# My crash\n---\n" + clean + "\n\n",
-		strings.ReplaceAll(clean, "é", "\xe9"), clean + "test:\ncorpus: ~\n", strings.Replace(clean, "src", "src  # here", 1),
-		strings.Replace(clean, "input: café", "input: [café]", 1), strings.Replace(clean, "input: café", "input:\n  - café", 1),
-		strings.Replace(clean, "input: café", "input: >-\n  café", 1), strings.Replace(clean, "repo: ", "repo:\t", 1),
-		strings.ReplaceAll(clean, " ", "\u00a0"), strings.ReplaceAll(clean, "  ", "\t"), "```yaml\n" + clean + "```\n", strings.ReplaceAll(clean, "\n", "\r"),
+		strings.ReplaceAll(clean, "\n", "\r\n"),
+		strings.ReplaceAll(clean, "\n", "\r"),
+		"\ufeff" + clean,
+		utf16,
+		strings.ReplaceAll(clean, "é", "\xe9"),
+		strings.TrimSpace(clean),
+		"\n\n# My crash\n---\n" + clean + "\n\n",
+		clean + "test:\ncorpus: ~\n",
+		strings.Replace(clean, "src", "src  # here", 1),
+		strings.Replace(clean, "input: café", "input: [café]", 1),
+		strings.Replace(clean, "input: café", "input:\n  - café", 1),
+		strings.Replace(clean, "input: café", "input: >-\n  café", 1),
+		strings.Replace(clean, "repo: ", "repo:\t", 1),
+		strings.ReplaceAll(clean, " ", "\u00a0"),
+		strings.ReplaceAll(clean, "  ", "\t"),
+		"```yaml\n" + clean + "```\n",
 	} {
 		require.Equal(t, want, mustLoad(t, dir, saved), "%q", saved)
 	}
@@ -54,12 +66,21 @@ func TestACaseFileReadsTheSameHoweverItIsSaved(t *testing.T) {
 
 func TestValuesStayAsTheyWereTyped(t *testing.T) {
 	dir := t.TempDir()
-	for _, commit := range []string{"1234567", "0012345", "1234e56", "1e10000", "6.10", "0x12345", "0b10101", "12345678901234567890123456789012345678901", "true"} {
+	for _, commit := range []string{
+		"1234567", "0012345", "1234e56", "1e10000", "6.10", "0x12345", "0b10101",
+		"12345678901234567890123456789012345678901", "true",
+	} {
 		require.Equal(t, commit, mustLoad(t, dir, plainCase+"commit: "+commit).Commit)
 	}
-	require.Equal(t, []string{"A=010", "B=yes", "C=1.50"}, mustLoad(t, dir, plainCase+"env: {A: 010, B: yes, C: 1.50}").Environ())
+	withEnv := mustLoad(t, dir, plainCase+"env: {A: 010, B: yes, C: 1.50}")
+	require.Equal(t, []string{"A=010", "B=yes", "C=1.50"}, withEnv.Environ())
 	require.Equal(t, []string{filepath.Join(dir, "001")}, mustLoad(t, dir, plainCase+"input: 001").Input)
-	for typed, want := range map[string]time.Duration{"90": 90 * time.Second, "1.5": 1500 * time.Millisecond, "2m": 2 * time.Minute, "1m 30s": 90 * time.Second} {
+	for typed, want := range map[string]time.Duration{
+		"90":     90 * time.Second,
+		"1.5":    1500 * time.Millisecond,
+		"2m":     2 * time.Minute,
+		"1m 30s": 90 * time.Second,
+	} {
 		require.Equal(t, want, mustLoad(t, dir, plainCase+"timeout: "+typed).Timeout)
 	}
 }
@@ -96,10 +117,12 @@ func TestMistakesAreNamedWithTheirCure(t *testing.T) {
 }
 
 func TestFlagsOverrideTheFile(t *testing.T) {
-	dir, here := t.TempDir(), t.TempDir()
-	t.Chdir(here)
-	c := mustLoad(t, dir, plainCase+"input: [a, b]\nenv: {A: 1, B: 2}\ntimeout: 5", "--input=c", "--env", `B=x,"y"=z`, "--build=ninja")
-	require.Equal(t, []string{filepath.Join(here, "c")}, c.Input, "a flag's path starts from the working folder")
+	dir := t.TempDir()
+	workDir := t.TempDir()
+	t.Chdir(workDir)
+	c := mustLoad(t, dir, plainCase+"input: [a, b]\nenv: {A: 1, B: 2}\ntimeout: 5",
+		"--input=c", "--env", `B=x,"y"=z`, "--build=ninja")
+	require.Equal(t, []string{filepath.Join(workDir, "c")}, c.Input, "a flag's path starts from the working folder")
 	require.Equal(t, filepath.Join(dir, "src"), c.Repo)
 	require.Equal(t, []string{"A=1", `B=x,"y"=z`}, c.Environ())
 	require.Equal(t, "ninja", c.Build)
@@ -109,16 +132,4 @@ func TestFlagsOverrideTheFile(t *testing.T) {
 	alone, err := Load("", Case{Repo: "git@example.org:project.git", Build: "make", Reproduce: "./run"})
 	require.NoError(t, err)
 	require.Equal(t, "git@example.org:project.git", alone.Repo)
-}
-
-func TestSettingsThatCannotWorkAreRefused(t *testing.T) {
-	require.NoError(t, Defaults().Check())
-	for _, flag := range []string{"runs=0", "trajectories=0", "trajectories=1000", "profile=quick", "temperature=NaN", "context-tokens=10", "model=", "build-timeout=0s"} {
-		var s Settings
-		set := pflag.NewFlagSet("", pflag.ContinueOnError)
-		s.AddFlags(set)
-		require.NoError(t, set.Parse([]string{"--" + flag}))
-		require.True(t, fault.IsSetup(s.Check()), flag)
-		require.ErrorContains(t, s.Check(), strings.Split(flag, "=")[0])
-	}
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
-// maxPreamble is how far into a log a mail's word on who reported it is looked for.
+// maxPreamble is how much of a log is searched for the lines of a mail that say who reported the crash.
 const maxPreamble = 64 << 10
 
 // Pinned is a case that no longer depends on the files around it. Commit is a full commit id, and
@@ -57,7 +57,8 @@ func (c Case) Pin(ctx context.Context, dir state.Dir, blobs *store.Store) (Pinne
 	if err := pinned.pinCommit(ctx, dir); err != nil {
 		return Pinned{}, err
 	}
-	return pinned, pinned.snapshot(ctx, blobs)
+	err := pinned.snapshot(ctx, blobs)
+	return pinned, err // the warnings so far are of use even with an error
 }
 
 // Repository is State.Repository, for a caller that has no store open.
@@ -70,11 +71,15 @@ func (p Pinned) Repository(ctx context.Context, dir state.Dir) (*git.Repo, error
 	return State{Dir: dir, Blobs: blobs}.Repository(ctx, p)
 }
 
-func (p Pinned) original(ctx context.Context, dir state.Dir) (*git.Repo, error) {
-	if isURL(p.Repo) {
-		return p.openMirror(ctx, dir)
+// openOrigin opens the repository that the case names, or this machine's mirror of it if that is a URL.
+func (p Pinned) openOrigin(ctx context.Context, dir state.Dir) (*git.Repo, error) {
+	switch {
+	case !isURL(p.Repo):
+		return git.Open(ctx, p.Repo)
+	case p.Kernel != nil:
+		return mirror.OpenShared(ctx, dir, "linux", p.Repo, p.Commit) // the kernel's many trees share one mirror
 	}
-	return git.Open(ctx, p.Repo)
+	return mirror.Open(ctx, dir, p.Repo, p.Commit)
 }
 
 // Share lets other machines open a repository that was named by its path, if they share the store.
@@ -90,7 +95,7 @@ func (p *Pinned) pinCommit(ctx context.Context, dir state.Dir) error {
 	if p.Commit == "" {
 		p.Commit = "HEAD"
 	}
-	repo, err := p.original(ctx, dir)
+	repo, err := p.openOrigin(ctx, dir)
 	if err != nil {
 		return err
 	}
@@ -99,14 +104,21 @@ func (p *Pinned) pinCommit(ctx context.Context, dir state.Dir) error {
 			return fault.Setup("%s is not a repository but a folder inside %s; name that repository, "+
 				"or run `git init` in the folder and commit its files", p.Repo, repo.Dir)
 		}
-		changed, err := repo.Output(ctx, "--no-optional-locks", "status", "--porcelain", "--untracked-files=no", "--ignore-submodules")
-		if err == nil && len(changed) > 0 {
-			p.Warnings = append(p.Warnings, "the checkout has uncommitted changes, which are neither searched nor built")
+		if hasUncommittedChanges(ctx, repo) {
+			p.Warnings = append(p.Warnings,
+				"the checkout has uncommitted changes, which are neither searched nor built")
 		}
 	}
 	p.Project = projectName(p.Repo)
 	p.Commit, err = repo.Resolve(ctx, p.Commit)
 	return err
+}
+
+// hasUncommittedChanges is false if git cannot tell, as in a bare repository.
+func hasUncommittedChanges(ctx context.Context, repo *git.Repo) bool {
+	changes, err := repo.Output(ctx,
+		"--no-optional-locks", "status", "--porcelain", "--untracked-files=no", "--ignore-submodules")
+	return err == nil && len(changes) > 0
 }
 
 // projectName prefers the folder above when the repository's own name says nothing.
@@ -119,25 +131,25 @@ func projectName(repo string) string {
 }
 
 func (p *Pinned) storeReport(ctx context.Context, blobs *store.Store) error {
-	path := p.Crash
-	if path == "" {
+	if p.Crash == "" {
 		return nil
 	}
-	file, err := input.Log.Open(ctx, path)
+	file, err := input.Log.Open(ctx, p.Crash)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	path = input.Name(path)
+	name := input.Name(p.Crash)
 	log := bufio.NewReaderSize(file, maxPreamble)
 	preamble, _ := log.Peek(maxPreamble) // a short file is no error, and Parse meets any other again
 	p.ReportedBy, p.Closes = mail.Attribution(preamble)
 	report, err := crash.Parse(log)
 	if errors.Is(err, crash.ErrNoCrash) {
-		return fault.Setup("%s holds no crash report that can be read; give the sanitizer's or the kernel's own output, "+
-			"or leave `crash` out to use the reproducer's", path)
-	} else if err != nil {
-		return fault.Setup("read %s: %v; correct the case's `crash`", path, err)
+		return fault.Setup("%s holds no crash report that can be read; "+
+			"give the sanitizer's or the kernel's own output, or leave `crash` out to use the reproducer's", name)
+	}
+	if err != nil {
+		return fault.Setup("read %s: %v; correct the case's `crash`", name, err)
 	}
 	p.Reported, err = store.Save(ctx, blobs, report)
 	return err

@@ -1,15 +1,12 @@
 package config
 
 import (
-	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/code-researcher/code-researcher/config/internal/modelprofile"
-	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/model"
-	"github.com/code-researcher/code-researcher/internal/text"
 )
 
 // Checking holds the settings of the validator.
@@ -26,13 +23,14 @@ type Checking struct {
 	Profile string `json:"profile"`
 }
 
-// Settings holds every knob of a run. Keys are not settings: they stay in the worker's environment.
+// Settings holds all the settings of a run. API keys are not among them: they stay in the worker's environment.
 type Settings struct {
 	Checking
 	Model          string        `json:"model"`
 	SynthesisModel string        `json:"synthesis_model,omitempty"`
 	ModelTimeout   time.Duration `json:"model_timeout_ns"`
-	// ModelProfile names the profile whose endpoint is asked, in the worker's own settings file. Empty means the worker's endpoint.
+	// ModelProfile names the profile whose endpoint is asked, in the worker's own settings file.
+	// Empty means the worker's endpoint.
 	ModelProfile    string `json:"model_profile,omitempty"`
 	ReasoningEffort string `json:"reasoning_effort,omitempty"`
 	// MaxOutputTokens bounds one reply, with its reasoning. Zero sets no bound but that of MaxCost.
@@ -73,12 +71,6 @@ type Settings struct {
 	SynthesisPriceOutput float64 `json:"synthesis_price_output,omitempty"`
 }
 
-// minContext leaves room for a report, a definition and a reply.
-const minContext = 4000
-
-// efforts are the words that any provider takes. Each model knows only some.
-var efforts = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
-
 // Defaults returns the settings of a run with no flags.
 func Defaults() Settings {
 	var s Settings
@@ -89,7 +81,8 @@ func Defaults() Settings {
 // AddFlags gives each setting its default and a flag.
 func (c *Checking) AddFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&c.Runs, "runs", 3, "the least number of runs of the reproducer on each build")
-	flags.DurationVar(&c.ConfidenceTime, "confidence-time", 2*time.Minute, "the time allowed for more runs, on each build")
+	flags.DurationVar(&c.ConfidenceTime, "confidence-time", 2*time.Minute,
+		"the time allowed for more runs, on each build")
 	flags.DurationVar(&c.BuildTimeout, "build-timeout", 3*time.Hour, "the limit on one build or one run of the tests")
 	flags.IntVar(&c.MemoryMiB, "max-memory", 4096, "the limit on a reproducer's memory, in MiB")
 	flags.BoolVar(&c.NoSandbox, "no-sandbox", false, "run builds and model-written code without bubblewrap")
@@ -99,17 +92,29 @@ func (c *Checking) AddFlags(flags *pflag.FlagSet) {
 // AddFlags gives each setting its default and a flag.
 func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	s.Checking.AddFlags(flags)
+	s.addModelFlags(flags)
+	s.addResearchFlags(flags)
+	s.addBudgetFlags(flags)
+}
+
+func (s *Settings) addModelFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.ModelProfile, modelprofile.Flag, "", modelprofile.Usage)
 	flags.StringVar(&s.Model, "model", "gpt-4o", "the model that researches")
 	flags.StringVar(&s.SynthesisModel, "synthesis-model", "", "the model that writes the patch (default --model)")
 	flags.DurationVar(&s.ModelTimeout, "model-timeout", 10*time.Minute, "the limit on one model call")
-	flags.StringVar(&s.ReasoningEffort, "reasoning-effort", "", "how hard a reasoning model thinks, such as low, medium or high (default: the model's)")
-	flags.IntVar(&s.MaxOutputTokens, "max-output-tokens", 0, "the cap on a reply, with its reasoning (default: the server's)")
+	flags.StringVar(&s.ReasoningEffort, "reasoning-effort", "",
+		"how hard a reasoning model thinks, such as low, medium or high (default: the model's)")
+	flags.IntVar(&s.MaxOutputTokens, "max-output-tokens", 0,
+		"the cap on a reply, with its reasoning (default: the server's)")
+}
+
+func (s *Settings) addResearchFlags(flags *pflag.FlagSet) {
 	flags.IntVarP(&s.Trajectories, "trajectories", "k", 5, "independent attempts, run side by side")
 	flags.BoolVar(&s.All, "all", false, "let every trajectory finish, instead of stopping at the first accepted patch")
 	flags.IntVar(&s.MaxCalls, "max-calls", 15, "the most model calls in a trajectory's analysis")
 	flags.Float32Var(&s.Temperature, "temperature", 0.6, "the temperature of analysis")
-	flags.Float32SliceVar(&s.SynthesisTemperatures, "synthesis-temperatures", []float32{0, 0.3, 0.6}, "one temperature for each try at a well-formed patch")
+	flags.Float32SliceVar(&s.SynthesisTemperatures, "synthesis-temperatures", []float32{0, 0.3, 0.6},
+		"one temperature for each try at a well-formed patch")
 	flags.Lookup("synthesis-temperatures").DefValue = "0,0.3,0.6"
 	flags.IntVar(&s.ContextTokens, "context-tokens", 50_000, "the cap on a prompt")
 	flags.IntVar(&s.Results, "results", 5, "the matches or commits that a search shows")
@@ -121,12 +126,17 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&s.RetryCalls, "retry-calls", 4, "the most model calls in the analysis after a rejection")
 	flags.BoolVar(&s.NoReview, "no-review", false, "do not ask a model for its opinion of an accepted patch")
 	flags.StringVar(&s.Hint, "hint", "", "advice that every trajectory reads")
-	flags.StringVar(&s.Disclosure, "disclosure", "Assisted-by: LLM code-researcher", "the line of the patch's message that names the tool")
+	flags.StringVar(&s.Disclosure, "disclosure", "Assisted-by: LLM code-researcher",
+		"the line of the patch's message that names the tool")
+}
+
+func (s *Settings) addBudgetFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&s.MaxTokens, "max-tokens", 5_000_000, "the run's token budget, shared equally among the trajectories")
 	flags.DurationVar(&s.MaxTime, "max-time", 4*time.Hour, "each trajectory's budget of working time")
 	flags.Float64Var(&s.MaxCost, "max-cost", 0, "the run's budget of money, shared like --max-tokens; needs the prices")
 	flags.Float64Var(&s.PriceInput, "price-input", 0, "the price of a million prompt tokens")
-	flags.Float64Var(&s.PriceCached, "price-cached", 0, "the price of a million cached prompt tokens (default --price-input)")
+	flags.Float64Var(&s.PriceCached, "price-cached", 0,
+		"the price of a million cached prompt tokens (default --price-input)")
 	flags.Float64Var(&s.PriceOutput, "price-output", 0, "the price of a million completion tokens")
 	flags.Float64Var(&s.SynthesisPriceInput, "synthesis-price-input", 0, "--price-input for --synthesis-model")
 	flags.Float64Var(&s.SynthesisPriceCached, "synthesis-price-cached", 0, "--price-cached for --synthesis-model")
@@ -136,61 +146,4 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 // Cost prices a usage of the model that researches.
 func (s Settings) Cost(u model.Usage) float64 {
 	return model.Prices{Input: s.PriceInput, Cached: s.PriceCached, Output: s.PriceOutput}.Cost(u)
-}
-
-// Check refuses settings that cannot work.
-func (c Checking) Check() error {
-	if c.Profile != fullProfile && !c.Paper() {
-		return fault.Setup("there is no profile %q; choose %s or %s", c.Profile, fullProfile, paperProfile)
-	}
-	return checkFloors(
-		floor{"runs", c.Runs, 1}, floor{"max-memory", c.MemoryMiB, 1},
-		floor{"build-timeout", int(c.BuildTimeout), 1}, floor{"confidence-time", int(c.ConfidenceTime), 0},
-	)
-}
-
-// Check refuses settings that cannot work.
-func (s Settings) Check() error {
-	if err := s.Checking.Check(); err != nil {
-		return err
-	}
-	const maxTrajectories = 100
-	switch {
-	case s.Model == "":
-		return fault.Setup("--model is empty; name a model")
-	case s.Trajectories > maxTrajectories:
-		return fault.Setup("--trajectories is %d; give at most %d", s.Trajectories, maxTrajectories)
-	case !(min(s.MaxCost, s.PriceInput, s.PriceCached, s.PriceOutput, s.SynthesisPriceInput, s.SynthesisPriceCached, s.SynthesisPriceOutput) >= 0):
-		return fault.Setup("a price or --max-cost is below zero; give zero or more")
-	case s.MaxCost > 0 && s.PriceInput+s.PriceOutput == 0:
-		return fault.Setup("--max-cost cannot be kept without prices; add --price-input and --price-output")
-	case (s.SynthesisPriceInput > 0) != (s.SynthesisPriceOutput > 0) || s.SynthesisPriceCached > 0 && s.SynthesisPriceInput == 0:
-		return fault.Setup("the synthesis model has only some of its prices; give both --synthesis-price-input and --synthesis-price-output")
-	case s.ReasoningEffort != "" && !slices.Contains(efforts, s.ReasoningEffort):
-		return fault.Setup("there is no --reasoning-effort %q; %s", s.ReasoningEffort, text.Suggest(s.ReasoningEffort, efforts))
-	case len(s.SynthesisTemperatures) == 0:
-		return fault.Setup("--synthesis-temperatures is empty; give one for each try, such as 0,0.3,0.6")
-	case slices.ContainsFunc(append([]float32{s.Temperature}, s.SynthesisTemperatures...), func(t float32) bool { return !(t >= 0 && t <= 2) }):
-		return fault.Setup("a temperature is out of range; give values from 0 to 2")
-	}
-	return checkFloors(
-		floor{"trajectories", s.Trajectories, 1}, floor{"max-calls", s.MaxCalls, 0}, floor{"context-tokens", s.ContextTokens, minContext},
-		floor{"results", s.Results, 1}, floor{"context-lines", s.ContextLines, 1}, floor{"commit-lines", s.CommitLines, 1},
-		floor{"retries", s.Retries, 0}, floor{"retry-calls", s.RetryCalls, 0}, floor{"max-tokens", s.MaxTokens, s.Trajectories},
-		floor{"max-time", int(s.MaxTime), 1}, floor{"model-timeout", int(s.ModelTimeout), 1}, floor{"max-output-tokens", s.MaxOutputTokens, 0},
-	)
-}
-
-type floor struct {
-	flag         string
-	value, least int
-}
-
-func checkFloors(floors ...floor) error {
-	for _, f := range floors {
-		if f.value < f.least {
-			return fault.Setup("--%s is too small; give at least %d", f.flag, f.least)
-		}
-	}
-	return nil
 }

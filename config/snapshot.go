@@ -24,8 +24,8 @@ const (
 	maxScript = 1 << 20
 )
 
-// outputs are what a run writes, and fix.patch is also where a suite keeps the known fix.
-var outputs = []string{"fix.patch", "result.json", "report.html"}
+// outputFiles are what a run writes, and fix.patch is also where a suite keeps the known fix.
+var outputFiles = []string{"fix.patch", "result.json", "report.html"}
 
 // selection maps names in the snapshot to paths on the host.
 type selection struct {
@@ -35,12 +35,12 @@ type selection struct {
 
 // snapshot stores the files that the case's keys name and those beside the case file.
 func (p *Pinned) snapshot(ctx context.Context, blobs *store.Store) error {
-	chosen := selection{paths: map[string]string{}}
-	if err := p.selectNeighbours(&chosen); err != nil {
+	files := selection{paths: map[string]string{}}
+	if err := p.selectNeighbours(&files); err != nil {
 		return err
 	}
-	p.detach()
-	for i, path := range p.files() {
+	p.unshare()
+	for i, path := range p.snapshotPaths() {
 		if *path == "" {
 			continue
 		}
@@ -48,34 +48,24 @@ func (p *Pinned) snapshot(ctx context.Context, blobs *store.Store) error {
 		if err != nil || !filepath.IsLocal(name) {
 			name = fmt.Sprintf(".outside/%d/%s", i, filepath.Base(*path))
 		}
-		if err := chosen.add(name, *path); err != nil {
+		if err := files.add(name, *path); err != nil {
 			return err
 		}
 		*path = name
 	}
 	for _, input := range p.Input {
-		if _, isFile := chosen.paths[input]; !isFile {
+		if _, isFile := files.paths[input]; !isFile {
 			return fault.Setup("the input %s is not a file; name a file, or a list of files", filepath.Base(input))
 		}
 	}
 	var err error
-	p.Files, err = chosen.store(ctx, blobs)
+	p.Files, err = files.store(ctx, blobs)
 	return err
-}
-
-// detach gives the case its own copy of all that files points into.
-func (c *Case) detach() {
-	c.Input = slices.Clone(c.Input)
-	if c.Kernel != nil {
-		kernel := *c.Kernel
-		kernel.Patches = slices.Clone(kernel.Patches)
-		c.Kernel = &kernel
-	}
 }
 
 // selectNeighbours takes the plain files beside the case file. It takes a folder, a hidden file or
 // a patch only when the case mentions it, since those may hold secrets or a known fix.
-func (p *Pinned) selectNeighbours(chosen *selection) error {
+func (p *Pinned) selectNeighbours(files *selection) error {
 	if p.dir == "" {
 		return nil
 	}
@@ -86,16 +76,17 @@ func (p *Pinned) selectNeighbours(chosen *selection) error {
 	if sameFile(p.dir, p.Repo) && !p.usesCaseDir(entries) {
 		return nil // these are the project's own files, with the user's edits and builds among them
 	}
-	said := p.commands() + p.texts(entries, func(name string) bool { return mentions(p.commands(), name) })
+	commands := p.commands()
+	scripts := p.readNeighbours(entries, func(name string) bool { return mentions(commands, name) })
 	for _, entry := range entries {
-		name, path := entry.Name(), filepath.Join(p.dir, entry.Name())
+		name := entry.Name()
+		path := filepath.Join(p.dir, name)
 		info, err := os.Stat(path)
-		if err != nil || slices.Contains(outputs, name) || p.ownsOtherwise(path) || isRepository(path) {
+		if err != nil || slices.Contains(outputFiles, name) || p.passesSeparately(path) || isRepository(path) {
 			continue
 		}
-		plain := info.Mode().IsRegular() && name[0] != '.' && !slices.Contains([]string{".patch", ".diff"}, filepath.Ext(name))
-		if mentions(said, name) || plain && info.Size() <= maxFile {
-			if err := chosen.add(name, path); err != nil {
+		if isPlainFile(info) || mentions(commands+scripts, name) {
+			if err := files.add(name, path); err != nil {
 				return err
 			}
 		}
@@ -103,40 +94,52 @@ func (p *Pinned) selectNeighbours(chosen *selection) error {
 	return nil
 }
 
-// ownsOtherwise reports whether a path reaches the run by another way than the snapshot.
-func (c Case) ownsOtherwise(path string) bool {
-	if c.Kernel != nil && slices.ContainsFunc(c.Kernel.hostFiles(), func(file *string) bool { return *file == path }) {
+// isPlainFile reports whether a file is taken even if the case does not mention it.
+func isPlainFile(info fs.FileInfo) bool {
+	isHidden := strings.HasPrefix(info.Name(), ".")
+	isPatch := hasExtension(info.Name(), ".patch", ".diff")
+	return info.Mode().IsRegular() && info.Size() <= maxFile && !isHidden && !isPatch
+}
+
+func hasExtension(name string, extensions ...string) bool {
+	return slices.Contains(extensions, filepath.Ext(name))
+}
+
+// passesSeparately reports whether a path reaches the run by another way than the snapshot.
+func (c Case) passesSeparately(path string) bool {
+	if c.Kernel != nil && slices.ContainsFunc(c.Kernel.hostPaths(), func(file *string) bool { return *file == path }) {
 		return true
 	}
 	return path == c.file || path == c.Crash || slices.Contains(c.Mounts, path)
 }
 
+// isRepository reports whether a path is a checkout, a bare repository or a .git.
 func isRepository(path string) bool {
-	_, err := os.Stat(filepath.Join(path, ".git"))
-	if err != nil {
-		_, err = os.Stat(filepath.Join(path, "objects", "pack"))
-	}
-	return err == nil || filepath.Base(path) == ".git"
+	return filepath.Base(path) == ".git" || exists(path, ".git") || exists(path, "objects", "pack")
 }
 
-func (c Case) commands() string {
-	return strings.Join(slices.Concat([]string{c.Setup, c.Build, c.Reproduce, c.Test}, c.Environ()), "\n")
+func exists(elements ...string) bool {
+	_, err := os.Stat(filepath.Join(elements...))
+	return err == nil
 }
 
-// usesCaseDir reports whether a command, or a script or Makefile that it might run, looks for the files beside the case file.
+// usesCaseDir reports whether a command, or a script or Makefile that it might run,
+// looks for the files beside the case file.
 func (c Case) usesCaseDir(entries []fs.DirEntry) bool {
-	scripts := c.texts(entries, func(name string) bool { return !slices.Contains([]string{".yaml", ".yml", ".md"}, filepath.Ext(name)) })
+	scripts := c.readNeighbours(entries, func(name string) bool { return !hasExtension(name, ".yaml", ".yml", ".md") })
 	return strings.Contains(c.commands()+scripts, "CASE_DIR") || strings.Contains(c.commands(), "/case/")
 }
 
-// texts returns the text of the wanted files among those beside the case file.
-func (c Case) texts(entries []fs.DirEntry, wanted func(name string) bool) string {
+// readNeighbours returns the text of the wanted files among those beside the case file.
+func (c Case) readNeighbours(entries []fs.DirEntry, wanted func(name string) bool) string {
 	var all strings.Builder
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && info.Size() <= maxScript && wanted(entry.Name()) {
-			content, _ := os.ReadFile(filepath.Join(c.dir, entry.Name())) // an unreadable file is reported when it is stored
-			fmt.Fprintf(&all, "\n%s", content)
+		info, err := entry.Info()
+		if err != nil || !info.Mode().IsRegular() || info.Size() > maxScript || !wanted(entry.Name()) {
+			continue
 		}
+		content, _ := os.ReadFile(filepath.Join(c.dir, entry.Name())) // storing an unreadable file reports it
+		fmt.Fprintf(&all, "\n%s", content)
 	}
 	return all.String()
 }
@@ -154,8 +157,9 @@ func mentions(text, name string) bool {
 func (p Pinned) Harness() []string {
 	var names []string
 	for _, name := range slices.Sorted(maps.Keys(p.Files)) {
-		used := strings.Contains(p.Build+"\n"+p.Reproduce, name) || p.Kernel != nil && p.Kernel.Reproducer == name
-		if used && !slices.Contains(p.Input, name) {
+		inCommand := strings.Contains(p.Build+"\n"+p.Reproduce, name)
+		isKernelReproducer := p.Kernel != nil && p.Kernel.Reproducer == name
+		if (inCommand || isKernelReproducer) && !slices.Contains(p.Input, name) {
 			names = append(names, name)
 		}
 	}
@@ -173,12 +177,15 @@ func (s *selection) add(name, path string) error {
 	case !info.Mode().IsRegular() || s.paths[name] != "":
 		return nil
 	case info.Size() > maxFile:
-		return fault.Setup("%s is over %d MiB; make it smaller, or list it under `mounts` and use its own path", path, maxFile>>20)
+		return fault.Setup("%s is over %d MiB; "+
+			"make it smaller, or list it under `mounts` and use its own path", path, maxFile>>20)
 	}
 	s.paths[name] = path
-	if s.size += info.Size(); s.size > maxSnapshot || len(s.paths) > maxSnapshotFiles {
-		return fault.Setup("with %s the case's files pass %d MiB or %d files; give the case file a folder of its own, "+
-			"and list large folders under `mounts`", path, maxSnapshot>>20, maxSnapshotFiles)
+	s.size += info.Size()
+	if s.size > maxSnapshot || len(s.paths) > maxSnapshotFiles {
+		return fault.Setup("with %s the case's files pass %d MiB or %d files; "+
+			"give the case file a folder of its own, and list large folders under `mounts`",
+			path, maxSnapshot>>20, maxSnapshotFiles)
 	}
 	return nil
 }
@@ -191,7 +198,10 @@ func (s *selection) addFolder(name, path string) error {
 	for _, entry := range entries {
 		inner := filepath.Join(path, entry.Name())
 		info, err := os.Stat(inner)
-		if err != nil || info.IsDir() && !entry.IsDir() || isRepository(inner) || entry.Name() == "fix.patch" {
+		if err != nil || isRepository(inner) || entry.Name() == "fix.patch" {
+			continue
+		}
+		if info.IsDir() && !entry.IsDir() {
 			continue // a link to a folder may be a loop
 		}
 		if err := s.add(filepath.Join(name, entry.Name()), inner); err != nil {

@@ -50,7 +50,7 @@ func (s State) LoadCase(ctx context.Context, path string, overrides Case) (Pinne
 
 // Repository opens a case's repository, or this machine's mirror of it, or of what Pinned.Share sent.
 func (s State) Repository(ctx context.Context, p Pinned) (*git.Repo, error) {
-	repo, err := p.original(ctx, s.Dir)
+	repo, err := p.openOrigin(ctx, s.Dir)
 	if isURL(p.Repo) || !store.Shared() {
 		return repo, err
 	}

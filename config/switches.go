@@ -43,11 +43,11 @@ func (c Checking) Switches() Switches {
 
 // Switches returns what the profile turns on and no flag turns off.
 func (s Settings) Switches() Switches {
-	on := s.Checking.Switches()
-	on.History = on.History && !s.NoCommitSearch
-	on.Filter = on.Filter && !s.NoFilter
-	on.Review = on.Review && !s.NoReview
-	return on
+	switches := s.Checking.Switches()
+	switches.History = switches.History && !s.NoCommitSearch
+	switches.Filter = switches.Filter && !s.NoFilter
+	switches.Review = switches.Review && !s.NoReview
+	return switches
 }
 
 // Paper reports whether the profile is the published method. Switches tells what follows from that.

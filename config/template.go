@@ -3,7 +3,6 @@ package config
 import (
 	"context"
 	"os"
-	"reflect"
 	"strings"
 
 	"dario.cat/mergo"
@@ -26,41 +25,46 @@ type Template struct {
 // NewTemplate takes what Load takes.
 func NewTemplate(path string, flags Case) (Template, error) {
 	if len(flags.Input) > 0 || flags.Crash != "" {
-		return Template{}, fault.Setup("--input and --crash name one crash, and here the crashes come from elsewhere; leave them out")
+		return Template{}, fault.Setup("--input and --crash name one crash, " +
+			"and here the crashes come from elsewhere; leave them out")
 	}
 	if err := mirror.Check(flags.Repo); err != nil { // a template is stored long before its repository is opened
 		return Template{}, err
 	}
-	here, err := os.Getwd()
+	workDir, err := os.Getwd()
 	if err != nil {
 		return Template{}, err
 	}
-	if flags.Kernel != nil && reflect.ValueOf(*flags.Kernel).IsZero() {
-		flags.Kernel = nil
-	}
-	flags.resolve(here)
+	flags.normalizeFlags(workDir)
 	t := Template{Keys: flags}
 	if path != "" {
-		c, err := read(path)
+		c, err := readCase(path)
+		if err != nil {
+			return Template{}, err
+		}
 		t.File = c.file
-		return t, err
 	} else if strings.Contains(flags.commands(), "CASE_DIR") {
-		t.Dir = here
+		t.Dir = workDir
 	}
 	return t, nil
 }
 
 // Case returns the template's keys, with no report and no input.
-func (t Template) Case() (c Case, err error) {
-	if c.dir = t.Dir; t.File != "" {
-		if c, err = read(t.File); err != nil {
-			return c, err
+func (t Template) Case() (Case, error) {
+	c := Case{dir: t.Dir}
+	if t.File != "" {
+		var err error
+		if c, err = readCase(t.File); err != nil {
+			return Case{}, err
 		}
 	}
-	t.Keys.detach()
-	err = mergo.Merge(&c, t.Keys, mergo.WithOverride)
-	c.Crash, c.Input = "", nil
-	return c, err
+	t.Keys.unshare()
+	if err := mergo.Merge(&c, t.Keys, mergo.WithOverride); err != nil {
+		return Case{}, err
+	}
+	c.Crash = ""
+	c.Input = nil
+	return c, nil
 }
 
 // Pin pins the case, once complete has added a crash to it. Inputs may be added to the result instead.
@@ -70,9 +74,10 @@ func (t Template) Pin(ctx context.Context, dir state.Dir, blobs *store.Store, co
 		return Pinned{}, err
 	}
 	complete(&c)
-	whole := c
-	whole.Input = []string{"to come"}
-	if err := whole.check(); err != nil {
+	// The inputs may come later, so their absence must not fail the check.
+	withInput := c
+	withInput.Input = []string{"to come"}
+	if err := withInput.check(); err != nil {
 		return Pinned{}, err
 	}
 	return c.Pin(ctx, dir, blobs)

@@ -15,7 +15,9 @@ func TestATemplateKeepsNoCredentials(t *testing.T) {
 		require.ErrorContains(t, err, "carries credentials")
 		require.NotContains(t, err.Error(), "made-up")
 	}
-	for _, repo := range []string{"https://example.invalid/x.git", "ssh://git@example.invalid/x.git", "git@example.invalid:x.git"} {
+	for _, repo := range []string{
+		"https://example.invalid/x.git", "ssh://git@example.invalid/x.git", "git@example.invalid:x.git",
+	} {
 		template, err := NewTemplate("", Case{Repo: repo})
 		require.NoError(t, err)
 		require.Equal(t, repo, template.Keys.Repo)

@@ -3,7 +3,6 @@ package modelprofile
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"os"
 	"slices"
@@ -22,8 +21,8 @@ const (
 	// Usage is that flag's help.
 	Usage = "a profile of the settings file, which gives the endpoint, the model and its prices"
 
-	addressKey = "base_url"
-	keyKey     = "key_variable"
+	addressKey     = "base_url"
+	keyVariableKey = "key_variable"
 )
 
 // flagKeys are the keys that stand for flags: those whose right value depends on the model.
@@ -45,9 +44,9 @@ type Profile map[string][]string
 func (p Profile) get(key string) string { return strings.Join(p[key], ",") }
 
 // endpoint pairs the address with its own key, so that OPENAI_API_KEY goes to no server that it was not meant for.
-func (p Profile) endpoint() (at model.Endpoint, named bool) {
-	at = model.Endpoint{Address: p.get(addressKey), KeyVariable: cmp.Or(p.get(keyKey), model.NoKey)}
-	return at, at != model.Endpoint{KeyVariable: model.NoKey}
+func (p Profile) endpoint() (endpoint model.Endpoint, isSet bool) {
+	endpoint = model.Endpoint{Address: p.get(addressKey), KeyVariable: cmp.Or(p.get(keyVariableKey), model.NoKey)}
+	return endpoint, endpoint != model.Endpoint{KeyVariable: model.NoKey}
 }
 
 // Settings is a settings file and where it was looked for.
@@ -58,13 +57,16 @@ type Settings struct {
 
 // Check refuses a key that no profile can have.
 func (s Settings) Check() error {
-	known := append([]string{addressKey, keyKey}, flagKeys...)
+	known := append([]string{addressKey, keyVariableKey}, flagKeys...)
 	for _, name := range slices.Sorted(maps.Keys(s.Profiles)) {
 		for _, key := range slices.Sorted(maps.Keys(s.Profiles[name])) {
 			if key == "key" || key == "api_key" {
-				return fault.Setup("%s: the profile %q holds a key; keep that in a variable, and name the variable with %s", s.Path, name, keyKey)
-			} else if !slices.Contains(known, key) {
-				return fault.Setup("%s: unknown key %q in the profile %q; %s", s.Path, key, name, text.Suggest(key, known))
+				return fault.Setup("%s: the profile %q holds a key; "+
+					"keep that in a variable, and name the variable with %s", s.Path, name, keyVariableKey)
+			}
+			if !slices.Contains(known, key) {
+				return fault.Setup("%s: unknown key %q in the profile %q; %s",
+					s.Path, key, name, text.Suggest(key, known))
 			}
 		}
 	}
@@ -72,58 +74,88 @@ func (s Settings) Check() error {
 }
 
 func (s Settings) find(name string) (Profile, error) {
-	found, ok := s.Profiles[name]
+	profile, ok := s.Profiles[name]
 	if !ok {
-		return nil, fault.Setup("there is no model profile %q in %s; %s", name, s.Path, text.Suggest(name, slices.Sorted(maps.Keys(s.Profiles))))
+		names := slices.Sorted(maps.Keys(s.Profiles))
+		return nil, fault.Setup("there is no model profile %q in %s; %s", name, s.Path, text.Suggest(name, names))
 	}
-	return found, nil
+	return profile, nil
 }
 
 // Endpoint returns the endpoint of the profile that a run was started with, perhaps on another machine.
 func (s Settings) Endpoint(name string) (model.Endpoint, error) {
-	at, named := s.Profiles[name].endpoint()
-	if !named {
-		return at, fault.Setup("the run asks the model of the profile %q, which has no %s or %s in %s where the work is done; add it there",
-			name, addressKey, keyKey, s.Path)
+	endpoint, isSet := s.Profiles[name].endpoint()
+	if !isSet {
+		return endpoint, fault.Setup("the run asks the model of the profile %q, "+
+			"which has no %s or %s in %s where the work is done; add it there",
+			name, addressKey, keyVariableKey, s.Path)
 	}
-	return at, nil
+	return endpoint, nil
 }
 
 // Apply gives each flag that was not typed its value from the environment, or else from the chosen profile.
 //
 // If the profile's endpoint is the one to ask, it is put in the environment for model.FromEnv, and
 // Flag is left naming the profile. Otherwise Flag is left empty.
-func (s Settings) Apply(flags *pflag.FlagSet) (err error) {
-	choice := flags.Lookup(Flag)
-	name := cmp.Or(choice.Value.String(), os.Getenv(variable(Flag)), s.Default)
-	var chosen Profile
+func (s Settings) Apply(flags *pflag.FlagSet) error {
+	profileFlag := flags.Lookup(Flag)
+	name := cmp.Or(profileFlag.Value.String(), os.Getenv(variableName(Flag)), s.Default)
+	var profile Profile
 	if name != "" {
-		if chosen, err = s.find(name); err != nil {
+		var err error
+		if profile, err = s.find(name); err != nil {
 			return err
 		}
 	}
 	for _, key := range flagKeys {
-		value, source := chosen.get(key), s.Path+": "+key+" of the profile "+name
-		if set := strings.TrimSpace(os.Getenv(variable(key))); set != "" {
-			value, source = set, variable(key)
-		}
-		if flag := flags.Lookup(strings.ReplaceAll(key, "_", "-")); flag != nil && !flag.Changed && value != "" && flag.Value.Set(value) != nil {
-			return fault.Setup("%s is %q; give %s", source, value, expected(flag))
+		if err := s.fillFlag(flags, key, name, profile); err != nil {
+			return err
 		}
 	}
-	at, named := chosen.endpoint()
-	set := model.BaseURL(os.Getenv(model.AddressVariable))
-	if !named || !choice.Changed && set != "" && set != model.BaseURL(at.Address) {
-		return choice.Value.Set("")
+
+	endpoint, isSet := profile.endpoint()
+	// An address in the environment beats the profile's, unless the profile was chosen by its flag.
+	envAddress := model.BaseURL(os.Getenv(model.AddressVariable))
+	envWins := envAddress != "" && envAddress != model.BaseURL(endpoint.Address) && !profileFlag.Changed
+	if !isSet || envWins {
+		return profileFlag.Value.Set("")
 	}
-	return errors.Join(choice.Value.Set(name), os.Setenv(model.AddressVariable, at.Address), os.Setenv(model.KeyNameVariable, at.KeyVariable))
+	if err := profileFlag.Value.Set(name); err != nil {
+		return err
+	}
+	if err := os.Setenv(model.AddressVariable, endpoint.Address); err != nil {
+		return err
+	}
+	return os.Setenv(model.KeyNameVariable, endpoint.KeyVariable)
 }
 
-func variable(key string) string {
+// fillFlag sets the flag that a key stands for, if the command has that flag and it was not typed.
+func (s Settings) fillFlag(flags *pflag.FlagSet, key, profileName string, profile Profile) error {
+	flag := flags.Lookup(strings.ReplaceAll(key, "_", "-"))
+	if flag == nil || flag.Changed {
+		return nil
+	}
+	source := variableName(key)
+	value := strings.TrimSpace(os.Getenv(source))
+	if value == "" {
+		source = s.Path + ": " + key + " of the profile " + profileName
+		value = profile.get(key)
+	}
+	if value == "" {
+		return nil
+	}
+	if err := flag.Value.Set(value); err != nil {
+		return fault.Setup("%s is %q; give %s", source, value, expectedForm(flag))
+	}
+	return nil
+}
+
+// variableName returns the environment variable for a key or a flag.
+func variableName(key string) string {
 	return "CODE_RESEARCHER_" + strings.ToUpper(strings.ReplaceAll(key, "-", "_"))
 }
 
-func expected(flag *pflag.Flag) string {
+func expectedForm(flag *pflag.Flag) string {
 	switch flag.Value.Type() {
 	case "duration":
 		return "a time with its unit, such as 90s or 20m"

@@ -17,10 +17,14 @@ const settingsVariable = "CODE_RESEARCHER_SETTINGS"
 
 // ModelProfiles reads the settings file. It need not exist, unless CODE_RESEARCHER_SETTINGS names it.
 func ModelProfiles() (modelprofile.Settings, error) {
-	named := expandHome(os.Getenv(settingsVariable))
-	settings := modelprofile.Settings{Path: cmp.Or(named, filepath.Join(xdg.ConfigHome, "code-researcher", "settings.yaml"))}
-	if _, err := os.Stat(settings.Path); named == "" && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)) {
-		return settings, nil // a service's home may be missing, or another user's
+	namedPath := expandHome(os.Getenv(settingsVariable))
+	defaultPath := filepath.Join(xdg.ConfigHome, "code-researcher", "settings.yaml")
+	settings := modelprofile.Settings{Path: cmp.Or(namedPath, defaultPath)}
+	if namedPath == "" {
+		_, err := os.Stat(defaultPath)
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+			return settings, nil // a service's home may be missing, or another user's
+		}
 	}
 	if err := readYAML(settings.Path, &settings.File); err != nil {
 		return settings, err

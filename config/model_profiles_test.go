@@ -33,8 +33,8 @@ profiles:
     price_input:
 `
 
-// resolved returns the settings and the endpoint that a settings file, some variables and some flags come to.
-func resolved(t *testing.T, file, variables, args string) (s Settings, at model.Endpoint, err error) {
+// applySettings returns the settings and the endpoint that a settings file, some variables and some flags come to.
+func applySettings(t *testing.T, file, variables, args string) (Settings, model.Endpoint, error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "my settings.yaml")
 	require.NoError(t, os.WriteFile(path, []byte(file), 0o600))
@@ -48,27 +48,36 @@ func resolved(t *testing.T, file, variables, args string) (s Settings, at model.
 		t.Setenv(name, value)
 	}
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	var s Settings
 	s.AddFlags(flags)
 	require.NoError(t, flags.Parse(strings.Fields(args)))
 	profiles, err := ModelProfiles()
-	if err == nil {
-		err = profiles.Apply(flags)
+	if err != nil {
+		return Settings{}, model.Endpoint{}, err
 	}
-	return s, model.Endpoint{Address: os.Getenv(model.AddressVariable), KeyVariable: os.Getenv(model.KeyNameVariable)}, err
+	if err := profiles.Apply(flags); err != nil {
+		return Settings{}, model.Endpoint{}, err
+	}
+	endpoint := model.Endpoint{Address: os.Getenv(model.AddressVariable), KeyVariable: os.Getenv(model.KeyNameVariable)}
+	return s, endpoint, s.Check()
 }
 
 func TestASettingsFileReadsTheSameHoweverItIsSaved(t *testing.T) {
 	want := Defaults()
-	want.ModelProfile, want.Model, want.PriceInput, want.MaxTokens, want.SynthesisTemperatures = "hosted", "4.10", 2.5, 1e6, []float32{0, 1}
+	want.ModelProfile = "hosted"
+	want.Model = "4.10"
+	want.PriceInput = 2.5
+	want.MaxTokens = 1e6
+	want.SynthesisTemperatures = []float32{0, 1}
 	for _, file := range []string{twoProfiles, "\ufeff" + strings.ReplaceAll(twoProfiles, "\n", "\r\n\r\n")} {
-		got, _, err := resolved(t, file, "", "")
+		got, _, err := applySettings(t, file, "", "")
 		require.NoError(t, err)
 		require.Equal(t, want, got)
 	}
-	got, at, err := resolved(t, "", "", "")
+	got, endpoint, err := applySettings(t, "", "", "")
 	require.NoError(t, err)
 	require.Equal(t, Defaults(), got)
-	require.Zero(t, at)
+	require.Zero(t, endpoint)
 }
 
 func TestFlagsBeatTheEnvironmentWhichBeatsTheFile(t *testing.T) {
@@ -79,7 +88,7 @@ func TestFlagsBeatTheEnvironmentWhichBeatsTheFile(t *testing.T) {
 		{"CODE_RESEARCHER_MODEL_PROFILE=local", "", "small"},
 		{"CODE_RESEARCHER_MODEL_PROFILE=local", "--model-profile cheap", "mini"},
 	} {
-		got, _, err := resolved(t, twoProfiles, test.variables, test.args)
+		got, _, err := applySettings(t, twoProfiles, test.variables, test.args)
 		require.NoError(t, err)
 		require.Equal(t, test.model, got.Model, test)
 		require.Equal(t, test.model == "small", got.ModelTimeout == time.Hour, "profiles do not mix")
@@ -88,6 +97,7 @@ func TestFlagsBeatTheEnvironmentWhichBeatsTheFile(t *testing.T) {
 
 func TestAKeyGoesOnlyToItsOwnAddress(t *testing.T) {
 	hosted := model.Endpoint{Address: "https://hosted.example/v1", KeyVariable: "HOSTED_KEY"}
+	local := model.Endpoint{Address: "http://localhost:8080/v1", KeyVariable: model.NoKey}
 	other := model.Endpoint{Address: "http://other.example"}
 	for _, test := range []struct {
 		variables, args, stored string
@@ -97,32 +107,31 @@ func TestAKeyGoesOnlyToItsOwnAddress(t *testing.T) {
 		{"OPENAI_BASE_URL=https://hosted.example/v1/", "", "hosted", hosted},
 		{"OPENAI_BASE_URL=http://other.example", "", "", other},
 		{"OPENAI_BASE_URL=http://other.example", "--model-profile cheap", "", other},
-		{"OPENAI_BASE_URL=http://other.example", "--model-profile local", "local", model.Endpoint{Address: "http://localhost:8080/v1", KeyVariable: model.NoKey}},
+		{"OPENAI_BASE_URL=http://other.example", "--model-profile local", "local", local},
 	} {
-		got, at, err := resolved(t, twoProfiles, test.variables, test.args)
+		got, endpoint, err := applySettings(t, twoProfiles, test.variables, test.args)
 		require.NoError(t, err)
-		require.Equal(t, test.want, at, test)
+		require.Equal(t, test.want, endpoint, test)
 		require.Equal(t, test.stored, got.ModelProfile, test)
 	}
 }
 
 func TestMistakesInTheSettingsAreNamedWithTheirCure(t *testing.T) {
+	badDefault := strings.Replace(twoProfiles, "default: hosted", "default: hostd", 1)
+	noUnit := strings.Replace(twoProfiles, "1h", "60", 1)
 	for cure, test := range map[string]struct{ file, variables, args string }{
 		`did you mean "local"?`:             {file: twoProfiles, args: "--model-profile locl"},
-		`did you mean "hosted"?`:            {file: strings.Replace(twoProfiles, "default: hosted", "default: hostd", 1)},
+		`did you mean "hosted"?`:            {file: badDefault},
 		`did you mean "profiles"?`:          {file: "profile:\n  a: {}\n"},
 		`did you mean "base_url"?`:          {file: twoProfiles + "    base-url: x\n"},
 		"name the variable with":            {file: twoProfiles + "    api_key: sk-secret\n"},
-		"a time with its unit":              {file: strings.Replace(twoProfiles, "1h", "60", 1), args: "--model-profile local"},
+		"a time with its unit":              {file: noUnit, args: "--model-profile local"},
 		`CODE_RESEARCHER_MAX_COST is "$5";`: {variables: "CODE_RESEARCHER_MAX_COST=$5"},
 		"check the path":                    {variables: settingsVariable + "=absent.yaml"},
 		`did you mean "medium"?`:            {args: "--reasoning-effort mediun"},
 		"only some of its prices":           {args: "--synthesis-price-output 60"},
 	} {
-		got, _, err := resolved(t, test.file, test.variables, test.args)
-		if err == nil {
-			err = got.Check()
-		}
+		_, _, err := applySettings(t, test.file, test.variables, test.args)
 		require.True(t, fault.IsSetup(err), cure)
 		require.ErrorContains(t, err, cure)
 		require.NotContains(t, err.Error(), "sk-secret")

@@ -61,8 +61,8 @@ func (c *Client) Bug(ctx context.Context, address string) (Bug, error) {
 	query := page.Query()
 	query.Del("json")
 	page.RawQuery = query.Encode()
-	bug, err := object[Bug](ctx, c, *page)
-	bug.page = page
+	bug := Bug{page: page}
+	err = c.getJSON(ctx, *page, &bug)
 	return bug, err
 }
 
@@ -80,7 +80,7 @@ func (b Bug) Reporter() string {
 	return "syzbot+" + id + "@syzkaller.appspotmail.com"
 }
 
-// reproducer returns the link to the one that can be run. withSyz says whether syzkaller programs can.
+// reproducer returns the link to a reproducer that we can run. withSyz says whether that includes syzkaller programs.
 func (c Crash) reproducer(withSyz bool) string {
 	if withSyz {
 		return cmp.Or(c.C, c.Syz)
@@ -90,24 +90,25 @@ func (c Crash) reproducer(withSyz bool) string {
 
 var commitID = regexp.MustCompile(`^[0-9a-f]{40}$`)
 
-// usable returns the crashes that say what to build, those with a reproducer first.
-func (b Bug) usable(withSyz bool) []Crash {
-	var with, without []Crash
+// buildableCrashes returns the crashes that name a commit and a configuration, those with a reproducer first.
+func (b Bug) buildableCrashes(withSyz bool) []Crash {
+	var reproducible, others []Crash
 	for _, crash := range b.Crashes {
-		switch {
-		case crash.Config == "" || !commitID.MatchString(crash.Commit):
-		case crash.reproducer(withSyz) != "":
-			with = append(with, crash)
-		default:
-			without = append(without, crash)
+		if crash.Config == "" || !commitID.MatchString(crash.Commit) {
+			continue
+		}
+		if crash.reproducer(withSyz) != "" {
+			reproducible = append(reproducible, crash)
+		} else {
+			others = append(others, crash)
 		}
 	}
-	return append(with, without...)
+	return append(reproducible, others...)
 }
 
 // Reproducer names the bug's best reproducer that can be run, and is empty if there is none.
 func (b Bug) Reproducer(withSyz bool) string {
-	if crashes := b.usable(withSyz); len(crashes) > 0 {
+	if crashes := b.buildableCrashes(withSyz); len(crashes) > 0 {
 		return crashes[0].reproducer(withSyz)
 	}
 	return ""
@@ -115,48 +116,64 @@ func (b Bug) Reproducer(withSyz bool) string {
 
 var architecture = regexp.MustCompile(`(?m)^# Linux/(\w+) `)
 
+// isX86 is also true of a configuration that names no architecture.
+func isX86(config []byte) bool {
+	match := architecture.FindSubmatch(config)
+	return match == nil || slices.Contains([]string{"x86", "x86_64"}, string(match[1]))
+}
+
 // Evidence fetches the texts of the bug's best crash on x86-64.
 func (c *Client) Evidence(ctx context.Context, bug Bug, withSyz bool) (Evidence, error) {
-	var foreign []string
-	for _, crash := range bug.usable(withSyz) {
-		if slices.Contains(foreign, crash.Config) || len(foreign) == maxConfigs {
+	var foreignConfigs []string // links to configurations for other architectures
+	for _, crash := range bug.buildableCrashes(withSyz) {
+		if slices.Contains(foreignConfigs, crash.Config) || len(foreignConfigs) == maxConfigs {
 			continue
 		}
 		config, err := c.Text(ctx, crash.Config)
 		if err != nil {
 			return Evidence{}, err
 		}
-		if named := architecture.FindSubmatch(config); named == nil || slices.Contains([]string{"x86", "x86_64"}, string(named[1])) {
-			return c.gather(ctx, crash, config, withSyz)
+		if isX86(config) {
+			return c.crashEvidence(ctx, crash, config, withSyz)
 		}
-		foreign = append(foreign, crash.Config)
+		foreignConfigs = append(foreignConfigs, crash.Config)
 	}
-	if len(foreign) > 0 {
-		return Evidence{}, fault.Setup("%s was not hit on x86-64, the one architecture that can be built and booted; choose another bug", bug.Address())
+	if len(foreignConfigs) > 0 {
+		return Evidence{}, fault.Setup("%s was not hit on x86-64, "+
+			"the one architecture that can be built and booted; choose another bug", bug.Address())
 	}
-	return Evidence{}, fault.Setup("%s lists no crash with a commit and a configuration; choose another bug", bug.Address())
+	return Evidence{}, fault.Setup("%s lists no crash with a commit and a configuration; choose another bug",
+		bug.Address())
 }
 
-func (c *Client) gather(ctx context.Context, crash Crash, config []byte, withSyz bool) (found Evidence, err error) {
-	found = Evidence{Commit: crash.Commit, Config: config, Syz: crash.C == ""}
-	if found.Repo, err = repository(crash.Git); err != nil {
-		return found, err
+func (c *Client) crashEvidence(ctx context.Context, crash Crash, config []byte, withSyz bool) (Evidence, error) {
+	repo, err := cloneURL(crash.Git)
+	if err != nil {
+		return Evidence{}, err
 	}
-	if found.Report, err = c.Text(ctx, crash.Report); err != nil {
-		return found, err
+	report, err := c.Text(ctx, crash.Report)
+	if err != nil {
+		return Evidence{}, err
 	}
-	found.Reproducer, err = c.Text(ctx, crash.reproducer(withSyz))
-	return found, err
+	reproducer, err := c.Text(ctx, crash.reproducer(withSyz))
+	if err != nil {
+		return Evidence{}, err
+	}
+	return Evidence{
+		Repo: repo, Commit: crash.Commit, Report: report, Config: config, Reproducer: reproducer, Syz: crash.C == "",
+	}, nil
 }
 
-var webView = regexp.MustCompile(`/(log|commits?|\+(log)?)(/[0-9a-f]{40})?/?$`)
+var webViewSuffix = regexp.MustCompile(`/(log|commits?|\+(log)?)(/[0-9a-f]{40})?/?$`)
 
-// repository accepts a URL to clone, or the link to a commit's web page that older replies have.
+// cloneURL accepts a URL to clone, or the link to a commit's web page that older replies have.
 // It refuses all that would make git read this machine's files or use its SSH keys.
-func repository(given string) (string, error) {
-	parsed, err := url.Parse(strings.TrimSpace(given))
+func cloneURL(link string) (string, error) {
+	parsed, err := url.Parse(strings.TrimSpace(link))
 	if err != nil || parsed.Host == "" || !slices.Contains([]string{"git", "http", "https"}, parsed.Scheme) {
-		return "", fault.Setup("syzbot names the repository %q, which is not a public git URL; choose another bug", given)
+		return "", fault.Setup("syzbot names the repository %q, which is not a public git URL; "+
+			"choose another bug", link)
 	}
-	return (&url.URL{Scheme: parsed.Scheme, Host: parsed.Host, Path: webView.ReplaceAllString(parsed.Path, "")}).String(), nil
+	repo := url.URL{Scheme: parsed.Scheme, Host: parsed.Host, Path: webViewSuffix.ReplaceAllString(parsed.Path, "")}
+	return repo.String(), nil
 }

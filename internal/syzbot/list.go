@@ -31,15 +31,18 @@ type Listed struct {
 func (q Query) Check() error {
 	if q.Address == "" {
 		if q.Title != "" || len(q.Subsystems) > 0 {
-			return fault.Setup("--subsystem and --title filter syzbot's bugs; add --syzbot https://syzkaller.appspot.com/upstream")
+			return fault.Setup("--subsystem and --title filter syzbot's bugs; " +
+				"add --syzbot https://syzkaller.appspot.com/upstream")
 		}
 		return nil
 	}
 	if _, err := New(q.Address); err != nil {
 		return err
 	}
-	if page, _ := url.Parse(q.Address); strings.Trim(page.Path, "/") == "" || IsBug(q.Address) {
-		return fault.Setup("%s is not a list of bugs; give a namespace's address, such as https://syzkaller.appspot.com/upstream", q.Address)
+	page, _ := url.Parse(q.Address) // New has parsed it
+	if strings.Trim(page.Path, "/") == "" || IsBug(q.Address) {
+		return fault.Setup("%s is not a list of bugs; "+
+			"give a namespace's address, such as https://syzkaller.appspot.com/upstream", q.Address)
 	}
 	if _, err := regexp.Compile(q.Title); err != nil {
 		return fault.Setup("--title is not a regular expression: %v", err)
@@ -49,7 +52,7 @@ func (q Query) Check() error {
 
 // Open returns the open bugs that a checked query chooses, in the dashboard's order: latest first.
 func (c *Client) Open(ctx context.Context, q Query) (bugs []Listed, err error) {
-	wanted, err := regexp.Compile(q.Title)
+	titlePattern, err := regexp.Compile(q.Title)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +61,7 @@ func (c *Client) Open(ctx context.Context, q Query) (bugs []Listed, err error) {
 		subsystems = []string{""}
 	}
 	seen := map[string]bool{}
-	// The dashboard wants every label of a request to match, so each gets its own.
+	// The dashboard wants every label of a request to match, so each subsystem needs a request of its own.
 	for _, subsystem := range subsystems {
 		for _, withReproducer := range []bool{true, false} {
 			listed, err := c.list(ctx, q.Address, subsystem, withReproducer)
@@ -66,8 +69,9 @@ func (c *Client) Open(ctx context.Context, q Query) (bugs []Listed, err error) {
 				return nil, err
 			}
 			for _, bug := range listed {
-				if !seen[bug.Key] && wanted.MatchString(bug.Title) {
-					bugs, seen[bug.Key] = append(bugs, bug), true
+				if !seen[bug.Key] && titlePattern.MatchString(bug.Title) {
+					seen[bug.Key] = true
+					bugs = append(bugs, bug)
 				}
 			}
 		}
@@ -75,7 +79,7 @@ func (c *Client) Open(ctx context.Context, q Query) (bugs []Listed, err error) {
 	return bugs, nil
 }
 
-func (c *Client) list(ctx context.Context, address, subsystem string, withReproducer bool) (bugs []Listed, err error) {
+func (c *Client) list(ctx context.Context, address, subsystem string, withReproducer bool) ([]Listed, error) {
 	page, err := c.resolve(address)
 	if err != nil {
 		return nil, err
@@ -87,16 +91,25 @@ func (c *Client) list(ctx context.Context, address, subsystem string, withReprod
 	if withReproducer {
 		query.Set("with_repro", "1")
 	}
-	page.Path, page.RawQuery = strings.TrimSuffix(page.Path, "/"), query.Encode()
-	namespace, _, _ := strings.Cut(strings.TrimPrefix(page.Path, "/"), "/")
-	reply, err := object[struct {
+	page.Path = strings.TrimSuffix(page.Path, "/")
+	page.RawQuery = query.Encode()
+	var reply struct {
 		Bugs []struct{ Title, Link string }
-	}](ctx, c, *page)
-	for _, entry := range reply.Bugs {
-		if link, err := c.resolve(entry.Link); err == nil && entry.Link != "" {
-			title := cmp.Or(entry.Title, entry.Link)
-			bugs = append(bugs, Listed{Key: namespace + "/" + title, Title: title, Address: link.String(), HasReproducer: withReproducer})
-		}
 	}
-	return bugs, err
+	if err := c.getJSON(ctx, *page, &reply); err != nil {
+		return nil, err
+	}
+	namespace, _, _ := strings.Cut(strings.TrimPrefix(page.Path, "/"), "/")
+	var bugs []Listed
+	for _, entry := range reply.Bugs {
+		link, err := c.resolve(entry.Link)
+		if err != nil || entry.Link == "" {
+			continue // one bad entry must not hide the others
+		}
+		title := cmp.Or(entry.Title, entry.Link)
+		bugs = append(bugs, Listed{
+			Key: namespace + "/" + title, Title: title, Address: link.String(), HasReproducer: withReproducer,
+		})
+	}
+	return bugs, nil
 }

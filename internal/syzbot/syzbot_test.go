@@ -27,10 +27,10 @@ func dashboard(t *testing.T, bugs ...syzbottest.Bug) (*syzbottest.Server, *Clien
 	return server, client
 }
 
-func unpaced(t *testing.T) {
-	usual := pace
-	pace = rate.NewLimiter(rate.Inf, 1)
-	t.Cleanup(func() { pace = usual })
+func disablePacing(t *testing.T) {
+	original := limiter
+	limiter = rate.NewLimiter(rate.Inf, 1)
+	t.Cleanup(func() { limiter = original })
 }
 
 func TestRequestsArePacedAndBackOffWhenThrottled(t *testing.T) {
@@ -46,7 +46,7 @@ func TestRequestsArePacedAndBackOffWhenThrottled(t *testing.T) {
 }
 
 func TestListsAreFiltered(t *testing.T) {
-	unpaced(t)
+	disablePacing(t)
 	bugs := []syzbottest.Bug{
 		{Title: "WARNING in a", Subsystems: []string{"net"}},
 		{Title: "KASAN in b", Subsystems: []string{"net", "fs"}, Crashes: []syzbottest.Crash{{Syz: "open()"}}},
@@ -64,7 +64,8 @@ func TestListsAreFiltered(t *testing.T) {
 		}
 		return listed
 	}
-	require.Equal(t, []string{"upstream/KASAN in b true", "upstream/WARNING in a false", "upstream/KASAN in c false"}, open(Query{Subsystems: []string{"net", "fs"}}))
+	want := []string{"upstream/KASAN in b true", "upstream/WARNING in a false", "upstream/KASAN in c false"}
+	require.Equal(t, want, open(Query{Subsystems: []string{"net", "fs"}}))
 	require.Equal(t, []string{"upstream/WARNING in a false"}, open(Query{Title: "^WARN"}))
 	require.Empty(t, open(Query{Subsystems: []string{"sound"}}))
 
@@ -74,21 +75,29 @@ func TestListsAreFiltered(t *testing.T) {
 }
 
 func TestEvidenceComesFromOneCrash(t *testing.T) {
-	unpaced(t)
+	disablePacing(t)
 	const x86, arm = "# Linux/x86_64 6.1.0 Kernel Configuration\n", "# Linux/arm64 6.1.0 Kernel Configuration\n"
 	bug := syzbottest.Bug{Title: "a", Cause: commit, Crashes: []syzbottest.Crash{
 		{Commit: commit, Config: arm, C: "on arm", Report: "first"},
 		{Commit: "--upload-pack=x", Config: x86, C: "bad commit"},
-		{Commit: commit, Config: x86, Syz: "open()", Report: "second", Git: "https://git.example.org/net.git/log/?id=" + commit},
+		{
+			Commit: commit, Config: x86, Syz: "open()", Report: "second",
+			Git: "https://git.example.org/net.git/log/?id=" + commit,
+		},
 	}}
 	server, client := dashboard(t, bug)
 	page, err := client.Bug(t.Context(), server.Address(bug)+"&json=1")
 	require.NoError(t, err)
-	require.Equal(t, []string{server.Address(bug), commit, ""}, []string{page.Address(), page.Cause.Hash, page.Reporter()})
+	require.Equal(t, server.Address(bug), page.Address())
+	require.Equal(t, commit, page.Cause.Hash)
+	require.Empty(t, page.Reporter())
 
 	found, err := client.Evidence(t.Context(), page, true)
 	require.NoError(t, err)
-	want := Evidence{Repo: "https://git.example.org/net.git", Commit: commit, Report: []byte("second"), Config: []byte(x86), Reproducer: []byte("open()"), Syz: true}
+	want := Evidence{
+		Repo: "https://git.example.org/net.git", Commit: commit,
+		Report: []byte("second"), Config: []byte(x86), Reproducer: []byte("open()"), Syz: true,
+	}
 	require.Equal(t, want, found)
 	found, err = client.Evidence(t.Context(), page, false)
 	require.NoError(t, err)
@@ -100,7 +109,7 @@ func TestEvidenceComesFromOneCrash(t *testing.T) {
 }
 
 func TestErrorsAreSortedByWhoMustAct(t *testing.T) {
-	unpaced(t)
+	disablePacing(t)
 	for status, setup := range map[int]bool{404: true, 403: true, 307: true, 500: false, 503: false} {
 		bug := syzbottest.Bug{Title: "a", Status: status}
 		server, client := dashboard(t, bug)
@@ -108,10 +117,16 @@ func TestErrorsAreSortedByWhoMustAct(t *testing.T) {
 		require.ErrorContains(t, err, fmt.Sprint("status ", status))
 		require.NotContains(t, err.Error(), "doctype")
 		require.Equal(t, setup, fault.IsSetup(err))
-		require.Len(t, server.Requests(), map[bool]int{true: 1, false: 1 + retries}[setup])
+		wantRequests := 1 + retries
+		if setup {
+			wantRequests = 1
+		}
+		require.Len(t, server.Requests(), wantRequests)
 	}
 	for body, want := range map[string]string{`{"version":2}`: "version 2", "<html>": "does not answer in JSON"} {
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) }))
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprint(w, body)
+		}))
 		t.Cleanup(server.Close)
 		client, err := New(server.URL)
 		require.NoError(t, err)
@@ -126,17 +141,23 @@ func TestRepliesCannotNameOtherPlaces(t *testing.T) {
 	link, err := client.resolve("https://other.example.org/text?tag=ReproC&amp;x=1")
 	require.NoError(t, err)
 	require.Equal(t, "https://dashboard.example.org/text?tag=ReproC&x=1", link.String())
-	for _, given := range []string{"", "/home/ada/linux", "file:///home/ada/linux", "ssh://git.example.org/linux", "ext::true", "-x"} {
-		_, err := repository(given)
-		require.True(t, fault.IsSetup(err), given)
+	for _, repo := range []string{
+		"", "/home/ada/linux", "file:///home/ada/linux", "ssh://git.example.org/linux", "ext::true", "-x",
+	} {
+		_, err := cloneURL(repo)
+		require.True(t, fault.IsSetup(err), repo)
 	}
 }
 
 func TestBadQueriesAreRefused(t *testing.T) {
 	const list = "https://dashboard.example.org/upstream"
 	for _, q := range []Query{
-		{Title: "a"}, {Address: "upstream"}, {Address: "https://dashboard.example.org"}, {Address: "https://dashboard.example.org/bug?id=1"},
-		{Address: "https://ada:pw@dashboard.example.org/upstream"}, {Address: list, Title: "("},
+		{Title: "a"},
+		{Address: "upstream"},
+		{Address: "https://dashboard.example.org"},
+		{Address: "https://dashboard.example.org/bug?id=1"},
+		{Address: "https://ada:pw@dashboard.example.org/upstream"},
+		{Address: list, Title: "("},
 	} {
 		require.True(t, fault.IsSetup(q.Check()), q)
 	}

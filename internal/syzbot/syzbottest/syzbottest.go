@@ -1,4 +1,5 @@
-// Package syzbottest serves, on loopback, a dashboard that behaves as syzbot's public API does, and the git repositories that it names.
+// Package syzbottest serves, on loopback, a dashboard that behaves as syzbot's public API does,
+// and the git repositories that it names.
 package syzbottest
 
 import (
@@ -34,7 +35,7 @@ type Bug struct {
 // Crash holds the texts that the dashboard links to.
 type Crash struct{ Git, Commit, Report, Config, C, Syz string }
 
-// Request is one that the dashboard got.
+// Request records a request to the dashboard.
 type Request struct {
 	URI  string
 	Time time.Time
@@ -66,7 +67,10 @@ func (s *Server) Git(name, dir string) string {
 	git, err := exec.LookPath("git")
 	require.NoError(s.t, err)
 	root := "/git/" + name
-	s.mux.Handle(root+"/", &cgi.Handler{Path: git, Args: []string{"http-backend"}, Root: root, Env: []string{"GIT_PROJECT_ROOT=" + dir, "GIT_HTTP_EXPORT_ALL=1"}})
+	s.mux.Handle(root+"/", &cgi.Handler{
+		Path: git, Args: []string{"http-backend"}, Root: root,
+		Env: []string{"GIT_PROJECT_ROOT=" + dir, "GIT_HTTP_EXPORT_ALL=1"},
+	})
 	return s.URL + root
 }
 
@@ -84,7 +88,7 @@ func (s *Server) Refuse(statuses ...int) {
 	s.refusals = statuses
 }
 
-// Requests returns those that the dashboard has got.
+// Requests returns the requests that the dashboard has received.
 func (s *Server) Requests() []Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -102,7 +106,8 @@ func (s *Server) dashboard(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.requests = append(s.requests, Request{r.RequestURI, time.Now()})
-	at := slices.IndexFunc(s.bugs, func(b Bug) bool { return b.link() == r.URL.Path+"?extid="+r.FormValue("extid") })
+	link := r.URL.Path + "?extid=" + r.FormValue("extid")
+	bugIndex := slices.IndexFunc(s.bugs, func(b Bug) bool { return b.link() == link })
 	content, isText := s.texts[r.FormValue("x")]
 	switch {
 	case len(s.refusals) > 0:
@@ -112,16 +117,16 @@ func (s *Server) dashboard(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, content)
 	case r.URL.Path == "/text":
 		refuse(w, http.StatusBadRequest)
-	case r.URL.Path != "/upstream" && at < 0:
+	case r.URL.Path != "/upstream" && bugIndex < 0:
 		refuse(w, http.StatusNotFound)
 	case r.FormValue("json") != "1":
 		fmt.Fprint(w, "<!doctype html><p>A page for people.")
-	case at < 0:
-		_ = json.NewEncoder(w).Encode(s.list(r)) // the client has gone
-	case s.bugs[at].Status != 0:
-		refuse(w, s.bugs[at].Status)
+	case bugIndex < 0:
+		_ = json.NewEncoder(w).Encode(s.list(r)) // it fails only if the client has gone
+	case s.bugs[bugIndex].Status != 0:
+		refuse(w, s.bugs[bugIndex].Status)
 	default:
-		_ = json.NewEncoder(w).Encode(s.page(s.bugs[at])) // the client has gone
+		_ = json.NewEncoder(w).Encode(s.page(s.bugs[bugIndex])) // it fails only if the client has gone
 	}
 }
 
@@ -133,7 +138,7 @@ func refuse(w http.ResponseWriter, status int) {
 	fmt.Fprint(w, "<!doctype html><p>No.")
 }
 
-type reply struct {
+type bugReply struct {
 	Version int                 `json:"version"`
 	Title   string              `json:"title,omitempty"`
 	Cause   map[string]string   `json:"cause-commit,omitempty"`
@@ -161,17 +166,24 @@ func (s *Server) list(r *http.Request) listReply {
 	return list
 }
 
-func (s *Server) page(bug Bug) reply {
-	page := reply{Version: 1, Title: bug.Title}
+func (s *Server) page(bug Bug) bugReply {
+	page := bugReply{Version: 1, Title: bug.Title}
 	if bug.Cause != "" {
 		page.Cause = map[string]string{"hash": bug.Cause, "title": "the bisected commit"}
 	}
 	for _, crash := range bug.Crashes {
-		entry := map[string]string{"title": bug.Title, "kernel-source-git": cmp.Or(crash.Git, s.URL+"/git/none"), "kernel-source-commit": crash.Commit}
+		entry := map[string]string{
+			"title":                bug.Title,
+			"kernel-source-git":    cmp.Or(crash.Git, s.URL+"/git/none"),
+			"kernel-source-commit": crash.Commit,
+		}
 		link := func(field, tag, content string) {
-			if id := fmt.Sprintf("%.7x", sha256.Sum256([]byte(content))); content != "" {
-				s.texts[id], entry[field] = content, "/text?tag="+tag+"&x="+id
+			if content == "" {
+				return
 			}
+			id := fmt.Sprintf("%.7x", sha256.Sum256([]byte(content)))
+			s.texts[id] = content
+			entry[field] = "/text?tag=" + tag + "&x=" + id
 		}
 		link("crash-report-link", "CrashReport", crash.Report)
 		link("kernel-config", "KernelConfig", crash.Config)

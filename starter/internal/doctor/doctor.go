@@ -22,8 +22,8 @@ const (
 	Optional Need = "optional"
 )
 
-// patience is long enough for a local model to load.
-const patience = 2 * time.Minute
+// checkTimeout is long enough for a local model to load.
+const checkTimeout = 2 * time.Minute
 
 // Check is one thing to try.
 type Check struct {
@@ -59,7 +59,7 @@ func (all Findings) Lacking(needs ...Need) []string {
 
 // Examine runs the checks side by side.
 func Examine(ctx context.Context, checks []Check) Findings {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	findings := make(Findings, len(checks))
 	var running sync.WaitGroup
@@ -73,13 +73,14 @@ func Examine(ctx context.Context, checks []Check) Findings {
 func (c Check) run(ctx context.Context) Finding {
 	const maxDetail = 500
 	detail, err := c.Try(ctx)
-	finding := Finding{Name: c.Name, Need: c.Need, OK: err == nil}
-	if err != nil {
-		detail, finding.Cure = err.Error(), c.Cure
-		if at := strings.LastIndex(detail, "; "); at >= 0 {
-			detail, finding.Cure = detail[:at], text.Line(detail[at+len("; "):], maxDetail)
-		}
+	if err == nil {
+		return Finding{Name: c.Name, Need: c.Need, OK: true, Detail: text.Line(detail, maxDetail)}
 	}
-	finding.Detail = text.Line(detail, maxDetail)
-	return finding
+	cause := err.Error()
+	cure := c.Cure
+	if i := strings.LastIndex(cause, "; "); i >= 0 {
+		cure = text.Line(cause[i+len("; "):], maxDetail)
+		cause = cause[:i]
+	}
+	return Finding{Name: c.Name, Need: c.Need, Detail: text.Line(cause, maxDetail), Cure: cure}
 }

@@ -14,8 +14,8 @@ import (
 // onlyPrograms makes PATH a folder of these shell scripts, and returns a box that has the same PATH.
 func onlyPrograms(t *testing.T, scripts map[string]string) sandbox.Box {
 	dir := t.TempDir()
-	for _, real := range []string{"/bin/sh", "/usr/bin/env"} {
-		require.NoError(t, os.Symlink(real, filepath.Join(dir, filepath.Base(real))))
+	for _, program := range []string{"/bin/sh", "/usr/bin/env"} {
+		require.NoError(t, os.Symlink(program, filepath.Join(dir, filepath.Base(program))))
 	}
 	for name, script := range scripts {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+script), 0o755))
@@ -29,9 +29,18 @@ func TestEachLackHasItsCure(t *testing.T) {
 	box := onlyPrograms(t, map[string]string{"bwrap": "echo no user namespaces; exit 1"})
 	t.Setenv(state.Variable, filepath.Join(os.DevNull, "state"))
 	cures := map[string]string{
-		"git": "install git", "ctags": "universal-ctags", "sandbox": "--no-sandbox", "make": "install make", "compiler": "install gcc",
-		"disk": state.Variable, "libfuzzer": "install clang", "kernel-build": "install", "kernel-disk": state.Variable,
-		"qemu": "qemu-system-x86", "kvm": "/dev/kvm", "busybox": "busybox-static",
+		"git":          "install git",
+		"ctags":        "universal-ctags",
+		"sandbox":      "--no-sandbox",
+		"make":         "install make",
+		"compiler":     "install gcc",
+		"disk":         state.Variable,
+		"libfuzzer":    "install clang",
+		"kernel-build": "install",
+		"kernel-disk":  state.Variable,
+		"qemu":         "qemu-system-x86",
+		"kvm":          "/dev/kvm",
+		"busybox":      "busybox-static",
 	}
 	findings := Examine(t.Context(), append(Programs(box), Kernel(box)...))
 	require.Len(t, findings, len(cures))

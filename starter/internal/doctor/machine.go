@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -24,11 +23,16 @@ import (
 )
 
 const (
-	// leastRoom holds the demo and a small project's two build trees.
-	leastRoom = 1 << 30
+	// programRoom holds the demo and a small project's two build trees.
+	programRoom = 1 << 30
 	// kernelRoom holds a kernel's sources and its build with debug information, twice.
 	kernelRoom = 20 << 30
+
+	diskCure = "free some room, or move the state folder with " + state.Variable
 )
+
+// tryFunc is the type of Check.Try.
+type tryFunc = func(context.Context) (string, error)
 
 // Programs returns the checks for user-space cases. Compilers are tried in box, as builds are.
 func Programs(box sandbox.Box) []Check {
@@ -39,7 +43,7 @@ func Programs(box sandbox.Box) []Check {
 		{"make", Required, versionIn(box, "make"), "install make (apt-get install make)"},
 		{"compiler", Required, catchesBug(box, "cc", "-fsanitize=address", "-Dprobe=main"),
 			"install a C compiler with AddressSanitizer (apt-get install gcc libc6-dev)"},
-		{"disk", Required, hasRoom(leastRoom), "free some room, or move the state folder with " + state.Variable},
+		{"disk", Required, hasRoom(programRoom), diskCure},
 		{"libfuzzer", Optional, catchesBug(box, "clang", "-fsanitize=address,fuzzer", "-Dprobe=LLVMFuzzerTestOneInput"),
 			"for libFuzzer targets, install clang and its runtimes (apt-get install clang libclang-rt-dev)"},
 	}
@@ -49,9 +53,10 @@ func Programs(box sandbox.Box) []Check {
 func Kernel(box sandbox.Box) []Check {
 	return []Check{
 		{"kernel-build", Kernels, buildsKernels(box), "apt-get install bc bison flex gcc libelf-dev libssl-dev make"},
-		{"kernel-disk", Kernels, hasRoom(kernelRoom), "free some room, or move the state folder with " + state.Variable},
+		{"kernel-disk", Kernels, hasRoom(kernelRoom), diskCure},
 		{"qemu", Kernels, tryQEMU, "install QEMU (apt-get install qemu-system-x86)"},
-		{"kvm", Optional, tryKVM, "guests are emulated, several times slower. For KVM, turn on virtualisation and join the group that owns /dev/kvm"},
+		{"kvm", Optional, tryKVM, "guests are emulated, several times slower. " +
+			"For KVM, turn on virtualisation and join the group that owns /dev/kvm"},
 		{"busybox", Optional, tryBusybox, "install busybox-static"},
 	}
 }
@@ -66,9 +71,10 @@ func tryGit(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// 2.31 brought `rev-parse --path-format`.
+	// Git 2.31 brought `rev-parse --path-format`.
 	var major, minor int
-	if _, err := fmt.Sscanf(string(output), "git version %d.%d", &major, &minor); err != nil || slices.Compare([]int{major, minor}, []int{2, 31}) < 0 {
+	_, err = fmt.Sscanf(string(output), "git version %d.%d", &major, &minor)
+	if err != nil || major < 2 || (major == 2 && minor < 31) {
 		return "", fault.Setup("%s is too old; install git 2.31 or later", firstLine(output))
 	}
 	return firstLine(output), nil
@@ -87,16 +93,21 @@ func trySandbox(ctx context.Context) (string, error) {
 	return "bubblewrap runs a command", sandbox.Check(ctx)
 }
 
-// run returns what a command printed, or an error with that if it failed.
+// run returns what a command printed. If the command failed, the error quotes that too.
 func run(ctx context.Context, box sandbox.Box, dir string, args ...string) ([]byte, error) {
-	result, err := box.Run(ctx, sandbox.Command{Dir: dir, Args: args, Timeout: patience})
-	if err == nil && !result.OK() {
-		err = fmt.Errorf("%s failed: %s", args[0], bytes.ReplaceAll(result.Output, []byte(";"), []byte(",")))
+	result, err := box.Run(ctx, sandbox.Command{Dir: dir, Args: args, Timeout: checkTimeout})
+	if err != nil {
+		return result.Output, err
 	}
-	return result.Output, err
+	if !result.OK() {
+		// What follows a semicolon would be taken for the cure.
+		output := bytes.ReplaceAll(result.Output, []byte(";"), []byte(","))
+		return result.Output, fmt.Errorf("%s failed: %s", args[0], output)
+	}
+	return result.Output, nil
 }
 
-func versionIn(box sandbox.Box, program string) func(context.Context) (string, error) {
+func versionIn(box sandbox.Box, program string) tryFunc {
 	return func(ctx context.Context) (string, error) {
 		output, err := run(ctx, box, "/", program, "--version")
 		return firstLine(output), err
@@ -107,8 +118,8 @@ const useAfterFree = `#include <stdlib.h>
 int probe(void) { volatile char *p = malloc(1); free((void *)p); return *p; }
 `
 
-// catchesBug builds and runs a use after free, and wants the report of it.
-func catchesBug(box sandbox.Box, compiler string, flags ...string) func(context.Context) (string, error) {
+// catchesBug builds and runs a use after free, and expects the sanitizer to report it.
+func catchesBug(box sandbox.Box, compiler string, flags ...string) tryFunc {
 	return func(ctx context.Context) (string, error) {
 		version, err := versionIn(box, compiler)(ctx)
 		if err != nil {
@@ -123,18 +134,21 @@ func catchesBug(box sandbox.Box, compiler string, flags ...string) func(context.
 			return "", err
 		}
 		box.Mounts = []sandbox.Mount{{Host: dir, Guest: "/src", Writable: true}}
-		if _, err := run(ctx, box, "/src", slices.Concat([]string{compiler, "-w", "-o", "probe", "probe.c"}, flags)...); err != nil {
+		compile := append([]string{compiler, "-w", "-o", "probe", "probe.c"}, flags...)
+		if _, err := run(ctx, box, "/src", compile...); err != nil {
 			return "", err
 		}
-		output, _ := run(ctx, box, "/src", "env", "ASAN_OPTIONS=symbolize=0", "./probe", "-runs=1") // it is meant to fail
+		// The program is meant to fail, so only its output counts.
+		output, _ := run(ctx, box, "/src", "env", "ASAN_OPTIONS=symbolize=0", "./probe", "-runs=1")
 		if report, err := crash.Parse(bytes.NewReader(output)); err != nil || report.Kind != "heap-use-after-free" {
-			return "", fmt.Errorf("a program built by %s did not report its use after free: %s", version, firstLine(output))
+			return "", fmt.Errorf("a program built by %s did not report its use after free: %s",
+				version, firstLine(output))
 		}
 		return version + " catches a use after free", nil
 	}
 }
 
-func hasRoom(wanted uint64) func(context.Context) (string, error) {
+func hasRoom(wanted uint64) tryFunc {
 	return func(context.Context) (string, error) {
 		dir, err := state.Open("")
 		if err != nil {
@@ -144,35 +158,43 @@ func hasRoom(wanted uint64) func(context.Context) (string, error) {
 		if err != nil {
 			return "", fault.Setup("%v; set %s to a folder that you can write to", err, state.Variable)
 		}
+		if err := errors.Join(probe.Close(), os.Remove(probe.Name())); err != nil {
+			return "", err
+		}
 		var disk syscall.Statfs_t
-		if err := errors.Join(syscall.Statfs(string(dir), &disk), probe.Close(), os.Remove(probe.Name())); err != nil {
+		if err := syscall.Statfs(string(dir), &disk); err != nil {
 			return "", err
 		}
 		free := disk.Bavail * uint64(disk.Bsize)
 		if free < wanted {
-			return "", fmt.Errorf("%s has %s free, of the %s wanted", dir, humanize.IBytes(free), humanize.IBytes(wanted))
+			return "", fmt.Errorf("%s has %s free, of the %s wanted",
+				dir, humanize.IBytes(free), humanize.IBytes(wanted))
 		}
 		return fmt.Sprintf("%s free in %s", humanize.IBytes(free), dir), nil
 	}
 }
 
-func buildsKernels(box sandbox.Box) func(context.Context) (string, error) {
+func buildsKernels(box sandbox.Box) tryFunc {
 	return func(ctx context.Context) (string, error) {
-		chain, err := kbuild.FindToolchain(ctx, box, "", nil)
+		toolchain, err := kbuild.FindToolchain(ctx, box, "", nil)
 		if err != nil {
 			return "", err
 		}
-		_, err = run(ctx, box, "/", chain.Compiler, "-fsyntax-only", "-include", "gelf.h", "-include", "openssl/opensslv.h", "-xc", os.DevNull)
-		return chain.Version + ", with the tools and headers for a kernel", err
+		_, err = run(ctx, box, "/", toolchain.Compiler, "-fsyntax-only",
+			"-include", "gelf.h", "-include", "openssl/opensslv.h", "-xc", os.DevNull)
+		return toolchain.Version + ", with the tools and headers for a kernel", err
 	}
 }
 
 func tryQEMU(ctx context.Context) (string, error) {
 	output, err := exec.CommandContext(ctx, vm.QEMU, "--version").Output()
-	if err == nil && !vm.Emulation.Works(ctx) {
-		err = fmt.Errorf("%s cannot run a test guest", firstLine(output))
+	if err != nil {
+		return "", err
 	}
-	return firstLine(output), err
+	if !vm.Emulation.Works(ctx) {
+		return "", fmt.Errorf("%s cannot run a test guest", firstLine(output))
+	}
+	return firstLine(output), nil
 }
 
 func tryKVM(ctx context.Context) (string, error) {

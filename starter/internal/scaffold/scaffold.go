@@ -3,7 +3,6 @@ package scaffold
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -18,7 +17,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
-// Draft is what the user has said of the case. Its paths start from the working folder.
+// Draft holds what the user has given for the case. Its paths start from the working folder.
 type Draft struct {
 	// Kind is one of Kinds. If it is empty, the tree decides.
 	Kind      string
@@ -34,9 +33,16 @@ type Draft struct {
 var sanitizers = []string{"address", "undefined", "thread", "memory", "leak"}
 
 //go:embed case.yaml.tmpl
-var source string
+var templateSource string
 
-var page = template.Must(template.New("").Funcs(template.FuncMap{"yaml": scalar}).Parse(source))
+var caseTemplate = template.Must(template.New("").Funcs(template.FuncMap{"yaml": yamlScalar}).Parse(templateSource))
+
+type templateData struct {
+	Draft
+	recipe
+	// Clang is set for MemorySanitizer, which gcc lacks.
+	Clang bool
+}
 
 // Write returns a commented case file that is to be kept in dir, and the kind of tree that it is for.
 func Write(ctx context.Context, d Draft, dir string) (content []byte, kind string, err error) {
@@ -48,20 +54,26 @@ func Write(ctx context.Context, d Draft, dir string) (content []byte, kind strin
 	if err != nil {
 		return nil, "", err
 	}
-	d.Kind, d.Repo = system.name, t.dir
-	if own := filepath.Join(t.dir, ".config"); d.Kind == Kernel && d.KernelConfig == "" && exists(own) == nil {
-		d.KernelConfig = own
+	d.Kind = system.name
+	d.Repo = t.dir
+	if d.Kind == Kernel && d.KernelConfig == "" {
+		treeConfig := filepath.Join(t.dir, ".config")
+		if _, err := os.Stat(treeConfig); err == nil {
+			d.KernelConfig = treeConfig
+		}
 	}
-	if err := cmp.Or(d.check(), d.moveTo(dir)); err != nil {
+	if err := d.check(); err != nil {
 		return nil, "", err
 	}
-	var written bytes.Buffer
-	err = page.Execute(&written, struct {
-		Draft
-		recipe
-		Clang bool
-	}{d, system.recipe(t), strings.Contains(d.Sanitizer, "memory")})
-	return written.Bytes(), d.Kind, err
+	if err := d.makeRelative(dir); err != nil {
+		return nil, "", err
+	}
+	data := templateData{Draft: d, recipe: system.recipe(t), Clang: strings.Contains(d.Sanitizer, "memory")}
+	var buffer bytes.Buffer
+	if err := caseTemplate.Execute(&buffer, data); err != nil {
+		return nil, "", err
+	}
+	return buffer.Bytes(), d.Kind, nil
 }
 
 func (d Draft) check() error {
@@ -72,22 +84,17 @@ func (d Draft) check() error {
 	}
 	switch {
 	case d.Kind == Kernel && (d.Reproduce != "" || d.Input != nil):
-		return fault.Setup("a kernel's reproducer is a program for the guest; give --kernel-reproducer, and neither --reproduce nor --input")
+		return fault.Setup("a kernel's reproducer is a program for the guest; " +
+			"give --kernel-reproducer, and neither --reproduce nor --input")
 	case d.Kind != Kernel && d.KernelConfig+d.KernelReproducer != "":
-		return fault.Setup("this is a %s tree, not a kernel; leave out the --kernel- flags, or add --kind kernel", d.Kind)
+		return fault.Setup("this is a %s tree, not a kernel; "+
+			"leave out the --kernel- flags, or add --kind kernel", d.Kind)
 	}
 	return nil
 }
 
-func exists(path string) error {
-	if _, err := os.Stat(path); err != nil {
-		return fault.Setup("%v; check the path", err)
-	}
-	return nil
-}
-
-// moveTo makes the paths start from dir, but for those that are far from it.
-func (d *Draft) moveTo(dir string) error {
+// makeRelative makes the paths start from dir, except those that are far from it, which become absolute.
+func (d *Draft) makeRelative(dir string) error {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return err
@@ -97,13 +104,22 @@ func (d *Draft) moveTo(dir string) error {
 	for i := range d.Input {
 		paths = append(paths, &d.Input[i])
 	}
-	for _, path := range slices.DeleteFunc(paths, func(path *string) bool { return *path == "" }) {
+	for _, path := range paths {
+		if *path == "" {
+			continue
+		}
 		absolute, err := filepath.Abs(*path)
-		if err := cmp.Or(err, exists(*path)); err != nil {
+		if err != nil {
 			return err
 		}
-		if *path, err = filepath.Rel(dir, absolute); err != nil || strings.HasPrefix(*path, "../../") {
+		if _, err := os.Stat(*path); err != nil {
+			return fault.Setup("%v; check the path", err)
+		}
+		relative, err := filepath.Rel(dir, absolute)
+		if err != nil || strings.HasPrefix(relative, "../../") {
 			*path = absolute
+		} else {
+			*path = relative
 		}
 	}
 	return nil
@@ -112,13 +128,16 @@ func (d *Draft) moveTo(dir string) error {
 // plainScalar matches text that YAML reads back as it is without quotes.
 var plainScalar = regexp.MustCompile(`^[\w./][\w./=$"'()&|;,+ -]*$`)
 
-func scalar(value string) (string, error) {
-	if plainScalar.MatchString(value) && !strings.HasSuffix(value, " ") && !strings.HasPrefix(value, "...") && !strings.EqualFold(value, "null") {
+func yamlScalar(value string) (string, error) {
+	isSpecial := strings.HasSuffix(value, " ") || strings.HasPrefix(value, "...") || strings.EqualFold(value, "null")
+	if plainScalar.MatchString(value) && !isSpecial {
 		return value, nil
 	}
-	var quoted strings.Builder // a string of JSON is one of YAML
+	var quoted strings.Builder // a JSON string is also a YAML string
 	encoder := json.NewEncoder(&quoted)
 	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return strings.TrimSpace(quoted.String()), err
+	if err := encoder.Encode(value); err != nil {
+		return "", err
+	}
+	return strings.TrimSpace(quoted.String()), nil
 }

@@ -1,14 +1,10 @@
 package scaffold
 
 import (
-	"context"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/git"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
@@ -29,11 +25,12 @@ type recipe struct {
 	Variables []string
 }
 
+// system is a build system, and so a kind of tree.
 type system struct {
 	name string
-	// signs are files at the top of the tree, of which one is enough.
-	signs  []string
-	recipe func(tree) recipe
+	// markers are files at the top of the tree, of which one is enough.
+	markers []string
+	recipe  func(tree) recipe
 }
 
 var (
@@ -62,18 +59,25 @@ const parallel = ` -j"$(nproc)"`
 
 func cmake(t tree) recipe {
 	return recipe{
-		Build: []string{"cmake -S . -B _build -DCMAKE_BUILD_TYPE=Debug", "cmake --build _build" + parallel},
-		Test:  "cd _build && ctest --output-on-failure", HasTests: t.says(`(?im)^\s*(enable_testing\s*\(|include\s*\(\s*CTest)`, "CMakeLists.txt"),
-		Programs: "_build", Variables: flagVariables,
+		Build:     []string{"cmake -S . -B _build -DCMAKE_BUILD_TYPE=Debug", "cmake --build _build" + parallel},
+		Test:      "cd _build && ctest --output-on-failure",
+		HasTests:  t.matches(`(?im)^\s*(enable_testing\s*\(|include\s*\(\s*CTest)`, "CMakeLists.txt"),
+		Programs:  "_build",
+		Variables: flagVariables,
 	}
 }
 
 func meson(t tree) recipe {
 	r := recipe{
 		// clang leaves the sanitizer's symbols undefined in a shared library.
-		Build: []string{"(test -f _build/build.ninja || meson setup _build -Db_lundef=false)", "meson compile -C _build"},
-		Test:  "meson test -C _build --print-errorlogs", HasTests: t.says(`(?m)^\s*(test\s*\(|subdir\s*\(\s*'tests?')`, "meson.build"),
-		Programs: "_build", Variables: flagVariables,
+		Build: []string{
+			"(test -f _build/build.ninja || meson setup _build -Db_lundef=false)",
+			"meson compile -C _build",
+		},
+		Test:      "meson test -C _build --print-errorlogs",
+		HasTests:  t.matches(`(?m)^\s*(test\s*\(|subdir\s*\(\s*'tests?')`, "meson.build"),
+		Programs:  "_build",
+		Variables: flagVariables,
 	}
 	if t.has("subprojects/*.wrap") {
 		r.Setup = "meson subprojects download"
@@ -83,18 +87,22 @@ func meson(t tree) recipe {
 
 func autotools(t tree) recipe {
 	configure := "./configure"
-	if t.says(`LT_INIT|A[CM]_PROG_LIBTOOL`, "configure.ac", "configure.in") {
+	if t.matches(`LT_INIT|A[CM]_PROG_LIBTOOL`, "configure.ac", "configure.in") {
 		configure += " --disable-shared" // or libtool puts scripts in the programs' places
 	}
 	r := recipe{
-		Build: []string{"(test -f config.status || " + configure + ")", "make" + parallel},
-		Test:  "make check", HasTests: t.has("Makefile.am") || t.says(`(?m)^check\s*:`, "Makefile.in"),
-		Programs: ".", Variables: flagVariables,
+		Build:     []string{"(test -f config.status || " + configure + ")", "make" + parallel},
+		Test:      "make check",
+		HasTests:  t.has("Makefile.am") || t.matches(`(?m)^check\s*:`, "Makefile.in"),
+		Programs:  ".",
+		Variables: flagVariables,
 	}
-	if t.has("autogen.sh") && !t.has("configure") {
-		r.Build = slices.Insert(r.Build, 0, "(test -f configure || NOCONFIGURE=1 ./autogen.sh)")
-	} else if !t.has("configure") {
-		r.Build = slices.Insert(r.Build, 0, "(test -f configure || autoreconf --install)")
+	if !t.has("configure") {
+		generate := "autoreconf --install"
+		if t.has("autogen.sh") {
+			generate = "NOCONFIGURE=1 ./autogen.sh"
+		}
+		r.Build = slices.Insert(r.Build, 0, "(test -f configure || "+generate+")")
 	}
 	return r
 }
@@ -102,70 +110,31 @@ func autotools(t tree) recipe {
 // plainMake puts the flags in the compiler's name, since overriding CFLAGS would drop the Makefile's own.
 func plainMake(t tree) recipe {
 	const compilers = ` CC="${CC:-cc} $SANITIZE" CXX="${CXX:-c++} $SANITIZE"`
-	r := recipe{Build: []string{"make" + parallel + compilers}, Test: "make check" + compilers, Programs: ".", Variables: []string{"SANITIZE"}}
+	r := recipe{
+		Build:     []string{"make" + parallel + compilers},
+		Test:      "make check" + compilers,
+		Programs:  ".",
+		Variables: []string{"SANITIZE"},
+	}
 	for _, target := range []string{"test", "check"} {
-		if t.says(`(?m)^([\w-]+ )*`+target+`( [\w-]+)* *:($|[^=])`, makefiles...) {
-			r.Test, r.HasTests = "make "+target+compilers, true
+		if t.matches(`(?m)^([\w-]+ )*`+target+`( [\w-]+)* *:($|[^=])`, makefiles...) {
+			r.Test = "make " + target + compilers
+			r.HasTests = true
 		}
 	}
 	return r
 }
 
-// tree is what is committed, which is all that a build gets.
-type tree struct {
-	dir   string
-	paths []string
-	// top holds the text of the files at the top that describe a build.
-	top map[string]string
-}
-
-func readTree(ctx context.Context, folder string) (tree, error) {
-	repo, err := git.Open(ctx, folder)
-	if err != nil {
-		return tree{}, err
-	}
-	t := tree{dir: repo.Dir, top: map[string]string{}}
-	commit, err := repo.Resolve(ctx, "HEAD")
-	if fault.IsSetup(err) {
-		return t, fault.Setup("%s has no commit, and only committed files are built; commit the code first", repo.Dir)
-	} else if err != nil {
-		return t, err
-	}
-	entries, err := repo.Entries(ctx, commit)
-	if err != nil {
-		return t, err
-	}
-	for _, entry := range entries {
-		t.paths = append(t.paths, entry.Path)
-	}
-	for _, name := range append([]string{"CMakeLists.txt", "meson.build", "configure.ac", "configure.in", "Makefile.in"}, makefiles...) {
-		content, _ := repo.ReadFile(ctx, commit, name) // most are absent, and an absent file says nothing
-		t.top[name] = string(content)
-	}
-	return t, ctx.Err()
-}
-
-func (t tree) has(pattern string) bool {
-	return slices.ContainsFunc(t.paths, func(file string) bool {
-		matched, _ := path.Match(pattern, file) // the patterns are our own
-		return matched
-	})
-}
-
-func (t tree) says(pattern string, files ...string) bool {
-	matcher := regexp.MustCompile(pattern)
-	return slices.ContainsFunc(files, func(file string) bool { return matcher.MatchString(t.top[file]) })
-}
-
 func (t tree) system(kind string) (system, error) {
 	for _, s := range systems {
-		if s.name == kind || kind == "" && slices.ContainsFunc(s.signs, t.has) {
+		if s.name == kind || (kind == "" && slices.ContainsFunc(s.markers, t.has)) {
 			return s, nil
 		}
 	}
 	if kind != "" {
 		return system{}, fault.Setup("there is no kind of tree called %q; %s", kind, text.Suggest(kind, Kinds()))
 	}
-	return system{}, fault.Setup("the last commit of %s has no CMakeLists.txt, meson.build, configure.ac or Makefile at its top; "+
+	return system{}, fault.Setup("the last commit of %s has no "+
+		"CMakeLists.txt, meson.build, configure.ac or Makefile at its top; "+
 		"commit it, or pass --kind (%s) and edit `build`", t.dir, strings.Join(Kinds(), ", "))
 }

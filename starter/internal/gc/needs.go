@@ -29,7 +29,7 @@ func (n Need) covers(item Item) bool {
 	case tree:
 		return strings.HasPrefix(name, fmt.Sprintf("%.12s-", n.Commit))
 	case mirror:
-		return strings.HasPrefix(name, n.Repo) || n.Kernel && name == "linux" // one mirror serves all kernel trees
+		return strings.HasPrefix(name, n.Repo) || (n.Kernel && name == "linux") // one mirror serves all kernel trees
 	case index:
 		return name == state.IndexName(n.CommonDir)
 	case caseFiles:
@@ -37,16 +37,16 @@ func (n Need) covers(item Item) bool {
 	case guestProgram, compilerCache:
 		return n.Kernel
 	}
-	return name == n.Run // its locks
+	return name == n.Run // a run's locks are in a folder with its name
 }
 
 // protect gives a reason to each item that must stay.
-func protect(items []Item, needs Needs) []Item {
+func protect(items []Item, needs Needs) {
 	for i, item := range items {
-		release, free := seize(item)
+		release, free := tryLock(item)
 		release()
-		if at := slices.IndexFunc(needs, func(n Need) bool { return n.covers(item) }); at >= 0 {
-			items[i].Reason = "needed by the run " + needs[at].Run
+		if j := slices.IndexFunc(needs, func(n Need) bool { return n.covers(item) }); j >= 0 {
+			items[i].Reason = "needed by the run " + needs[j].Run
 		} else if !free {
 			items[i].Reason = inUse
 		}
@@ -54,7 +54,7 @@ func protect(items []Item, needs Needs) []Item {
 	for i, item := range items {
 		for j, other := range items {
 			switch {
-			case item.Kind == mirror && other.Kind == index && indexes(other, item):
+			case item.Kind == mirror && other.Kind == index && isIndexOf(other, item):
 				// An open index reads its mirror, and a run that needs a mirror needs its index.
 				items[i].Reason = cmp.Or(items[i].Reason, other.Reason)
 				items[j].Reason = cmp.Or(other.Reason, item.Reason)
@@ -63,10 +63,10 @@ func protect(items []Item, needs Needs) []Item {
 			}
 		}
 	}
-	return items
 }
 
-func indexes(index, mirror Item) bool {
-	path, _ := filepath.EvalSymlinks(mirror.Path) // as git reports it; a mirror that has gone has no index
-	return filepath.Base(index.Path) == state.IndexName(path)
+func isIndexOf(indexItem, mirrorItem Item) bool {
+	// An index is named after the path that git reports, which has no links. A mirror that has gone matches none.
+	path, _ := filepath.EvalSymlinks(mirrorItem.Path)
+	return filepath.Base(indexItem.Path) == state.IndexName(path)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/code-researcher/code-researcher/internal/state"
 )
@@ -39,13 +40,16 @@ var places = map[state.Folder]string{
 	state.PatchLocks + "/*":           leftover,
 }
 
+// kindOf returns the kind of item at a path within the state folder. It is empty for a path that is no item.
 func kindOf(name string) string {
 	for pattern, kind := range places {
-		if matched, _ := filepath.Match(string(pattern), name); matched && strings.HasSuffix(name, draftSuffix) {
-			return leftover
-		} else if matched {
-			return kind
+		if matched, _ := filepath.Match(string(pattern), name); !matched {
+			continue
 		}
+		if strings.HasSuffix(name, draftSuffix) {
+			return leftover
+		}
+		return kind
 	}
 	return ""
 }
@@ -62,19 +66,28 @@ func survey(ctx context.Context, dir state.Dir) (items []Item, total int64) {
 		if err != nil {
 			return ctx.Err()
 		}
-		const block = 512
-		size := info.Sys().(*syscall.Stat_t).Blocks * block
+		const blockSize = 512
+		size := info.Sys().(*syscall.Stat_t).Blocks * blockSize
 		total += size
+		// The walk is depth first, so a path inside an item is inside the last one found.
 		if last := len(items) - 1; last >= 0 && strings.HasPrefix(path, items[last].Path+"/") {
-			if items[last].Bytes += size; items[last].Kind == compilerCache && info.ModTime().After(items[last].Used) {
-				items[last].Used = info.ModTime() // ccache does not mark its own top folder
-			}
+			items[last].addFile(size, info.ModTime())
 		} else if kind := kindOf(strings.TrimPrefix(path, root)); kind != "" && entry.IsDir() {
 			items = append(items, Item{Kind: kind, Path: path, Bytes: size, Used: info.ModTime()})
 		}
 		return ctx.Err()
 	})
-	rank := map[string]int{leftover: -1}
-	slices.SortStableFunc(items, func(a, b Item) int { return cmp.Or(rank[a.Kind]-rank[b.Kind], a.Used.Compare(b.Used)) })
+	rank := map[string]int{leftover: -1} // leftovers go first
+	slices.SortStableFunc(items, func(a, b Item) int {
+		return cmp.Or(cmp.Compare(rank[a.Kind], rank[b.Kind]), a.Used.Compare(b.Used))
+	})
 	return items, total
+}
+
+func (item *Item) addFile(size int64, modified time.Time) {
+	item.Bytes += size
+	// ccache does not mark its own top folder as used.
+	if item.Kind == compilerCache && modified.After(item.Used) {
+		item.Used = modified
+	}
 }

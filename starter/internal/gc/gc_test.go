@@ -16,77 +16,116 @@ import (
 
 const itemSize = 256 << 10
 
-// layOut makes folders of equal size, the first of them the least recently used.
-func layOut(t *testing.T, dir state.Dir, names ...string) {
-	for i, name := range names {
-		require.NoError(t, os.MkdirAll(dir.Join(state.Folder(name)), 0o755))
-		require.NoError(t, os.WriteFile(dir.Join(state.Folder(name), "file"), []byte(strings.Repeat("x", itemSize)), 0o444))
-		require.NoError(t, os.Chtimes(dir.Join(state.Folder(name)), time.Time{}, time.Now().Add(time.Duration(i-100)*time.Hour)))
+// openState returns a new state folder, whose name would be misread as a pattern.
+func openState(t *testing.T) state.Dir {
+	t.Helper()
+	dir, err := state.Open(filepath.Join(t.TempDir(), "odd [name]"))
+	require.NoError(t, err)
+	return dir
+}
+
+// makeFolders makes folders of equal size, the first of them the least recently used.
+func makeFolders(t *testing.T, paths ...string) {
+	t.Helper()
+	for i, path := range paths {
+		require.NoError(t, os.MkdirAll(path, 0o755))
+		require.NoError(t, os.WriteFile(filepath.Join(path, "file"), []byte(strings.Repeat("x", itemSize)), 0o444))
+		require.NoError(t, os.Chtimes(path, time.Time{}, time.Now().Add(time.Duration(i-100)*time.Hour)))
 	}
 }
 
-func removed(t *testing.T, dir state.Dir, options Options, needs ...Need) (names []string) {
+// sweep calls Run, checks its report against the disk, and returns the paths that it removed.
+func sweep(t *testing.T, dir state.Dir, options Options, needs ...Need) (removed []string) {
+	t.Helper()
 	options.Needs = func() (Needs, error) { return needs, nil }
 	report, err := Run(t.Context(), dir, options)
 	require.NoError(t, err)
 	for _, item := range report.Removed {
 		_, err := os.Stat(item.Path)
 		require.Equal(t, options.DryRun, err == nil, item.Path)
-		names = append(names, strings.TrimPrefix(item.Path, string(dir)+"/"))
+		removed = append(removed, item.Path)
 	}
 	for _, item := range report.Kept {
 		require.DirExists(t, item.Path)
 	}
-	return names
+	return removed
+}
+
+func indexOf(dir state.Dir, gitDir string) string {
+	return dir.Join(state.Indexes, "v2", state.IndexName(gitDir))
 }
 
 func TestLeftoversGoFirstAndThenTheLeastRecentlyUsed(t *testing.T) {
-	dir := state.Dir(filepath.Join(t.TempDir(), "odd [name]"))
-	layOut(t, dir, "store/runs/r", "results/r", "temporal/database", "trees/used-again", "mirrors/m", "indexes/v2/i", "downloads/d", "mirrors/n.draft")
-	tree, err := buildtree.NewPool(dir, 1).Acquire(t.Context(), "used-again")
+	dir := openState(t)
+	permanent := []string{
+		dir.Join(state.Store, "runs", "r"), dir.Join(state.Results, "r"), dir.Join(state.Temporal, "database"),
+	}
+	treePath := dir.Join(state.Trees, "used-again")
+	mirrorPath := dir.Join(state.Mirrors, "m")
+	indexPath := dir.Join(state.Indexes, "v2", "i")
+	downloadPath := dir.Join(state.Downloads, "d")
+	draftPath := dir.Join(state.Mirrors, "n.draft")
+	makeFolders(t, append(permanent, treePath, mirrorPath, indexPath, downloadPath, draftPath)...)
+	lease, err := buildtree.NewPool(dir, 1).Acquire(t.Context(), "used-again")
 	require.NoError(t, err)
-	require.NoError(t, tree.Close())
+	require.NoError(t, lease.Close())
 
-	want := []string{"mirrors/n.draft", "mirrors/m", "indexes/v2/i"}
-	require.Equal(t, want[:1], removed(t, dir, Options{MaxBytes: 1 << 40, DryRun: true}))
-	require.Equal(t, want, removed(t, dir, Options{MaxBytes: 5.75 * itemSize, DryRun: true}))
-	require.Equal(t, want, removed(t, dir, Options{MaxBytes: 5.75 * itemSize}))
-	require.Equal(t, []string{"downloads/d", "trees/used-again"}, removed(t, dir, Options{}))
-	for _, name := range []string{"store/runs/r", "results/r", "temporal/database"} {
-		require.FileExists(t, dir.Join(state.Folder(name), "file"))
+	want := []string{draftPath, mirrorPath, indexPath}
+	require.Equal(t, want[:1], sweep(t, dir, Options{MaxBytes: 1 << 40, DryRun: true}))
+	require.Equal(t, want, sweep(t, dir, Options{MaxBytes: 5.75 * itemSize, DryRun: true}))
+	require.Equal(t, want, sweep(t, dir, Options{MaxBytes: 5.75 * itemSize}))
+	require.Equal(t, []string{downloadPath, treePath}, sweep(t, dir, Options{}))
+	for _, path := range permanent {
+		require.FileExists(t, filepath.Join(path, "file"))
 	}
 }
 
 func TestWhatAnUnfinishedRunNeedsStays(t *testing.T) {
-	dir := state.Dir(t.TempDir())
-	layOut(t, dir, "trees/0123456789ab-recipe", "trees/ba9876543210-recipe", "mirrors/repo-shape", "cases/files", "guests/g", "ccache",
-		"indexes/v2/"+state.IndexName(dir.Join(state.Mirrors, "repo-shape")), "indexes/v2/"+state.IndexName("/own/.git"),
-		"mirrors/linux", "locks/patches/run", "locks/patches/ended")
-	need := Need{Run: "run", Commit: "0123456789abcdef", Repo: "repo", Files: "files", CommonDir: "/own/.git", Kernel: true}
-	require.Equal(t, []string{"locks/patches/ended", "trees/ba9876543210-recipe"}, removed(t, dir, Options{}, need))
-	require.Len(t, removed(t, dir, Options{}), 9)
+	dir := openState(t)
+	need := Need{
+		Run: "run", Commit: "0123456789abcdef", Repo: "repo", Files: "files", CommonDir: "/own/.git", Kernel: true,
+	}
+	needed := []string{
+		dir.Join(state.Trees, "0123456789ab-recipe"),
+		dir.Join(state.Mirrors, "repo-shape"),
+		dir.Join(state.Mirrors, "linux"),
+		indexOf(dir, dir.Join(state.Mirrors, "repo-shape")),
+		indexOf(dir, "/own/.git"),
+		dir.Join(state.Cases, "files"),
+		dir.Join(state.Guests, "g"),
+		dir.Join(state.CompilerCache),
+		dir.Join(state.PatchLocks, "run"),
+	}
+	unneeded := []string{dir.Join(state.PatchLocks, "ended"), dir.Join(state.Trees, "ba9876543210-recipe")}
+	makeFolders(t, needed...)
+	makeFolders(t, unneeded...)
+	require.Equal(t, unneeded, sweep(t, dir, Options{}, need))
+	require.ElementsMatch(t, needed, sweep(t, dir, Options{}))
 }
 
 func TestWhatIsInUseStaysThoughNoRunNeedsIt(t *testing.T) {
-	dir := state.Dir(t.TempDir())
-	index := "indexes/v2/" + state.IndexName(dir.Join(state.Mirrors, "m"))
-	layOut(t, dir, "trees/t", "ccache", "mirrors/m", index, "cases/c")
-	tree, err := buildtree.NewPool(dir, 1).Acquire(t.Context(), "t")
+	dir := openState(t)
+	mirrorPath := dir.Join(state.Mirrors, "m")
+	indexPath := indexOf(dir, mirrorPath)
+	held := []string{dir.Join(state.Trees, "t"), dir.Join(state.CompilerCache), mirrorPath, indexPath}
+	makeFolders(t, append(held, dir.Join(state.Cases, "c"))...)
+	lease, err := buildtree.NewPool(dir, 1).Acquire(t.Context(), "t")
 	require.NoError(t, err)
-	closeIndex, err := state.Use(dir.Join(state.Folder(index)))
+	closeIndex, err := state.Use(indexPath)
 	require.NoError(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	require.NoError(t, state.MakeOnce(ctx, dir.Join(state.Cases, "c"), nil))
 	require.NoError(t, state.MakeOnce(ctx, dir.Join(state.Guests, "g"), func(draft string) error {
 		require.NoError(t, os.Mkdir(draft, 0o755))
-		require.Empty(t, removed(t, dir, Options{}))
+		require.Empty(t, sweep(t, dir, Options{}))
 		return nil
 	}))
 
 	closeIndex()
-	require.NoError(t, tree.Close())
-	require.ElementsMatch(t, []string{"trees/t", "ccache", "mirrors/m", index}, removed(t, dir, Options{}))
+	require.NoError(t, lease.Close())
+	require.ElementsMatch(t, held, sweep(t, dir, Options{}))
 	cancel()
-	require.Eventually(t, func() bool { return len(removed(t, dir, Options{DryRun: true})) == 2 }, time.Minute, 10*time.Millisecond)
+	bothFree := func() bool { return len(sweep(t, dir, Options{DryRun: true})) == 2 }
+	require.Eventually(t, bothFree, time.Minute, 10*time.Millisecond)
 }

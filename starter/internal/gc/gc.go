@@ -99,7 +99,7 @@ func remove(item Item, dryRun bool) (removed bool, err error) {
 	}
 	info, err := os.Stat(item.Path)
 	if err != nil {
-		return true, nil //nolint:nilerr // it has gone by itself
+		return true, nil // it has gone by itself
 	}
 	if info.ModTime().After(item.Used) {
 		return false, nil

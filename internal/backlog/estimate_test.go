@@ -1,0 +1,39 @@
+package backlog
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/code-researcher/code-researcher/internal/model"
+	"github.com/code-researcher/code-researcher/internal/runs"
+)
+
+// researchPrice is 1 for a hundred tokens.
+func researchPrice(u model.Usage) float64 { return float64(u.Tokens()) / 100 }
+
+// A dearer synthesis model makes a run cost more than the research model's prices say.
+func TestTheEstimateGoesByRecordedCosts(t *testing.T) {
+	run := func(tokens int, cost float64) Try {
+		return Try{Outcome: runs.OutcomeAccepted, Usage: model.Usage{Calls: 1, Prompt: tokens, Cost: cost}}
+	}
+	for name, c := range map[string]struct {
+		tries     []Try
+		guessCost float64
+		want      Amount
+	}{
+		"every run has a cost":    {tries: []Try{run(100, 4), run(300, 8)}, guessCost: 99, want: Amount{200, 6}},
+		"prices were given later": {tries: []Try{run(300, 0), run(100, 4)}, want: Amount{200, 8}},
+		"no run has a cost":       {tries: []Try{run(300, 0), run(100, 0)}, guessCost: 99, want: Amount{200, 2}},
+		"the guess has a cost":    {guessCost: 10, want: Amount{400, 10}},
+		"the guess has none":      {want: Amount{400, 4}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			entries := map[string]Entry{"a": {Tries: c.tries}}
+			guess := model.Usage{Prompt: 400, Cost: c.guessCost}
+			estimate := Limits{Parallel: 1}.Estimate(RunLimit{}, 3, entries, guess, researchPrice)
+			require.Equal(t, c.want, estimate.Each)
+			require.Equal(t, c.want.Times(3), estimate.Tonight)
+		})
+	}
+}

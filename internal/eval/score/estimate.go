@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/code-researcher/code-researcher/internal/model"
 )
 
 // The estimate rests on these assumptions. docs/evaluation.md lists them.
@@ -31,10 +33,11 @@ var (
 // Workload is what one arm may do for each case.
 type Workload struct {
 	Trajectories int
-	// Calls, Patches and Tokens are the most that one trajectory has. Context caps a prompt.
-	Calls, Patches, Tokens, Context int
-	// Price gives the cost of prompt and completion tokens, and is nil without prices.
-	Price func(prompt, completion int) float64
+	// Calls, Patches, Reviews and Tokens are the most that one trajectory has. Context caps a prompt.
+	Calls, Patches, Reviews, Tokens, Context int
+	// SynthesisPrices are those of the calls that write or review a patch, and Prices those of all others.
+	// Without Prices, the cost is not known.
+	Prices, SynthesisPrices model.Prices
 }
 
 // Bound is one end of an estimate.
@@ -72,13 +75,16 @@ func Forecast(targets []Target, arms []Workload, cpus, parallel int) Estimate {
 func (b *Bound) add(arm Workload, calls, prompt, patches int, judging time.Duration, lanes float64) {
 	calls = min(calls, arm.Tokens/(prompt+replyTokens)+1)
 	took := time.Duration(calls)*callTime + time.Duration(1+arm.Trajectories*patches)*judging
+	synthesisCalls := arm.Trajectories * min(calls, patches+arm.Reviews)
 	calls *= arm.Trajectories
 	b.Hours, b.Calls, b.Tokens = b.Hours+took.Hours()/lanes, b.Calls+calls, b.Tokens+calls*(prompt+replyTokens)
-	if arm.Price != nil {
+	if arm.Prices.Input+arm.Prices.Output > 0 {
 		if b.Cost == nil {
 			b.Cost = new(float64)
 		}
-		*b.Cost += arm.Price(calls*prompt, calls*replyTokens)
+		call := model.Usage{Prompt: prompt, Completion: replyTokens}
+		*b.Cost += float64(calls-synthesisCalls) * arm.Prices.Cost(call)
+		*b.Cost += float64(synthesisCalls) * arm.SynthesisPrices.Cost(call)
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/code-researcher/code-researcher/internal/model"
 )
 
 func TestPassAtWorkedValues(t *testing.T) {
@@ -86,7 +88,8 @@ func TestForecast(t *testing.T) {
 	arm := Workload{Trajectories: 5, Calls: 20, Patches: 3, Tokens: 1_000_000, Context: 50_000}
 	require.Contains(t, Forecast([]Target{Program}, []Workload{arm}, 2, 2).String(), "not known without --price-input")
 
-	arm.Price = func(prompt, completion int) float64 { return float64(2*prompt+10*completion) / 1e6 }
+	arm.Prices = model.Prices{Input: 2, Output: 10}
+	arm.SynthesisPrices = arm.Prices
 	e := Forecast([]Target{FullKernel, FullKernel}, []Workload{arm}, 16, 2)
 	require.Equal(t, []int{50, 200}, []int{e.Low.Calls, e.High.Calls})
 	require.InDelta(t, 50*(0.02+0.007), *e.Low.Cost, 1e-9)

@@ -127,12 +127,14 @@ func (a Arm) Workload() score.Workload {
 		w.Calls += w.Patches
 	}
 	if on.Review {
-		w.Calls++
+		w.Reviews = 1
 	}
-	if s.Cost(model.Usage{Prompt: 1, Completion: 1}) > 0 {
-		w.Price = func(prompt, completion int) float64 {
-			return s.Cost(model.Usage{Prompt: prompt, Completion: completion})
-		}
+	w.Calls += w.Reviews
+	w.Prices = model.Prices{Input: s.PriceInput, Output: s.PriceOutput}
+	w.SynthesisPrices = w.Prices
+	// As in a run, the synthesis prices count only for a model other than the one that researches.
+	if s.SynthesisPriceInput > 0 && cmp.Or(s.SynthesisModel, s.Model) != s.Model {
+		w.SynthesisPrices = model.Prices{Input: s.SynthesisPriceInput, Output: s.SynthesisPriceOutput}
 	}
 	return w
 }

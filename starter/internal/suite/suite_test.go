@@ -189,6 +189,31 @@ func TestEachComparisonChangesOneThing(t *testing.T) {
 	}
 }
 
+func TestTheEstimateHasTheSynthesisModelsPrices(t *testing.T) {
+	forecast := func(comparison string, synthesisPrice float64) score.Estimate {
+		settings := config.Defaults()
+		settings.Trajectories = 1
+		settings.MaxCalls = 4
+		settings.Retries = 1
+		settings.RetryCalls = 1
+		settings.ContextTokens = 19_300 // and 700 for the reply
+		settings.PriceInput = 100
+		settings.PriceOutput = 100
+		settings.SynthesisPriceInput = synthesisPrice
+		settings.SynthesisPriceOutput = synthesisPrice
+		arm, err := Compare(comparison, settings)
+		require.NoError(t, err)
+		return score.Forecast([]score.Target{score.Program}, []score.Workload{arm.Workload()}, 1, 1)
+	}
+
+	dearer := forecast("synthesis-model=dear", 1000)
+	require.InDelta(t, 3*1.07+2*10.7, *dearer.Low.Cost, 1e-9, "a patch and its review, among five calls")
+	require.InDelta(t, 7*2+3*20, *dearer.High.Cost, 1e-9, "two patches and a review, among ten calls")
+
+	require.InDelta(t, 10*2, *forecast("synthesis-model=unpriced", 0).High.Cost, 1e-9)
+	require.InDelta(t, 10*2, *forecast(Ours, 1000).High.Cost, 1e-9, "the arm has no synthesis model of its own")
+}
+
 func TestPredictionsAreGroupedByAgent(t *testing.T) {
 	g := &ground{T: t, dir: t.TempDir()}
 	g.write("1.json", `{"instance_id": "a", "model_name_or_path": "run-1", "model_patch": "x"} {"instance_id": "z", "model_patch": "x"}`)

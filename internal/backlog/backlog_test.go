@@ -22,12 +22,13 @@ const day = 24 * time.Hour
 
 var weekly = Policy{BackOff: 7 * day}
 
-// nightsWorked returns those of a hundred on which a crash is tried, if every try ends alike.
+// nightsWorked returns the nights, out of a hundred, on which a crash is tried, if every try ends alike.
 func nightsWorked(try Try) (worked []int) {
 	var entry Entry
 	for n := range 100 {
 		// Each night starts a moment earlier than the last.
-		try.Night, try.Started = fmt.Sprint(n), time.Unix(0, 0).Add(time.Duration(n)*(day-time.Second))
+		try.Night = fmt.Sprint(n)
+		try.Started = time.Unix(0, 0).Add(time.Duration(n) * (day - time.Second))
 		if weekly.Judge(Sighting{Reproducer: try.Reproducer}, entry, try.Started).State.Due() {
 			entry.Record(try)
 			worked = append(worked, n)
@@ -73,24 +74,26 @@ func TestWhatBringsACrashBack(t *testing.T) {
 		{Entry{Skipped: true}, "r", false, Skipped},
 		{Entry{}, "", true, NeedsReproducer},
 	} {
-		require.Equal(t, c.want, Policy{7 * day, c.need}.Judge(Sighting{Reproducer: c.reproducer}, c.entry, time.Now()).State, i)
+		policy := Policy{BackOff: 7 * day, NeedReproducer: c.need}
+		require.Equal(t, c.want, policy.Judge(Sighting{Reproducer: c.reproducer}, c.entry, time.Now()).State, i)
 	}
 }
 
 func TestRanking(t *testing.T) {
-	crash := func(title string, state State, reproducer string, hits int, last runs.Outcome) Standing {
-		return Standing{Sighting: Sighting{Title: title, Reproducer: reproducer, Hits: hits}, State: state, LastOutcome: last}
+	standing := func(title string, state State, reproducer string, hits int, last runs.Outcome) Standing {
+		sighting := Sighting{Title: title, Reproducer: reproducer, Hits: hits}
+		return Standing{Sighting: sighting, State: state, LastOutcome: last}
 	}
 	want := []Standing{
-		crash("memory leak in a", Requested, "", 1, ""),
-		crash("KASAN: slab-use-after-free Read in b", Fresh, "r", 1, ""),
-		crash("WARNING in change_c", Fresh, "r", 9, ""),
-		crash("WARNING in d", NewReproducer, "r", 2, runs.OutcomeUnverified),
-		crash("INFO: task hung in e", Fresh, "r", 50, ""),
-		crash("heap-buffer-overflow in f", BackOffOver, "r", 1, runs.OutcomeNoPatch),
-		crash("heap-buffer-overflow in g", Fresh, "", 1, ""),
-		crash("heap-buffer-overflow in h", Unfinished, "r", 1, runs.OutcomeFailed),
-		crash("heap-buffer-overflow in i", Patched, "r", 1, runs.OutcomeAccepted),
+		standing("memory leak in a", Requested, "", 1, ""),
+		standing("KASAN: slab-use-after-free Read in b", Fresh, "r", 1, ""),
+		standing("WARNING in change_c", Fresh, "r", 9, ""),
+		standing("WARNING in d", NewReproducer, "r", 2, runs.OutcomeUnverified),
+		standing("INFO: task hung in e", Fresh, "r", 50, ""),
+		standing("heap-buffer-overflow in f", BackOffOver, "r", 1, runs.OutcomeNoPatch),
+		standing("heap-buffer-overflow in g", Fresh, "", 1, ""),
+		standing("heap-buffer-overflow in h", Unfinished, "r", 1, runs.OutcomeFailed),
+		standing("heap-buffer-overflow in i", Patched, "r", 1, runs.OutcomeAccepted),
 	}
 	got := slices.Clone(want)
 	slices.Reverse(got)
@@ -123,24 +126,28 @@ func TestInputsAreGroupedByTheirCrash(t *testing.T) {
 	run := func(input Input) (*crash.Report, error) {
 		if input.Path == "broken" {
 			return nil, errors.New("killed")
-		} else if mended[input.Path] {
+		}
+		if mended[input.Path] {
 			return nil, nil
 		}
-		return &crash.Report{Kind: "SEGV", Stacks: []crash.Stack{{Frames: []crash.Frame{{Function: input.Path[:1], Line: len(input.Path)}}}}}, nil
+		frame := crash.Frame{Function: input.Path[:1], Line: len(input.Path)}
+		return &crash.Report{Kind: "SEGV", Stacks: []crash.Stack{{Frames: []crash.Frame{frame}}}}, nil
 	}
 	var inputs []Input
-	add := func(on Build, names ...string) (bugs []string) {
+	add := func(build Build, names ...string) (bugs []string) {
 		for _, name := range names {
 			input := Input{name, store.Hash([]byte(name)), len(name)}
-			require.Equal(t, name == "broken", groups.Add(input, on, run, func(key string) string { return key }) != nil)
+			err := groups.Add(input, build, run, func(key string) string { return key })
+			require.Equal(t, name == "broken", err != nil)
 			inputs = append(inputs, input)
 		}
-		for _, seen := range groups.Sightings(inputs) {
-			bugs = append(bugs, strings.Join(seen.Inputs, " "))
+		for _, sighting := range groups.Sightings(inputs) {
+			bugs = append(bugs, strings.Join(sighting.Inputs, " "))
 		}
 		return bugs
 	}
-	first, second := Build{"1", "1"}, Build{"2", "2"}
+	first := Build{Commit: "1", Recipe: "1"}
+	second := Build{Commit: "2", Recipe: "2"}
 	require.Equal(t, []string{"a a-long", "b"}, add(first, "a-long", "b", "fine", "a", "a", "broken"))
 	require.True(t, groups.Knows(store.Hash([]byte("fine")), first))
 	require.False(t, groups.Knows(store.Hash([]byte("fine")), second))

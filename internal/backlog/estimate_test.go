@@ -12,6 +12,22 @@ import (
 // researchPrice is 1 for a hundred tokens.
 func researchPrice(u model.Usage) float64 { return float64(u.Tokens()) / 100 }
 
+func TestTheEstimateLearnsFromEarlierRuns(t *testing.T) {
+	limits := Limits{Amount: Amount{Tokens: 1000}, Parallel: 1}
+	runLimit := RunLimit{Budget: Amount{Tokens: 500}, Round: Amount{Tokens: 100}}
+	require.Equal(t,
+		Estimate{Each: Amount{400, 4}, Crashes: 3, Tonight: Amount{900, 9}, Backlog: Amount{4000, 40}},
+		limits.Estimate(runLimit, 10, nil, model.Usage{Prompt: 400}, researchPrice))
+	earlier := map[string]Entry{"a": {Tries: []Try{
+		{Outcome: runs.OutcomeAccepted, Usage: model.Usage{Calls: 1, Prompt: 50}},
+		{Outcome: runs.OutcomeNoPatch, Usage: model.Usage{Calls: 1, Prompt: 150}},
+		{Outcome: runs.OutcomeCancelled, Usage: model.Usage{Calls: 1, Prompt: 1}},
+	}}}
+	require.Equal(t,
+		Estimate{Each: Amount{100, 1}, Basis: 2, Crashes: 4, Tonight: Amount{400, 4}, Backlog: Amount{400, 4}},
+		limits.Estimate(runLimit, 4, earlier, model.Usage{Prompt: 400}, researchPrice))
+}
+
 // A dearer synthesis model makes a run cost more than the research model's prices say.
 func TestTheEstimateGoesByRecordedCosts(t *testing.T) {
 	run := func(tokens int, cost float64) Try {

@@ -9,7 +9,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
-// maxInputs of a bug go to its run: each is run many times on every candidate.
+// A run gets at most maxInputs of its bug's inputs, because each is run many times on every candidate.
 const maxInputs = 20
 
 // Input is one file of a fuzzer's folder.
@@ -30,7 +30,7 @@ type Build struct {
 type Group struct {
 	ID     string        `json:"crash"`
 	Report *crash.Report `json:"report"`
-	// Lead is the input that gave the report, and Commit the last at which it was seen to.
+	// Lead is the input that gave the report, and Commit the last commit at which it was run.
 	Lead   Input  `json:"lead"`
 	Commit string `json:"commit"`
 	// Gone means that a later commit ended the crash, so an input that now looks the same shows another bug.
@@ -47,73 +47,91 @@ type Groups struct {
 	Harmless map[store.Ref]string `json:"harmless"`
 }
 
+// runInput returns the crash that an input causes, or nil if it causes none.
+type runInput = func(Input) (*crash.Report, error)
+
 // Knows reports whether an input need not be run.
-func (g *Groups) Knows(content store.Ref, on Build) bool {
-	return g.Members[content] != "" || g.Harmless[content] == on.Recipe
+func (g *Groups) Knows(content store.Ref, build Build) bool {
+	return g.Members[content] != "" || g.Harmless[content] == build.Recipe
 }
 
-// Add runs an input and files it under its bug. name makes the id of a new bug.
-func (g *Groups) Add(input Input, on Build, run func(Input) (*crash.Report, error), name func(string) string) error {
+// Add runs an input and files it under its bug. newID makes the id of a new bug from its first input's hash.
+func (g *Groups) Add(input Input, build Build, run runInput, newID func(string) string) error {
 	report, err := run(input)
 	if err != nil {
 		return err
-	} else if report == nil {
-		g.Harmless[input.Content] = on.Recipe
+	}
+	if report == nil {
+		g.Harmless[input.Content] = build.Recipe
 		return nil
 	}
 	delete(g.Harmless, input.Content)
 	for i := range g.Bugs {
-		if bug := &g.Bugs[i]; !bug.Gone && crash.Same(bug.Report, report) && bug.stands(on, run) {
+		bug := &g.Bugs[i]
+		if bug.Gone || !crash.Same(bug.Report, report) {
+			continue
+		}
+		bug.recheck(build, run)
+		if !bug.Gone {
 			g.Members[input.Content] = bug.ID
 			return nil
 		}
 	}
-	bug := Group{ID: name(string(input.Content)), Report: report, Lead: input, Commit: on.Commit}
-	g.Bugs, g.Members[input.Content] = append(g.Bugs, bug), bug.ID
+	bug := Group{ID: newID(string(input.Content)), Report: report, Lead: input, Commit: build.Commit}
+	g.Bugs = append(g.Bugs, bug)
+	g.Members[input.Content] = bug.ID
 	return nil
 }
 
-// stands reports whether the bug is still there. If that cannot be told, it is taken to be.
-func (g *Group) stands(on Build, run func(Input) (*crash.Report, error)) bool {
-	if g.Commit != on.Commit {
-		report, err := run(g.Lead)
-		g.Commit, g.Gone = on.Commit, err == nil && (report == nil || !crash.Same(g.Report, report))
+// recheck finds out, once for each commit, whether the bug is gone. If its input cannot be run, the bug stays.
+func (g *Group) recheck(build Build, run runInput) {
+	if g.Commit == build.Commit {
+		return
 	}
-	return !g.Gone
+	g.Commit = build.Commit
+	if report, err := run(g.Lead); err == nil {
+		g.Gone = report == nil || !crash.Same(g.Report, report)
+	}
 }
 
 // Report returns a bug's report, or nil.
 func (g *Groups) Report(id string) *crash.Report {
-	if at := slices.IndexFunc(g.Bugs, func(bug Group) bool { return bug.ID == id }); at >= 0 {
-		return g.Bugs[at].Report
+	if i := slices.IndexFunc(g.Bugs, func(bug Group) bool { return bug.ID == id }); i >= 0 {
+		return g.Bugs[i].Report
 	}
 	return nil
 }
 
 // Sightings returns the bugs that these inputs show. Files with equal content count once.
-func (g *Groups) Sightings(inputs []Input) (seen []Sighting) {
+func (g *Groups) Sightings(inputs []Input) []Sighting {
 	inputs = slices.SortedStableFunc(slices.Values(inputs), func(a, b Input) int {
 		return cmp.Or(a.Size-b.Size, cmp.Compare(a.Content, b.Content))
 	})
-	members := map[string][]Input{}
-	for _, input := range slices.CompactFunc(inputs, func(a, b Input) bool { return a.Content == b.Content }) {
-		members[g.Members[input.Content]] = append(members[g.Members[input.Content]], input)
+	inputs = slices.CompactFunc(inputs, func(a, b Input) bool { return a.Content == b.Content })
+	byBug := map[string][]Input{}
+	for _, input := range inputs {
+		id := g.Members[input.Content]
+		byBug[id] = append(byBug[id], input)
 	}
+	var sightings []Sighting
 	for _, bug := range g.Bugs {
-		own := members[bug.ID]
-		if len(own) == 0 || bug.Gone {
-			continue
+		if len(byBug[bug.ID]) > 0 && !bug.Gone {
+			sightings = append(sightings, bug.sighting(byBug[bug.ID]))
 		}
-		sighting := Sighting{ID: bug.ID, Title: bug.Report.Title, Source: Inputs, Origin: own[0].Path, Hits: len(own)}
-		var contents strings.Builder
-		for _, input := range own[:min(len(own), maxInputs)] {
-			sighting.Inputs = append(sighting.Inputs, input.Path)
-			contents.WriteString(string(input.Content) + " ")
-		}
-		sighting.Reproducer = Fingerprint([]byte(contents.String()))
-		seen = append(seen, sighting)
 	}
-	return seen
+	return sightings
+}
+
+// sighting describes the bug by its inputs, which come smallest first.
+func (g *Group) sighting(inputs []Input) Sighting {
+	s := Sighting{ID: g.ID, Title: g.Report.Title, Source: Inputs, Origin: inputs[0].Path, Hits: len(inputs)}
+	var hashes strings.Builder
+	for _, input := range inputs[:min(len(inputs), maxInputs)] {
+		s.Inputs = append(s.Inputs, input.Path)
+		hashes.WriteString(string(input.Content) + " ")
+	}
+	s.Reproducer = Fingerprint([]byte(hashes.String()))
+	return s
 }
 
 // Fingerprint is a short name for some content, and empty for none.

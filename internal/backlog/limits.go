@@ -1,6 +1,7 @@
 package backlog
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -40,7 +41,7 @@ const maxParallel = 500
 
 // RunLimit is what one run may take.
 type RunLimit struct {
-	// Budget is the run's own.
+	// Budget is what the run's own settings allow.
 	Budget Amount `json:"budget"`
 	// Round is the most that one call of each trajectory takes. No run is started with less.
 	Round Amount `json:"round"`
@@ -48,7 +49,7 @@ type RunLimit struct {
 
 // Most is all that a run with a grant can spend. Tokens are checked between calls, so it may pass
 // its budget of them by a round. Money is checked before each call.
-func (a RunLimit) Most(g Grant) Amount { return g.Budget.Plus(Amount{Tokens: a.Round.Tokens}) }
+func (r RunLimit) Most(g Grant) Amount { return g.Budget.Plus(Amount{Tokens: r.Round.Tokens}) }
 
 // Ending names why a night stopped.
 type Ending string
@@ -73,50 +74,68 @@ type Grant struct {
 
 // Grant returns the next run's budget, or the limit that leaves room for none. taken is all that
 // has been spent, and the most that the runs under way can spend.
-func (l Limits) Grant(a RunLimit, taken Amount) (Grant, Ending) {
-	round := float64(a.Round.Tokens)
-	tokens, fewTokens := l.portion(float64(l.Tokens), float64(taken.Tokens), float64(a.Budget.Tokens), round, round)
-	cost, littleMoney := l.portion(l.Cost, taken.Cost, a.Budget.Cost, min(a.Round.Cost, l.Cost), 0)
-	switch {
-	case tokens < 0:
+func (l Limits) Grant(run RunLimit, taken Amount) (Grant, Ending) {
+	tokens := allowance{
+		limit:     float64(l.Tokens),
+		taken:     float64(taken.Tokens),
+		runBudget: float64(run.Budget.Tokens),
+		least:     float64(run.Round.Tokens),
+		overrun:   float64(run.Round.Tokens),
+	}
+	tokenBudget, fewTokens := tokens.share(l.Parallel)
+	if tokenBudget < 0 {
 		return Grant{}, OutOfTokens
-	case cost < 0:
+	}
+	money := allowance{limit: l.Cost, taken: taken.Cost, runBudget: run.Budget.Cost, least: min(run.Round.Cost, l.Cost)}
+	moneyBudget, littleMoney := money.share(l.Parallel)
+	if moneyBudget < 0 {
 		return Grant{}, OutOfMoney
 	}
-	return Grant{Budget: Amount{int(tokens), cost}, Short: fewTokens || littleMoney}, ""
+	return Grant{Budget: Amount{int(tokenBudget), moneyBudget}, Short: fewTokens || littleMoney}, ""
 }
 
-// portion shares one limit among the runs that may go at once. It is negative if less than least is left.
-func (l Limits) portion(limit, taken, own, least, overrun float64) (budget float64, short bool) {
-	if limit == 0 {
-		return own, false
-	} else if own == 0 {
-		own = math.Inf(1)
+// allowance is a night's tokens or its money.
+type allowance struct {
+	limit     float64 // the night's, or zero for none
+	taken     float64 // spent, or held for the runs under way
+	runBudget float64 // one run's own limit, or zero for none
+	least     float64 // the smallest budget with which a run is started
+	overrun   float64 // how far a run may pass its budget
+}
+
+// share returns the next run's budget, when the limit is divided among the runs that may go at once.
+// The budget is negative if too little is left for a run, and short if it is less than a full share.
+func (a allowance) share(parallel int) (budget float64, short bool) {
+	if a.limit == 0 {
+		return a.runBudget, false
 	}
-	least, room := min(own, least), limit-taken-overrun
-	if room < least || room <= 0 {
+	most := cmp.Or(a.runBudget, math.Inf(1))
+	least := min(most, a.least)
+	left := a.limit - a.taken - a.overrun
+	if left < least || left <= 0 {
 		return -1, true
 	}
-	full := min(own, max(least, limit/float64(l.Parallel)-overrun))
+	full := min(most, max(least, a.limit/float64(parallel)-a.overrun))
 	// Sums of money are inexact, and the last of equal shares must not count as short.
-	return min(full, room), room < full*0.999
+	return min(full, left), left < full*0.999
 }
 
 // Check refuses limits under which no run could start.
-func (l Limits) Check(a RunLimit) error {
+func (l Limits) Check(run RunLimit) error {
 	switch {
-	case l.Crashes < 0 || l.Tokens < 0 || !(l.Cost >= 0) || math.IsInf(l.Cost, 0):
+	case l.Crashes < 0 || l.Tokens < 0 || l.Cost < 0 || math.IsNaN(l.Cost) || math.IsInf(l.Cost, 0):
 		return fault.Setup("a limit of the night is out of range; give a number above zero, or 0 for no limit")
 	case l.Time <= 0:
 		return fault.Setup("--night-time is %s; give a time above zero, such as 8h", l.Time)
 	case l.Parallel < 1 || l.Parallel > maxParallel:
 		return fault.Setup("--parallel is %d; give a number from 1 to %d", l.Parallel, maxParallel)
-	case l.Cost > 0 && a.Round.Cost == 0:
+	case l.Cost > 0 && run.Round.Cost == 0:
 		return fault.Setup("--night-cost cannot be kept without prices; add --price-input and --price-output")
 	}
-	if _, ending := l.Grant(a, Amount{}); ending != "" {
+	if _, ending := l.Grant(run, Amount{}); ending != "" {
+		least := run.Round.Tokens + min(run.Round.Tokens, run.Budget.Tokens)
 		return fault.Setup("--night-tokens is too small to be kept, since one call of each trajectory may take %d; "+
-			"give at least %d, or lower --trajectories or --context-tokens", a.Round.Tokens, a.Round.Tokens+min(a.Round.Tokens, a.Budget.Tokens))
+			"give at least %d, or lower --trajectories or --context-tokens", run.Round.Tokens, least)
 	}
 	return nil
 }

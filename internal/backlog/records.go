@@ -2,7 +2,6 @@ package backlog
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"strings"
@@ -23,10 +22,10 @@ import (
 //	nightly/nights/ID/repairs/N.json        Repair
 //	nightly/nights/ID/events/NAME.json      Event
 //
-// None that outlasts its night needs a blob.
+// No document that outlasts its night needs a blob.
 const Version = 1
 
-const backlogs = "nightly/backlogs/"
+const backlogsFolder = "nightly/backlogs/"
 
 // Plans is the folder of the schedules' plans.
 const Plans = "nightly/plans/"
@@ -43,7 +42,8 @@ func LastKey(name string) string { return "nightly/last/" + name + ".json" }
 // CheckVersion refuses a document of a later release.
 func CheckVersion(version int) error {
 	if version > Version {
-		return fault.Setup("the nightly records were stored by a newer code-researcher, in format %d; upgrade to read them", version)
+		return fault.Setup("the nightly records were stored by a newer code-researcher, in format %d; "+
+			"upgrade to read them", version)
 	}
 	return nil
 }
@@ -60,19 +60,26 @@ func (b Backlog) Name(source Source, key string) string {
 	return Fingerprint([]byte(b.Key + "/" + string(source) + "/" + key))
 }
 
-func (b Backlog) entryKey(id string) string { return backlogs + b.Key + "/crashes/" + id + ".json" }
+func (b Backlog) entriesFolder() string { return backlogsFolder + b.Key + "/crashes/" }
+
+func (b Backlog) entryKey(id string) string { return b.entriesFolder() + id + ".json" }
+
+func (b Backlog) groupsKey() string { return backlogsFolder + b.Key + "/groups.json" }
 
 // Entries returns every crash that has been seen, by id.
 func (b Backlog) Entries(ctx context.Context) (map[string]Entry, error) {
-	all, err := store.ReadFolder[Entry](ctx, b.Blobs, backlogs+b.Key+"/crashes/", nil)
+	all, err := store.ReadFolder[Entry](ctx, b.Blobs, b.entriesFolder(), nil)
+	if err != nil {
+		return nil, err
+	}
 	entries := make(map[string]Entry, len(all))
 	for _, entry := range all {
-		entries[entry.ID], err = entry, errors.Join(err, CheckVersion(entry.Version))
-		if err != nil {
-			break
+		if err := CheckVersion(entry.Version); err != nil {
+			return nil, err
 		}
+		entries[entry.ID] = entry
 	}
-	return entries, err
+	return entries, nil
 }
 
 // Update changes one entry, or makes it, under a lock.
@@ -83,31 +90,38 @@ func (b Backlog) Update(ctx context.Context, id string, change func(*Entry)) (En
 	}
 	defer lock.Close()
 	entry, err := store.ReadOrZero[Entry](ctx, b.Blobs, b.entryKey(id))
-	if err := errors.Join(err, CheckVersion(entry.Version)); err != nil {
-		return entry, err
+	if err != nil {
+		return Entry{}, err
 	}
-	entry.Version, entry.ID = Version, id
+	if err := CheckVersion(entry.Version); err != nil {
+		return Entry{}, err
+	}
+	entry.Version = Version
+	entry.ID = id
 	change(&entry)
 	return entry, store.Write(ctx, b.Blobs, b.entryKey(id), entry)
 }
 
 // Groups returns what is known of the inputs.
 func (b Backlog) Groups(ctx context.Context) (*Groups, error) {
-	groups, err := store.ReadOrZero[*Groups](ctx, b.Blobs, backlogs+b.Key+"/groups.json")
+	groups, err := store.ReadOrZero[*Groups](ctx, b.Blobs, b.groupsKey())
+	if err != nil {
+		return nil, err
+	}
 	if groups == nil {
 		groups = &Groups{Version: Version, Members: map[store.Ref]string{}, Harmless: map[store.Ref]string{}}
 	}
-	return groups, errors.Join(err, CheckVersion(groups.Version))
+	return groups, CheckVersion(groups.Version)
 }
 
 // SaveGroups replaces what is known of the inputs.
 func (b Backlog) SaveGroups(ctx context.Context, groups *Groups) error {
-	return store.Write(ctx, b.Blobs, backlogs+b.Key+"/groups.json", groups)
+	return store.Write(ctx, b.Blobs, b.groupsKey(), groups)
 }
 
 // Find returns the backlog and the id of the one crash whose id begins with what the user typed.
 func Find(ctx context.Context, dir state.Dir, blobs *store.Store, typed string) (found Backlog, id string, err error) {
-	folders, err := blobs.List(ctx, backlogs)
+	folders, err := blobs.List(ctx, backlogsFolder)
 	if err != nil {
 		return found, "", err
 	}
@@ -117,38 +131,41 @@ func Find(ctx context.Context, dir state.Dir, blobs *store.Store, typed string) 
 			return found, "", err
 		}
 		for _, key := range keys {
-			name, whole := strings.CutSuffix(path.Base(key), ".json")
-			if !whole || typed == "" || !strings.HasPrefix(name, typed) {
+			name, isEntry := strings.CutSuffix(path.Base(key), ".json")
+			if !isEntry || typed == "" || !strings.HasPrefix(name, typed) {
 				continue
-			} else if id != "" {
+			}
+			if id != "" {
 				return found, "", fault.Setup("%q matches both %s and %s; give the whole id", typed, id, name)
 			}
-			found, id = Backlog{dir, blobs, path.Base(folder)}, name
+			found = Backlog{State: dir, Blobs: blobs, Key: path.Base(folder)}
+			id = name
 		}
 	}
 	if id == "" {
-		return found, "", fault.Setup("there is no crash %q; a digest or `code-researcher nightly run --dry-run` gives the ids", typed)
+		return found, "", fault.Setup(
+			"there is no crash %q; a digest or `code-researcher nightly run --dry-run` gives the ids", typed)
 	}
 	return found, id, nil
 }
 
-// Records is the records of one night.
+// Records reads and writes the documents of one night.
 type Records struct {
 	Blobs *store.Store
 	ID    string
 }
 
 // Key names one of the night's documents.
-func (b Records) Key(name string) string { return b.folder() + name + ".json" }
+func (r Records) Key(name string) string { return r.folder() + name + ".json" }
 
-func (b Records) folder() string { return "nightly/nights/" + strings.ReplaceAll(b.ID, ":", "") + "/" }
+func (r Records) folder() string { return "nightly/nights/" + strings.ReplaceAll(r.ID, ":", "") + "/" }
 
 // RepairKey names the record of the work on the crash at a place in the night's queue.
-func (b Records) RepairKey(place int) string { return b.Key(fmt.Sprintf("repairs/%06d", place)) }
+func (r Records) RepairKey(place int) string { return r.Key(fmt.Sprintf("repairs/%06d", place)) }
 
 // Repairs returns the work that the night has taken up, in order.
-func (b Records) Repairs(ctx context.Context) ([]Repair, error) {
-	return store.ReadFolder[Repair](ctx, b.Blobs, b.folder()+"repairs/", nil)
+func (r Records) Repairs(ctx context.Context) ([]Repair, error) {
+	return store.ReadFolder[Repair](ctx, r.Blobs, r.folder()+"repairs/", nil)
 }
 
 // Event is a line of progress.
@@ -156,17 +173,17 @@ type Event struct {
 	Line string `json:"line"`
 }
 
-// Say records an event. Names put events in order, and make saying one twice harmless.
-func (b Records) Say(ctx context.Context, name, format string, args ...any) error {
-	return store.Write(ctx, b.Blobs, b.Key("events/"+name), Event{fmt.Sprintf(format, args...)})
+// Say records an event. Events are ordered by name, and a second one of the same name replaces the first.
+func (r Records) Say(ctx context.Context, name, format string, args ...any) error {
+	return store.Write(ctx, r.Blobs, r.Key("events/"+name), Event{fmt.Sprintf(format, args...)})
 }
 
 // Events returns the events that are not in seen, and adds them to it.
-func (b Records) Events(ctx context.Context, seen map[string]bool) ([]Event, error) {
-	return store.ReadFolder[Event](ctx, b.Blobs, b.folder()+"events/", seen)
+func (r Records) Events(ctx context.Context, seen map[string]bool) ([]Event, error) {
+	return store.ReadFolder[Event](ctx, r.Blobs, r.folder()+"events/", seen)
 }
 
 // Digest returns the digest, or nil if the night has not ended.
-func (b Records) Digest(ctx context.Context) (*Digest, error) {
-	return store.ReadOrZero[*Digest](ctx, b.Blobs, b.Key("digest"))
+func (r Records) Digest(ctx context.Context) (*Digest, error) {
+	return store.ReadOrZero[*Digest](ctx, r.Blobs, r.Key("digest"))
 }

@@ -33,8 +33,11 @@ func WebhookOf(dir state.Dir, name string) Webhook { return Webhook(dir.Join(sta
 
 // CheckWebhook refuses what cannot be posted to. An empty address is none.
 func CheckWebhook(address string) error {
+	if address == "" {
+		return nil
+	}
 	parsed, err := url.Parse(address)
-	if address != "" && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
+	if err != nil || parsed.Host == "" || (parsed.Scheme != "http" && parsed.Scheme != "https") {
 		return fault.Setup("--webhook is not an http or https URL; give the whole address")
 	}
 	return nil
@@ -43,7 +46,7 @@ func CheckWebhook(address string) error {
 // Set keeps an address, or forgets it if it is empty.
 func (w Webhook) Set(address string) error {
 	if address == "" {
-		return ifThere(os.Remove(string(w)))
+		return ignoreMissing(os.Remove(string(w)))
 	}
 	if err := os.MkdirAll(filepath.Dir(string(w)), 0o700); err != nil {
 		return err
@@ -55,7 +58,7 @@ func (w Webhook) Set(address string) error {
 func (w Webhook) Post(ctx context.Context, digest Digest) error {
 	address, err := os.ReadFile(string(w))
 	if err != nil {
-		return ifThere(err)
+		return ignoreMissing(err)
 	}
 	body, err := json.Marshal(struct {
 		Text string `json:"text"`
@@ -69,12 +72,7 @@ func (w Webhook) Post(ctx context.Context, digest Digest) error {
 		return errors.New("its address cannot be read")
 	}
 	request.Header.Set("Content-Type", "application/json")
-	client := retryablehttp.NewClient()
-	client.Logger, client.ErrorHandler, client.RetryMax = nil, retryablehttp.PassthroughErrorHandler, webhookRetries
-	client.Backoff, client.RetryWaitMax = retryablehttp.LinearJitterBackoff, 2*time.Second // a Retry-After could hold up the night
-	client.HTTPClient.Timeout = webhookTimeout
-	client.HTTPClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	response, err := client.Do(request)
+	response, err := newWebhookClient().Do(request)
 	if err != nil {
 		return errors.New("it could not be reached") // the cause would name the address
 	}
@@ -85,7 +83,20 @@ func (w Webhook) Post(ctx context.Context, digest Digest) error {
 	return nil
 }
 
-func ifThere(err error) error {
+func newWebhookClient() *retryablehttp.Client {
+	client := retryablehttp.NewClient()
+	client.Logger = nil
+	client.ErrorHandler = retryablehttp.PassthroughErrorHandler
+	client.RetryMax = webhookRetries
+	client.RetryWaitMax = 2 * time.Second
+	// The default back-off obeys Retry-After, which could hold up the night.
+	client.Backoff = retryablehttp.LinearJitterBackoff
+	client.HTTPClient.Timeout = webhookTimeout
+	client.HTTPClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return client
+}
+
+func ignoreMissing(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

@@ -12,23 +12,34 @@ import (
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
-var toolchain = []string{"cc", "c++", "gcc", "clang", "ld", "make", "cmake", "git", "ctags", "bwrap", "qemu-system-x86_64"}
+var toolchain = []string{
+	"cc", "c++", "gcc", "clang", "ld", "make", "cmake", "git", "ctags", "bwrap", "qemu-system-x86_64",
+}
 
 // Survey describes this machine. compilers are those that cases name, each with the box that its builds run in:
 // a case may name any program, and that must see no more than a build does.
-func Survey(ctx context.Context, version string, prompts map[string]string, compilers map[string]sandbox.Box) score.Environment {
-	found := map[string]string{"go": runtime.Version()}
+func Survey(
+	ctx context.Context, version string, prompts map[string]string, compilers map[string]sandbox.Box,
+) score.Environment {
+	versions := map[string]string{"go": runtime.Version()}
 	for _, program := range toolchain {
 		if output, err := exec.CommandContext(ctx, program, "--version").Output(); err == nil {
-			found[program] = firstLine(output)
+			versions[program] = firstLine(output)
 		}
 	}
 	for program, box := range compilers {
-		if result, err := box.Run(ctx, sandbox.Command{Dir: "/", Args: []string{program, "--version"}, Timeout: time.Minute}); err == nil && result.OK() {
-			found[program] = firstLine(result.Output)
+		command := sandbox.Command{Dir: "/", Args: []string{program, "--version"}, Timeout: time.Minute}
+		if result, err := box.Run(ctx, command); err == nil && result.OK() {
+			versions[program] = firstLine(result.Output)
 		}
 	}
-	return score.Environment{Version: version, Prompts: prompts, Toolchain: found, Platform: runtime.GOOS + "/" + runtime.GOARCH, CPUs: runtime.NumCPU()}
+	return score.Environment{
+		Version:   version,
+		Prompts:   prompts,
+		Toolchain: versions,
+		Platform:  runtime.GOOS + "/" + runtime.GOARCH,
+		CPUs:      runtime.NumCPU(),
+	}
 }
 
 func firstLine(output []byte) string {

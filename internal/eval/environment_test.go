@@ -13,8 +13,10 @@ import (
 func TestACasesCompilerSeesNoMoreThanABuild(t *testing.T) {
 	t.Setenv("OPENAI_API_KEY", "a-made-up-key")
 	dir := t.TempDir()
-	compiler, mark := filepath.Join(dir, "cc"), filepath.Join(dir, "mark")
-	require.NoError(t, os.WriteFile(compiler, []byte("#!/bin/sh\necho \"cc 1.0 [$OPENAI_API_KEY]\"\ntouch '"+mark+"'\nexit 0\n"), 0o755))
+	compiler := filepath.Join(dir, "cc")
+	mark := filepath.Join(dir, "mark")
+	script := "#!/bin/sh\necho \"cc 1.0 [$OPENAI_API_KEY]\"\ntouch '" + mark + "'\nexit 0\n"
+	require.NoError(t, os.WriteFile(compiler, []byte(script), 0o755))
 	survey := func(box sandbox.Box) map[string]string {
 		return Survey(t.Context(), "", nil, map[string]sandbox.Box{compiler: box}).Toolchain
 	}

@@ -13,7 +13,6 @@ package eval
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
@@ -27,89 +26,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
-// Plan is all that an evaluation is asked to do.
-type Plan struct {
-	Version int       `json:"version"`
-	ID      string    `json:"id"`
-	Suite   string    `json:"suite"`
-	Started time.Time `json:"started"`
-	Out     string    `json:"out"`
-	Cluster string    `json:"cluster,omitempty"`
-	Bugs    []Bug     `json:"bugs"`
-	Arms    []Arm     `json:"arms"`
-	// Parallel bugs are worked on at once.
-	Parallel int `json:"parallel"`
-	// Grader is the model that grades against the real fixes, if any does.
-	Grader string `json:"grader,omitempty"`
-	// Settings holds the config.Settings of the command, from which the arms depart.
-	Settings json.RawMessage `json:"settings"`
-	// Discard deletes a bug's build trees once it is done.
-	Discard bool `json:"discard,omitempty"`
-}
-
-// Bug is one case of a suite. Only Case is ever part of a run's job.
-type Bug struct {
-	Name   string `json:"name"`
-	Commit string `json:"commit,omitempty"`
-	// Case holds a config.Pinned, and Fix a KnownFix.
-	Case store.Ref `json:"case,omitempty"`
-	Fix  store.Ref `json:"fix,omitempty"`
-	// Unusable is the status of every trial of a case that could not be read, and Problem the reason.
-	Unusable score.Status `json:"unusable,omitempty"`
-	Problem  string       `json:"problem,omitempty"`
-	Warnings []string     `json:"warnings,omitempty"`
-}
-
-// KnownFix is the maintainers' fix.
-type KnownFix struct {
-	score.Fix
-	Message string `json:"message"`
-	Diff    string `json:"diff"`
-}
-
-// Arm is one way of getting patches.
-type Arm struct {
-	score.Arm
-	// Patches holds another agent's patches, by the name of their bug. An empty Ref is a try that gave none.
-	Patches map[string][]store.Ref `json:"patches,omitempty"`
-}
-
-// Progress is what changes as commands work on an evaluation.
-type Progress struct {
-	// Pass counts the times that broken trials have been tried again. Each pass is one workflow.
-	Pass  int  `json:"pass"`
-	Ended bool `json:"ended"`
-	// Halted says why the pass ended before its last bug.
-	Halted       string              `json:"halted,omitempty"`
-	Environments []score.Environment `json:"environments"`
-}
-
-// Outcome is a trial that has ended.
-type Outcome struct {
-	Pass  int         `json:"pass"`
-	Trial score.Trial `json:"trial"`
-	Rows  []score.Row `json:"rows,omitempty"`
-	// Report holds the crash.Report, if the crash reproduced.
-	Report store.Ref `json:"report,omitempty"`
-}
-
-// Grading is one grade that has been paid for. Review is nil if the reply gave none.
-type Grading struct {
-	Bug     int          `json:"bug"`
-	Patch   store.Ref    `json:"patch"`
-	Request store.Ref    `json:"request"`
-	Reply   string       `json:"reply"`
-	Review  *runs.Review `json:"review"`
-	Spent   *score.Spend `json:"spent"`
-}
-
-// Note is a line of progress.
-type Note struct {
-	At   time.Time `json:"at"`
-	Text string    `json:"text"`
-}
-
-// Ledger is the records of one evaluation.
+// Ledger reads and writes the records of one evaluation.
 type Ledger struct {
 	Blobs *store.Store
 	ID    string
@@ -118,11 +35,14 @@ type Ledger struct {
 // Find returns the ledger of the one evaluation whose id is, or else contains, what the user typed.
 func Find(ctx context.Context, blobs *store.Store, typed string) (Ledger, error) {
 	ids, err := blobs.List(ctx, "evaluations/")
+	if err != nil {
+		return Ledger{}, err
+	}
 	for i, key := range ids {
 		ids[i] = path.Base(key)
 	}
-	if err != nil || slices.Contains(ids, typed) {
-		return Ledger{blobs, typed}, err
+	if slices.Contains(ids, typed) {
+		return Ledger{blobs, typed}, nil
 	}
 	slices.Reverse(ids)
 	matching := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !strings.Contains(id, typed) })
@@ -132,7 +52,8 @@ func Find(ctx context.Context, blobs *store.Store, typed string) (Ledger, error)
 	case 1:
 		return Ledger{blobs, matching[0]}, nil
 	}
-	return Ledger{}, fault.Setup("%q matches %d evaluations, the newest being %s; give the whole id", typed, len(matching), matching[0])
+	return Ledger{}, fault.Setup("%q matches %d evaluations, the newest being %s; give the whole id",
+		typed, len(matching), matching[0])
 }
 
 func (l Ledger) key(format string, args ...any) string {
@@ -141,30 +62,37 @@ func (l Ledger) key(format string, args ...any) string {
 
 func (l Ledger) folder(name string) string { return "evaluations/" + l.ID + "/" + name + "/" }
 
-// Begin records a new evaluation.
-func (l Ledger) Begin(ctx context.Context, plan Plan, likeness string) error {
+func latestKey(planHash string) string { return "evaluation-plans/" + planHash + ".json" }
+
+// Begin records a new evaluation. planHash is equal for evaluations that are asked to do the same.
+func (l Ledger) Begin(ctx context.Context, plan Plan, planHash string) error {
 	if err := store.Write(ctx, l.Blobs, l.key("plan"), plan); err != nil {
 		return err
 	}
-	return store.Write(ctx, l.Blobs, "evaluation-plans/"+likeness+".json", l.ID)
+	return store.Write(ctx, l.Blobs, latestKey(planHash), l.ID)
 }
 
-// Unfinished returns the latest evaluation that was begun with a likeness, if it has more to do.
-func Unfinished(ctx context.Context, blobs *store.Store, likeness string) (l Ledger, found bool, err error) {
-	id, err := store.ReadOrZero[string](ctx, blobs, "evaluation-plans/"+likeness+".json")
-	if id == "" {
+// Unfinished returns the latest evaluation that was begun with a planHash, if it has more to do.
+func Unfinished(ctx context.Context, blobs *store.Store, planHash string) (l Ledger, found bool, err error) {
+	id, err := store.ReadOrZero[string](ctx, blobs, latestKey(planHash))
+	if err != nil || id == "" {
 		return l, false, err
 	}
 	l = Ledger{blobs, id}
 	progress, err := l.Progress(ctx)
-	return l, !progress.Ended || progress.Halted != "", err
+	if err != nil {
+		return l, false, err
+	}
+	return l, !progress.Ended || progress.Halted != "", nil
 }
 
 // Plan returns what Begin recorded.
 func (l Ledger) Plan(ctx context.Context) (Plan, error) {
 	plan, err := store.Read[Plan](ctx, l.Blobs, l.key("plan"))
+	// The version is checked before err, because a newer format may be why the rest could not be decoded.
 	if plan.Version > score.Version {
-		return plan, fault.Setup("the evaluation %s was stored by a newer code-researcher, in format %d; upgrade to read it", l.ID, plan.Version)
+		return plan, fault.Setup("the evaluation %s was stored by a newer code-researcher, in format %d; "+
+			"upgrade to read it", l.ID, plan.Version)
 	}
 	return plan, err
 }
@@ -190,12 +118,16 @@ func (l Ledger) End(ctx context.Context, bug, arm int, outcome Outcome) error {
 }
 
 // Baseline returns how a bug's unpatched build behaves, and measures that only once in a pass.
-func (l Ledger) Baseline(ctx context.Context, bug, pass int, measure func() (runs.Baseline, error)) (runs.Baseline, error) {
+func (l Ledger) Baseline(
+	ctx context.Context, bug, pass int, measure func() (runs.Baseline, error),
+) (runs.Baseline, error) {
 	return store.Once(ctx, l.Blobs, l.key("judged/%d-baseline-%d", bug, pass), measure)
 }
 
 // Judgement returns the judgement of another agent's patch, and judges it only once.
-func (l Ledger) Judgement(ctx context.Context, bug int, patch store.Ref, judge func() (runs.Judgement, error)) (runs.Judgement, error) {
+func (l Ledger) Judgement(
+	ctx context.Context, bug int, patch store.Ref, judge func() (runs.Judgement, error),
+) (runs.Judgement, error) {
 	return store.Once(ctx, l.Blobs, l.key("judged/%d-%s", bug, patch), judge)
 }
 
@@ -205,7 +137,7 @@ func (l Ledger) Grade(ctx context.Context, bug int, patch store.Ref, ask func() 
 	return err
 }
 
-// Note records a line of progress, under a name that is the same each time.
+// Note records a line of progress. A second line of the same name replaces the first.
 func (l Ledger) Note(ctx context.Context, name, line string) error {
 	return store.Write(ctx, l.Blobs, l.key("notes/%s", name), Note{time.Now(), line})
 }
@@ -213,6 +145,9 @@ func (l Ledger) Note(ctx context.Context, name, line string) error {
 // Notes returns, in order of time, the notes that are not in seen, and adds them to it.
 func (l Ledger) Notes(ctx context.Context, seen map[string]bool) ([]Note, error) {
 	notes, err := store.ReadFolder[Note](ctx, l.Blobs, l.folder("notes"), seen)
+	if err != nil {
+		return nil, err
+	}
 	slices.SortFunc(notes, func(a, b Note) int { return a.At.Compare(b.At) })
-	return notes, err
+	return notes, nil
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -12,61 +11,77 @@ import (
 
 	"github.com/code-researcher/code-researcher/internal/eval/score"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
-// Trial describes a bug in an arm before anything has been done about it.
-func (p Plan) Trial(bug, arm int) score.Trial {
-	b := p.Bugs[bug]
-	return score.Trial{Case: b.Name, Arm: p.Arms[arm].Name, Evaluation: p.ID, Status: score.Pending, Commit: b.Commit, Warnings: b.Warnings}
-}
-
-type graded struct {
-	bug   int
-	patch store.Ref
-}
-
 // Report scores the evaluation as far as it has got.
-func (l Ledger) Report(ctx context.Context) (result score.Report, err error) {
-	plan, errPlan := l.Plan(ctx)
-	progress, errProgress := l.Progress(ctx)
-	gradings, errGrades := store.ReadFolder[Grading](ctx, l.Blobs, l.folder("grades"), nil)
-	if err := errors.Join(errPlan, errProgress, errGrades); err != nil {
-		return result, err
+func (l Ledger) Report(ctx context.Context) (score.Report, error) {
+	plan, err := l.Plan(ctx)
+	if err != nil {
+		return score.Report{}, err
 	}
-	origin := score.Origin{ID: plan.ID, Suite: plan.Suite, Started: plan.Started, Environments: progress.Environments, Grader: plan.Grader}
-	grades := map[graded]*runs.Review{}
-	for _, g := range gradings {
-		grades[graded{g.Bug, g.Patch}], origin.Grading = g.Review, score.Sum([]*score.Spend{origin.Grading, g.Spent})
+	progress, err := l.Progress(ctx)
+	if err != nil {
+		return score.Report{}, err
 	}
-	for _, arm := range plan.Arms {
-		origin.Arms = append(origin.Arms, arm.Arm)
+	gradings, err := store.ReadFolder[Grading](ctx, l.Blobs, l.folder("grades"), nil)
+	if err != nil {
+		return score.Report{}, err
 	}
-	result.Evaluations = []score.Origin{origin}
+	report := score.Report{Evaluations: []score.Origin{originOf(plan, progress, gradings)}}
 	for bug := range plan.Bugs {
 		for arm := range plan.Arms {
 			outcome, err := l.Outcome(ctx, bug, arm)
 			if err != nil {
-				return result, err
-			} else if outcome == nil {
+				return score.Report{}, err
+			}
+			if outcome == nil {
 				outcome = &Outcome{Trial: plan.Trial(bug, arm)}
 			}
-			for i, row := range outcome.Rows {
-				if row.Resolved {
-					outcome.Rows[i].Grade = grades[graded{bug, row.Patch}]
-				}
-			}
-			result.Trials, result.Trajectories = append(result.Trials, outcome.Trial), append(result.Trajectories, outcome.Rows...)
+			addGrades(outcome.Rows, bug, gradings)
+			report.Trials = append(report.Trials, outcome.Trial)
+			report.Trajectories = append(report.Trajectories, outcome.Rows...)
 		}
 	}
-	if plan.Grader != "" && progress.Ended && slices.ContainsFunc(result.Trajectories, lacksGrade) {
-		result.Warnings = []string{fmt.Sprintf("%s gave no grade for some patches of %s; `eval --resume %[2]s --retry` asks again where its call failed", plan.Grader, plan.ID)}
+	if plan.Grader != "" && progress.Ended && slices.ContainsFunc(report.Trajectories, lacksGrade) {
+		report.Warnings = []string{fmt.Sprintf("%s gave no grade for some patches of %s; "+
+			"`eval --resume %[2]s --retry` asks again where its call failed", plan.Grader, plan.ID)}
 	}
-	return score.Combine(result), nil
+	return score.Combine(report), nil
 }
 
-// lacksGrade reports whether a row has all that a grade needs, and yet none. It has a recall only if the fix is known.
+func originOf(plan Plan, progress Progress, gradings []Grading) score.Origin {
+	origin := score.Origin{
+		ID:           plan.ID,
+		Suite:        plan.Suite,
+		Started:      plan.Started,
+		Environments: progress.Environments,
+		Grader:       plan.Grader,
+	}
+	for _, arm := range plan.Arms {
+		origin.Arms = append(origin.Arms, arm.Arm)
+	}
+	var spent []*score.Spend
+	for _, grading := range gradings {
+		spent = append(spent, grading.Spent)
+	}
+	origin.Grading = score.Sum(spent)
+	return origin
+}
+
+// addGrades gives each row that resolved its bug the grade of its patch.
+func addGrades(rows []score.Row, bug int, gradings []Grading) {
+	for _, grading := range gradings {
+		for i, row := range rows {
+			if row.Resolved && grading.Bug == bug && grading.Patch == row.Patch {
+				rows[i].Grade = grading.Review
+			}
+		}
+	}
+}
+
+// lacksGrade reports whether a row could have been graded and was not.
+// A grade needs the real fix, and a row has a recall only if that is known.
 func lacksGrade(row score.Row) bool { return row.Resolved && row.Recall != nil && row.Grade == nil }
 
 // ReadNames reads the names of cases from a JSON list, or one from each line.

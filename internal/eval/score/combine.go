@@ -10,15 +10,26 @@ import (
 
 const unlikeCases = "the arms were not all scored on the same cases, so their rates have different denominators"
 
-type trialKey struct{ name, arm string }
+type trialKey struct{ caseName, arm string }
 
 func (t Trial) key() trialKey { return trialKey{t.Case, t.Arm} }
+
+// rowsByTrial groups the report's trajectories.
+func (r Report) rowsByTrial() map[trialKey][]Row {
+	rows := map[trialKey][]Row{}
+	for _, row := range r.Trajectories {
+		key := trialKey{row.Case, row.Arm}
+		rows[key] = append(rows[key], row)
+	}
+	return rows
+}
 
 // Combine scores the trials of one or more reports afresh, as one. Arms and cases are matched by name.
 // Of two trials of one case in one arm the later counts, unless it is pending.
 func Combine(parts ...Report) Report {
 	whole := Report{Version: Version, Arms: []Summary{}, Trials: []Trial{}, Trajectories: []Row{}}
-	rows, places := map[trialKey][]Row{}, map[trialKey]int{}
+	rows := map[trialKey][]Row{}
+	places := map[trialKey]int{}
 	for _, part := range parts {
 		whole.addOrigins(part.Evaluations)
 		for _, warning := range part.Warnings {
@@ -26,54 +37,59 @@ func Combine(parts ...Report) Report {
 				whole.warn("%s", warning)
 			}
 		}
-		own := map[trialKey][]Row{}
-		for _, row := range part.Trajectories {
-			own[trialKey{row.Case, row.Arm}] = append(own[trialKey{row.Case, row.Arm}], row)
-		}
+		partRows := part.rowsByTrial()
 		for _, trial := range part.Trials {
-			switch place, again := places[trial.key()]; {
-			case !again:
-				places[trial.key()], whole.Trials = len(whole.Trials), append(whole.Trials, trial)
+			place, seen := places[trial.key()]
+			switch {
+			case !seen:
+				places[trial.key()] = len(whole.Trials)
+				whole.Trials = append(whole.Trials, trial)
 			case trial.Status == Pending:
 				continue
 			default:
 				whole.replace(place, trial)
 			}
-			rows[trial.key()] = own[trial.key()]
+			rows[trial.key()] = partRows[trial.key()]
 		}
 	}
 	for _, trial := range whole.Trials {
 		whole.Trajectories = append(whole.Trajectories, rows[trial.key()]...)
 	}
-	for _, arm := range whole.reconcile() {
+	arms := whole.mergeArms()
+	whole.warnOfDifferences(arms)
+	for _, arm := range arms {
 		whole.Arms = append(whole.Arms, summarise(arm, whole.Trials, rows))
 	}
 	if len(whole.Arms) > 0 {
 		first := whole.Arms[0]
-		whole.Resolved, whole.Scored, whole.Total = first.Resolved, first.Resolved+first.Unresolved, first.Total
+		whole.Resolved = first.Resolved
+		whole.Scored = first.Resolved + first.Unresolved
+		whole.Total = first.Total
 	}
 	return whole
 }
 
+// addOrigins replaces any earlier origin of the same id.
 func (r *Report) addOrigins(origins []Origin) {
 	for _, origin := range origins {
-		r.Evaluations = append(slices.DeleteFunc(r.Evaluations, func(o Origin) bool { return o.ID == origin.ID }), origin)
+		r.Evaluations = slices.DeleteFunc(r.Evaluations, func(o Origin) bool { return o.ID == origin.ID })
+		r.Evaluations = append(r.Evaluations, origin)
 	}
 }
 
 // replace warns when it drops a score, since trying until a case passes flatters every rate.
 func (r *Report) replace(place int, trial Trial) {
 	if earlier := r.Trials[place]; earlier.Status.Scored() && earlier.Evaluation != trial.Evaluation {
-		r.warn("%s was tried again in the arm %s: it was %s in %s, and counts as %s", trial.Case, trial.Arm, earlier.Status, earlier.Evaluation, trial.Status)
+		r.warn("%s was tried again in the arm %s: it was %s in %s, and counts as %s",
+			trial.Case, trial.Arm, earlier.Status, earlier.Evaluation, trial.Status)
 	}
 	r.Trials[place] = trial
 }
 
-// reconcile returns the arms, and warns of whatever makes their figures unlike each other.
-func (r *Report) reconcile() (arms []Arm) {
-	var environments []Environment
+// mergeArms returns one arm of each name, and warns if the others of that name had other settings.
+func (r *Report) mergeArms() []Arm {
+	var arms []Arm
 	for _, origin := range r.Evaluations {
-		environments = append(environments, origin.Environments...)
 		for _, arm := range origin.Arms {
 			if i := slices.IndexFunc(arms, func(a Arm) bool { return a.Name == arm.Name }); i < 0 {
 				arms = append(arms, arm)
@@ -81,6 +97,15 @@ func (r *Report) reconcile() (arms []Arm) {
 				r.warn("the arm %s did not have the same settings in every evaluation", arm.Name)
 			}
 		}
+	}
+	return arms
+}
+
+// warnOfDifferences warns of whatever else keeps the figures from being compared.
+func (r *Report) warnOfDifferences(arms []Arm) {
+	var environments []Environment
+	for _, origin := range r.Evaluations {
+		environments = append(environments, origin.Environments...)
 	}
 	for _, environment := range environments {
 		if !maps.Equal(environment.Prompts, environments[0].Prompts) {
@@ -91,24 +116,31 @@ func (r *Report) reconcile() (arms []Arm) {
 	}
 	for _, arm := range arms {
 		if arm.Lenient && slices.ContainsFunc(arms, func(other Arm) bool { return !other.Lenient }) {
-			r.warn("the arm %s has only the published method's checks, which accept patches that the other arms' reject", arm.Name)
+			r.warn("the arm %s has only the published method's checks, "+
+				"which accept patches that the other arms' reject", arm.Name)
 		}
 	}
 	if !r.scoredAlike() {
 		r.warn(unlikeCases)
 	}
-	return arms
 }
 
+// scoredAlike reports whether a case that is scored in one arm is scored in all that have any score.
 func (r *Report) scoredAlike() bool {
-	arms, times := map[string]bool{}, map[string]int{}
+	arms := map[string]bool{}
+	armsOfCase := map[string]int{}
 	for _, trial := range r.Trials {
 		if trial.Status.Scored() {
 			arms[trial.Arm] = true
-			times[trial.Case]++
+			armsOfCase[trial.Case]++
 		}
 	}
-	return !slices.ContainsFunc(slices.Collect(maps.Values(times)), func(n int) bool { return n != len(arms) })
+	for _, n := range armsOfCase {
+		if n != len(arms) {
+			return false
+		}
+	}
+	return true
 }
 
 func (r *Report) warn(format string, args ...any) {
@@ -117,8 +149,10 @@ func (r *Report) warn(format string, args ...any) {
 	}
 }
 
-func sameJSON(a, b json.RawMessage) bool {
-	var first, second bytes.Buffer
-	_, _ = json.Compact(&first, a), json.Compact(&second, b) // both have been decoded or encoded before
-	return first.String() == second.String()
+func sameJSON(a, b json.RawMessage) bool { return compact(a) == compact(b) }
+
+func compact(value json.RawMessage) string {
+	var out bytes.Buffer
+	_ = json.Compact(&out, value) // it has been decoded or encoded before, so it is valid
+	return out.String()
 }

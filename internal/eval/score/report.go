@@ -25,7 +25,7 @@ const (
 	Unresolved    Status = "unresolved"
 	NotReproduced Status = "not-reproduced"
 	BadSetup      Status = "bad-setup"
-	// Fault is the machine's or the provider's.
+	// Fault means that the machine or the model's provider failed.
 	Fault Status = "fault"
 	// Reproduced ends a trial that only prepares its case.
 	Reproduced Status = "reproduced"
@@ -95,7 +95,7 @@ func (k Kind) AsksModel() bool { return k != Predictions && k != Preparation }
 // Environment is what a result depends on, apart from the cases and the settings.
 type Environment struct {
 	Version string `json:"version"`
-	// Prompts holds the SHA-256 of each prompt's file, and Toolchain each program's own word on its version.
+	// Prompts holds the SHA-256 of each prompt's file, and Toolchain the version that each program reports.
 	Prompts   map[string]string `json:"prompts"`
 	Toolchain map[string]string `json:"toolchain"`
 	Platform  string            `json:"platform"`
@@ -173,9 +173,15 @@ type Spend struct {
 	Seconds    float64  `json:"seconds"`
 }
 
-// Spending describes a usage.
+// Spending returns the Spend of a usage. It has a cost only if priced is set.
 func Spending(used model.Usage, priced bool, took time.Duration) *Spend {
-	spend := &Spend{Calls: used.Calls, Prompt: used.Prompt, Cached: used.Cached, Completion: used.Completion, Seconds: took.Seconds()}
+	spend := &Spend{
+		Calls:      used.Calls,
+		Prompt:     used.Prompt,
+		Cached:     used.Cached,
+		Completion: used.Completion,
+		Seconds:    took.Seconds(),
+	}
 	if priced {
 		spend.Cost = &used.Cost
 	}
@@ -187,11 +193,15 @@ func Sum(parts []*Spend) (total *Spend) {
 	for _, part := range parts {
 		if part == nil {
 			continue
-		} else if total == nil {
-			total = &Spend{Cost: new(float64)}
 		}
-		total.Calls, total.Prompt, total.Cached = total.Calls+part.Calls, total.Prompt+part.Prompt, total.Cached+part.Cached
-		total.Completion, total.Seconds = total.Completion+part.Completion, total.Seconds+part.Seconds
+		if total == nil {
+			total = &Spend{Cost: new(0.0)}
+		}
+		total.Calls += part.Calls
+		total.Prompt += part.Prompt
+		total.Cached += part.Cached
+		total.Completion += part.Completion
+		total.Seconds += part.Seconds
 		if total.Cost == nil || part.Cost == nil {
 			total.Cost = nil
 		} else {

@@ -46,24 +46,33 @@ func median(values []float64) *Mean {
 	if len(values) == 0 {
 		return nil
 	}
-	sorted, n := slices.Sorted(slices.Values(values)), len(values)
+	sorted := slices.Sorted(slices.Values(values))
+	n := len(sorted)
 	return &Mean{(sorted[(n-1)/2] + sorted[n/2]) / 2, n}
 }
 
-// rate gives Wilson's score interval. Values between 0 and 1 vary less than a coin with their mean does,
-// so for them it errs on the wide side. Unlike a bootstrap it does not shrink to a point when all cases agree.
+// rate gives Wilson's score interval. It takes the cases as the sample, and says nothing of crashes that are unlike
+// the suite's. Values between 0 and 1, as pass@k has for k < n, vary less than a coin with their mean does, so for them
+// it errs on the wide side. Unlike a bootstrap it does not shrink to a point when all cases agree.
 func rate(values []float64) *Rate {
 	m := mean(values)
 	if m == nil {
 		return nil
 	}
-	n, p := float64(m.Of), m.Value
-	centre, half := p+z*z/(2*n), z*math.Sqrt(p*(1-p)/n+z*z/(4*n*n))
-	return &Rate{Mean: *m, Low: max(0, min(p, (centre-half)/(1+z*z/n))), High: min(1, max(p, (centre+half)/(1+z*z/n)))}
+	n := float64(m.Of)
+	p := m.Value
+	centre := p + z*z/(2*n)
+	halfWidth := z * math.Sqrt(p*(1-p)/n+z*z/(4*n*n))
+	scale := 1 + z*z/n
+	low := (centre - halfWidth) / scale
+	high := (centre + halfWidth) / scale
+	// Rounding must not put an end beyond 0 or 1, or on the wrong side of the mean.
+	return &Rate{Mean: *m, Low: max(0, min(p, low)), High: min(1, max(p, high))}
 }
 
-func one(yes bool) float64 {
-	if yes {
+// oneIf makes a condition a value, whose mean is the share of times that it holds.
+func oneIf(condition bool) float64 {
+	if condition {
 		return 1
 	}
 	return 0
@@ -77,20 +86,15 @@ func Share(wanted []string, has func(string) bool) *float64 {
 	return new(float64(count(wanted, has)) / float64(len(wanted)))
 }
 
-func count[T any](items []T, is func(T) bool) (n int) {
+func count[T any](items []T, matches func(T) bool) (n int) {
 	for _, item := range items {
-		if is(item) {
+		if matches(item) {
 			n++
 		}
 	}
 	return n
 }
 
-// Compare sets the row's recall of the fix's files, and the intersection over union of their functions.
-func (r *Row) Compare(fix Edits) {
-	r.Recall = Share(fix.Files, func(file string) bool { return slices.Contains(r.Edited.Files, file) })
-	if len(fix.Functions) > 0 {
-		both := count(fix.Functions, func(name string) bool { return slices.Contains(r.Edited.Functions, name) })
-		r.FunctionOverlap = new(float64(both) / float64(len(fix.Functions)+len(r.Edited.Functions)-both))
-	}
+func distinct(names []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }

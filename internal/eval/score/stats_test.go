@@ -1,13 +1,12 @@
 package score
 
 import (
+	"math"
 	"math/bits"
 	"math/rand/v2"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/code-researcher/code-researcher/internal/model"
 )
 
 func TestPassAtWorkedValues(t *testing.T) {
@@ -29,9 +28,10 @@ func TestPassAtWorkedValues(t *testing.T) {
 func TestPassAtIsUnbiased(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
-		n, p := 1+random.IntN(10), random.Float64()
+		n := 1 + random.IntN(10)
+		p := random.Float64()
 		k := 1 + random.IntN(n)
-		expected, allFail := 0.0, 1.0
+		expected := 0.0
 		for outcome := range uint(1) << n {
 			chance := 1.0
 			for i := range n {
@@ -39,9 +39,7 @@ func TestPassAtIsUnbiased(t *testing.T) {
 			}
 			expected += chance * passAt(n, bits.OnesCount(outcome), k)
 		}
-		for range k {
-			allFail *= 1 - p
-		}
+		allFail := math.Pow(1-p, float64(k))
 		require.InDelta(t, 1-allFail, expected, 1e-9, "n=%d k=%d p=%f", n, k, p)
 	}
 }
@@ -66,35 +64,24 @@ func TestIntervalCoversTheTrueRate(t *testing.T) {
 	const suites, bugs, n = 2000, 20, 5
 	random := rand.New(rand.NewPCG(3, 4))
 	for k := 1; k <= n; k++ {
+		truth := float64(k) / float64(k+1)
 		covered := 0
 		for range suites {
 			values := make([]float64, bugs)
 			for i := range values {
-				p, passed := random.Float64(), 0
+				p := random.Float64()
+				passed := 0
 				for range n {
-					passed += int(one(random.Float64() < p))
+					if random.Float64() < p {
+						passed++
+					}
 				}
 				values[i] = passAt(n, passed, k)
 			}
-			if r, truth := rate(values), float64(k)/float64(k+1); r.Low <= truth && truth <= r.High {
+			if r := rate(values); r.Low <= truth && truth <= r.High {
 				covered++
 			}
 		}
 		require.GreaterOrEqual(t, float64(covered)/suites, 0.93, "k=%d", k)
 	}
-}
-
-func TestForecast(t *testing.T) {
-	arm := Workload{Trajectories: 5, Calls: 20, Patches: 3, Tokens: 1_000_000, Context: 50_000}
-	require.Contains(t, Forecast([]Target{Program}, []Workload{arm}, 2, 2).String(), "not known without --price-input")
-
-	arm.Prices = model.Prices{Input: 2, Output: 10}
-	arm.SynthesisPrices = arm.Prices
-	e := Forecast([]Target{FullKernel, FullKernel}, []Workload{arm}, 16, 2)
-	require.Equal(t, []int{50, 200}, []int{e.Low.Calls, e.High.Calls})
-	require.InDelta(t, 50*(0.02+0.007), *e.Low.Cost, 1e-9)
-	require.InDelta(t, 0.5+(100./60+6*3)/60, e.Low.Hours, 1e-9, "two builds, then five calls and six judgements side by side")
-
-	arm.Tokens = 120_000
-	require.Equal(t, 15, Forecast([]Target{Program}, []Workload{arm}, 1, 1).High.Calls, "the budget ends a trajectory after three full prompts")
 }

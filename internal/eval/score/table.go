@@ -1,6 +1,7 @@
 package score
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -11,8 +12,8 @@ import (
 	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
-// NotApplicable stands in a table for a figure that does not apply.
-const NotApplicable = "n/a"
+// emptyCell stands for a figure that does not apply.
+var emptyCell = Cell{Figure: "n/a"}
 
 // Section is a part of the table that the terminal and the page both show.
 type Section struct {
@@ -29,130 +30,151 @@ type Line struct {
 // Cell is a figure, and a note with its interval or its denominator.
 type Cell struct{ Figure, Note string }
 
-type columns []Summary
-
-// Table lays the arms side by side.
-func (r Report) Table() []Section {
-	c := columns(r.Arms)
-	if !slices.ContainsFunc(c, func(s Summary) bool { return s.Kind != Preparation }) {
-		return []Section{c.cases()}
-	}
-	return []Section{c.cases(), c.resolution(), c.files(), c.context(), c.grades(), c.effort()}
-}
-
-func (c columns) line(label string, cell func(Summary) Cell) Line {
-	line := Line{Label: label}
-	for _, summary := range c {
-		line.Cells = append(line.Cells, cell(summary))
-	}
-	return line
-}
-
-func (c columns) counts(label string, n func(Summary) int) Line {
-	return c.line(label, func(s Summary) Cell { return Cell{Figure: fmt.Sprint(n(s))} })
-}
-
-func (c columns) cases() Section {
-	lines := []Line{c.counts("In the suite", func(s Summary) int { return s.Total })}
-	if slices.ContainsFunc(c, func(s Summary) bool { return s.Kind == Preparation }) {
-		lines = append(lines, c.counts("Reproduced, and not yet tried", func(s Summary) int { return s.Reproduced }))
-	}
-	if slices.ContainsFunc(c, func(s Summary) bool { return s.Kind != Preparation }) {
-		lines = append(lines,
-			c.counts("Resolved", func(s Summary) int { return s.Resolved }),
-			c.counts("Not resolved", func(s Summary) int { return s.Unresolved }))
-	}
-	lines = append(lines,
-		c.counts("Apart: did not reproduce", func(s Summary) int { return s.NotReproduced }),
-		c.counts("Apart: bad set-up", func(s Summary) int { return s.BadSetup }),
-		c.counts("Apart: fault of the machine", func(s Summary) int { return s.Faults }))
-	if slices.ContainsFunc(c, func(s Summary) bool { return s.Pending > 0 }) {
-		lines = append(lines, c.counts("Apart: not run yet", func(s Summary) int { return s.Pending }))
-	}
-	return Section{"Cases", lines}
-}
-
-func (c columns) resolution() Section {
-	var lines []Line
-	for k := 1; k == 1 || slices.ContainsFunc(c, func(s Summary) bool { return len(s.PassAt) >= k }); k++ {
-		lines = append(lines, c.line(fmt.Sprintf("pass@%d", k), func(s Summary) Cell {
-			if len(s.PassAt) < k {
-				return interval(nil)
-			}
-			return interval(&s.PassAt[k-1].Rate)
-		}))
-	}
-	return Section{"Crash resolution (95% interval, cases)", append(lines,
-		c.line("pass@1, first patches only", func(s Summary) Cell { return interval(s.FirstPatch) }),
-		c.line("The patch ranked first", func(s Summary) Cell { return interval(s.RankedFirst) }),
-		c.line("The same, with no concern", func(s Summary) Cell { return interval(s.RankedClean) }),
-		c.counts("Trajectories scored", func(s Summary) int { return s.Samples }),
-		c.counts("Trajectories lost to faults", func(s Summary) int { return s.Lost }),
-	)}
-}
-
-func (c columns) files() Section {
-	return Section{"The maintainers' files (patches)", []Line{
-		c.line("Recall", func(s Summary) Cell { return show(s.Files.Recall, Percent) }),
-		c.line("All of them edited", func(s Summary) Cell { return show(s.Files.All, Percent) }),
-		c.line("Any, but not all", func(s Summary) Cell { return show(s.Files.Any, Percent) }),
-		c.line("None", func(s Summary) Cell { return show(s.Files.None, Percent) }),
-		c.line("Overlap by function", func(s Summary) Cell { return show(s.Files.FunctionOverlap, Percent) }),
-		c.line("Resolved, where all were edited", func(s Summary) Cell { return show(s.Files.ResolvedWithAll, Percent) }),
-	}}
-}
-
-func (c columns) context() Section {
-	return Section{"Research", []Line{
-		c.line("Files read per trajectory", func(s Summary) Cell { return show(s.Context.ReadPerTrajectory, tenths) }),
-		c.line("Files read per crash", func(s Summary) Cell { return show(s.Context.ReadPerCrash, tenths) }),
-		c.line("Saw a third of the cited symbols", func(s Summary) Cell { return show(s.Context.SymbolOverlap, Percent) }),
-		c.line("Saw all the cited commits", func(s Summary) Cell { return show(s.Context.CommitOverlap, Percent) }),
-	}}
-}
-
 // GradeOrder lists the grades, best first.
 var GradeOrder = []runs.Grade{runs.Accurate, runs.Overspecialised, runs.Incomplete, runs.Incorrect}
 
-func (c columns) grades() Section {
-	graded := func(label string, cell func(Grades) Cell) Line {
-		return c.line(label, func(s Summary) Cell {
-			if s.Grades == nil {
-				return Cell{Figure: NotApplicable}
-			}
-			return cell(*s.Grades)
-		})
+// metric is one arm's part of a Line.
+type metric struct {
+	label string
+	cell  Cell
+}
+
+// Table lays the arms side by side.
+func (r Report) Table() []Section {
+	cases := r.section("Cases", r.caseMetrics)
+	if !r.hasPatches() {
+		return []Section{cases}
 	}
+	return []Section{
+		cases,
+		r.section("Crash resolution (95% interval, cases)", r.resolutionMetrics),
+		r.section("The maintainers' files (patches)", fileMetrics),
+		r.section("Research", researchMetrics),
+		r.section("A model's grades, against the real fix", gradeMetrics),
+		r.section("Effort", effortMetrics),
+	}
+}
+
+// hasPatches reports whether some arm does more than prepare its cases.
+func (r Report) hasPatches() bool {
+	return slices.ContainsFunc(r.Arms, func(s Summary) bool { return s.Kind != Preparation })
+}
+
+// section has a line for each metric. metricsOf must give the same labels for any summary.
+func (r Report) section(title string, metricsOf func(Summary) []metric) Section {
 	var lines []Line
-	for _, grade := range GradeOrder {
-		lines = append(lines, graded("Graded "+string(grade), func(g Grades) Cell { return Cell{fmt.Sprint(g.Counts[grade]), fmt.Sprint("of ", g.Graded)} }))
+	for _, m := range metricsOf(Summary{}) {
+		lines = append(lines, Line{Label: m.label})
 	}
-	return Section{"A model's grades, against the real fix", append(lines,
-		graded("Resolving, but not graded", func(g Grades) Cell { return Cell{Figure: fmt.Sprint(g.Ungraded)} }),
-		graded("Ranked first and accurate", func(g Grades) Cell { return interval(g.RankedAccurate) }),
-	)}
+	for _, arm := range r.Arms {
+		for i, m := range metricsOf(arm) {
+			lines[i].Cells = append(lines[i].Cells, m.cell)
+		}
+	}
+	return Section{title, lines}
 }
 
-func (c columns) effort() Section {
-	return Section{"Effort", []Line{
-		c.line("Tokens per resolved crash", func(s Summary) Cell { return show(s.Effort.TokensPerResolved, Whole) }),
-		c.line("Money per resolved crash", func(s Summary) Cell { return show(s.Effort.CostPerResolved, Money) }),
-		c.line("Time per resolved crash", func(s Summary) Cell { return show(s.Effort.SecondsPerResolved, Seconds) }),
-		c.line("Median model calls a crash", func(s Summary) Cell { return show(s.Effort.MedianCalls, tenths) }),
-		c.line("Median prompt tokens a crash", func(s Summary) Cell { return show(s.Effort.MedianPrompt, Whole) }),
-	}}
+func (r Report) caseMetrics(s Summary) []metric {
+	metrics := []metric{{"In the suite", countCell(s.Total)}}
+	if slices.ContainsFunc(r.Arms, func(arm Summary) bool { return arm.Kind == Preparation }) {
+		metrics = append(metrics, metric{"Reproduced, and not yet tried", countCell(s.Reproduced)})
+	}
+	if r.hasPatches() {
+		metrics = append(metrics,
+			metric{"Resolved", countCell(s.Resolved)},
+			metric{"Not resolved", countCell(s.Unresolved)})
+	}
+	metrics = append(metrics,
+		metric{"Apart: did not reproduce", countCell(s.NotReproduced)},
+		metric{"Apart: bad set-up", countCell(s.BadSetup)},
+		metric{"Apart: fault of the machine", countCell(s.Faults)})
+	if slices.ContainsFunc(r.Arms, func(arm Summary) bool { return arm.Pending > 0 }) {
+		metrics = append(metrics, metric{"Apart: not run yet", countCell(s.Pending)})
+	}
+	return metrics
 }
 
-func show(m *Mean, format func(float64) string) Cell {
+func (r Report) resolutionMetrics(s Summary) []metric {
+	maxK := 1
+	for _, arm := range r.Arms {
+		maxK = max(maxK, len(arm.PassAt))
+	}
+	var metrics []metric
+	for i := range maxK {
+		cell := emptyCell
+		if i < len(s.PassAt) {
+			cell = rateCell(&s.PassAt[i].Rate)
+		}
+		metrics = append(metrics, metric{fmt.Sprintf("pass@%d", i+1), cell})
+	}
+	return append(metrics,
+		metric{"pass@1, first patches only", rateCell(s.FirstPatch)},
+		metric{"The patch ranked first", rateCell(s.RankedFirst)},
+		metric{"The same, with no concern", rateCell(s.RankedClean)},
+		metric{"Trajectories scored", countCell(s.Samples)},
+		metric{"Trajectories lost to faults", countCell(s.Lost)})
+}
+
+func fileMetrics(s Summary) []metric {
+	return []metric{
+		{"Recall", meanCell(s.Files.Recall, Percent)},
+		{"All of them edited", meanCell(s.Files.All, Percent)},
+		{"Any, but not all", meanCell(s.Files.Any, Percent)},
+		{"None", meanCell(s.Files.None, Percent)},
+		{"Overlap by function", meanCell(s.Files.FunctionOverlap, Percent)},
+		{"Resolved, where all were edited", meanCell(s.Files.ResolvedWithAll, Percent)},
+	}
+}
+
+func researchMetrics(s Summary) []metric {
+	return []metric{
+		{"Files read per trajectory", meanCell(s.Context.ReadPerTrajectory, tenths)},
+		{"Files read per crash", meanCell(s.Context.ReadPerCrash, tenths)},
+		{"Saw a third of the cited symbols", meanCell(s.Context.SymbolOverlap, Percent)},
+		{"Saw all the cited commits", meanCell(s.Context.CommitOverlap, Percent)},
+	}
+}
+
+func gradeMetrics(s Summary) []metric {
+	grades := cmp.Or(s.Grades, &Grades{})
+	var metrics []metric
+	for _, grade := range GradeOrder {
+		cell := Cell{fmt.Sprint(grades.Counts[grade]), fmt.Sprint("of ", grades.Graded)}
+		metrics = append(metrics, metric{"Graded " + string(grade), cell})
+	}
+	metrics = append(metrics,
+		metric{"Resolving, but not graded", countCell(grades.Ungraded)},
+		metric{"Ranked first and accurate", rateCell(grades.RankedAccurate)})
+	if s.Grades == nil {
+		for i := range metrics {
+			metrics[i].cell = emptyCell
+		}
+	}
+	return metrics
+}
+
+func effortMetrics(s Summary) []metric {
+	return []metric{
+		{"Tokens per resolved crash", meanCell(s.Effort.TokensPerResolved, Whole)},
+		{"Money per resolved crash", meanCell(s.Effort.CostPerResolved, Money)},
+		{"Time per resolved crash", meanCell(s.Effort.SecondsPerResolved, Seconds)},
+		{"Median model calls a crash", meanCell(s.Effort.MedianCalls, tenths)},
+		{"Median prompt tokens a crash", meanCell(s.Effort.MedianPrompt, Whole)},
+	}
+}
+
+func countCell(n int) Cell { return Cell{Figure: fmt.Sprint(n)} }
+
+func meanCell(m *Mean, format func(float64) string) Cell {
 	if m == nil {
-		return Cell{Figure: NotApplicable}
+		return emptyCell
 	}
 	return Cell{format(m.Value), fmt.Sprint("n=", m.Of)}
 }
 
-func interval(r *Rate) Cell {
+func rateCell(r *Rate) Cell {
 	if r == nil {
-		return Cell{Figure: NotApplicable}
+		return emptyCell
 	}
 	return Cell{Percent(r.Value), fmt.Sprintf("%.0f-%.0f, n=%d", 100*r.Low, 100*r.High, r.Of)}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -24,9 +23,12 @@ import (
 // Ours names the arm that has the command's own settings.
 const Ours = "ours"
 
+const maxAgentName = 80
+
 // Comparisons lists what --compare takes.
 var Comparisons = []string{
-	Ours, "paper", "no-commit-search", "no-filter", "calls=N", "k=N", "synthesis-model=MODEL", string(score.StackFiles), string(score.FaultyFiles),
+	Ours, "paper", "no-commit-search", "no-filter", "calls=N", "k=N", "synthesis-model=MODEL",
+	string(score.StackFiles), string(score.FaultyFiles),
 }
 
 // Arm is one way of getting patches.
@@ -44,7 +46,8 @@ func Compare(name string, base config.Settings) (Arm, error) {
 	s := &arm.Settings
 	s.All = true
 	key, value, _ := strings.Cut(name, "=")
-	number, notNumber := strconv.Atoi(value)
+	number, err := strconv.Atoi(value)
+	isNumber := err == nil
 	switch {
 	case name == Ours:
 	case name == "paper":
@@ -53,16 +56,23 @@ func Compare(name string, base config.Settings) (Arm, error) {
 		s.NoCommitSearch = true
 	case name == "no-filter":
 		s.NoFilter = true
-	case key == "calls" && notNumber == nil:
+	case key == "calls" && isNumber:
 		s.MaxCalls = number
-	case key == "k" && notNumber == nil:
+	case key == "k" && isNumber:
 		// Each trajectory keeps the budget that it had.
-		s.MaxTokens, s.MaxCost = s.MaxTokens/s.Trajectories*number, s.MaxCost/float64(s.Trajectories)*float64(number)
+		s.MaxTokens = s.MaxTokens / s.Trajectories * number
+		s.MaxCost = s.MaxCost / float64(s.Trajectories) * float64(number)
 		s.Trajectories = number
 	case key == "synthesis-model" && value != "":
 		s.SynthesisModel = value
 	case name == string(score.StackFiles) || name == string(score.FaultyFiles):
-		arm.Kind, s.MaxCalls, s.Retries, s.NoFilter, s.NoReview, s.NoCommitSearch = score.Kind(name), 0, 0, true, true, true
+		// These arms do no research: each trajectory is one call that writes a patch.
+		arm.Kind = score.Kind(name)
+		s.MaxCalls = 0
+		s.Retries = 0
+		s.NoFilter = true
+		s.NoReview = true
+		s.NoCommitSearch = true
 		s.SynthesisTemperatures = []float32{s.Temperature} // at zero, the k samples would be one
 	default:
 		return arm, fault.Setup("there is no comparison %q; choose from %s", name, strings.Join(Comparisons, ", "))
@@ -76,31 +86,46 @@ func Compare(name string, base config.Settings) (Arm, error) {
 // Predicted returns an arm for each agent in some files, each given as FILE or NAME=FILE.
 // The warnings tell of predictions for bugs that are not among the known ones.
 func Predicted(files []string, known []string, base config.Settings) (arms []Arm, warnings []string, err error) {
-	for _, given := range files {
-		name, path, named := strings.Cut(given, "=")
-		if _, err := os.Stat(given); err == nil || !named {
-			name, path = "", given
-		}
+	for _, arg := range files {
+		name, path := splitNamedFile(arg)
 		all, err := predictions.Read(path)
 		if err != nil {
 			return nil, nil, err
 		}
-		usable := slices.DeleteFunc(slices.Clone(all), func(p predictions.Prediction) bool { return !slices.Contains(known, p.Bug) })
-		if len(usable) == 0 {
-			return nil, nil, fault.Setup("no instance_id of %s, such as %q, names a case of the suite; %s", path, all[0].Bug, text.Suggest(all[0].Bug, known))
-		} else if len(usable) < len(all) {
-			warnings = append(warnings, fmt.Sprintf("left out %s of %s, for bugs that are not in the suite", text.Count(len(all)-len(usable), "prediction"), path))
-		}
-		for _, p := range usable {
-			agent := text.Line(cmp.Or(name, p.Agent, filepath.Base(path)), 80)
+		leftOut := 0
+		for _, p := range all {
+			if !slices.Contains(known, p.Bug) {
+				leftOut++
+				continue
+			}
+			agent := text.Line(cmp.Or(name, p.Agent, filepath.Base(path)), maxAgentName)
 			i := slices.IndexFunc(arms, func(a Arm) bool { return a.Name == agent })
 			if i < 0 {
-				i, arms = len(arms), append(arms, Arm{Name: agent, Kind: score.Predictions, Settings: base, patches: map[string][]string{}})
+				i = len(arms)
+				arm := Arm{Name: agent, Kind: score.Predictions, Settings: base, patches: map[string][]string{}}
+				arms = append(arms, arm)
 			}
 			arms[i].patches[p.Bug] = append(arms[i].patches[p.Bug], p.Patch)
 		}
+		if leftOut == len(all) {
+			return nil, nil, fault.Setup("no instance_id of %s, such as %q, names a case of the suite; %s",
+				path, all[0].Bug, text.Suggest(all[0].Bug, known))
+		}
+		if leftOut > 0 {
+			warnings = append(warnings, fmt.Sprintf("left out %s of %s, for bugs that are not in the suite",
+				text.Count(leftOut, "prediction"), path))
+		}
 	}
 	return arms, warnings, nil
+}
+
+// splitNamedFile reads NAME=FILE or FILE. A file that exists is taken as it is, even with an equals sign in its path.
+func splitNamedFile(arg string) (name, path string) {
+	name, path, found := strings.Cut(arg, "=")
+	if !found || exists(arg) {
+		return "", arg
+	}
+	return name, path
 }
 
 // tries is the most patches that the agent has for one bug.
@@ -117,20 +142,25 @@ func (a Arm) Workload() score.Workload {
 	if !a.Kind.AsksModel() {
 		return score.Workload{Trajectories: a.tries(), Patches: 1}
 	}
-	w := score.Workload{Trajectories: s.Trajectories, Patches: 1 + s.Retries, Tokens: s.MaxTokens / s.Trajectories, Context: s.ContextTokens}
-	on := s.Switches()
-	if !on.Retry {
-		w.Patches = 1
+	w := score.Workload{
+		Trajectories: s.Trajectories,
+		Patches:      1,
+		Tokens:       s.MaxTokens / s.Trajectories,
+		Context:      s.ContextTokens,
+		Prices:       model.Prices{Input: s.PriceInput, Output: s.PriceOutput},
 	}
-	w.Calls = s.MaxCalls + (w.Patches-1)*s.RetryCalls + w.Patches // research, and a synthesis for each patch
-	if on.Filter {
-		w.Calls += w.Patches
+	switches := s.Switches()
+	if switches.Retry {
+		w.Patches += s.Retries
 	}
-	if on.Review {
+	if switches.Review {
 		w.Reviews = 1
 	}
-	w.Calls += w.Reviews
-	w.Prices = model.Prices{Input: s.PriceInput, Output: s.PriceOutput}
+	researchCalls := s.MaxCalls + (w.Patches-1)*s.RetryCalls
+	w.Calls = researchCalls + w.Patches + w.Reviews
+	if switches.Filter {
+		w.Calls += w.Patches
+	}
 	w.SynthesisPrices = w.Prices
 	// As in a run, the synthesis prices count only for a model other than the one that researches.
 	if s.SynthesisPriceInput > 0 && cmp.Or(s.SynthesisModel, s.Model) != s.Model {
@@ -139,16 +169,20 @@ func (a Arm) Workload() score.Workload {
 	return w
 }
 
-// Store makes the arm a part of a plan. Every bug gets as many tries as the one with most: a missing try is a failed one.
+// Store returns the arm as a plan holds it, with another agent's patches put into the store.
+// Every bug gets as many tries as the one with most, and a missing try counts as a failed one.
 func (a Arm) Store(ctx context.Context, blobs *store.Store, bugs []string) (arm eval.Arm, err error) {
-	arm.Name, arm.Kind, arm.Lenient = a.Name, a.Kind, !a.Settings.Switches().ExtraChecks
+	arm.Arm = score.Arm{Name: a.Name, Kind: a.Kind, Lenient: !a.Settings.Switches().ExtraChecks}
 	if a.Kind.AsksModel() {
 		arm.Model = a.Settings.Model
 		arm.Settings, err = json.Marshal(a.Settings)
 		return arm, err
 	}
-	if arm.Settings, err = json.Marshal(a.Settings.Checking); err != nil || a.Kind == score.Preparation {
+	if arm.Settings, err = json.Marshal(a.Settings.Checking); err != nil {
 		return arm, err
+	}
+	if a.Kind == score.Preparation {
+		return arm, nil
 	}
 	arm.Patches = map[string][]store.Ref{}
 	for _, bug := range bugs {

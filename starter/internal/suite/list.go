@@ -26,14 +26,16 @@ type Entry struct {
 	// Problem is why the case cannot be used, if that is known already.
 	Problem error
 
-	dir    string
-	loaded config.Case
+	dir string
+	// keys are those of a folder's case, or the user's for a record.
+	keys   config.Case
 	record *kbench.Record
 }
 
 // Target says what kind of build the case has.
 func (e Entry) Target() score.Target {
-	switch kernel := e.loaded.Kernel; {
+	kernel := e.keys.Kernel
+	switch {
 	case kernel != nil && kernel.Base == "tinyconfig":
 		return score.SmallKernel
 	case kernel != nil || e.record != nil:
@@ -47,42 +49,50 @@ func (e Entry) IsRecord() bool { return e.record != nil }
 
 // List finds the cases at a path: a folder of case folders, one case, a file of records or a folder of such files.
 // keys are laid over every case.
-func List(path string, keys config.Case) (entries []Entry, err error) {
+func List(path string, keys config.Case) ([]Entry, error) {
 	if filepath.Base(path) == caseFile {
 		path = filepath.Dir(path)
 	}
-	if path, err = filepath.Abs(path); err != nil {
+	path, err := filepath.Abs(path)
+	if err != nil {
 		return nil, err
 	}
-	switch info, err := os.Stat(path); {
-	case err != nil:
-		return nil, fault.Setup("%v; give a folder of case folders, or kBenchSyz's records", err)
-	case !info.IsDir():
-		records, err := kbench.Read(path)
-		if err != nil {
-			return nil, fault.Setup("%s cannot be read: %v; give a folder of case folders, or kBenchSyz's records", path, err)
-		}
-		entries = fromRecords(path, records, keys)
-	case exists(filepath.Join(path, caseFile)):
-		entries = []Entry{fromFolder(path, keys)}
-	default:
-		if entries, err = listFolder(path, keys); err != nil {
-			return nil, err
-		}
+	entries, err := entriesAt(path, keys)
+	if err != nil {
+		return nil, err
 	}
 	return entries, checkNames(path, entries)
 }
 
-func listFolder(path string, keys config.Case) (entries []Entry, err error) {
+func entriesAt(path string, keys config.Case) ([]Entry, error) {
+	const advice = "give a folder of case folders, or kBenchSyz's records"
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, fault.Setup("%v; %s", err, advice)
+	}
+	if !info.IsDir() {
+		records, err := kbench.Read(path)
+		if err != nil {
+			return nil, fault.Setup("%s cannot be read: %v; %s", path, err, advice)
+		}
+		return fromRecords(path, records, keys), nil
+	}
+	if exists(filepath.Join(path, caseFile)) {
+		return []Entry{fromFolder(path, keys)}, nil
+	}
+	return listFolder(path, keys)
+}
+
+// listFolder returns the case folders in a folder, or if there are none, the records of its JSON files.
+func listFolder(path string, keys config.Case) ([]Entry, error) {
 	children, err := os.ReadDir(path)
 	if err != nil {
 		return nil, fault.Setup("%v; make the suite readable", err)
 	}
+	var entries []Entry
 	for _, child := range children {
-		inner := filepath.Join(path, child.Name())
-		// A link that leads nowhere, or a fix without its case, is a case that has gone wrong.
-		if exists(filepath.Join(inner, caseFile)) || !exists(inner) || exists(filepath.Join(inner, fixFile)) && !exists(filepath.Join(inner, "result.json")) {
-			entries = append(entries, fromFolder(inner, keys))
+		if folder := filepath.Join(path, child.Name()); looksLikeCase(folder) {
+			entries = append(entries, fromFolder(folder, keys))
 		}
 	}
 	if len(entries) > 0 {
@@ -94,27 +104,40 @@ func listFolder(path string, keys config.Case) (entries []Entry, err error) {
 			continue
 		}
 		records, err := kbench.Read(file)
-		if entries = append(entries, fromRecords(file, records, keys)...); err != nil && !errors.Is(err, kbench.ErrNoRecord) {
-			entries = append(entries, Entry{Name: child.Name(), Problem: fault.Setup("%s cannot be read: %v; get it again, or remove it", file, err)})
+		if err != nil && !errors.Is(err, kbench.ErrNoRecord) {
+			problem := fault.Setup("%s cannot be read: %v; get it again, or remove it", file, err)
+			entries = append(entries, Entry{Name: child.Name(), Problem: problem})
+			continue
 		}
+		entries = append(entries, fromRecords(file, records, keys)...)
 	}
 	return entries, nil
 }
 
-func fromFolder(path string, keys config.Case) (e Entry) {
-	e.Name = filepath.Base(path)
+// looksLikeCase is also true of a case that has gone wrong, so that it is reported: a link that leads nowhere, or a fix
+// without its case. A fix beside a result is only the output of a run.
+func looksLikeCase(path string) bool {
+	has := func(name string) bool { return exists(filepath.Join(path, name)) }
+	return has(caseFile) || !exists(path) || (has(fixFile) && !has("result.json"))
+}
+
+func fromFolder(path string, keys config.Case) Entry {
+	e := Entry{Name: filepath.Base(path)}
 	// A case's relative paths start from where it really is.
 	dir, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		e.Problem = fault.Setup("%v; mend the link %s", err, path)
 		return e
 	}
-	plain := keys
-	plain.Kernel = nil // in a mixed suite, the kernel's keys are only for kernels
-	if e.loaded, e.Problem = config.Load(dir, plain); e.loaded.Kernel != nil {
-		e.loaded, e.Problem = config.Load(dir, keys)
+	e.dir = dir
+	// In a mixed suite, the kernel's keys are only for the cases that are kernels by themselves.
+	programKeys := keys
+	programKeys.Kernel = nil
+	e.keys, e.Problem = config.Load(dir, programKeys)
+	if e.keys.Kernel != nil {
+		e.keys, e.Problem = config.Load(dir, keys)
 	}
-	if e.dir = dir; e.Problem == nil && !e.loaded.HasReproducer() {
+	if e.Problem == nil && !e.keys.HasReproducer() {
 		e.Problem = fault.Setup("the case has no reproducer, so no patch can be scored; add `reproduce: COMMAND`")
 	}
 	return e
@@ -122,7 +145,7 @@ func fromFolder(path string, keys config.Case) (e Entry) {
 
 func fromRecords(file string, records []kbench.Record, keys config.Case) (entries []Entry) {
 	for i, record := range records {
-		e := Entry{Name: record.ID, loaded: keys, record: &record}
+		e := Entry{Name: record.ID, keys: keys, record: &record}
 		if record.ID == "" {
 			e.Name = fmt.Sprintf("%s#%d", filepath.Base(file), i+1)
 		}
@@ -136,7 +159,8 @@ func fromRecords(file string, records []kbench.Record, keys config.Case) (entrie
 
 func checkNames(path string, entries []Entry) error {
 	if len(entries) == 0 {
-		return fault.Setup("%s holds no case; give a folder of folders that each have %s and %s, or kBenchSyz's records", path, caseFile, fixFile)
+		return fault.Setup("%s holds no case; give a folder of folders that each have %s and %s, "+
+			"or kBenchSyz's records", path, caseFile, fixFile)
 	}
 	seen := map[string]bool{}
 	for _, e := range entries {

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/eval"
@@ -19,7 +18,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
-// maxFaults in a row are no one case's bad luck: the network or the disk has failed.
+// When maxFaults cases in a row cannot be read, the fault is the network's or the disk's, so pinning stops.
 const maxFaults = 3
 
 // Pinner copies cases into the store, with their fixes kept apart from all that a run is given.
@@ -34,12 +33,17 @@ type Pinner struct {
 	Progress func(done int, name string)
 }
 
-// knownFix is a fix as its case gives it. diff is nil if the case has none.
-type knownFix struct {
+// givenFix is a fix as its case gives it. diff is nil if the case has none.
+type givenFix struct {
 	diff    []byte
 	message string
 	// commit is the fix's id, by which a copy of its record is known.
 	commit string
+}
+
+// shownBy reports whether a file holds the fix's diff or names its commit.
+func (f givenFix) shownBy(content []byte) bool {
+	return eval.HoldsFix(content, f.diff) || (f.commit != "" && bytes.Contains(content, []byte(f.commit)))
 }
 
 // Pin returns the bugs of a plan. A case that cannot be pinned is among them, with its problem.
@@ -56,8 +60,10 @@ func (p Pinner) Pin(ctx context.Context, entries []Entry) (bugs []eval.Bug, err 
 		case fault.IsSetup(err):
 			bug = eval.Bug{Unusable: score.BadSetup, Problem: err.Error()}
 		default:
-			if faults++; faults == maxFaults {
-				return nil, fmt.Errorf("%d cases in a row could not be read, the last being %s: %w; what was downloaded is kept", faults, e.Name, err)
+			faults++
+			if faults == maxFaults {
+				return nil, fmt.Errorf("%d cases in a row could not be read, the last being %s: %w; "+
+					"what was downloaded is kept", faults, e.Name, err)
 			}
 			bug = eval.Bug{Unusable: score.Fault, Problem: err.Error()}
 		}
@@ -94,49 +100,55 @@ func (p Pinner) pin(ctx context.Context, e Entry) (bug eval.Bug, err error) {
 		bug.Warnings = append(bug.Warnings, "the case has no known fix, so its patches are compared with nothing")
 		return bug, nil
 	}
-	studied, applies, err := eval.Study(ctx, repo, pinned.Commit, fix.diff, fix.message)
+	known, applies, err := eval.Study(ctx, repo, pinned.Commit, fix.diff, fix.message)
 	if err != nil {
 		return bug, err
-	} else if !applies {
-		bug.Warnings = append(bug.Warnings, "the known fix does not apply to the case's commit, which should be its parent; only its files are compared")
 	}
-	bug.Fix, err = store.Save(ctx, p.Blobs, studied)
+	if !applies {
+		bug.Warnings = append(bug.Warnings, "the known fix does not apply to the case's commit, "+
+			"which should be its parent; only its files are compared")
+	}
+	bug.Fix, err = store.Save(ctx, p.Blobs, known)
 	return bug, err
 }
 
-func (p Pinner) openFolder(ctx context.Context, e Entry) (pinned config.Pinned, fix knownFix, err error) {
+func (p Pinner) openFolder(ctx context.Context, e Entry) (pinned config.Pinned, fix givenFix, err error) {
 	if path := filepath.Join(e.dir, fixFile); exists(path) {
 		if fix.diff, err = patch.Read(path); err != nil {
 			return pinned, fix, err
 		}
 		fix.message = score.Message(fix.diff)
 	}
-	pinned, err = e.loaded.Pin(ctx, p.State, p.Blobs)
+	pinned, err = e.keys.Pin(ctx, p.State, p.Blobs)
 	return pinned, fix, err
 }
 
 // checkHidden refuses a case that would show its fix, or the history after it, to a build or to the model.
-func (p Pinner) checkHidden(ctx context.Context, e Entry, pinned config.Pinned, repo *git.Repo, fix knownFix) error {
+func (p Pinner) checkHidden(ctx context.Context, e Entry, pinned config.Pinned, repo *git.Repo, fix givenFix) error {
 	for _, name := range slices.Sorted(maps.Keys(pinned.Files)) {
 		content, err := p.Blobs.Get(ctx, pinned.Files[name].Content)
 		if err != nil {
 			return err
 		}
-		if eval.HoldsFix(content, fix.diff) || fix.commit != "" && bytes.Contains(content, []byte(fix.commit)) {
-			return fault.Setup("the case's file %s holds the known fix, which the model must not see; move it out of the case", name)
+		if fix.shownBy(content) {
+			return fault.Setup("the case's file %s holds the known fix, which the model must not see; "+
+				"move it out of the case", name)
 		}
 	}
 	fixPath := filepath.Join(e.dir, fixFile)
 	for _, mount := range pinned.Mounts {
 		if _, shown := within(mount, repo.CommonDir); shown {
-			return fault.Setup("the mount %s holds the repository, and so its later history; mount only what the build needs", mount)
-		} else if _, shown := within(mount, fixPath); shown {
+			return fault.Setup("the mount %s holds the repository, and so its later history; "+
+				"mount only what the build needs", mount)
+		}
+		if _, shown := within(mount, fixPath); shown {
 			return fault.Setup("the mount %s holds %s; mount only what the build needs", mount, fixFile)
 		}
 	}
 	if name, inside := within(repo.Dir, fixPath); inside {
 		if _, err := repo.ReadFile(ctx, pinned.Commit, name); err == nil {
-			return fault.Setup("the case's commit holds %s, where the model could read it; keep the suite outside the repository", name)
+			return fault.Setup("the case's commit holds %s, where the model could read it; "+
+				"keep the suite outside the repository", name)
 		}
 	}
 	return nil
@@ -147,8 +159,17 @@ func within(folder, path string) (name string, inside bool) {
 	if !filepath.IsAbs(path) {
 		return "", false
 	}
-	folder, errFolder := filepath.EvalSymlinks(folder)
-	path, errPath := filepath.EvalSymlinks(path)
-	name, err := filepath.Rel(folder, path)
-	return name, errFolder == nil && errPath == nil && err == nil && name != ".." && !strings.HasPrefix(name, "../")
+	folder, err := filepath.EvalSymlinks(folder)
+	if err != nil {
+		return "", false
+	}
+	path, err = filepath.EvalSymlinks(path)
+	if err != nil {
+		return "", false
+	}
+	name, err = filepath.Rel(folder, path)
+	if err != nil {
+		return "", false
+	}
+	return name, filepath.IsLocal(name)
 }

@@ -23,7 +23,7 @@ import (
 // maxFile allows for the whole benchmark in one file, with every configuration and reproducer in it.
 const maxFile = 2 << 30
 
-// ErrNoRecord means that a file is JSON, but something else than records.
+// ErrNoRecord means that a file is JSON, but something other than records.
 var ErrNoRecord = errors.New("it holds no kBenchSyz record")
 
 // Record is one bug.
@@ -46,31 +46,32 @@ type Text struct{ Content, Link string }
 // Given reports whether the record has the file in either way.
 func (t Text) Given() bool { return t != Text{} }
 
-type written struct {
-	ID          string         `json:"id"`
-	BugID       string         `json:"bugId"`
-	Title       string         `json:"title"`
-	Fixes       []writtenFix   `json:"fix-commits"`
-	FixesCamel  []writtenFix   `json:"fixCommits"`
-	Parent      string         `json:"parent_of_fix_commit"`
-	ParentCamel string         `json:"parentOfFixCommit"`
-	Patch       string         `json:"patch"`
-	Message     string         `json:"patchMessage"`
-	Files       []string       `json:"patch_modified_files"`
-	FilesCamel  []string       `json:"patchModifiedFiles"`
-	Report      string         `json:"raw_crash_report"`
-	ReportCamel string         `json:"rawCrashReport"`
-	Crashes     []writtenCrash `json:"crashes"`
+// rawRecord has the fields of both spellings, and those of a file that wraps records.
+type rawRecord struct {
+	ID          string     `json:"id"`
+	BugID       string     `json:"bugId"`
+	Title       string     `json:"title"`
+	Fixes       []rawFix   `json:"fix-commits"`
+	FixesCamel  []rawFix   `json:"fixCommits"`
+	Parent      string     `json:"parent_of_fix_commit"`
+	ParentCamel string     `json:"parentOfFixCommit"`
+	Patch       string     `json:"patch"`
+	Message     string     `json:"patchMessage"`
+	Files       []string   `json:"patch_modified_files"`
+	FilesCamel  []string   `json:"patchModifiedFiles"`
+	Report      string     `json:"raw_crash_report"`
+	ReportCamel string     `json:"rawCrashReport"`
+	Crashes     []rawCrash `json:"crashes"`
 
 	Dataset []json.RawMessage `json:"dataset"`
 }
 
-type writtenFix struct {
+type rawFix struct {
 	Hash      string `json:"hash"`
 	HashCamel string `json:"hashValue"`
 }
 
-type writtenCrash struct {
+type rawCrash struct {
 	Architecture    string `json:"architecture"`
 	ConfigLink      string `json:"kernel-config"`
 	ConfigLinkCamel string `json:"kernelConfigLink"`
@@ -101,9 +102,11 @@ func Read(path string) (records []Record, err error) {
 	decoder := json.NewDecoder(transform.NewReader(io.LimitReader(file, maxFile), unicode.BOMOverride(transform.Nop)))
 	for {
 		var value json.RawMessage
-		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&value)
+		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, fmt.Errorf("it is not JSON after %d records: %w", len(records), err)
 		}
 		records = append(records, recordsOf(value)...)
@@ -114,41 +117,48 @@ func Read(path string) (records []Record, err error) {
 	return records, nil
 }
 
+// recordsOf unwraps lists at any depth. A value with a field of the wrong type is decoded as far as it goes,
+// so that the error can be told of the record that has it.
 func recordsOf(value json.RawMessage) (records []Record) {
-	var w written
+	var raw rawRecord
 	var err error
 	if bytes.HasPrefix(value, []byte("[")) {
-		err = json.Unmarshal(value, &w.Dataset)
+		err = json.Unmarshal(value, &raw.Dataset)
 	} else {
-		err = json.Unmarshal(value, &w)
+		err = json.Unmarshal(value, &raw)
 	}
-	for _, inner := range w.Dataset {
+	for _, inner := range raw.Dataset {
 		records = append(records, recordsOf(inner)...)
 	}
-	if cmp.Or(w.ID, w.BugID, w.Parent, w.ParentCamel) == "" {
+	if cmp.Or(raw.ID, raw.BugID, raw.Parent, raw.ParentCamel) == "" {
 		return records
 	}
-	record := w.record()
+	record := raw.record()
 	if err != nil {
 		record.Problem = err.Error()
 	}
 	return append(records, record)
 }
 
-func (w written) record() Record {
-	var crash writtenCrash
-	var fix writtenFix
-	if len(w.Crashes) > 0 {
-		crash = w.Crashes[0]
+func (raw rawRecord) record() Record {
+	var crash rawCrash
+	var fix rawFix
+	if len(raw.Crashes) > 0 {
+		crash = raw.Crashes[0]
 	}
-	if fixes := slices.Concat(w.Fixes, w.FixesCamel); len(fixes) > 0 {
+	if fixes := slices.Concat(raw.Fixes, raw.FixesCamel); len(fixes) > 0 {
 		fix = fixes[0]
 	}
 	r := Record{
-		ID: cmp.Or(w.ID, w.BugID), Title: w.Title, Parent: cmp.Or(w.Parent, w.ParentCamel), FixCommit: cmp.Or(fix.Hash, fix.HashCamel),
-		Patch: w.Patch, Message: w.Message, Files: append(w.Files, w.FilesCamel...),
+		ID:            cmp.Or(raw.ID, raw.BugID),
+		Title:         raw.Title,
+		Parent:        cmp.Or(raw.Parent, raw.ParentCamel),
+		FixCommit:     cmp.Or(fix.Hash, fix.HashCamel),
+		Patch:         raw.Patch,
+		Message:       raw.Message,
+		Files:         slices.Concat(raw.Files, raw.FilesCamel),
 		Config:        Text{cmp.Or(crash.Config, crash.ConfigCamel), cmp.Or(crash.ConfigLink, crash.ConfigLinkCamel)},
-		Report:        Text{cmp.Or(w.Report, w.ReportCamel), cmp.Or(crash.ReportLink, crash.ReportLinkCamel)},
+		Report:        Text{cmp.Or(raw.Report, raw.ReportCamel), cmp.Or(crash.ReportLink, crash.ReportLinkCamel)},
 		CReproducer:   Text{cmp.Or(crash.C, crash.CCamel), cmp.Or(crash.CLink, crash.CLinkCamel)},
 		SyzReproducer: Text{cmp.Or(crash.Syz, crash.SyzCamel), cmp.Or(crash.SyzLink, crash.SyzLinkCamel)},
 	}

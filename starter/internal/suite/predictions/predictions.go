@@ -26,6 +26,8 @@ import (
 // maxFile allows for Agentless, which keeps whole source files beside each patch.
 const maxFile = 1 << 30
 
+var errNoInstance = errors.New("it has no instance_id")
+
 // Prediction is one try at one bug. Patch is empty if the try gave none.
 type Prediction struct {
 	Bug, Agent, Patch string
@@ -55,27 +57,31 @@ func Read(path string) (all []Prediction, err error) {
 		case errors.Is(err, io.EOF) && len(all) > 0:
 			return all, nil
 		case errors.Is(err, io.EOF):
-			return nil, fault.Setup("%s holds no prediction; give SWE-agent's preds.json or Agentless's all_preds.jsonl", path)
+			return nil, fault.Setup("%s holds no prediction; "+
+				"give SWE-agent's preds.json or Agentless's all_preds.jsonl", path)
 		case err != nil:
-			return nil, fault.Setup("%s, entry %d: %v; give JSON objects that have instance_id and model_patch", path, n, err)
+			return nil, fault.Setup("%s, entry %d: %v; "+
+				"give JSON objects that have instance_id and model_patch", path, n, err)
 		}
 		all = append(all, found...)
 	}
 }
 
+// next decodes one JSON value, which may hold many predictions.
 func next(decoder *json.Decoder) (found []Prediction, err error) {
 	var value json.RawMessage
 	if err := decoder.Decode(&value); err != nil {
 		return nil, err
 	}
 	entries, err := entriesOf(value)
+	// err waits until the entries are read, since a fault that they show is told in plainer words.
 	for _, e := range entries {
 		patches, err := e.patches()
 		if err != nil {
 			return nil, err
 		}
-		for _, given := range patches {
-			found = append(found, Prediction{Bug: e.Instance, Agent: e.Agent, Patch: tidy(given)})
+		for _, diff := range patches {
+			found = append(found, Prediction{Bug: e.Instance, Agent: e.Agent, Patch: tidy(diff)})
 		}
 	}
 	return found, err
@@ -87,12 +93,15 @@ func entriesOf(value json.RawMessage) (entries []entry, err error) {
 		return entries, err
 	}
 	var single entry
-	if err := json.Unmarshal(value, &single); err != nil || single.Instance != "" || single.Patch != nil {
+	if err := json.Unmarshal(value, &single); err != nil {
 		return []entry{single}, err
 	}
+	if single.Instance != "" || single.Patch != nil {
+		return []entry{single}, nil
+	}
 	var keyed map[string]entry
-	if json.Unmarshal(value, &keyed) != nil {
-		return nil, errors.New("it has no instance_id")
+	if err := json.Unmarshal(value, &keyed); err != nil {
+		return nil, errNoInstance
 	}
 	for _, instance := range slices.Sorted(maps.Keys(keyed)) {
 		e := keyed[instance]
@@ -103,25 +112,27 @@ func entriesOf(value json.RawMessage) (entries []entry, err error) {
 }
 
 func (e entry) patches() ([]string, error) {
+	if e.Instance == "" {
+		return nil, errNoInstance
+	}
 	var one string
-	var several []string
-	switch {
-	case e.Instance == "":
-		return nil, errors.New("it has no instance_id")
-	case json.Unmarshal(e.Patch, &one) == nil:
+	if err := json.Unmarshal(e.Patch, &one); err == nil {
 		return []string{one}, nil
-	case json.Unmarshal(e.Patch, &several) == nil:
+	}
+	var several []string
+	if err := json.Unmarshal(e.Patch, &several); err == nil {
 		return several, nil
 	}
 	return nil, fmt.Errorf("%s has no model_patch that is text", e.Instance)
 }
 
 // tidy reads a patch as `validate` would. One that it would refuse stays as it is, for the validator to reject.
-func tidy(given string) string {
-	if strings.TrimSpace(given) == "" {
+func tidy(diff string) string {
+	if strings.TrimSpace(diff) == "" {
 		return ""
-	} else if cleaned, err := patch.Clean("", []byte(strings.TrimLeft(given, "\r\n"))); err == nil {
+	}
+	if cleaned, err := patch.Clean("", []byte(strings.TrimLeft(diff, "\r\n"))); err == nil {
 		return string(cleaned)
 	}
-	return given
+	return diff
 }

@@ -3,6 +3,7 @@ package fuzzdir
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -32,16 +33,21 @@ func inputsOf(t *testing.T, dir string) (names []string) {
 
 func TestLibFuzzersFolder(t *testing.T) {
 	wanted := []string{"by-hand.json", "crash-1a", "leak-2b", "oom-3c", "timeout-4d"}
-	dir := layOut(t, append([]string{"slow-unit-5e", "png-slow-unit-" + strings.Repeat("a", 40), "fuzz-0.log", ".hidden", "corpus/6f"}, wanted...)...)
+	prefixed := "png-slow-unit-" + strings.Repeat("a", 40)
+	unwanted := []string{"slow-unit-5e", prefixed, "fuzz-0.log", ".hidden", "corpus/6f"}
+	dir := layOut(t, slices.Concat(wanted, unwanted)...)
 	require.Equal(t, wanted, inputsOf(t, dir))
 }
 
 func TestAFLsFolderAtAnyLevel(t *testing.T) {
 	const found = "id:000000,sig:06,src:000001,op:havoc"
-	dir := layOut(t, "default/crashes/"+found, "default/crashes/README.txt", "default/crashes.2026-01-31-09:15:00/id:000000", "default/hangs/id:000000",
+	dir := layOut(t,
+		"default/crashes/"+found, "default/crashes/README.txt",
+		"default/crashes.2026-01-31-09:15:00/id:000000", "default/hangs/id:000000",
 		"default/queue/id:000000", "default/fuzzer_stats", "default/plot_data", "second/crashes/id:000000")
 	own := []string{"crashes/" + found, "crashes.2026-01-31-09:15:00/id:000000", "hangs/id:000000"}
-	require.Equal(t, []string{"default/" + own[0], "default/" + own[1], "default/" + own[2], "second/crashes/id:000000"}, inputsOf(t, dir))
+	all := []string{"default/" + own[0], "default/" + own[1], "default/" + own[2], "second/crashes/id:000000"}
+	require.Equal(t, all, inputsOf(t, dir))
 	require.Equal(t, own, inputsOf(t, dir+"/default"))
 	require.Equal(t, []string{found}, inputsOf(t, dir+"/default/crashes"))
 	require.Equal(t, "id_000000_sig_06_src_000001_op_havoc", PlainName(found))
@@ -59,8 +65,10 @@ func TestWhatCannotBeAnInputIsRefusedUnread(t *testing.T) {
 
 func TestSyzkallersWorkFolder(t *testing.T) {
 	dir := layOut(t, "corpus.db",
-		"crashes/a/description", "crashes/a/log0", "crashes/a/report0", "crashes/a/repro.report", "crashes/a/repro.prog", "crashes/a/repro.cprog",
-		"crashes/b/description", "crashes/b/log0", "crashes/b/log1", "crashes/b/report0", "crashes/b/report1", "crashes/b/repro0", "crashes/b/repro.prog",
+		"crashes/a/description", "crashes/a/log0", "crashes/a/report0",
+		"crashes/a/repro.report", "crashes/a/repro.prog", "crashes/a/repro.cprog",
+		"crashes/b/description", "crashes/b/log0", "crashes/b/log1", "crashes/b/report0", "crashes/b/report1",
+		"crashes/b/repro0", "crashes/b/repro.prog",
 		"crashes/c/description", "crashes/c/log0")
 	require.NoError(t, os.Chtimes(dir+"/crashes/b/report1", time.Time{}, time.Now().Add(-time.Hour)))
 	folders, err := KernelCrashes(dir)

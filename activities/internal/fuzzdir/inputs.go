@@ -12,12 +12,14 @@ import (
 	"github.com/code-researcher/code-researcher/internal/fault"
 )
 
-// maxFile is the most that a case's snapshot takes.
+// maxFile is the size of the largest file that a case's snapshot takes.
 const maxFile = 64 << 20
 
 var (
 	// libFuzzer may be given a prefix for its names. AFL++ has underscores where colons are not allowed.
-	finding = regexp.MustCompile(`^(crash|leak|timeout|oom|slow-unit)-|(crash|leak|timeout|oom|slow-unit)-[0-9a-f]{40}$|^id[:_]\d{6}`)
+	finding = regexp.MustCompile(`^(crash|leak|timeout|oom|slow-unit)-` +
+		`|(crash|leak|timeout|oom|slow-unit)-[0-9a-f]{40}$` +
+		`|^id[:_]\d{6}`)
 	// A slow unit ended by itself, and so is no crash.
 	notAnInput = regexp.MustCompile(`^\.|^README|^fuzz-\d+\.log$|^slow-unit-|slow-unit-[0-9a-f]{40}$`)
 	// AFL++ adds the date to these folders when it resumes.
@@ -30,22 +32,23 @@ func IsFinding(name string) bool { return finding.MatchString(name) }
 // Inputs lists the files of a folder that may crash a program: its own, and those of AFL++'s
 // crashes and hangs one or two levels down. Other folders hold corpora, and are left alone.
 func Inputs(dir string) ([]string, error) {
-	files, folders, err := split(dir)
+	files, folders, err := listFolder(dir)
 	if err != nil {
 		return nil, fault.Setup("%v; give --inputs a folder that you can read", err)
 	}
-	if slices.Contains(folders, filepath.Join(dir, "queue")) && slices.Contains(folders, filepath.Join(dir, "crashes")) {
-		files = nil // an AFL++ instance's own statistics
+	hasFolder := func(name string) bool { return slices.Contains(folders, filepath.Join(dir, name)) }
+	if hasFolder("queue") && hasFolder("crashes") {
+		files = nil // this is an AFL++ instance, and its files are statistics
 	}
 	for _, folder := range folders {
-		_, inner, _ := split(folder) // a folder that cannot be read may be anyone's
+		_, inner, _ := listFolder(folder) // an unreadable folder need not be the fuzzer's
 		for _, candidate := range append(inner, folder) {
 			if !aflFindings.MatchString(filepath.Base(candidate)) {
 				continue
 			}
-			found, _, err := split(candidate)
+			found, _, err := listFolder(candidate)
 			if err != nil {
-				found = []string{candidate} // Read reports it
+				found = []string{candidate} // so that Read reports the error
 			}
 			files = append(files, found...)
 		}
@@ -53,19 +56,27 @@ func Inputs(dir string) ([]string, error) {
 	return files, nil
 }
 
-func split(dir string) (files, folders []string, err error) {
+// listFolder leaves out what cannot be an input, and follows links.
+// With an error, it returns what it could read before it.
+func listFolder(dir string) (files, folders []string, err error) {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
 		if notAnInput.MatchString(entry.Name()) {
 			continue
-		} else if info, err := os.Stat(path); err == nil && info.IsDir() {
+		}
+		if isFolder(path) {
 			folders = append(folders, path)
 		} else {
 			files = append(files, path)
 		}
 	}
 	return files, folders, err
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // Read returns a file's content. It refuses what is too large, and what might never end, such as a pipe.
@@ -82,11 +93,11 @@ func Read(path string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-var awkward = regexp.MustCompile(`[^\w.-]+`)
+var unsafeCharacters = regexp.MustCompile(`[^\w.-]+`)
 
 // PlainName makes a file's name safe for a reproducer that does not quote it, and keeps its extension.
 func PlainName(path string) string {
 	const most = 80
-	name := awkward.ReplaceAllString(filepath.Base(path), "_")
+	name := unsafeCharacters.ReplaceAllString(filepath.Base(path), "_")
 	return strings.TrimLeft(name[max(0, len(name)-most):], ".-")
 }

@@ -26,17 +26,20 @@ type KernelCrash struct {
 
 // KernelCrashes lists the crashes' folders, given a work folder or its crashes.
 func KernelCrashes(dir string) ([]string, error) {
-	if info, err := os.Stat(filepath.Join(dir, "crashes")); err == nil && info.IsDir() {
-		dir = filepath.Join(dir, "crashes")
+	if crashes := filepath.Join(dir, "crashes"); isFolder(crashes) {
+		dir = crashes
 	}
-	_, folders, err := split(dir)
+	_, folders, err := listFolder(dir)
 	if err != nil {
 		return nil, fault.Setup("%v; give --syzkaller the manager's work folder", err)
 	}
 	return folders, nil
 }
 
-var numbered = regexp.MustCompile(`^(log|report)\d+$`)
+var (
+	logName    = regexp.MustCompile(`^log\d+$`)
+	reportName = regexp.MustCompile(`^report\d+$`)
+)
 
 // ReadKernelCrash reads one crash's folder. withSyz says whether syzkaller programs can be run.
 func ReadKernelCrash(dir string, withSyz bool) (found KernelCrash, err error) {
@@ -45,26 +48,32 @@ func ReadKernelCrash(dir string, withSyz bool) (found KernelCrash, err error) {
 		return found, err
 	}
 	found.Title = text.Line(strings.TrimPrefix(text.Decode(description), "\ufeff"), maxTitle)
-	files, _, err := split(dir)
+	files, _, err := listFolder(dir)
 	if err != nil {
 		return found, err
 	}
 	// The numbers are reused, so only the time tells which report is the latest.
-	var latest time.Time
-	var newest string
+	var latestTime time.Time
+	var latestReport string
 	for _, path := range files {
-		kind := numbered.FindStringSubmatch(filepath.Base(path))
-		if info, err := os.Stat(path); err != nil || kind == nil {
+		info, err := os.Stat(path)
+		if err != nil {
 			continue
-		} else if kind[1] == "log" {
+		}
+		name := filepath.Base(path)
+		if logName.MatchString(name) {
 			found.Hits++
-		} else if info.ModTime().After(latest) {
-			latest, newest = info.ModTime(), path
+		}
+		if reportName.MatchString(name) && info.ModTime().After(latestTime) {
+			latestTime = info.ModTime()
+			latestReport = path
 		}
 	}
-	found.Report = firstOf(filepath.Join(dir, "repro.report"), newest)
-	if found.Reproducer = firstOf(filepath.Join(dir, "repro.cprog")); found.Reproducer == nil && withSyz {
-		found.Reproducer, found.Syz = firstOf(filepath.Join(dir, "repro.prog")), true
+	found.Report = readFirst(filepath.Join(dir, "repro.report"), latestReport)
+	found.Reproducer = readFirst(filepath.Join(dir, "repro.cprog"))
+	if found.Reproducer == nil && withSyz {
+		found.Reproducer = readFirst(filepath.Join(dir, "repro.prog"))
+		found.Syz = true
 	}
 	if found.Report == nil && found.Reproducer == nil {
 		return found, errors.New(found.Title + " has neither a report nor a reproducer that can be run")
@@ -72,7 +81,8 @@ func ReadKernelCrash(dir string, withSyz bool) (found KernelCrash, err error) {
 	return found, nil
 }
 
-func firstOf(paths ...string) []byte {
+// readFirst returns the content of the first file that can be read and is not empty, or nil.
+func readFirst(paths ...string) []byte {
 	for _, path := range paths {
 		if content, err := Read(path); err == nil && len(content) > 0 {
 			return content

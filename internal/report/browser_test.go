@@ -44,12 +44,14 @@ func TestInChromium(t *testing.T) {
 	serve := func(path, content string) {
 		mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(content)) })
 	}
-	frames, wanted := "<!doctype html>"+measure, map[string]string{}
+	frames := "<!doctype html>" + measure
+	wanted := map[string]string{}
 	for outcome, headline := range headlines {
-		for scheme, in := range map[string]Input{"light": sample(outcome), "dark": poisoned(outcome)} {
+		for scheme, run := range map[string]runData{"light": sample(outcome), "dark": poisoned(outcome)} {
 			name := string(outcome) + "-" + scheme
-			serve("/"+name, render(t, in))
-			frames += fmt.Sprintf(`<iframe name=%q src="/%[1]s" style="width:340px;color-scheme:%s"></iframe>`, name, scheme)
+			serve("/"+name, render(t, run))
+			const frame = `<iframe name=%q src="/%[1]s" style="width:340px;color-scheme:%s"></iframe>`
+			frames += fmt.Sprintf(frame, name, scheme)
 			wanted[name] = headline
 		}
 	}

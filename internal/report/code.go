@@ -2,8 +2,8 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
@@ -38,7 +38,8 @@ func diffFiles(diff string) []listing {
 	}
 	var listings []listing
 	for _, file := range files {
-		if len(file.TextFragments) == 0 || file.IsRename || file.IsCopy || file.OldMode != 0 && file.NewMode != 0 {
+		changesMode := file.OldMode != 0 && file.NewMode != 0
+		if len(file.TextFragments) == 0 || file.IsRename || file.IsCopy || changesMode {
 			return nil
 		}
 		l := listing{Title: cmp.Or(file.NewName, file.OldName)}
@@ -53,23 +54,26 @@ func diffFiles(diff string) []listing {
 // hunkRows numbers a removed line as in the old file, and the others as in the new.
 func hunkRows(hunk *gitdiff.TextFragment) []row {
 	rows := []row{{Class: "hunk", Before: hunk.Header()}}
-	before, after := hunk.OldPosition, hunk.NewPosition
+	oldLine := hunk.OldPosition
+	newLine := hunk.NewPosition
 	for _, line := range hunk.Lines {
-		r := row{Number: strconv.FormatInt(after, 10), Before: strings.TrimRight(line.Line, "\r\n")}
+		var r row
 		switch line.Op {
 		case gitdiff.OpAdd:
-			r.Class, r.Sign = "add", "+"
+			r = row{Class: "add", Sign: "+", Number: fmt.Sprint(newLine)}
+			newLine++
 		case gitdiff.OpDelete:
-			r.Class, r.Sign, r.Number = "del", "-", strconv.FormatInt(before, 10)
+			r = row{Class: "del", Sign: "-", Number: fmt.Sprint(oldLine)}
+			oldLine++
+		default:
+			r = row{Number: fmt.Sprint(newLine)}
+			oldLine++
+			newLine++
 		}
-		if line.Old() {
-			before++
-		}
-		if line.New() {
-			after++
-		}
+		r.Before = strings.TrimRight(line.Line, "\r\n")
 		rows = append(rows, r)
 	}
+	// Only where one line replaces one line is it clear which words to compare.
 	for i := 2; i < len(rows); i++ {
 		alone := rows[i-2].Class != "del" && (i+1 == len(rows) || rows[i+1].Class != "add")
 		if alone && rows[i-1].Class == "del" && rows[i].Class == "add" {
@@ -81,7 +85,8 @@ func hunkRows(hunk *gitdiff.TextFragment) []row {
 
 // markChange highlights the words in which a line and its replacement differ.
 func markChange(removed, added *row) {
-	a, b := token.FindAllString(removed.Before, -1), token.FindAllString(added.Before, -1)
+	a := token.FindAllString(removed.Before, -1)
+	b := token.FindAllString(added.Before, -1)
 	var head, tail int
 	for head < min(len(a), len(b)) && a[head] == b[head] {
 		head++
@@ -89,10 +94,15 @@ func markChange(removed, added *row) {
 	for head+tail < min(len(a), len(b)) && a[len(a)-1-tail] == b[len(b)-1-tail] {
 		tail++
 	}
-	for r, tokens := range map[*row][]string{removed: a, added: b} {
-		end := len(tokens) - tail
-		r.Before, r.Changed, r.After = strings.Join(tokens[:head], ""), strings.Join(tokens[head:end], ""), strings.Join(tokens[end:], "")
-	}
+	removed.highlight(a, head, len(a)-tail)
+	added.highlight(b, head, len(b)-tail)
+}
+
+// highlight sets the row's text to the tokens, with those from start up to end as its Changed.
+func (r *row) highlight(tokens []string, start, end int) {
+	r.Before = strings.Join(tokens[:start], "")
+	r.Changed = strings.Join(tokens[start:end], "")
+	r.After = strings.Join(tokens[end:], "")
 }
 
 // suspects makes a listing of each paragraph of a dossier. Lines that are not source become its notes.
@@ -106,7 +116,8 @@ func suspects(dossier string) []listing {
 		l := listing{Title: title}
 		for line := range strings.Lines(rest) {
 			line = strings.TrimRight(line, "\r\n")
-			switch m := numberedLine.FindStringSubmatch(line); {
+			m := numberedLine.FindStringSubmatch(line)
+			switch {
 			case m == nil:
 				l.Notes = append(l.Notes, line)
 			case m[3] != "":

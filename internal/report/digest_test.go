@@ -13,24 +13,31 @@ import (
 
 func TestADigestKeepsTextAsText(t *testing.T) {
 	const hostile = "<script>alert(1)</script>\u202e"
-	seen := backlog.Sighting{ID: "a", Title: hostile, Source: backlog.Syzbot, Origin: "javascript:alert(1)"}
+	sighting := backlog.Sighting{ID: "a", Title: hostile, Source: backlog.Syzbot, Origin: "javascript:alert(1)"}
 	var work []backlog.Repair
 	for _, outcome := range []runs.Outcome{runs.OutcomeNoPatch, runs.OutcomeFailed, runs.OutcomeAccepted} {
 		work = append(work, backlog.Repair{
-			Sighting: seen, Run: "run", Out: "/nights/a", Outcome: outcome, Summary: hostile, Subject: hostile, Hypothesis: hostile, Diff: hostile,
+			Sighting: sighting, Run: "run", Out: "/nights/a", Outcome: outcome,
+			Summary: hostile, Subject: hostile, Hypothesis: hostile, Diff: hostile,
 			Concerns: []runs.Concern{{Kind: hostile, Detail: hostile}},
 		})
 	}
-	seen.ID = "b"
+	sighting.ID = "b"
 	problems := []backlog.Problem{{About: hostile, Detail: hostile}}
 	digest := backlog.Digest{Name: hostile, Started: time.Now(), Ended: time.Now()}
-	digest.Fill(backlog.Summary{Crashes: []backlog.Standing{{Sighting: seen, State: backlog.Fresh}}, Problems: problems, Unused: problems, Warnings: []string{hostile}}, work)
+	digest.Fill(backlog.Summary{
+		Crashes:  []backlog.Standing{{Sighting: sighting, State: backlog.Fresh}},
+		Problems: problems,
+		Unused:   problems,
+		Warnings: []string{hostile},
+	}, work)
 
-	var html strings.Builder
-	require.NoError(t, RenderDigest(&html, digest))
+	page, err := digestPage(digest)
+	require.NoError(t, err)
+	html := string(page)
 	for _, absent := range []string{"<script", "\u202e", `href="javascript`} {
-		require.NotContains(t, html.String(), absent)
+		require.NotContains(t, html, absent)
 	}
-	require.Equal(t, 1, strings.Count(html.String(), `href="a/fix.patch"`))
-	require.Regexp(t, `(?s)<h2>Problems.*<h2>Patched.*<h2>Failed.*<h2>No patch.*Left for the next night`, html.String())
+	require.Equal(t, 1, strings.Count(html, `href="a/fix.patch"`))
+	require.Regexp(t, `(?s)<h2>Problems.*<h2>Patched.*<h2>Failed.*<h2>No patch.*Left for the next night`, html)
 }

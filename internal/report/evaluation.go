@@ -1,9 +1,7 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -31,29 +29,42 @@ type trialView struct {
 	Rows       []score.Row
 }
 
-var statusTones = map[score.Status]string{score.Resolved: "good", score.Reproduced: "good", score.Unresolved: "bad", score.Fault: "warn", score.BadSetup: "warn"}
-
-// RenderEvaluation writes the page of an evaluation, which is to lie in the folder dir. Every string of the report is untrusted.
-func RenderEvaluation(w io.Writer, report score.Report, dir string) error {
-	view := evaluationView{Report: report, Curves: passCurves(report.Arms), Charts: barCharts(report.Arms)}
-	view.Headline = fmt.Sprintf("%d of %d scored crashes resolved", report.Resolved, report.Scored)
-	if len(report.Arms) > 0 && report.Arms[0].Kind == score.Preparation {
-		view.Headline = fmt.Sprintf("%d of %d crashes reproduce", report.Arms[0].Reproduced, report.Total)
-	}
-	rows := map[[2]string][]score.Row{}
-	for _, row := range report.Trajectories {
-		rows[[2]string{row.Case, row.Arm}] = append(rows[[2]string{row.Case, row.Arm}], row)
-	}
-	for _, trial := range report.Trials {
-		view.add(&trialView{Trial: trial, Tone: statusTones[trial.Status], Link: linkToRun(dir, trial.Out), Rows: rows[[2]string{trial.Case, trial.Arm}]})
-	}
-	return execute(w, "evaluation.html", view)
+var statusTones = map[score.Status]string{
+	score.Resolved:   "good",
+	score.Reproduced: "good",
+	score.Unresolved: "bad",
+	score.Fault:      "warn",
+	score.BadSetup:   "warn",
 }
 
-func (v *evaluationView) add(trial *trialView) {
+// evaluationPage returns the page that is to lie in the folder dir. Every string of the result is untrusted.
+func evaluationPage(result score.Report, dir string) ([]byte, error) {
+	view := evaluationView{
+		Report:   result,
+		Headline: fmt.Sprintf("%d of %d scored crashes resolved", result.Resolved, result.Scored),
+		Curves:   passCurves(result.Arms),
+		Charts:   barCharts(result.Arms),
+	}
+	if len(result.Arms) > 0 && result.Arms[0].Kind == score.Preparation {
+		view.Headline = fmt.Sprintf("%d of %d crashes reproduce", result.Arms[0].Reproduced, result.Total)
+	}
+	rows := result.RowsByTrial()
+	for _, trial := range result.Trials {
+		view.addTrial(&trialView{
+			Trial: trial,
+			Tone:  statusTones[trial.Status],
+			Link:  linkToRun(dir, trial.Out),
+			Rows:  rows[trial.Key()],
+		})
+	}
+	return renderPage("evaluation.html", view)
+}
+
+func (v *evaluationView) addTrial(trial *trialView) {
 	i := slices.IndexFunc(v.Cases, func(c caseView) bool { return c.Name == trial.Case })
 	if i < 0 {
-		i, v.Cases = len(v.Cases), append(v.Cases, caseView{Name: trial.Case, Arms: make([]*trialView, len(v.Arms))})
+		i = len(v.Cases)
+		v.Cases = append(v.Cases, caseView{Name: trial.Case, Arms: make([]*trialView, len(v.Arms))})
 	}
 	if arm := slices.IndexFunc(v.Arms, func(s score.Summary) bool { return s.Name == trial.Arm }); arm >= 0 {
 		v.Cases[i].Arms[arm] = trial
@@ -63,17 +74,15 @@ func (v *evaluationView) add(trial *trialView) {
 	}
 }
 
-// linkToRun is relative, so that it survives a move of the folder.
+// linkToRun returns a relative link, which survives a move of the folder. It is empty for a trial that has no results.
 func linkToRun(dir, out string) string {
-	from, errAbs := filepath.Abs(dir)
-	relative, errRel := filepath.Rel(from, out)
-	if errAbs != nil || errRel != nil {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
 		return ""
 	}
-	return (&url.URL{Path: "./" + filepath.Join(relative, "report.html")}).String()
-}
-
-func indented(settings json.RawMessage) (string, error) {
-	encoded, err := json.MarshalIndent(settings, "", "  ")
-	return string(encoded), err
+	relative, err := filepath.Rel(dir, out)
+	if err != nil {
+		return ""
+	}
+	return (&url.URL{Path: "./" + filepath.Join(relative, PageFile)}).String()
 }

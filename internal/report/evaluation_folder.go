@@ -17,19 +17,22 @@ import (
 // ReproducedFile is the file of an output folder that names the cases that reproduced, one a line.
 const ReproducedFile = "reproduced.txt"
 
-// ReadEvaluation reads the result.json that Publish wrote, given it or its folder.
+// ReadEvaluation reads the result.json that WriteEvaluation wrote, given it or its folder.
 func ReadEvaluation(path string) (result score.Report, err error) {
+	const advice = "give an evaluation's id, or its --out folder"
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, ResultFile)
 	}
 	content, err := os.ReadFile(path)
-	switch {
-	case err != nil:
-		return result, fault.Setup("%w; give an evaluation's id, or its --out folder", err)
-	case json.Unmarshal(content, &result) != nil || len(result.Evaluations) == 0:
-		return result, fault.Setup("%s is not an evaluation's result; give an evaluation's id, or its --out folder", path)
-	case result.Version > score.Version:
-		return result, fault.Setup("%s was written by a newer code-researcher, in format %d; upgrade to read it", path, result.Version)
+	if err != nil {
+		return result, fault.Setup("%w; %s", err, advice)
+	}
+	if err := json.Unmarshal(content, &result); err != nil || len(result.Evaluations) == 0 {
+		return result, fault.Setup("%s is not an evaluation's result; %s", path, advice)
+	}
+	if result.Version > score.Version {
+		return result, fault.Setup("%s was written by a newer code-researcher, in format %d; upgrade to read it",
+			path, result.Version)
 	}
 	return result, nil
 }
@@ -59,16 +62,9 @@ func WriteEvaluation(result score.Report, dir string) error {
 	if err != nil {
 		return err
 	}
-	var html, names bytes.Buffer
-	if err := RenderEvaluation(&html, result, dir); err != nil {
+	page, err := evaluationPage(result, dir)
+	if err != nil {
 		return err
-	}
-	listed := map[string]bool{}
-	for _, trial := range result.Trials {
-		if trial.Title != "" && !listed[trial.Case] {
-			listed[trial.Case] = true
-			names.WriteString(trial.Case + "\n")
-		}
 	}
 	write := func(name string, content []byte) error {
 		return renameio.WriteFile(filepath.Join(dir, name), content, 0o644, renameio.WithTempDir(dir))
@@ -76,5 +72,18 @@ func WriteEvaluation(result score.Report, dir string) error {
 	if err := write(ResultFile, append(encoded, '\n')); err != nil {
 		return fault.Setup("cannot write to %s: %v; give another --out", dir, err)
 	}
-	return errors.Join(write(PageFile, html.Bytes()), write(ReproducedFile, names.Bytes()))
+	return errors.Join(write(PageFile, page), write(ReproducedFile, reproducedNames(result)))
+}
+
+// reproducedNames lists each case once that has a crash's title in some arm.
+func reproducedNames(result score.Report) []byte {
+	var names bytes.Buffer
+	listed := map[string]bool{}
+	for _, trial := range result.Trials {
+		if trial.Title != "" && !listed[trial.Case] {
+			listed[trial.Case] = true
+			names.WriteString(trial.Case + "\n")
+		}
+	}
+	return names.Bytes()
 }

@@ -17,22 +17,31 @@ import (
 
 // sampleEvaluation has made-up figures, with better luck for the earlier arms.
 func sampleEvaluation() score.Report {
-	random, origin := rand.New(rand.NewPCG(5, 6)), score.Origin{ID: "eval-1", Suite: "/suite", Grader: "judge", Grading: &score.Spend{Calls: 9}}
-	origin.Environments = []score.Environment{{Version: "v1", Toolchain: map[string]string{"cc": "cc 12"}, Prompts: map[string]string{"a.md": "00"}}}
+	random := rand.New(rand.NewPCG(5, 6))
+	origin := score.Origin{ID: "eval-1", Suite: "/suite", Grader: "judge", Grading: &score.Spend{Calls: 9}}
+	origin.Environments = []score.Environment{
+		{Version: "v1", Toolchain: map[string]string{"cc": "cc 12"}, Prompts: map[string]string{"a.md": "00"}},
+	}
+	settings := json.RawMessage(`{"hint":"</pre><script>"}`)
 	var report score.Report
-	for a, name := range []string{"ours", "paper", "stack-files"} {
-		origin.Arms = append(origin.Arms, score.Arm{Name: name, Kind: score.Research, Model: "m", Settings: json.RawMessage(`{"hint":"</pre><script>"}`)})
-		report.Trials = append(report.Trials, score.Trial{Case: "calm", Arm: name, Status: score.NotReproduced, Detail: "It did not crash."})
+	for a, arm := range []string{"ours", "paper", "stack-files"} {
+		origin.Arms = append(origin.Arms, score.Arm{Name: arm, Kind: score.Research, Model: "m", Settings: settings})
+		calm := score.Trial{Case: "calm", Arm: arm, Status: score.NotReproduced, Detail: "It did not crash."}
+		report.Trials = append(report.Trials, calm)
 		for c := range 8 {
 			trial := score.Trial{
-				Case: fmt.Sprint("case-", c), Arm: name, Status: score.Unresolved, Title: "heap-buffer-overflow in ring_pop", Detail: "No patch was accepted.",
+				Case: fmt.Sprint("case-", c), Arm: arm, Status: score.Unresolved,
+				Title: "heap-buffer-overflow in ring_pop", Detail: "No patch was accepted.",
 				Run: "r", Out: "/out/runs/a #1", Spent: &score.Spend{Calls: 20, Prompt: 90_000 / (a + 1), Seconds: 100},
 			}
 			for n := range 5 {
-				row := score.Row{Case: trial.Case, Arm: name, Trajectory: n + 1, Rounds: 1, Recall: new(float64(random.IntN(3)) / 2), Read: []string{"a.c"}}
-				if row.Resolved = random.IntN(3+4*a) == 0; row.Resolved {
-					row.RankedFirst, trial.Status = trial.Status != score.Resolved, score.Resolved
+				row := score.Row{Case: trial.Case, Arm: arm, Trajectory: n + 1, Rounds: 1, Read: []string{"a.c"}}
+				row.Recall = new(float64(random.IntN(3)) / 2)
+				row.Resolved = random.IntN(3+4*a) == 0
+				if row.Resolved {
+					row.RankedFirst = trial.Status != score.Resolved
 					row.Grade = &runs.Review{Grade: score.GradeOrder[random.IntN(4)], Opinion: "Much the same."}
+					trial.Status = score.Resolved
 				}
 				report.Trajectories = append(report.Trajectories, row)
 			}
@@ -44,9 +53,9 @@ func sampleEvaluation() score.Report {
 }
 
 func renderEvaluation(t *testing.T, report score.Report) string {
-	var html strings.Builder
-	require.NoError(t, RenderEvaluation(&html, report, "/out"))
-	return html.String()
+	page, err := evaluationPage(report, "/out")
+	require.NoError(t, err)
+	return string(page)
 }
 
 func TestEvaluationPage(t *testing.T) {
@@ -62,8 +71,9 @@ func TestEvaluationPage(t *testing.T) {
 	require.NotContains(t, html, "<h3>Money", "there are no prices")
 	require.NotRegexp(t, `NaN|Inf\b|ZgotmplZ`, html)
 
-	marks := passCurves([]score.Summary{{PassAt: []score.PassAt{{K: 1, Rate: score.Rate{Mean: score.Mean{Value: 0.5}, High: 1}}}}}).Curves[0].Marks
-	require.Equal(t, []float64{plotBottom, (plotTop + plotBottom) / 2, plotTop}, []float64{marks[0].Low, marks[0].Y, marks[0].High})
+	half := score.PassAt{K: 1, Rate: score.Rate{Mean: score.Mean{Value: 0.5}, High: 1}}
+	m := passCurves([]score.Summary{{PassAt: []score.PassAt{half}}}).Curves[0].Marks[0]
+	require.Equal(t, []float64{plotBottom, (plotTop + plotBottom) / 2, plotTop}, []float64{m.Low, m.Y, m.High})
 	require.NotContains(t, renderEvaluation(t, score.Combine()), "<svg")
 }
 

@@ -1,18 +1,17 @@
-// Package report writes the report.html of a run or of an evaluation: one page that needs no script and no other file.
+// Package report writes the output folder of a run, an evaluation or a night.
+// Each has one page, which needs no script and no other file.
 package report
 
 import (
+	"bytes"
 	"embed"
+	"encoding/json"
 	"html/template"
-	"io"
-	"strings"
 	"time"
 	"unicode"
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/code-researcher/code-researcher/internal/crash"
-	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
@@ -20,7 +19,7 @@ import (
 var assets embed.FS
 
 // The functions return data and never markup, so the template escapes every string.
-var layout = template.Must(template.New("report.html").Funcs(template.FuncMap{
+var templates = template.Must(template.New("report.html").Funcs(template.FuncMap{
 	"blocks":   blocks,
 	"spans":    spans,
 	"diff":     diffFiles,
@@ -31,27 +30,13 @@ var layout = template.Must(template.New("report.html").Funcs(template.FuncMap{
 	"number":   func(n int) string { return humanize.Comma(int64(n)) },
 }).ParseFS(assets, "assets/*"))
 
-// Input is all that the page shows. Every string in it is untrusted.
-type Input struct {
-	Result runs.Result
-	// Steps are in time order.
-	Steps []runs.Step
-	// Report may be nil.
-	Report *crash.Report
-	// Dossier is the crash's frames with their source and history, as plain text.
-	Dossier string
-}
-
-// Render writes the page.
-func Render(w io.Writer, in Input) error { return execute(w, "report.html", newView(in)) }
-
-func execute[View any](w io.Writer, name string, view View) error {
-	var html strings.Builder
-	if err := layout.ExecuteTemplate(&html, name, view); err != nil {
-		return err
+// renderPage fills in the template of one page.
+func renderPage[View runView | evaluationView | digestView](name string, view View) ([]byte, error) {
+	var html bytes.Buffer
+	if err := templates.ExecuteTemplate(&html, name, view); err != nil {
+		return nil, err
 	}
-	_, err := io.WriteString(w, strings.Map(visible, html.String()))
-	return err
+	return bytes.Map(visible, html.Bytes()), nil
 }
 
 // visible marks the characters that hide or reorder text, with which a diff could seem to say
@@ -64,6 +49,11 @@ func visible(r rune) rune {
 		return unicode.ReplacementChar
 	}
 	return r
+}
+
+func indented(settings json.RawMessage) (string, error) {
+	encoded, err := json.MarshalIndent(settings, "", "  ")
+	return string(encoded), err
 }
 
 func duration(d time.Duration) string {

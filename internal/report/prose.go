@@ -35,7 +35,8 @@ func blocks(s string) []block {
 		current.Reset()
 	}
 	for line := range strings.Lines(s) {
-		switch trimmed := strings.TrimSpace(line); {
+		trimmed := strings.TrimSpace(line)
+		switch {
 		case strings.HasPrefix(trimmed, "```") && strings.Count(trimmed, "```") == 1:
 			flush()
 			fenced = !fenced
@@ -53,12 +54,13 @@ func blocks(s string) []block {
 	return all
 }
 
+// spans splits a paragraph at its backticks.
 func spans(s string) []span {
 	var all []span
 	var next int
-	for _, at := range codeSpan.FindAllStringIndex(s, -1) {
-		all = append(all, span{Text: s[next:at[0]]}, span{Text: s[at[0]+1 : at[1]-1], Code: true})
-		next = at[1]
+	for _, match := range codeSpan.FindAllStringIndex(s, -1) {
+		all = append(all, span{Text: s[next:match[0]]}, span{Text: s[match[0]+1 : match[1]-1], Code: true})
+		next = match[1]
 	}
 	return append(all, span{Text: s[next:]})
 }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -50,11 +49,15 @@ func PrepareRun(dir string) error {
 
 // ReadRun returns the result that a folder holds. Its Run is empty if there is none.
 func ReadRun(dir string) runs.Result {
-	var held runs.Result
-	if content, err := os.ReadFile(filepath.Join(dir, ResultFile)); err != nil || json.Unmarshal(content, &held) != nil {
+	content, err := os.ReadFile(filepath.Join(dir, ResultFile))
+	if err != nil {
 		return runs.Result{}
 	}
-	return held
+	var result runs.Result
+	if err := json.Unmarshal(content, &result); err != nil {
+		return runs.Result{}
+	}
+	return result
 }
 
 // clearPatch sees to it that an earlier patch does not sit beside a new result. One that has been
@@ -62,16 +65,17 @@ func ReadRun(dir string) runs.Result {
 func clearPatch(dir string) error {
 	path := filepath.Join(dir, PatchFile)
 	content, err := os.ReadFile(path)
-	switch found := store.Hash(content); {
-	case errors.Is(err, fs.ErrNotExist):
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	case err != nil:
-		return err
-	case found == "" || found == ReadRun(dir).Mail:
-		return os.Remove(path)
-	default:
-		return os.Rename(path, filepath.Join(dir, fmt.Sprintf("edited-%.8s.patch", found)))
 	}
+	if err != nil {
+		return err
+	}
+	hash := store.Hash(content)
+	if len(content) == 0 || hash == ReadRun(dir).Mail {
+		return os.Remove(path)
+	}
+	return os.Rename(path, filepath.Join(dir, fmt.Sprintf("edited-%.8s.patch", hash)))
 }
 
 // WriteRun writes the result, the report and, if there is one, the patch.
@@ -83,7 +87,7 @@ func WriteRun(ctx context.Context, run runs.Ledger, result runs.Result, dir stri
 	if err != nil {
 		return err
 	}
-	report, err := renderRun(ctx, run, result)
+	page, err := loadRunPage(ctx, run, result)
 	if err != nil {
 		return err
 	}
@@ -97,20 +101,25 @@ func WriteRun(ctx context.Context, run runs.Ledger, result runs.Result, dir stri
 	write := func(name string, content []byte) error {
 		return renameio.WriteFile(filepath.Join(dir, name), content, 0o644, renameio.WithTempDir(dir))
 	}
-	if err := errors.Join(write(ResultFile, append(encoded, '\n')), write(PageFile, report)); err != nil || mail == nil {
+	if err := errors.Join(write(ResultFile, append(encoded, '\n')), write(PageFile, page)); err != nil || mail == nil {
 		return err
 	}
 	return write(PatchFile, mail)
 }
 
-func renderRun(ctx context.Context, run runs.Ledger, result runs.Result) ([]byte, error) {
-	steps, errSteps := run.Steps(ctx, nil)
-	report, errReport := store.Load[*crash.Report](ctx, run.Blobs, result.Baseline.Report)
-	dossier, errDossier := run.Blobs.Get(ctx, result.Dossier)
-	if err := errors.Join(errSteps, errReport, errDossier); err != nil {
+// loadRunPage reads from the store what the result only refers to, and renders the page.
+func loadRunPage(ctx context.Context, run runs.Ledger, result runs.Result) ([]byte, error) {
+	steps, err := run.Steps(ctx, nil)
+	if err != nil {
 		return nil, err
 	}
-	var html bytes.Buffer
-	err := Render(&html, Input{Result: result, Steps: steps, Report: report, Dossier: string(dossier)})
-	return html.Bytes(), err
+	crashReport, err := store.Load[*crash.Report](ctx, run.Blobs, result.Baseline.Report)
+	if err != nil {
+		return nil, err
+	}
+	dossier, err := run.Blobs.Get(ctx, result.Dossier)
+	if err != nil {
+		return nil, err
+	}
+	return runPage(runData{Result: result, Steps: steps, Report: crashReport, Dossier: string(dossier)})
 }

@@ -23,7 +23,8 @@ func TestOnlyAnUneditedPatchIsRemoved(t *testing.T) {
 		require.NoError(t, err)
 		return patches
 	}
-	accepted, failed := runs.Result{Run: "first", Mail: mail}, runs.Result{Run: "second"}
+	accepted := runs.Result{Run: "first", Mail: mail}
+	failed := runs.Result{Run: "second"}
 	require.Len(t, patchesAfter(accepted), 1)
 	require.Empty(t, patchesAfter(failed))
 

@@ -31,43 +31,56 @@ vars_set at src/vars.c:43 (freed stack)
 43| 		free((*link)->value);    <-- in the report`
 
 const sampleCause = "`vars_set` takes over the string that it is given, and frees it when the variable is set again. " +
-	"`do_alias` passes it the string of another variable,\nso the alias dangles.\n\nCommit 1757792 made this rule and missed that caller."
+	"`do_alias` passes it the string of another variable,\nso the alias dangles.\n\n" +
+	"Commit 1757792 made this rule and missed that caller."
 
 // sample is an invented run, with as much in it as a run of that outcome has.
-func sample(outcome runs.Outcome) Input {
+func sample(outcome runs.Outcome) runData {
 	start := time.Date(2025, 3, 4, 5, 6, 7, 0, time.UTC)
 	usage := model.Usage{Calls: 4, Prompt: 18_250, Cached: 9_000, Completion: 1_320}
-	in := Input{Result: runs.Result{
+	run := runData{Result: runs.Result{
 		Run: "stencil-1", Project: "stencil", Commit: "8a332b053ac663d087dea5ff5402696d528271f3", Model: "some-model",
 		Title: "heap-use-after-free in put_variable", Started: start, Ended: start.Add(83 * time.Second),
 		Outcome: outcome, Summary: "A sentence about the outcome.",
 	}}
 	if outcome == runs.OutcomeBadSetup || outcome == runs.OutcomeNotReproduced {
-		in.Result.Baseline.Output = "what happened instead"
-		return in
+		run.Result.Baseline.Output = "what happened instead"
+		return run
 	}
-	r := &in.Result
-	r.Hypothesis, r.Usage, r.Baseline = sampleCause, usage, runs.Baseline{Runs: 3, Crashes: 3, Summary: "crashed in 3 of 3 runs"}
+	r := &run.Result
+	r.Hypothesis = sampleCause
+	r.Usage = usage
+	r.Baseline = runs.Baseline{Runs: 3, Crashes: 3, Summary: "crashed in 3 of 3 runs"}
 	r.Cited = []runs.Commit{{ID: "1757792000000000", Subject: "vars: free a value when it is replaced"}}
 	r.Trajectories = []runs.Trajectory{
 		{Number: 1, Ending: runs.PatchRejected, Usage: usage, Files: []string{"src/vars.c"}},
 		{Number: 2, Ending: runs.Stopped, Hypothesis: "A second idea."},
 	}
 	r.Candidates = sampleCandidates(outcome)
-	in.Dossier, in.Steps = sampleDossier, sampleSteps(start)
-	in.Report = &crash.Report{Text: "ERROR: AddressSanitizer", Stacks: []crash.Stack{
-		{Label: "crash", Frames: []crash.Frame{{Function: "put_variable", File: "src/expand.c", Line: 22}, {Function: "expand", Repeats: 2}}},
-		{Label: "freed", Frames: []crash.Frame{{Function: "free", Runtime: true}, {Function: "vars_set", File: "src/vars.c", Line: 43}}},
+	run.Dossier = sampleDossier
+	run.Steps = sampleSteps(start)
+	run.Report = &crash.Report{Text: "ERROR: AddressSanitizer", Stacks: []crash.Stack{
+		{Label: "crash", Frames: []crash.Frame{
+			{Function: "put_variable", File: "src/expand.c", Line: 22},
+			{Function: "expand", Repeats: 2},
+		}},
+		{Label: "freed", Frames: []crash.Frame{
+			{Function: "free", Runtime: true},
+			{Function: "vars_set", File: "src/vars.c", Line: 43},
+		}},
 	}}
-	return in
+	return run
 }
 
 func sampleCandidates(outcome runs.Outcome) []runs.Candidate {
-	rejected := runs.Candidate{Trajectory: 1, Round: 1, Diff: sampleDiff, Hypothesis: "The free is too early.", Judgement: runs.Judgement{
+	rejected := runs.Candidate{Trajectory: 1, Round: 1, Diff: sampleDiff, Hypothesis: "The free is too early."}
+	rejected.Judgement = runs.Judgement{
 		Verdict: runs.TestsFail, Summary: "The tests fail.", Output: "FAIL set-again",
-		Checks:   []runs.Check{{Name: "tests", Status: runs.Failed, Evidence: "they passed without the patch"}},
-		Concerns: []runs.Concern{{Kind: "free-removed", Detail: "a call of free is gone", File: "src/vars.c", Line: 43}},
-	}}
+		Checks: []runs.Check{{Name: "tests", Status: runs.Failed, Evidence: "they passed without the patch"}},
+		Concerns: []runs.Concern{
+			{Kind: "free-removed", Detail: "a call of free is gone", File: "src/vars.c", Line: 43},
+		},
+	}
 	if outcome != runs.OutcomeAccepted && outcome != runs.OutcomeUnverified {
 		return []runs.Candidate{rejected}
 	}
@@ -85,12 +98,16 @@ func sampleSteps(start time.Time) []runs.Step {
 	steps := []runs.Step{
 		{Kind: runs.Building, Summary: "built the unpatched commit"},
 		{Trajectory: 1, Kind: runs.Analysis, Summary: "Who owns a value?", Detail: "Who owns a value? Ask `vars_set`."},
-		{Trajectory: 1, Kind: runs.Search, Summary: `search_definition("vars_set")`, Detail: "38| void vars_set(", Files: []string{"src/vars.c"}},
+		{
+			Trajectory: 1, Kind: runs.Search, Summary: `search_definition("vars_set")`,
+			Detail: "38| void vars_set(", Files: []string{"src/vars.c"},
+		},
 		{Trajectory: 2, Kind: runs.Retry, Summary: "trying again", Warnings: []string{"the provider is busy"}},
 		{Trajectory: 1, Kind: runs.Judging, Summary: "judged the patch"},
 	}
 	for i := range steps {
-		steps[i].Took, steps[i].Ended = 10*time.Second, start.Add(time.Duration(i+1)*10*time.Second)
+		steps[i].Took = 10 * time.Second
+		steps[i].Ended = start.Add(time.Duration(i+1) * 10 * time.Second)
 	}
 	return steps
 }
@@ -100,14 +117,14 @@ var hostile = `"'></title></style></pre></code><script>document.title="ran"</scr
 	"\u202e\x1b[2J\xff`<img src=/fetched>`" + strings.Repeat("W", 300)
 
 // poisoned is a sample with hostile at the end of every string but the outcome, whatever fields the records gain.
-func poisoned(outcome runs.Outcome) Input {
-	in := sample(outcome)
-	poison(reflect.ValueOf(&in))
-	in.Result.Outcome = outcome
-	if len(in.Result.Candidates) > 0 {
-		in.Result.Candidates[0].Diff = strings.ReplaceAll(sampleDiff, "name", hostile)
+func poisoned(outcome runs.Outcome) runData {
+	run := sample(outcome)
+	poison(reflect.ValueOf(&run))
+	run.Result.Outcome = outcome
+	if len(run.Result.Candidates) > 0 {
+		run.Result.Candidates[0].Diff = strings.ReplaceAll(sampleDiff, "name", hostile)
 	}
-	return in
+	return run
 }
 
 func poison(v reflect.Value) {

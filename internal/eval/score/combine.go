@@ -10,15 +10,17 @@ import (
 
 const unlikeCases = "the arms were not all scored on the same cases, so their rates have different denominators"
 
-type trialKey struct{ caseName, arm string }
+// TrialKey names one case in one arm.
+type TrialKey struct{ caseName, arm string }
 
-func (t Trial) key() trialKey { return trialKey{t.Case, t.Arm} }
+// Key returns the key of the trial's rows in RowsByTrial.
+func (t Trial) Key() TrialKey { return TrialKey{t.Case, t.Arm} }
 
-// rowsByTrial groups the report's trajectories.
-func (r Report) rowsByTrial() map[trialKey][]Row {
-	rows := map[trialKey][]Row{}
+// RowsByTrial groups the report's trajectories.
+func (r Report) RowsByTrial() map[TrialKey][]Row {
+	rows := map[TrialKey][]Row{}
 	for _, row := range r.Trajectories {
-		key := trialKey{row.Case, row.Arm}
+		key := TrialKey{row.Case, row.Arm}
 		rows[key] = append(rows[key], row)
 	}
 	return rows
@@ -28,8 +30,8 @@ func (r Report) rowsByTrial() map[trialKey][]Row {
 // Of two trials of one case in one arm the later counts, unless it is pending.
 func Combine(parts ...Report) Report {
 	whole := Report{Version: Version, Arms: []Summary{}, Trials: []Trial{}, Trajectories: []Row{}}
-	rows := map[trialKey][]Row{}
-	places := map[trialKey]int{}
+	rows := map[TrialKey][]Row{}
+	places := map[TrialKey]int{}
 	for _, part := range parts {
 		whole.addOrigins(part.Evaluations)
 		for _, warning := range part.Warnings {
@@ -37,23 +39,23 @@ func Combine(parts ...Report) Report {
 				whole.warn("%s", warning)
 			}
 		}
-		partRows := part.rowsByTrial()
+		partRows := part.RowsByTrial()
 		for _, trial := range part.Trials {
-			place, seen := places[trial.key()]
+			place, seen := places[trial.Key()]
 			switch {
 			case !seen:
-				places[trial.key()] = len(whole.Trials)
+				places[trial.Key()] = len(whole.Trials)
 				whole.Trials = append(whole.Trials, trial)
 			case trial.Status == Pending:
 				continue
 			default:
 				whole.replace(place, trial)
 			}
-			rows[trial.key()] = partRows[trial.key()]
+			rows[trial.Key()] = partRows[trial.Key()]
 		}
 	}
 	for _, trial := range whole.Trials {
-		whole.Trajectories = append(whole.Trajectories, rows[trial.key()]...)
+		whole.Trajectories = append(whole.Trajectories, rows[trial.Key()]...)
 	}
 	arms := whole.mergeArms()
 	whole.warnOfDifferences(arms)

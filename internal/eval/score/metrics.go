@@ -23,7 +23,7 @@ func (c scoredCase) rankedFirst() Row {
 	return Row{}
 }
 
-func summarise(arm Arm, trials []Trial, rows map[trialKey][]Row) Summary {
+func summarise(arm Arm, trials []Trial, rows map[TrialKey][]Row) Summary {
 	s := Summary{Name: arm.Name, Kind: arm.Kind}
 	var cases []scoredCase
 	var samples []Row
@@ -37,7 +37,7 @@ func summarise(arm Arm, trials []Trial, rows map[trialKey][]Row) Summary {
 		if !trial.Status.Scored() {
 			continue
 		}
-		all := rows[trial.key()]
+		all := rows[trial.Key()]
 		kept := slices.DeleteFunc(slices.Clone(all), func(r Row) bool { return r.Fault })
 		s.Lost += len(all) - len(kept)
 		cases = append(cases, scoredCase{trial, kept})

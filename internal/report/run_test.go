@@ -10,10 +10,10 @@ import (
 	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
-func render(t *testing.T, in Input) string {
-	var html strings.Builder
-	require.NoError(t, Render(&html, in))
-	return html.String()
+func render(t *testing.T, run runData) string {
+	page, err := runPage(run)
+	require.NoError(t, err)
+	return string(page)
 }
 
 func requireInOrder(t *testing.T, html string, parts ...string) {
@@ -35,7 +35,7 @@ func TestEveryOutcomeSaysWhatItIsAndNoMore(t *testing.T) {
 		require.Equal(t, outcome == runs.OutcomeAccepted, strings.Contains(html, "no longer reproduces"), outcome)
 		require.Equal(t, outcome == runs.OutcomeAccepted, strings.Contains(html, `class="outcome good"`), outcome)
 	}
-	require.Contains(t, render(t, Input{}), "The run has not ended")
+	require.Contains(t, render(t, runData{}), "The run has not ended")
 }
 
 func TestAcceptedRunReadsInOrder(t *testing.T) {
@@ -47,26 +47,29 @@ func TestAcceptedRunReadsInOrder(t *testing.T) {
 }
 
 func TestHeadlineIsNotRepeated(t *testing.T) {
-	in := sample(runs.OutcomeAccepted)
-	in.Result.Summary = "The crash no longer reproduces. Checks passed: build."
-	require.Equal(t, "Checks passed: build.", newView(in).Summary)
+	run := sample(runs.OutcomeAccepted)
+	run.Result.Summary = "The crash no longer reproduces. Checks passed: build."
+	require.Equal(t, "Checks passed: build.", newRunView(run).Summary)
 }
 
 func TestRunWithoutAPatchKeepsWhatWasLearnt(t *testing.T) {
 	html := render(t, sample(runs.OutcomeNoPatch))
-	requireInOrder(t, html, "Best hypothesis", "not confirmed", "dangles", "What was tried", "tests-fail", "xstrdup", "FAIL set-again")
+	requireInOrder(t, html,
+		"Best hypothesis", "not confirmed", "dangles", "What was tried", "tests-fail", "xstrdup", "FAIL set-again")
 	require.NotContains(t, html, `id="patch"`)
 }
 
 func TestDoubtsComeBeforeThePatch(t *testing.T) {
-	in := sample(runs.OutcomeAccepted)
-	in.Result.Replayed, in.Result.Baseline.Warnings = true, []string{"no sandbox"}
-	in.Result.Candidates[0].Concerns = in.Result.Candidates[1].Concerns
-	requireInOrder(t, render(t, in), `"outcome warn"`, "with 1 concern", "a call of free is gone", "Replayed run", "no sandbox", "<main>")
+	run := sample(runs.OutcomeAccepted)
+	run.Result.Replayed = true
+	run.Result.Baseline.Warnings = []string{"no sandbox"}
+	run.Result.Candidates[0].Concerns = run.Result.Candidates[1].Concerns
+	requireInOrder(t, render(t, run),
+		`"outcome warn"`, "with 1 concern", "a call of free is gone", "Replayed run", "no sandbox", "<main>")
 
-	in = sample(runs.OutcomeAccepted)
-	in.Result.Candidates[0].Review.Grade = runs.Incomplete
-	requireInOrder(t, render(t, in), `"outcome warn"`, "opinion the patch is <b>incomplete</b>", "<main>")
+	run = sample(runs.OutcomeAccepted)
+	run.Result.Candidates[0].Review.Grade = runs.Incomplete
+	requireInOrder(t, render(t, run), `"outcome warn"`, "opinion the patch is <b>incomplete</b>", "<main>")
 }
 
 func TestUntrustedTextStaysText(t *testing.T) {
@@ -79,13 +82,15 @@ func TestUntrustedTextStaysText(t *testing.T) {
 }
 
 func TestDiffRows(t *testing.T) {
+	const diff = "diff --git a/f.c b/f.c\n--- a/f.c\n+++ b/f.c\n" +
+		"@@ -7,3 +9,3 @@\n a\r\n--- i < é\r\n+-- i >= é\r\n z\r\n"
 	require.Equal(t, []listing{{Title: "f.c", Rows: []row{
 		{Class: "hunk", Before: "@@ -7,3 +9,3 @@"},
 		{Number: "9", Before: "a"},
 		{Class: "del", Number: "8", Sign: "-", Before: "-- i ", Changed: "<", After: " é"},
 		{Class: "add", Number: "10", Sign: "+", Before: "-- i ", Changed: ">=", After: " é"},
 		{Number: "11", Before: "z"},
-	}}}, diffFiles("diff --git a/f.c b/f.c\n--- a/f.c\n+++ b/f.c\n@@ -7,3 +9,3 @@\n a\r\n--- i < é\r\n+-- i >= é\r\n z\r\n"))
+	}}}, diffFiles(diff))
 }
 
 func TestNoPartOfADiffIsHidden(t *testing.T) {
@@ -94,12 +99,13 @@ func TestNoPartOfADiffIsHidden(t *testing.T) {
 		strings.Replace(sampleDiff, "--- a", "old mode 100644\nnew mode 100755\n--- a", 1): "new mode 100755",
 		sampleDiff + "diff --git a/a b/b\nrename from a\nrename to b\n":                    "rename to b",
 	} {
-		in := sample(runs.OutcomeAccepted)
-		in.Result.Candidates[0].Diff = diff
-		requireInOrder(t, render(t, in), `id="patch"`, want, `id="checks"`)
+		run := sample(runs.OutcomeAccepted)
+		run.Result.Candidates[0].Diff = diff
+		requireInOrder(t, render(t, run), `id="patch"`, want, `id="checks"`)
 	}
 }
 
 func TestBlocks(t *testing.T) {
-	require.Equal(t, []block{{Text: "a b\n- c"}, {Text: "\tx\n\ny", Fenced: true}, {Text: "d"}}, blocks("a\r\nb\n- c\n```c\n\tx\n\ny\n```\nd"))
+	want := []block{{Text: "a b\n- c"}, {Text: "\tx\n\ny", Fenced: true}, {Text: "d"}}
+	require.Equal(t, want, blocks("a\r\nb\n- c\n```c\n\tx\n\ny\n```\nd"))
 }

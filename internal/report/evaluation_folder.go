@@ -3,19 +3,12 @@ package report
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/google/renameio/v2"
 
 	"github.com/code-researcher/code-researcher/internal/eval/score"
 	"github.com/code-researcher/code-researcher/internal/fault"
 )
-
-// ReproducedFile is the file of an output folder that names the cases that reproduced, one a line.
-const ReproducedFile = "reproduced.txt"
 
 // ReadEvaluation reads the result.json that WriteEvaluation wrote, given it or its folder.
 func ReadEvaluation(path string) (result score.Report, err error) {
@@ -37,20 +30,15 @@ func ReadEvaluation(path string) (result score.Report, err error) {
 	return result, nil
 }
 
-// PrepareEvaluation makes sure that a report can be written to dir, and that it would replace nothing but an earlier one.
+// PrepareEvaluation makes the folder dir, and makes sure that a report there would replace nothing but an earlier one.
 func PrepareEvaluation(dir string) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return fault.Setup("%v; give another --out", err)
+	if err := makeFolder(dir); err != nil {
+		return err
 	}
 	if _, err := ReadEvaluation(dir); err == nil {
 		return nil
 	}
-	for _, name := range []string{ResultFile, PageFile, ReproducedFile} {
-		if _, err := os.Lstat(filepath.Join(dir, name)); !errors.Is(err, fs.ErrNotExist) {
-			return fault.Setup("%s is not from an earlier evaluation, and would be overwritten; move it, or give another --out", filepath.Join(dir, name))
-		}
-	}
-	return nil
+	return refuseToOverwrite(dir, "evaluation", ResultFile, PageFile, ReproducedFile)
 }
 
 // WriteEvaluation writes a report's JSON, its page, and the names of the cases that reproduced.
@@ -58,7 +46,7 @@ func WriteEvaluation(result score.Report, dir string) error {
 	if err := PrepareEvaluation(dir); err != nil {
 		return err
 	}
-	encoded, err := json.MarshalIndent(result, "", "  ")
+	encoded, err := encodeJSON(result)
 	if err != nil {
 		return err
 	}
@@ -66,13 +54,13 @@ func WriteEvaluation(result score.Report, dir string) error {
 	if err != nil {
 		return err
 	}
-	write := func(name string, content []byte) error {
-		return renameio.WriteFile(filepath.Join(dir, name), content, 0o644, renameio.WithTempDir(dir))
+	if err := writeFile(dir, ResultFile, encoded); err != nil {
+		return cannotWrite(dir, err)
 	}
-	if err := write(ResultFile, append(encoded, '\n')); err != nil {
-		return fault.Setup("cannot write to %s: %v; give another --out", dir, err)
+	if err := writeFile(dir, PageFile, page); err != nil {
+		return err
 	}
-	return errors.Join(write(PageFile, page), write(ReproducedFile, reproducedNames(result)))
+	return writeFile(dir, ReproducedFile, reproducedNames(result))
 }
 
 // reproducedNames lists each case once that has a crash's title in some arm.

@@ -12,26 +12,18 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/code-researcher/code-researcher/internal/crash"
-	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
-// The files of an output folder.
-const (
-	PatchFile  = "fix.patch"
-	PageFile   = "report.html"
-	ResultFile = "result.json"
-)
-
 // PrepareRun makes sure that results can be written to dir, and that they would replace nothing but an earlier run's.
 func PrepareRun(dir string) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return fault.Setup("%v; give another --out", err)
+	if err := makeFolder(dir); err != nil {
+		return err
 	}
 	probe, err := renameio.TempFile(dir, filepath.Join(dir, ResultFile))
 	if err != nil {
-		return fault.Setup("cannot write to %s: %v; give another --out", dir, err)
+		return cannotWrite(dir, err)
 	}
 	if err := probe.Cleanup(); err != nil {
 		return err
@@ -39,12 +31,7 @@ func PrepareRun(dir string) error {
 	if ReadRun(dir).Run != "" {
 		return nil
 	}
-	for _, name := range []string{PatchFile, PageFile, ResultFile} {
-		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-			return fault.Setup("%s is not from an earlier run, and would be overwritten; move it, or give another --out", filepath.Join(dir, name))
-		}
-	}
-	return nil
+	return refuseToOverwrite(dir, "run", PatchFile, PageFile, ResultFile)
 }
 
 // ReadRun returns the result that a folder holds. Its Run is empty if there is none.
@@ -83,7 +70,7 @@ func WriteRun(ctx context.Context, run runs.Ledger, result runs.Result, dir stri
 	if err := PrepareRun(dir); err != nil {
 		return err
 	}
-	encoded, err := json.MarshalIndent(result, "", "  ")
+	encoded, err := encodeJSON(result)
 	if err != nil {
 		return err
 	}
@@ -98,13 +85,16 @@ func WriteRun(ctx context.Context, run runs.Ledger, result runs.Result, dir stri
 	if err := clearPatch(dir); err != nil {
 		return err
 	}
-	write := func(name string, content []byte) error {
-		return renameio.WriteFile(filepath.Join(dir, name), content, 0o644, renameio.WithTempDir(dir))
-	}
-	if err := errors.Join(write(ResultFile, append(encoded, '\n')), write(PageFile, page)); err != nil || mail == nil {
+	if err := writeFile(dir, ResultFile, encoded); err != nil {
 		return err
 	}
-	return write(PatchFile, mail)
+	if err := writeFile(dir, PageFile, page); err != nil {
+		return err
+	}
+	if mail == nil {
+		return nil
+	}
+	return writeFile(dir, PatchFile, mail)
 }
 
 // loadRunPage reads from the store what the result only refers to, and renders the page.

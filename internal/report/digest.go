@@ -45,7 +45,7 @@ type digestBacklog struct {
 	Shown   []backlog.Standing
 }
 
-// RenderDigest writes a night's page. Every string in the digest is untrusted.
+// RenderDigest writes a night's page.
 func RenderDigest(w io.Writer, d backlog.Digest) error {
 	page, err := digestPage(d)
 	if err != nil {
@@ -55,6 +55,7 @@ func RenderDigest(w io.Writer, d backlog.Digest) error {
 	return err
 }
 
+// digestPage returns a night's page. Every string in the digest is untrusted.
 func digestPage(d backlog.Digest) ([]byte, error) { return renderPage("digest.html", newDigestView(d)) }
 
 func newDigestView(d backlog.Digest) digestView {

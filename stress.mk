@@ -1,12 +1,17 @@
-# Faults and load, against the built program. SEED chooses the scripts and the faults, and KILLS counts the kills of each test.
+# Faults and load, against the built program.
+# SEED chooses the scripts and the faults, and KILLS counts the kills of each test.
 SEED ?= 1
 KILLS ?= 50
+# CRASHES is a regular expression for the sizes of the nights that bench-load runs.
 CRASHES ?= 5|20|200
-STRESS = STRESS_PROGRAM="$(CURDIR)/bin/code-researcher" SEED=$(SEED) KILLS=$(KILLS) go test -count=1 -v -timeout 4h ./stress
+STRESS = STRESS_PROGRAM="$(CURDIR)/bin/code-researcher" SEED=$(SEED) KILLS=$(KILLS) \
+	go test -count=1 -v -timeout 4h ./stress
 
 .PHONY: test-faults test-faults-kernel bench-load bench-step
 
-test-faults: build $(filter $(FLEET_TOOLS)/bin,$(FLEET_PATH)) ## Kills, a bad endpoint, a full disk, greedy programs and the key: SEED=1 KILLS=50
+# This needs user namespaces. It gets Temporal's own server with micromamba, unless FLEET_PATH names a folder with it.
+test-faults: $(filter $(FLEET_TOOLS)/bin,$(FLEET_PATH))
+test-faults: build ## Kills, a bad endpoint, a full disk, greedy programs and the key: SEED=1 KILLS=50
 	@scripts/install-packages $(PACKAGES) mount util-linux
 	STRESS_TEMPORAL="$(FLEET_PATH)/temporal" $(STRESS) -parallel 8 -skip '^TestKernel'
 

@@ -26,8 +26,8 @@ import (
 func descendants(pid int) []procfs.ProcStat {
 	all, _ := procfs.AllProcs()
 	children := map[int][]procfs.ProcStat{}
-	for _, process := range all {
-		if stat, err := process.Stat(); err == nil && stat.State != "Z" {
+	for _, proc := range all {
+		if stat, err := proc.Stat(); err == nil && stat.State != "Z" {
 			children[stat.PPID] = append(children[stat.PPID], stat)
 		}
 	}
@@ -38,43 +38,53 @@ func descendants(pid int) []procfs.ProcStat {
 	return found
 }
 
-func alive(was procfs.ProcStat) bool {
-	process, err := procfs.NewProc(was.PID)
+// alive compares the times of starting too, because a process's id may be used again.
+func alive(earlier procfs.ProcStat) bool {
+	proc, err := procfs.NewProc(earlier.PID)
 	if err != nil {
 		return false
 	}
-	is, err := process.Stat()
-	return err == nil && is.Starttime == was.Starttime && is.State != "Z"
+	now, err := proc.Stat()
+	return err == nil && now.Starttime == earlier.Starttime && now.State != "Z"
 }
 
-// peak is the most that a process and its descendants held at once.
-type peak struct{ processes, bytes, ownBytes int }
+// peak is the most processes and resident memory that a process and its descendants had at once.
+type peak struct{ processes, bytes int }
 
 // watch samples the process until it ends.
 func (p *process) watch(interval time.Duration) (most peak) {
-	for ; !p.over(); time.Sleep(interval) {
-		process, _ := procfs.NewProc(p.Process.Pid)
-		own, _ := process.Stat() // it may just have ended
+	for !p.hasEnded() {
+		own, _ := p.proc().Stat() // it may just have ended
 		below := descendants(p.Process.Pid)
-		bytes := own.ResidentMemory()
+		resident := own.ResidentMemory()
 		for _, stat := range below {
-			bytes += stat.ResidentMemory()
+			resident += stat.ResidentMemory()
 		}
-		most = peak{max(most.processes, len(below)), max(most.bytes, bytes), max(most.ownBytes, own.ResidentMemory())}
+		most.processes = max(most.processes, len(below))
+		most.bytes = max(most.bytes, resident)
+		time.Sleep(interval)
 	}
 	return most
 }
 
 func (m *machine) eachFile(dir string, visit func(path string, content []byte)) {
 	require.NoError(m, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			var content []byte
-			if content, err = os.ReadFile(path); err == nil {
-				visit(path, content)
-			}
+		if err != nil || !entry.Type().IsRegular() {
+			return err
 		}
-		return err
+		content, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		visit(path, content)
+		return nil
 	}))
+}
+
+// stateSize is the number of bytes in the state folder's files.
+func (m *machine) stateSize() (size int) {
+	m.eachFile(string(m.state), func(_ string, content []byte) { size += len(content) })
+	return size
 }
 
 // requireSoundStore checks each blob against its name, and that each document is whole.
@@ -94,7 +104,7 @@ func (m *machine) requireSoundStore() {
 func (m *machine) requireNoKeyInFiles() {
 	m.Helper()
 	m.eachFile(m.dir, func(path string, content []byte) {
-		if bytes.Contains(content, []byte(key)) {
+		if bytes.Contains(content, []byte(apiKey)) {
 			m.Errorf("the key is in %s", path)
 		}
 	})
@@ -103,12 +113,15 @@ func (m *machine) requireNoKeyInFiles() {
 // histories returns the encoded events of each of the embedded server's workflows.
 func (m *machine) histories() map[string][]byte {
 	server := m.startWith(keyless, "serve")
-	require.True(m, within(patience, func() bool { return strings.Contains(server.said(), "UI is at") || server.over() }))
+	require.True(m, server.awaitMessage("UI is at"))
 	var addresses struct{ Frontend string }
 	encoded, err := os.ReadFile(m.state.Join(state.Temporal, "addresses.json"))
 	require.NoError(m, err)
 	require.NoError(m, json.Unmarshal(encoded, &addresses))
-	temporal, err := client.DialContext(m.Context(), client.Options{HostPort: addresses.Frontend, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))})
+	temporal, err := client.DialContext(m.Context(), client.Options{
+		HostPort: addresses.Frontend,
+		Logger:   log.NewStructuredLogger(slog.New(slog.DiscardHandler)),
+	})
 	require.NoError(m, err)
 	defer temporal.Close()
 	listed, err := temporal.ListWorkflow(m.Context(), &workflowservice.ListWorkflowExecutionsRequest{})
@@ -116,7 +129,8 @@ func (m *machine) histories() map[string][]byte {
 	found := map[string][]byte{}
 	for _, workflow := range listed.GetExecutions() {
 		id := workflow.GetExecution().GetWorkflowId()
-		for events := temporal.GetWorkflowHistory(m.Context(), id, "", false, 0); events.HasNext(); {
+		events := temporal.GetWorkflowHistory(m.Context(), id, "", false, 0)
+		for events.HasNext() {
 			event, err := events.Next()
 			require.NoError(m, err)
 			found[id], err = proto.MarshalOptions{}.MarshalAppend(found[id], event)
@@ -130,6 +144,7 @@ func (m *machine) histories() map[string][]byte {
 // keyless makes `serve` run the server alone.
 var keyless = []string{"OPENAI_API_KEY=", "OPENAI_BASE_URL="}
 
+// names returns the base names of the files that match a pattern, apart from locks.
 func (m *machine) names(pattern string) []string {
 	paths, err := filepath.Glob(pattern)
 	require.NoError(m, err)

@@ -25,9 +25,11 @@ import (
 type endpoint struct {
 	m   *machine
 	url string
-	// These are set before the first call.
-	// trouble may answer a call in place of the model, and says whether it has.
-	trouble func(http.ResponseWriter, *http.Request, runs.Kind) bool
+
+	// A test may set the fields from here to searches, before the first call.
+
+	// intercept may answer a call in place of the model, and says whether it has.
+	intercept func(http.ResponseWriter, *http.Request, runs.Kind) bool
 	// patch writes the edits of a synthesis reply.
 	patch func(prompt string, serial int64) string
 	// notes is the reasoning of an analysis reply, and searches the number of its actions.
@@ -44,9 +46,13 @@ type endpoint struct {
 
 func newEndpoint(m *machine) *endpoint {
 	e := &endpoint{
-		m: m, patch: scriptedPatch, notes: "The bound may be off by one.", searches: 1,
-		replied: make(chan struct{}), served: map[store.Ref][]int64{},
-		trouble: func(http.ResponseWriter, *http.Request, runs.Kind) bool { return false },
+		m:         m,
+		patch:     scriptedPatch,
+		notes:     "The bound may be off by one.",
+		searches:  1,
+		replied:   make(chan struct{}),
+		served:    map[store.Ref][]int64{},
+		intercept: func(http.ResponseWriter, *http.Request, runs.Kind) bool { return false },
 	}
 	server := httptest.NewServer(e)
 	m.Cleanup(server.Close)
@@ -56,16 +62,17 @@ func newEndpoint(m *machine) *endpoint {
 
 func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var request model.Request
-	if json.NewDecoder(r.Body).Decode(&request) != nil {
+	if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
 		http.NotFound(w, r)
 		return
 	}
-	if e.trouble(w, r, modeltest.Phase(request)) {
+	if e.intercept(w, r, modeltest.Phase(request)) {
 		return
 	}
 	serial := e.replies.Add(1)
-	prompt, reply := modeltest.Text(request), e.reply(request, serial)
-	e.account(prompt, serial)
+	prompt := modeltest.Text(request)
+	reply := e.reply(request, serial)
+	e.checkNotPaidTwice(prompt, serial)
 	const bytesPerToken = 4
 	modeltest.RespondAt(w, reply, len(prompt)/bytesPerToken, len(reply)/bytesPerToken)
 	select {
@@ -76,9 +83,9 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 const serialMark = "Reply number "
 
-// account fails the test if a stored reply is asked for again. Only the first prompts of
-// trajectories are alike, since every later one quotes a serial number.
-func (e *endpoint) account(prompt string, serial int64) {
+// checkNotPaidTwice fails the test if a stored reply is asked for again.
+// Only the first prompts of trajectories are alike, since every later one quotes a serial number.
+func (e *endpoint) checkNotPaidTwice(prompt string, serial int64) {
 	if !strings.Contains(prompt, serialMark) {
 		return
 	}
@@ -88,7 +95,8 @@ func (e *endpoint) account(prompt string, serial int64) {
 	for _, earlier := range e.served[ref] {
 		calls, _ := filepath.Glob(filepath.Join(e.m.state.Join(state.Store), "runs/*/calls/*.json"))
 		for _, call := range calls {
-			if stored, _ := os.ReadFile(call); strings.Contains(string(stored), fmt.Sprintf("%s%d.", serialMark, earlier)) {
+			stored, _ := os.ReadFile(call) // what cannot be read is not stored
+			if strings.Contains(string(stored), fmt.Sprintf("%s%d.", serialMark, earlier)) {
 				e.m.Errorf("%s was stored, and has been paid for again", call)
 			}
 		}
@@ -96,22 +104,30 @@ func (e *endpoint) account(prompt string, serial int64) {
 	e.served[ref] = append(e.served[ref], serial)
 }
 
+// searchFormats are taken in turn, and each round of them names the next function.
+var searchFormats = []string{
+	`search_definition("lookup_%d")`,
+	`search_code("lookup_%d\b")`,
+	`search_commits("lookup_%d")`,
+}
+
 func (e *endpoint) reply(request model.Request, serial int64) string {
-	said := fmt.Sprintf("%s%d. %s", serialMark, serial, e.notes)
+	reasoning := fmt.Sprintf("%s%d. %s", serialMark, serial, e.notes)
 	switch modeltest.Phase(request) {
 	case runs.Analysis:
-		said += "\n<actions>\n"
+		var actions string
 		for i := range e.searches {
 			n := len(request.Messages)/2*e.searches + i
-			said += fmt.Sprintf([]string{`search_definition("lookup_%d")`, `search_code("lookup_%d\b")`, `search_commits("lookup_%d")`}[n%3]+"\n", n/3)
+			actions += fmt.Sprintf(searchFormats[n%len(searchFormats)]+"\n", n/len(searchFormats))
 		}
-		return said + "</actions>"
+		return reasoning + "\n<actions>\n" + actions + "</actions>"
 	case runs.Filter:
-		return said + "<keep>1</keep>"
+		return reasoning + "<keep>1</keep>"
 	case runs.Synthesis:
-		return "<hypothesis>" + said + "</hypothesis><subject>mend the bound</subject><patch>" + e.patch(modeltest.Text(request), serial) + "</patch>"
+		edits := e.patch(modeltest.Text(request), serial)
+		return "<hypothesis>" + reasoning + "</hypothesis><subject>mend the bound</subject><patch>" + edits + "</patch>"
 	}
-	return "<opinion>" + said + "</opinion><grade>accurate</grade>"
+	return "<opinion>" + reasoning + "</opinion><grade>accurate</grade>"
 }
 
 var (
@@ -123,12 +139,13 @@ var (
 func scriptedPatch(prompt string, serial int64) string {
 	script := strings.Split(scriptHint.FindStringSubmatch(prompt)[1], ",")
 	word := script[min(strings.Count(prompt, "That patch was tried"), len(script)-1)]
-	return rewrite(prompt, fmt.Sprintf("%s /* %s%d */", conditions[word], serialMark, serial))
+	return rewrite(prompt, fmt.Sprintf("%s /* %s%d */", conditions[runs.Verdict(word)], serialMark, serial))
 }
 
 // rewrite gives the crashed function another guard.
 func rewrite(prompt, condition string) string {
 	_, report, _ := strings.Cut(prompt, "# The crash")
 	bug, _ := strconv.Atoi(crashedFunction.FindStringSubmatch(report)[1])
-	return fmt.Sprintf("<symbol file=%q name=\"lookup_%d\">\n%s</symbol>", sourceFile(bug), bug, function(bug, condition))
+	source := function(bug, condition)
+	return fmt.Sprintf("<symbol file=%q name=\"lookup_%d\">\n%s</symbol>", sourceFile(bug), bug, source)
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
-var mendedOnRetry = job{7, []string{string(runs.StillCrashes), string(runs.Accepted)}}
+var mendedOnRetry = scriptedJob(runs.StillCrashes, runs.Accepted)
 
 func failWith(status int) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -36,41 +36,44 @@ func halfway(then http.HandlerFunc) http.HandlerFunc {
 }
 
 func TestABadMinuteAtTheEndpoint(t *testing.T) {
-	troubles := map[string][]http.HandlerFunc{
+	faults := map[string][]http.HandlerFunc{
 		"429":    {failWith(http.StatusTooManyRequests)},
 		"500":    {failWith(http.StatusInternalServerError)},
 		"stalls": {stall, halfway(stall)},
 		"cuts":   {cut, halfway(cut)},
 	}
-	troubles["mixed"] = slices.Concat(troubles["429"], troubles["500"], troubles["stalls"], troubles["cuts"])
-	for name, kinds := range troubles {
+	faults["mixed"] = slices.Concat(faults["429"], faults["500"], faults["stalls"], faults["cuts"])
+	for name, handlers := range faults {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			m := newMachine(t)
 			m.layOutProject()
 			var mu sync.Mutex
 			var until time.Time
-			from, spoilt := m.Int64N(10), 0
-			m.model.trouble = func(w http.ResponseWriter, r *http.Request, _ runs.Kind) bool {
+			var failedCalls int
+			goodReplies := m.Int64N(10)
+			m.model.intercept = func(w http.ResponseWriter, r *http.Request, _ runs.Kind) bool {
 				mu.Lock()
-				if until.IsZero() && m.model.replies.Load() >= from {
+				if until.IsZero() && m.model.replies.Load() >= goodReplies {
 					until = time.Now().Add(time.Minute)
 				}
-				bad, kind := time.Now().Before(until), kinds[m.IntN(len(kinds))]
+				bad := time.Now().Before(until)
+				handler := handlers[m.IntN(len(handlers))]
 				if bad {
-					spoilt++
+					failedCalls++
 				}
 				mu.Unlock()
 				if bad {
-					kind(w, r)
+					handler(w, r)
 				}
 				return bad
 			}
-			result := printed[runs.Result](m.start(mendedOnRetry.fix("--model-timeout", "10s")...).ends(0))
+			fix := m.start(mendedOnRetry.fix("--model-timeout", "10s")...)
+			result := decodeOutput[runs.Result](fix.requireStatus(0))
 			m.requireAsScripted(mendedOnRetry, result)
 			require.EqualValues(t, m.model.replies.Load(), result.Usage.Calls)
-			require.Greater(t, spoilt, 3)
-			require.Less(t, spoilt, 20, "it backs off")
+			require.Greater(t, failedCalls, 3)
+			require.Less(t, failedCalls, 20, "it backs off")
 			m.requireNoKeyInFiles()
 		})
 	}
@@ -79,10 +82,10 @@ func TestABadMinuteAtTheEndpoint(t *testing.T) {
 func TestTheKeyGoesOnlyToTheEndpoint(t *testing.T) {
 	m := newMachine(t)
 	m.layOutProject()
-	m.model.notes = "Your key is " + key + "."
+	m.model.notes = "Your key is " + apiKey + "."
 	var calls atomic.Int64
-	m.model.trouble = func(w http.ResponseWriter, r *http.Request, _ runs.Kind) bool {
-		if r.Header.Get("Authorization") != "Bearer "+key {
+	m.model.intercept = func(w http.ResponseWriter, r *http.Request, _ runs.Kind) bool {
+		if r.Header.Get("Authorization") != "Bearer "+apiKey {
 			t.Error("a call came without the key")
 		}
 		echo := calls.Add(1)%4 == 1
@@ -92,20 +95,21 @@ func TestTheKeyGoesOnlyToTheEndpoint(t *testing.T) {
 		return echo
 	}
 	// The build keeps the environment that it was given, and that of each process in its sandbox.
-	m.start(mendedOnRetry.fix("--build", `{ env; cat /proc/[0-9]*/environ; } >seen; make -s`)...).ends(0)
+	m.start(mendedOnRetry.fix("--build", `{ env; cat /proc/[0-9]*/environ; } >seen; make -s`)...).requireStatus(0)
 	require.NotEmpty(t, m.names(m.state.Join("trees/*/unpatched/src/seen")))
-	m.model.trouble = func(w http.ResponseWriter, r *http.Request, _ runs.Kind) bool {
+	m.model.intercept = func(w http.ResponseWriter, r *http.Request, _ runs.Kind) bool {
 		failWith(http.StatusUnauthorized)(w, r)
 		return true
 	}
-	require.Contains(t, m.start(mendedOnRetry.fix()...).ends(2).said(), "no luck for Bearer")
+	refused := m.start(mendedOnRetry.fix()...).requireStatus(statusBadSetup)
+	require.Contains(t, refused.stderrTail(), "no luck for Bearer")
 
 	histories := m.histories()
 	require.Len(t, histories, 6)
 	echoes := 0
 	for id, history := range histories {
 		echoes += strings.Count(string(history), "Your key is")
-		if strings.Contains(string(history), key) {
+		if strings.Contains(string(history), apiKey) {
 			t.Errorf("the key is in the history of %s", id)
 		}
 	}
@@ -116,29 +120,30 @@ func TestTheKeyGoesOnlyToTheEndpoint(t *testing.T) {
 func TestABuildThatPrintsAGigabyte(t *testing.T) {
 	m := newMachine(t)
 	m.layOutProject()
-	j := job{7, []string{string(runs.BuildFails), string(runs.Accepted)}}
-	fix := m.start(j.fix("-k", "1", "--build", `yes 'checking for a long line of no interest... yes' | head -c 1G; make -s`)...)
+	j := scriptedJob(runs.BuildFails, runs.Accepted)
+	const build = `yes 'checking for a long line of no interest... yes' | head -c 1G; make -s`
+	fix := m.start(j.fix("-k", "1", "--build", build)...)
 	most := fix.watch(100 * time.Millisecond)
-	result := printed[runs.Result](fix.ends(0))
+	result := decodeOutput[runs.Result](fix.requireStatus(0))
 	m.requireAsScripted(j, result)
 	require.Contains(t, result.Candidates[1].Output, "LIMIT", "the compiler's error came after the flood")
-	kept := 0
-	m.eachFile(string(m.state), func(_ string, content []byte) { kept += len(content) })
+	kept := m.stateSize()
 	t.Logf("peak memory %d MB; state folder %d MB", most.bytes>>20, kept>>20)
 	require.Less(t, most.bytes, 600<<20)
 	require.Less(t, kept, 50<<20)
 }
 
-func TestAReproducerWithAnEndlessAppetite(t *testing.T) {
-	for appetite, mebibytes := range map[string]string{"forks": "4096", "eats": "200", "hoards": "200"} {
-		t.Run(appetite, func(t *testing.T) {
+func TestAGreedyReproducerIsStopped(t *testing.T) {
+	for greedyPatch, mebibytes := range map[runs.Verdict]string{forks: "4096", eats: "200", hoards: "200"} {
+		t.Run(string(greedyPatch), func(t *testing.T) {
 			m := newMachine(t)
 			m.layOutProject()
-			fix := m.start(job{7, []string{appetite, string(runs.Accepted)}}.fix("-k", "1", "--runs", "1", "--max-memory", mebibytes)...)
+			j := scriptedJob(greedyPatch, runs.Accepted)
+			fix := m.start(j.fix("-k", "1", "--runs", "1", "--max-memory", mebibytes)...)
 			most := fix.watch(50 * time.Millisecond)
-			result := printed[runs.Result](fix.ends(0))
+			result := decodeOutput[runs.Result](fix.requireStatus(0))
 			t.Logf("at most %d processes, and %d MB resident", most.processes, most.bytes>>20)
-			m.requireAsScripted(job{script: []string{string(runs.OtherCrash), string(runs.Accepted)}}, result)
+			m.requireAsScripted(scriptedJob(runs.OtherCrash, runs.Accepted), result)
 			require.Contains(t, result.Candidates[1].Summary, "out of memory")
 			m.requireNothingRunning()
 		})

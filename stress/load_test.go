@@ -18,45 +18,48 @@ const sentence = "The guard lets an index equal to the size through, so the call
 
 // equalPatches makes the trajectories of a run agree, so that it has one patch to judge.
 func equalPatches(prompt string, _ int64) string {
-	return rewrite(prompt, conditions[string(runs.Accepted)])
+	return rewrite(prompt, conditions[runs.Accepted])
 }
 
 func reportLoadAverage(b *testing.B) {
-	fs, err := procfs.NewDefaultFS()
+	proc, err := procfs.NewDefaultFS()
 	require.NoError(b, err)
-	load, err := fs.LoadAvg()
+	load, err := proc.LoadAvg()
 	require.NoError(b, err)
 	b.ReportMetric(load.Load1, "load-average")
 }
 
-// research runs one trajectory of so many steps. It returns the times between its model calls, and the CPU time of the program itself over them.
+// research runs one trajectory of so many steps. It returns the times between its model calls, shortest first,
+// and the CPU time of the program itself over them.
 func research(m *machine, steps int) (gaps []time.Duration, cpu time.Duration) {
 	m.layOutProject()
 	started := make(chan *process, 1)
 	var calls []time.Time
-	var used []float64
-	m.model.trouble = func(_ http.ResponseWriter, _ *http.Request, phase runs.Kind) bool {
+	var cpuSeconds []float64
+	m.model.intercept = func(_ http.ResponseWriter, _ *http.Request, phase runs.Kind) bool {
 		if phase == runs.Analysis {
 			fix := <-started
 			started <- fix
-			process, _ := procfs.NewProc(fix.Process.Pid)
-			stat, _ := process.Stat()
-			calls, used = append(calls, time.Now()), append(used, stat.CPUTime())
+			stat, _ := fix.proc().Stat()
+			calls = append(calls, time.Now())
+			cpuSeconds = append(cpuSeconds, stat.CPUTime())
 		}
 		return false
 	}
-	fix := m.start(job{7, []string{string(runs.Accepted)}}.fix("-k", "1", "--max-calls", fmt.Sprint(steps), "--max-tokens", "100000000")...)
+	j := scriptedJob(runs.Accepted)
+	fix := m.start(j.fix("-k", "1", "--max-calls", fmt.Sprint(steps), "--max-tokens", "100000000")...)
 	started <- fix
-	fix.ends(0)
+	fix.requireStatus(0)
 	require.Len(m, calls, steps)
 	for i := range steps - 1 {
 		gaps = append(gaps, calls[i+1].Sub(calls[i]))
 	}
 	slices.Sort(gaps)
-	return gaps, time.Duration((used[steps-1] - used[0]) * float64(time.Second))
+	return gaps, time.Duration((cpuSeconds[steps-1] - cpuSeconds[0]) * float64(time.Second))
 }
 
 // BenchmarkStep times a step with a model that answers at once: the call, one search, and all that is recorded of them.
+// The aim is under 50 ms. Most of that is Temporal's, for two activities and two workflow tasks.
 func BenchmarkStep(b *testing.B) {
 	m := newMachine(b)
 	m.model.notes = strings.Repeat(sentence, 4)
@@ -69,9 +72,11 @@ func BenchmarkStep(b *testing.B) {
 }
 
 // BenchmarkHistory sizes the history of 100 steps, each with three searches and more reasoning than a history keeps.
+// The aim is under 2 MB.
 func BenchmarkHistory(b *testing.B) {
 	m := newMachine(b)
-	m.model.notes, m.model.searches = strings.Repeat(sentence, 25), 3
+	m.model.notes = strings.Repeat(sentence, 25)
+	m.model.searches = 3
 	research(m, 100)
 	largest := 0
 	for _, history := range m.histories() {
@@ -84,49 +89,56 @@ func BenchmarkHistory(b *testing.B) {
 }
 
 // BenchmarkNight repairs distinct crashes in one night, with 5 trajectories of 15 steps each.
-// The full profile's further checks cost what the target makes them cost, so the large nights leave them out.
+// The large nights have the paper profile, because the full one runs a small input's reproducer some 150 times more.
 func BenchmarkNight(b *testing.B) {
-	const trajectories, steps = 5, 15
 	for _, size := range []struct {
 		crashes int
 		profile string
 	}{{5, "full"}, {20, "paper"}, {bugs, "paper"}} {
-		crashes := size.crashes
-		b.Run(fmt.Sprint(crashes), func(b *testing.B) {
-			m := newMachine(b)
-			m.layOutProject()
-			m.model.notes, m.model.patch = strings.Repeat(sentence, 4), equalPatches
-			for bug := range crashes {
-				m.write(fmt.Sprintf("inputs/crash-%03d", bug), fmt.Sprintf("%d 4", bug))
-			}
-			begin := time.Now()
-			night := m.start("nightly", "run", "--case", "case/case.yaml", "--inputs", "inputs", "--json", "--all",
-				"-k", fmt.Sprint(trajectories), "--max-calls", fmt.Sprint(steps), "--night-crashes", "0", "--night-tokens", "0", "--parallel", "4", "--profile", size.profile)
-			most := night.watch(500 * time.Millisecond)
-			took := time.Since(begin)
-			night.ends(0)
-
-			titles, stored := map[string]bool{}, 0
-			for _, result := range m.results() {
-				m.requireAsScripted(job{script: []string{string(runs.Accepted)}}, result)
-				require.Len(b, result.Trajectories, trajectories)
-				require.GreaterOrEqual(b, result.Usage.Calls, trajectories*(steps+2))
-				titles[result.Title], stored = true, stored+result.Usage.Calls
-			}
-			require.Len(b, titles, crashes, "no crash is lost")
-			require.Len(b, m.ledgers(), crashes, "no crash is worked on twice")
-			require.EqualValues(b, m.model.replies.Load(), stored, "no reply is lost or paid for twice")
-			kept := 0
-			m.eachFile(string(m.state), func(_ string, content []byte) { kept += len(content) })
-
-			each := float64(crashes)
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(took.Seconds()/each, "wall-s/crash")
-			b.ReportMetric((night.ProcessState.UserTime()+night.ProcessState.SystemTime()).Seconds()/each, "cpu-s/crash")
-			b.ReportMetric(float64(kept)/1e6/each, "disk-MB/crash")
-			b.ReportMetric(float64(most.bytes)/1e6, "peak-MB")
-			reportLoadAverage(b)
-			require.Less(b, most.bytes, 2_000_000_000)
-		})
+		b.Run(fmt.Sprint(size.crashes), func(b *testing.B) { benchmarkNight(b, size.crashes, size.profile) })
 	}
+}
+
+// benchmarkNight counts the CPU time of the children that the program waited for, and the memory of all its processes.
+func benchmarkNight(b *testing.B, crashes int, profile string) {
+	const (
+		trajectories = 5
+		steps        = 15
+	)
+	m := newMachine(b)
+	m.layOutProject()
+	m.model.notes = strings.Repeat(sentence, 4)
+	m.model.patch = equalPatches
+	for bug := range crashes {
+		m.write(fmt.Sprintf("inputs/crash-%03d", bug), fmt.Sprintf("%d 4", bug))
+	}
+	begin := time.Now()
+	night := m.start("nightly", "run", "--case", "case/case.yaml", "--inputs", "inputs", "--json", "--all",
+		"-k", fmt.Sprint(trajectories), "--max-calls", fmt.Sprint(steps),
+		"--night-crashes", "0", "--night-tokens", "0", "--parallel", "4", "--profile", profile)
+	most := night.watch(500 * time.Millisecond)
+	took := time.Since(begin)
+	night.requireStatus(0)
+
+	titles := map[string]bool{}
+	stored := 0
+	for _, result := range m.results() {
+		m.requireAsScripted(scriptedJob(runs.Accepted), result)
+		require.Len(b, result.Trajectories, trajectories)
+		require.GreaterOrEqual(b, result.Usage.Calls, trajectories*(steps+2))
+		titles[result.Title] = true
+		stored += result.Usage.Calls
+	}
+	require.Len(b, titles, crashes, "no crash is lost")
+	require.Len(b, m.ledgers(), crashes, "no crash is worked on twice")
+	require.EqualValues(b, m.model.replies.Load(), stored, "no reply is lost or paid for twice")
+
+	cpu := night.ProcessState.UserTime() + night.ProcessState.SystemTime()
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(took.Seconds()/float64(crashes), "wall-s/crash")
+	b.ReportMetric(cpu.Seconds()/float64(crashes), "cpu-s/crash")
+	b.ReportMetric(float64(m.stateSize())/1e6/float64(crashes), "disk-MB/crash")
+	b.ReportMetric(float64(most.bytes)/1e6, "peak-MB")
+	reportLoadAverage(b)
+	require.Less(b, most.bytes, 2_000_000_000)
 }

@@ -24,9 +24,9 @@ static const int squares[SIZE] = {0, 1, 4, 9};
 int forks(void), eats(void), hoards(void);
 `
 
-// Each appetite ends by itself at several times the program's limit, so that a limit which
+// Each of these functions ends by itself at several times the program's limit, so that a limit which
 // does not hold costs the machine little. The patch is then accepted, and the test fails.
-const appetites = `#include <fcntl.h>
+const greedySource = `#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -68,44 +68,68 @@ reproduce: ./harness <"$INPUT"
 
 func sourceFile(bug int) string { return fmt.Sprintf("table%d.c", bug/bugsPerFile) }
 
-func function(bug int, condition string) string {
-	return fmt.Sprintf("int lookup_%d(int index)\n{\n\tif (%s)\n\t\treturn -1;\n\tassert(index < SIZE);\n\treturn squares[index];\n}\n", bug, condition)
+const functionFormat = `int lookup_%d(int index)
+{
+	if (%s)
+		return -1;
+	assert(index < SIZE);
+	return squares[index];
 }
+`
 
-// conditions holds the guard that a patch puts into a function, by its word in a script.
-var conditions = map[string]string{
-	string(runs.Accepted):     "index >= SIZE",
-	string(runs.StillCrashes): "index > SIZE + 1",
-	string(runs.BuildFails):   "index >= LIMIT",
-	string(runs.OtherCrash):   "index >= SIZE && *(volatile int *)0",
-	string(runs.TestsFail):    "index >= SIZE - 1",
-	"forks":                   "index >= SIZE && forks()",
-	"eats":                    "index >= SIZE && eats()",
-	"hoards":                  "index >= SIZE && hoards()",
-}
-
-func (m *machine) layOutProject() *gittest.Repo {
-	require.NoError(m, os.MkdirAll(m.path("case/src"), 0o755))
-	repo := gittest.New(m, m.path("case/src"))
-	var declarations, names, source string
-	for bug := range bugs {
-		declarations += fmt.Sprintf("int lookup_%d(int);\n", bug)
-		names += fmt.Sprintf("\tlookup_%d,\n", bug)
-		if source += "\n" + function(bug, "index > SIZE"); bug%bugsPerFile == bugsPerFile-1 {
-			repo.Commit(fmt.Sprintf("table: add lookups up to %d", bug), map[string]string{sourceFile(bug): `#include "table.h"` + "\n" + source})
-			source = ""
-		}
-	}
-	repo.Commit("main: call any lookup", map[string]string{
-		"Makefile": makefile, "table.h": header, "appetites.c": appetites,
-		"main.c": "#include <stdio.h>\n" + declarations + "static int (*lookups[])(int) = {\n" + names + fmt.Sprintf(`};
+const mainFormat = `#include <stdio.h>
+%sstatic int (*lookups[])(int) = {
+%s};
 
 int main(void)
 {
 	unsigned which, index;
 	return scanf("%%u %%1u", &which, &index) != 2 || which >= %d || lookups[which](index) < 0;
 }
-`, bugs),
+`
+
+func function(bug int, condition string) string { return fmt.Sprintf(functionFormat, bug, condition) }
+
+// A script names a patch by the verdict that it earns, or by the function of greedySource that it calls.
+const (
+	forks  runs.Verdict = "forks"
+	eats   runs.Verdict = "eats"
+	hoards runs.Verdict = "hoards"
+)
+
+// conditions holds the guard that a patch puts into a function, by its word in a script.
+var conditions = map[runs.Verdict]string{
+	runs.Accepted:     "index >= SIZE",
+	runs.StillCrashes: "index > SIZE + 1",
+	runs.BuildFails:   "index >= LIMIT",
+	runs.OtherCrash:   "index >= SIZE && *(volatile int *)0",
+	runs.TestsFail:    "index >= SIZE - 1",
+	forks:             "index >= SIZE && forks()",
+	eats:              "index >= SIZE && eats()",
+	hoards:            "index >= SIZE && hoards()",
+}
+
+func (m *machine) layOutProject() *gittest.Repo {
+	require.NoError(m, os.MkdirAll(m.path("case/src"), 0o755))
+	repo := gittest.New(m, m.path("case/src"))
+	for first := 0; first < bugs; first += bugsPerFile {
+		source := `#include "table.h"` + "\n"
+		for bug := first; bug < first+bugsPerFile; bug++ {
+			source += "\n" + function(bug, "index > SIZE")
+		}
+		subject := fmt.Sprintf("table: add lookups up to %d", first+bugsPerFile-1)
+		repo.Commit(subject, map[string]string{sourceFile(first): source})
+	}
+	var declarations, names string
+	for bug := range bugs {
+		declarations += fmt.Sprintf("int lookup_%d(int);\n", bug)
+		names += fmt.Sprintf("\tlookup_%d,\n", bug)
+	}
+	repo.Commit("main: call any lookup", map[string]string{
+		"Makefile": makefile,
+		"table.h":  header,
+		"greedy.c": greedySource,
+		"main.c":   fmt.Sprintf(mainFormat, declarations, names, bugs),
 	})
 	m.write("case/case.yaml", caseFile)
 	return repo
@@ -114,30 +138,45 @@ int main(void)
 // job is a bug, and the patches that each trajectory proposes for it, one in each round.
 type job struct {
 	bug    int
-	script []string
+	script []runs.Verdict
 }
 
+// scriptedJob is a job for a test that does not care which bug it has.
+func scriptedJob(script ...runs.Verdict) job { return job{bug: 7, script: script} }
+
+// fix returns the arguments of the command that runs the job.
 func (j job) fix(flags ...string) []string {
+	var words []string
+	for _, verdict := range j.script {
+		words = append(words, string(verdict))
+	}
 	return slices.Concat([]string{
-		"fix", "case/case.yaml", "--json", "--all", "-k", "2", "--max-calls", "3", "--retry-calls", "1", "--confidence-time", "0",
-		"--retries", fmt.Sprint(len(j.script) - 1), "--hint", "script: " + strings.Join(j.script, ","),
-		"--reproduce", fmt.Sprintf("echo %d 4 | ./harness", j.bug), "--test", fmt.Sprintf("echo %d 3 | ./harness", j.bug),
+		"fix", "case/case.yaml", "--json", "--all",
+		"-k", "2", "--max-calls", "3", "--retry-calls", "1", "--confidence-time", "0",
+		"--retries", fmt.Sprint(len(j.script) - 1),
+		"--hint", "script: " + strings.Join(words, ","),
+		"--reproduce", fmt.Sprintf("echo %d 4 | ./harness", j.bug),
+		"--test", fmt.Sprintf("echo %d 3 | ./harness", j.bug),
 	}, flags)
 }
 
 // someJobs returns two jobs, which between them get every verdict that there is a script for. One ends with no patch.
 func (m *machine) someJobs() []job {
-	bad := []string{string(runs.StillCrashes), string(runs.BuildFails), string(runs.OtherCrash), string(runs.TestsFail)}
+	bad := []runs.Verdict{runs.StillCrashes, runs.BuildFails, runs.OtherCrash, runs.TestsFail}
 	m.Shuffle(len(bad), func(i, j int) { bad[i], bad[j] = bad[j], bad[i] })
-	return []job{{m.IntN(bugs), []string{bad[0], bad[1], string(runs.Accepted)}}, {m.IntN(bugs), bad[2:]}}
+	return []job{
+		{bug: m.IntN(bugs), script: []runs.Verdict{bad[0], bad[1], runs.Accepted}},
+		{bug: m.IntN(bugs), script: bad[2:]},
+	}
 }
 
-// verdicts lists those of each trajectory, by round.
-func verdicts(result runs.Result) map[int][]string {
-	candidates := slices.SortedFunc(slices.Values(result.Candidates), func(a, b runs.Candidate) int { return a.Round - b.Round })
-	found := map[int][]string{}
+// verdicts returns each trajectory's verdicts, in order of round.
+func verdicts(result runs.Result) map[int][]runs.Verdict {
+	candidates := slices.Clone(result.Candidates)
+	slices.SortFunc(candidates, func(a, b runs.Candidate) int { return a.Round - b.Round })
+	found := map[int][]runs.Verdict{}
 	for _, c := range candidates {
-		found[c.Trajectory] = append(found[c.Trajectory], string(c.Verdict))
+		found[c.Trajectory] = append(found[c.Trajectory], c.Verdict)
 	}
 	return found
 }
@@ -146,7 +185,8 @@ func (m *machine) requireAsScripted(j job, result runs.Result) {
 	m.Helper()
 	require.NotEmpty(m, result.Trajectories, result.Summary)
 	for _, t := range result.Trajectories {
-		require.Equal(m, j.script, verdicts(result)[t.Number], "trajectory %d of %s: %s", t.Number, result.Run, t.Detail)
+		require.Equal(m, j.script, verdicts(result)[t.Number],
+			"trajectory %d of %s: %s", t.Number, result.Run, t.Detail)
 		require.Contains(m, []runs.Ending{runs.PatchAccepted, runs.PatchRejected}, t.Ending, t.Detail)
 	}
 }

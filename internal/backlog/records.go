@@ -90,10 +90,11 @@ func (b Backlog) Update(ctx context.Context, id string, change func(*Entry)) (En
 	}
 	defer lock.Close()
 	entry, err := store.ReadOrZero[Entry](ctx, b.Blobs, b.entryKey(id))
-	if err != nil {
+	// The version comes before err, because a newer format may be why the rest could not be decoded.
+	if err := CheckVersion(entry.Version); err != nil {
 		return Entry{}, err
 	}
-	if err := CheckVersion(entry.Version); err != nil {
+	if err != nil {
 		return Entry{}, err
 	}
 	entry.Version = Version
@@ -105,13 +106,14 @@ func (b Backlog) Update(ctx context.Context, id string, change func(*Entry)) (En
 // Groups returns what is known of the inputs.
 func (b Backlog) Groups(ctx context.Context) (*Groups, error) {
 	groups, err := store.ReadOrZero[*Groups](ctx, b.Blobs, b.groupsKey())
-	if err != nil {
-		return nil, err
-	}
 	if groups == nil {
 		groups = &Groups{Version: Version, Members: map[store.Ref]string{}, Harmless: map[store.Ref]string{}}
 	}
-	return groups, CheckVersion(groups.Version)
+	// As in Update, the version comes before err.
+	if err := CheckVersion(groups.Version); err != nil {
+		return nil, err
+	}
+	return groups, err
 }
 
 // SaveGroups replaces what is known of the inputs.

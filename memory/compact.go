@@ -8,10 +8,13 @@ import (
 )
 
 const (
-	// entryOverhead covers an entry's number and line ends; frameOverhead the headings and notices of a rendering.
+	// entryOverhead is the tokens of an entry's number and line ends.
 	entryOverhead = 8
+	// frameOverhead is the tokens of a rendering's headings and notices.
 	frameOverhead = 50
 )
+
+const droppedNotice = "Dropped to make room. Ask again if you need it."
 
 // size is an upper bound on the tokens of either rendering.
 func (m *Memory) size() int {
@@ -28,42 +31,54 @@ func (m *Memory) size() int {
 // Compact makes the memory fit a number of tokens, and returns the actions whose results it dropped.
 //
 // It does nothing while the memory fits. When it must act it frees a quarter of the room, so that
-// the next several steps only append again. What goes first is what is cheapest to do without.
+// the next several steps only append again. Closed definitions go first, then the earlier steps'
+// search results, their definitions, and those steps themselves. The last step is cut last.
 func (m *Memory) Compact(room int) (dropped []string) {
 	if m.size() <= room {
 		return nil
 	}
-	comfortable := room * 3 / 4
-	old := m.Steps[:max(0, len(m.Steps)-1)]
-	drop := func(steps []Step, target int, wanted func(Entry) bool) {
-		for _, step := range steps {
-			for i, entry := range step.Entries {
-				if !entry.Dropped && wanted(entry) && m.size() > target {
-					step.Entries[i].Result, step.Entries[i].Dropped = Measure(droppedNotice), true
-					dropped = append(dropped, entry.Action.Value)
-				}
-			}
-		}
+	drop := func(steps []Step, target int, chosen func(Entry) bool) {
+		dropped = append(dropped, m.dropResults(steps, target, chosen)...)
 	}
+	every := func(Entry) bool { return true }
+	target := room * 3 / 4
+	earlier := m.Steps[:max(0, len(m.Steps)-1)]
+
 	drop(m.Steps, 0, func(e Entry) bool { return e.Closed })
-	drop(old, comfortable, func(e Entry) bool { return e.Definition == nil })
-	drop(old, comfortable, func(Entry) bool { return true })
+	drop(earlier, target, func(e Entry) bool { return e.Definition == nil })
+	drop(earlier, target, every)
 	if m.size() > room {
 		m.Opening = shorten(m.Opening, room/2)
-		m.forget(comfortable, room)
+		m.forget(target, room)
 	}
 	drop(m.Steps, room, func(e Entry) bool { return e.Result.Tokens > room/4 })
-	drop(m.Steps, room, func(Entry) bool { return true })
+	drop(m.Steps, room, every)
 	if m.size() > room && len(m.Steps) > 0 {
 		last := &m.Steps[len(m.Steps)-1]
-		last.Entries, last.Notes, last.Remark = nil, shorten(last.Notes, room/5), shorten(last.Remark, room/5)
+		last.Entries = nil
+		last.Notes = shorten(last.Notes, room/5)
+		last.Remark = shorten(last.Remark, room/5)
 	}
 	return slices.Compact(dropped)
 }
 
-// forget removes the earliest steps but the last. Lessons go only if nothing else will do.
-func (m *Memory) forget(comfortable, room int) {
-	for len(m.Steps) > 1 && m.size() > comfortable {
+// dropResults drops the chosen results, oldest first, until the memory's size is down to target.
+// It returns their actions.
+func (m *Memory) dropResults(steps []Step, target int, chosen func(Entry) bool) (actions []string) {
+	for entry := range entriesOf(steps) {
+		if !entry.Dropped && chosen(*entry) && m.size() > target {
+			entry.Result = Measure(droppedNotice)
+			entry.Dropped = true
+			actions = append(actions, entry.Action.Value)
+		}
+	}
+	return actions
+}
+
+// forget removes the earliest steps, but never the last, until the memory's size is down to target.
+// Lessons go only if the memory would otherwise be larger than room.
+func (m *Memory) forget(target, room int) {
+	for len(m.Steps) > 1 && m.size() > target {
 		first := slices.IndexFunc(m.Steps[:len(m.Steps)-1], func(s Step) bool { return !s.Lesson })
 		if first < 0 && m.size() <= room {
 			return
@@ -74,6 +89,7 @@ func (m *Memory) forget(comfortable, room int) {
 	}
 }
 
+// shorten cuts out the middle of a text until it has at most so many tokens.
 func shorten(t Text, tokens int) Text {
 	whole := t.Value
 	for limit := len(whole); t.Tokens > tokens && limit > 0; {

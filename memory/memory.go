@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/code-researcher/code-researcher/internal/model"
-	"github.com/code-researcher/code-researcher/internal/protocol"
 )
 
 // Memory is one trajectory's whole context. It is stored as JSON between steps.
@@ -64,17 +62,12 @@ type Definition struct {
 	Start int    `json:"start"`
 }
 
-const droppedNotice = "Dropped to make room. Ask again if you need it."
-
-func (e Entry) render() string {
-	return fmt.Sprintf("[%d] %s\n%s\n\n", e.Number, e.Action.Value, e.Result.Value)
-}
-
-func (m *Memory) all() iter.Seq[*Entry] {
+// entriesOf yields the entries of some steps in order, so that they can be changed.
+func entriesOf(steps []Step) iter.Seq[*Entry] {
 	return func(yield func(*Entry) bool) {
-		for i := range m.Steps {
-			for j := range m.Steps[i].Entries {
-				if !yield(&m.Steps[i].Entries[j]) {
+		for _, step := range steps {
+			for i := range step.Entries {
+				if !yield(&step.Entries[i]) {
 					return
 				}
 			}
@@ -91,14 +84,14 @@ func (m *Memory) Remark(format string, args ...any) {
 	last.Remark = Measure(last.Remark.Value + fmt.Sprintf(format, args...) + "\n")
 }
 
-// Learn adds a patch and what was said against it.
+// Learn adds a lesson: a patch and the objection to it.
 func (m *Memory) Learn(proposal, objection string) {
 	m.Steps = append(m.Steps, Step{Notes: Measure(proposal), Remark: Measure(objection + "\n"), Lesson: true})
 }
 
 // Add puts a result in the last step. A definition that is in view already is only pointed to.
 func (m *Memory) Add(action, result string, definition *Definition) {
-	for entry := range m.all() {
+	for entry := range entriesOf(m.Steps) {
 		if definition != nil && entry.Definition != nil && *entry.Definition == *definition && !entry.Dropped {
 			entry.Closed = false
 			m.Remark("%s: %s of %s is shown above, as [%d].", action, definition.Name, definition.File, entry.Number)
@@ -107,7 +100,12 @@ func (m *Memory) Add(action, result string, definition *Definition) {
 	}
 	m.Entries++
 	last := &m.Steps[len(m.Steps)-1]
-	last.Entries = append(last.Entries, Entry{Number: m.Entries, Action: Measure(action), Result: Measure(result), Definition: definition})
+	last.Entries = append(last.Entries, Entry{
+		Number:     m.Entries,
+		Action:     Measure(action),
+		Result:     Measure(result),
+		Definition: definition,
+	})
 }
 
 // Recall returns the number under which an action's whole result is still shown, and reopens its definitions.
@@ -120,7 +118,8 @@ func (m *Memory) Recall(action string) (number int, shown bool) {
 			case entry.Dropped:
 				return 0, false
 			case !shown:
-				number, shown = entry.Number, true
+				number = entry.Number
+				shown = true
 			}
 			step.Entries[i].Closed = false
 		}
@@ -133,19 +132,25 @@ func (m *Memory) Recall(action string) (number int, shown bool) {
 
 // Close closes the open definitions that match. An empty file or a zero start matches any.
 func (m *Memory) Close(wanted Definition) (found bool) {
-	for entry := range m.all() {
-		if d := entry.Definition; d != nil && d.Name == wanted.Name &&
-			(wanted.File == "" || d.File == wanted.File) && (wanted.Start == 0 || d.Start == wanted.Start) {
-			entry.Closed, found = true, true
+	for entry := range entriesOf(m.Steps) {
+		if entry.Definition != nil && entry.Definition.matches(wanted) {
+			entry.Closed = true
+			found = true
 		}
 	}
 	return found
 }
 
+func (d Definition) matches(wanted Definition) bool {
+	return d.Name == wanted.Name &&
+		(wanted.File == "" || d.File == wanted.File) &&
+		(wanted.Start == 0 || d.Start == wanted.Start)
+}
+
 // OpenFiles lists the files with an open definition.
 func (m *Memory) OpenFiles() []string {
 	var files []string
-	for entry := range m.all() {
+	for entry := range entriesOf(m.Steps) {
 		if entry.Definition != nil && entry.live() && !slices.Contains(files, entry.Definition.File) {
 			files = append(files, entry.Definition.File)
 		}
@@ -158,70 +163,10 @@ func (e Entry) live() bool { return !e.Closed && !e.Dropped }
 // Findings returns the size in tokens of all that filtering could remove.
 func (m *Memory) Findings() int {
 	total := 0
-	for entry := range m.all() {
+	for entry := range entriesOf(m.Steps) {
 		if entry.live() {
 			total += entry.Result.Tokens
 		}
 	}
 	return total
-}
-
-// Conversation renders the memory for analysis. It ends with a message of the user's.
-func (m *Memory) Conversation() []model.Message {
-	messages := []model.Message{{Role: model.User, Content: m.opening()}}
-	for _, step := range m.Steps {
-		var answer strings.Builder
-		for _, entry := range step.Entries {
-			answer.WriteString(entry.render())
-		}
-		messages = append(messages,
-			model.Message{Role: model.Assistant, Content: step.Notes.Value},
-			model.Message{Role: model.User, Content: answer.String() + step.Remark.Value})
-	}
-	return messages
-}
-
-func (m *Memory) opening() string {
-	if m.Forgotten == 0 {
-		return m.Opening.Value
-	}
-	return fmt.Sprintf("%s\nYour first %d steps were dropped to make room.\n", m.Opening.Value, m.Forgotten)
-}
-
-// Digest renders the memory for synthesis: the crash, the kept entries, the notes, and every lesson.
-// With a nil keep, it keeps all the entries that are neither closed nor dropped.
-func (m *Memory) Digest(keep []int) string {
-	var findings, notes, lessons strings.Builder
-	for _, step := range m.Steps {
-		if step.Lesson {
-			fmt.Fprintf(&lessons, "%s\n\n%s\n", step.Notes.Value, step.Remark.Value)
-		} else {
-			fmt.Fprintf(&notes, "%s\n\n", protocol.Reasoning(step.Notes.Value))
-		}
-		for _, entry := range step.Entries {
-			if keep == nil && entry.live() || slices.Contains(keep, entry.Number) && !entry.Dropped {
-				findings.WriteString(entry.render())
-			}
-		}
-	}
-	return m.Opening.Value + section("What the research found", findings.String()) +
-		section("The researcher's notes", notes.String()) + section("Earlier patches, and what was wrong with them", lessons.String())
-}
-
-// Evidence renders the crash and every result still held, without any of the model's own words.
-func (m *Memory) Evidence() string {
-	var findings strings.Builder
-	for entry := range m.all() {
-		if entry.live() {
-			findings.WriteString(entry.render())
-		}
-	}
-	return m.Opening.Value + section("What the research found", findings.String())
-}
-
-func section(title, body string) string {
-	if body == "" {
-		return ""
-	}
-	return fmt.Sprintf("\n# %s\n\n%s", title, body)
 }

@@ -35,7 +35,8 @@ func (a Action) String() string {
 	return a.Name + "(" + strings.Join(quoted, ", ") + ")"
 }
 
-// Tag returns what is inside the last <name> element of a reply. The last counts, since a model may draft before it answers.
+// Tag returns what is inside the last <name> element of a reply.
+// The last counts, since a model may write a draft before it answers.
 func Tag(reply, name string) (content string, found bool) {
 	end := strings.LastIndex(reply, "</"+name+">")
 	start := strings.LastIndex(reply[:max(0, end)], "<"+name+">")
@@ -54,10 +55,14 @@ func Reasoning(reply string) string {
 }
 
 var (
+	// callLine captures a call's name and arguments. Models put a list's marker before it, backquotes
+	// around it, and punctuation or a comment after it.
 	callLine = regexp.MustCompile("^(?:[-*] +|\\d+[.)] +)?`?(\\w+) *(?:\\((.*)\\))?`?[;,.]?(?: +(?:#|//).*)?$")
-	argument = regexp.MustCompile(`^ *(?:\w+ *= *)?(?:r?"((?:[^"\\]|\\.)*)"|r?'((?:[^'\\]|\\.)*)'|([^"', ][^,]*?)) *(?:,|$)`)
-	// Models often escape a regular expression once more than it needs, as they would in JSON.
-	doubled = regexp.MustCompile(`\\\\([^\w\\]|[bBdDsSwW])`)
+	// argument captures the next argument, which may have a keyword, in double quotes, in single quotes or bare.
+	argument = regexp.MustCompile(`^ *(?:\w+ *= *)?` +
+		`(?:r?"((?:[^"\\]|\\.)*)"|r?'((?:[^'\\]|\\.)*)'|([^"', ][^,]*?))` +
+		` *(?:,|$)`)
+	doubledEscape = regexp.MustCompile(`\\\\([^\w\\]|[bBdDsSwW])`)
 )
 
 // Actions reads an analysis reply. A bad line is a problem of its own, and the other lines still count.
@@ -67,22 +72,31 @@ func Actions(reply string) (actions []Action, problems []error) {
 		if _, patched := Tag(reply, "patch"); patched {
 			return []Action{{Name: Done}}, nil
 		}
-		return nil, []error{errors.New("the reply has no <actions>…</actions> block; end every reply with one, holding searches or done")}
+		return nil, []error{errors.New("the reply has no <actions>…</actions> block; " +
+			"end every reply with one, holding searches or done")}
 	}
 	for line := range strings.Lines(block) {
-		if line = strings.TrimSpace(line); line == "" || strings.HasPrefix(line, "```") || line[0] == '#' || strings.HasPrefix(line, "//") {
+		line = strings.TrimSpace(line)
+		if line == "" || isFenceOrComment(line) {
 			continue
 		}
-		if action, ok := parseAction(line); ok {
-			actions = append(actions, action)
-		} else {
-			problems = append(problems, fmt.Errorf(`cannot read the action %s; write one short call a line, such as search_code("name\(")`, text.Line(line, 200)))
+		action, ok := parseAction(line)
+		if !ok {
+			problems = append(problems, fmt.Errorf(
+				`cannot read the action %s; write one short call a line, such as search_code("name\(")`,
+				text.Line(line, 200)))
+			continue
 		}
+		actions = append(actions, action)
 	}
 	if len(actions)+len(problems) == 0 {
 		problems = append(problems, errors.New("the <actions> block is empty; put searches or done in it"))
 	}
 	return actions, problems
+}
+
+func isFenceOrComment(line string) bool {
+	return strings.HasPrefix(line, "```") || strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//")
 }
 
 func parseAction(line string) (Action, bool) {
@@ -91,32 +105,26 @@ func parseAction(line string) (Action, bool) {
 		return Action{}, false
 	}
 	action := Action{Name: parts[1]}
-	for rest := strings.TrimSpace(parts[2]); rest != "" && action.Name != Done; {
+	if action.Name == Done {
+		return action, true
+	}
+	for rest := strings.TrimSpace(parts[2]); rest != ""; {
 		arg := argument.FindStringSubmatch(rest)
 		if arg == nil {
 			return Action{}, false
 		}
 		value := strings.ReplaceAll(arg[1], `\"`, `"`) + strings.ReplaceAll(arg[2], `\'`, `'`) + arg[3]
-		if !strings.Contains(strings.ReplaceAll(value, `\\`, ""), `\`) {
-			value = doubled.ReplaceAllString(value, `\$1`)
-		}
-		action.Args, rest = append(action.Args, value), strings.TrimSpace(rest[len(arg[0]):])
+		action.Args = append(action.Args, undoubleEscapes(value))
+		rest = strings.TrimSpace(rest[len(arg[0]):])
 	}
 	return action, true
 }
 
-var numberOrRange = regexp.MustCompile(`(\d{1,4})(?: *- *(\d{1,4}))?`)
-
-// Kept reads the filter's reply: the numbers of the entries to keep. It is nil if the reply names none.
-func Kept(reply string) []int {
-	block, _ := Tag(reply, "keep")
-	var numbers []int
-	for _, match := range numberOrRange.FindAllStringSubmatch(text.Clip(block, maxAction), -1) {
-		first, _ := strconv.Atoi(match[1])
-		last, _ := strconv.Atoi(match[2]) // zero for a single number
-		for n := first; n <= max(first, min(last, first+100)); n++ {
-			numbers = append(numbers, n)
-		}
+// undoubleEscapes mends a regular expression that was escaped once more than it needs, as it would be in JSON.
+// A single backslash anywhere shows that the doubled ones are meant.
+func undoubleEscapes(value string) string {
+	if strings.Contains(strings.ReplaceAll(value, `\\`, ""), `\`) {
+		return value
 	}
-	return numbers
+	return doubledEscape.ReplaceAllString(value, `\$1`)
 }

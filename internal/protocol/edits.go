@@ -28,28 +28,32 @@ func Edits(reply string) ([]patch.Edit, error) {
 	}
 	var edits []patch.Edit
 	for {
-		open := element.FindStringSubmatch(block)
-		if open == nil {
+		start := element.FindStringSubmatch(block)
+		if start == nil {
 			break
 		}
-		_, rest, _ := strings.Cut(block, open[0])
-		body, rest, closed := strings.Cut(rest, "</"+open[1]+">")
+		tag := start[0]
+		name := start[1]
+		_, rest, _ := strings.Cut(block, tag)
+		body, rest, closed := strings.Cut(rest, "</"+name+">")
 		if !closed {
-			return nil, fmt.Errorf("%s is never closed by </%s>", text.Line(open[0], 200), open[1])
+			return nil, fmt.Errorf("%s is never closed by </%s>", text.Line(tag, 200), name)
 		}
-		edit, err := readEdit(patch.Kind(open[1]), attributes(open[2]), body)
+		edit, err := readEdit(patch.Kind(name), readAttributes(start[2]), body)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", text.Line(open[0], 200), err)
+			return nil, fmt.Errorf("%s: %w", text.Line(tag, 200), err)
 		}
-		edits, block = append(edits, edit), rest
+		edits = append(edits, edit)
+		block = rest
 	}
 	if len(edits) == 0 {
-		return nil, errors.New("the <patch> holds no <symbol>, <replace>, <insert> or <create> element; a diff is not accepted")
+		return nil, errors.New("the <patch> holds no <symbol>, <replace>, <insert> or <create> element; " +
+			"a diff is not accepted")
 	}
 	return edits, nil
 }
 
-func attributes(tag string) map[string]string {
+func readAttributes(tag string) map[string]string {
 	values := map[string]string{}
 	for _, match := range attribute.FindAllStringSubmatch(tag, -1) {
 		values[match[1]] = strings.TrimSpace(match[2] + match[3] + match[4])
@@ -57,12 +61,20 @@ func attributes(tag string) map[string]string {
 	return values
 }
 
-func readEdit(kind patch.Kind, given map[string]string, body string) (patch.Edit, error) {
-	edit := patch.Edit{Kind: kind, File: strings.TrimPrefix(given["file"], "./"), Name: given["name"], New: code(body)}
-	line := given["start_line"] + given["start"] + given["line"] + given["after_line"]
-	var err error
-	if edit.Line, err = strconv.Atoi(line); err != nil && (line != "" || kind == patch.Insert) {
-		return edit, errors.New("give one line number, as start_line, line or after_line")
+func readEdit(kind patch.Kind, attributes map[string]string, body string) (patch.Edit, error) {
+	edit := patch.Edit{
+		Kind: kind,
+		File: strings.TrimPrefix(attributes["file"], "./"),
+		Name: attributes["name"],
+		New:  unwrapCode(body),
+	}
+	line := attributes["start_line"] + attributes["start"] + attributes["line"] + attributes["after_line"]
+	if line != "" || kind == patch.Insert {
+		number, err := strconv.Atoi(line)
+		if err != nil {
+			return edit, errors.New("give one line number, as start_line, line or after_line")
+		}
+		edit.Line = number
 	}
 	switch {
 	case edit.File == "":
@@ -74,18 +86,27 @@ func readEdit(kind patch.Kind, given map[string]string, body string) (patch.Edit
 		if parts == nil || strings.TrimSpace(parts[1]) == "" {
 			return edit, errors.New("it must hold <old>existing lines</old> and then <new>their replacement</new>")
 		}
-		edit.Old, edit.New = code(parts[1]), code(parts[2])
+		edit.Old = unwrapCode(parts[1])
+		edit.New = unwrapCode(parts[2])
 	}
 	return edit, nil
 }
 
-// code removes what models put around source: the line breaks beside the tags, a fence, XML escapes.
-func code(body string) string {
+// unwrapCode removes what models put around source: the line breaks beside the tags, a fence, XML escapes.
+func unwrapCode(body string) string {
 	if inner := wrapped.FindStringSubmatch(body); inner != nil {
 		body = inner[1] + inner[2]
 	}
-	if (strings.Contains(body, "-&gt;") || strings.Contains(body, " &lt; ") || strings.Contains(body, "&amp;&amp;")) && !strings.ContainsAny(body, "<>") {
+	if isEscapedAsXML(body) {
 		body = html.UnescapeString(body)
 	}
 	return blankEnds.ReplaceAllString(body, "")
+}
+
+// isEscapedAsXML reports whether code has escaped operators, and no plain angle bracket.
+func isEscapedAsXML(code string) bool {
+	if strings.ContainsAny(code, "<>") {
+		return false
+	}
+	return strings.Contains(code, "-&gt;") || strings.Contains(code, " &lt; ") || strings.Contains(code, "&amp;&amp;")
 }

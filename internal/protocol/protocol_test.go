@@ -26,8 +26,10 @@ func TestActionsAsModelsWriteThem(t *testing.T) {
 	}
 }
 
+// A model may draft actions while it thinks. Those must not be carried out.
 func TestOnlyTheLastBlockCountsAndABadLineSpoilsNoOther(t *testing.T) {
-	actions, problems := Actions("<actions>\nsearch_code(\"draft\")\n</actions> no: <actions>\nsearch_code(\"open)\ndone\n</actions>")
+	const draft = "<actions>\nsearch_code(\"draft\")\n</actions>"
+	actions, problems := Actions(draft + " no: <actions>\nsearch_code(\"open)\ndone\n</actions>")
 	require.Equal(t, []Action{{Name: Done}}, actions)
 	require.Len(t, problems, 1)
 	require.ErrorContains(t, problems[0], `search_code("open)`)

@@ -11,16 +11,18 @@ import (
 // statements, such as an opening brace, are kept from one arm only, the lead, or they would not
 // balance. Every macro counts as defined, so that an #ifdef and a later #ifndef agree on the lead.
 type conditional struct {
-	line       int
-	armStart   int // an offset
-	lead, dead bool
-	hadLead    bool
+	line     int
+	armStart int  // the offset of the current arm
+	lead     bool // whether the current arm is the lead
+	dead     bool // whether the current arm is under #if 0
+	hadLead  bool
 }
 
 func (c *conditional) enterArm(start int, keyword string, condition []byte) {
 	condition = bytes.TrimSpace(condition)
 	negated := keyword == "ifndef" || keyword == "elifndef" || bytes.HasPrefix(condition, []byte("!"))
-	c.armStart, c.dead = start, string(condition) == "0"
+	c.armStart = start
+	c.dead = string(condition) == "0"
 	c.lead = !c.hadLead && !c.dead && !negated
 	c.hadLead = c.hadLead || c.lead
 }
@@ -36,13 +38,15 @@ func (c *conditional) leaveArm(code []byte, end int) {
 
 // wholeStatements returns the length of the start of code that consists of finished statements or list items.
 func wholeStatements(code []byte) (length int) {
-	depth, isList := 0, !bytes.Contains(code, []byte("template"))
+	depth := 0
+	isList := !bytes.Contains(code, []byte("template"))
 	for i, c := range code {
 		switch c {
 		case '{', '(':
 			depth++
 		case '}', ')':
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return length
 			}
 		}
@@ -61,14 +65,16 @@ func (s *source) readDirectives(hiddenNewlines []int) {
 			continue
 		}
 		last := s.directiveEnd(first, hiddenNewlines)
-		from, to := s.lineStarts[first-1], s.lineStarts[last]
+		from := s.lineStarts[first-1]
+		to := s.lineStarts[last]
 		rest := trimLeft(trimLeft(s.code[from:to])[1:])
-		keyword := string(word(rest))
+		keyword := string(firstWord(rest))
 		rest = trimLeft(rest[len(keyword):])
 		switch top := len(open) - 1; keyword {
 		case "define":
-			if name := word(rest); len(name) > 0 && !slices.ContainsFunc(open, func(c conditional) bool { return c.dead }) {
-				s.macros = append(s.macros, Symbol{Name: string(name), Kind: Macro, Line: first, Start: first, End: last})
+			if name := firstWord(rest); len(name) > 0 && !inDeadArm(open) {
+				macro := Symbol{Name: string(name), Kind: Macro, Line: first, Start: first, End: last}
+				s.macros = append(s.macros, macro)
 			}
 		case "if", "ifdef", "ifndef":
 			open = append(open, conditional{line: first})
@@ -81,7 +87,8 @@ func (s *source) readDirectives(hiddenNewlines []int) {
 		case "endif":
 			if top >= 0 {
 				open[top].leaveArm(s.code, from)
-				s.ifLines[open[top].line], open = first, open[:top]
+				s.ifLines[open[top].line] = first
+				open = open[:top]
 			}
 		}
 		for line := first; line <= last; line++ {
@@ -92,6 +99,11 @@ func (s *source) readDirectives(hiddenNewlines []int) {
 	}
 }
 
+func inDeadArm(open []conditional) bool {
+	return slices.ContainsFunc(open, func(c conditional) bool { return c.dead })
+}
+
+// directiveEnd returns a directive's last line. A backslash or an open comment carries it on to the next.
 func (s *source) directiveEnd(line int, hiddenNewlines []int) int {
 	for ; line < s.lines(); line++ {
 		_, inComment := slices.BinarySearch(hiddenNewlines, s.lineStarts[line]-1)

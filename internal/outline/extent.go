@@ -4,7 +4,8 @@ import "bytes"
 
 // nameOffset returns where a name stands on a line of code, or else where the line starts.
 func (s *source) nameOffset(name string, line int) int {
-	code, wanted := s.line(s.code, line), word(bytes.TrimLeft([]byte(name), "~"))
+	code := s.line(s.code, line)
+	wanted := firstWord(bytes.TrimLeft([]byte(name), "~"))
 	for from := 0; len(wanted) > 0; {
 		at := bytes.Index(code[from:], wanted)
 		if at < 0 {
@@ -12,7 +13,7 @@ func (s *source) nameOffset(name string, line int) int {
 		}
 		at += from
 		from = at + len(wanted)
-		if (at == 0 || !isWord(code[at-1])) && len(word(code[at:])) == len(wanted) {
+		if (at == 0 || !isWordByte(code[at-1])) && len(firstWord(code[at:])) == len(wanted) {
 			return s.lineStarts[line-1] + at
 		}
 	}
@@ -21,16 +22,19 @@ func (s *source) nameOffset(name string, line int) int {
 
 // closing returns the offset of the bracket that closes the one at open, or -1.
 func closing(code []byte, open int) int {
-	opener, closer, depth := code[open], byte(')'), 0
+	opener := code[open]
+	closer := byte(')')
 	if opener == '{' {
 		closer = '}'
 	}
+	depth := 0
 	for i := open; i < len(code); i++ {
 		switch code[i] {
 		case opener:
 			depth++
 		case closer:
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i
 			}
 		}
@@ -47,7 +51,8 @@ func (s *source) statementEnd(from int) int {
 		case '}':
 			return -1
 		case '{':
-			if i = closing(s.code, i); i < 0 {
+			i = closing(s.code, i)
+			if i < 0 {
 				return -1
 			}
 		}
@@ -58,23 +63,21 @@ func (s *source) statementEnd(from int) int {
 // bodyEnd returns the offset of the brace that ends the function named at from, or -1.
 func (s *source) bodyEnd(from int) int {
 	for i := from; i < len(s.code); i++ {
-		c := s.code[i]
-		if c == '}' {
-			break
-		}
-		if c == '=' {
-			if w := string(word(trimLeft(s.code[i+1:]))); w == "default" || w == "delete" {
+		switch c := s.code[i]; c {
+		case '}':
+			return -1
+		case '=':
+			if next := string(firstWord(trimLeft(s.code[i+1:]))); next == "default" || next == "delete" {
 				return s.statementEnd(i)
 			}
-		}
-		if c != '(' && c != '{' {
-			continue
-		}
-		if i = closing(s.code, i); i < 0 {
-			break
-		}
-		if c == '{' && !continuesFunction(trimLeft(s.code[i+1:])) {
-			return i
+		case '(', '{':
+			i = closing(s.code, i)
+			if i < 0 {
+				return -1
+			}
+			if c == '{' && !continuesFunction(trimLeft(s.code[i+1:])) {
+				return i
+			}
 		}
 	}
 	return -1
@@ -82,7 +85,7 @@ func (s *source) bodyEnd(from int) int {
 
 // continuesFunction recognises what follows a constructor's braced initializer, or a function's try block.
 func continuesFunction(rest []byte) bool {
-	return len(rest) > 0 && (rest[0] == ',' || rest[0] == '{' || string(word(rest)) == "catch")
+	return len(rest) > 0 && (rest[0] == ',' || rest[0] == '{' || string(firstWord(rest)) == "catch")
 }
 
 // firstLine returns the line on which the declaration that holds offset starts. It takes in a return
@@ -102,7 +105,8 @@ func (s *source) firstLine(offset int) int {
 		}
 		label := bytes.HasSuffix(code, []byte(":")) && !bytes.HasSuffix(code, []byte("::"))
 		// A macro call without a semicolon, then a comment, belongs to what came before.
-		if label || bytes.ContainsAny(code, ";{}") || line < first-1 && code[len(code)-1] == ')' {
+		callAboveComment := line < first-1 && code[len(code)-1] == ')'
+		if label || callAboveComment || bytes.ContainsAny(code, ";{}") {
 			break
 		}
 		first = line
@@ -115,7 +119,7 @@ func (s *source) firstLine(offset int) int {
 func (s *source) withConditionals(start, end int) (int, int) {
 	// Arms that differ only in a head are short.
 	const reach = 20
-	for line := start - 1; line > max(0, start-reach) && len(trimLeft(s.line(s.code, line))) == 0; line-- {
+	for line := start - 1; line > max(0, start-reach) && isBlank(s.line(s.code, line)); line-- {
 		if endif := s.ifLines[line]; start < endif && endif < end {
 			start = line
 		}
@@ -125,19 +129,24 @@ func (s *source) withConditionals(start, end int) (int, int) {
 			continue
 		}
 		// What follows may only be another arm's body, which starts with a brace.
-		if endif := s.ifLines[line]; endif > end && len(outsideBraces(s.code[s.lineStarts[end]:s.lineStarts[endif]])) == 0 {
+		if endif := s.ifLines[line]; endif > end && onlyBlocks(s.code[s.lineStarts[end]:s.lineStarts[endif]]) {
 			end = endif
 		}
 	}
 	return start, end
 }
 
-// outsideBraces drops the braced blocks that code starts with.
-func outsideBraces(code []byte) []byte {
-	for code = trimLeft(code); len(code) > 0 && code[0] == '{' && closing(code, 0) > 0; {
-		code = trimLeft(code[closing(code, 0)+1:])
+// onlyBlocks reports whether code holds nothing outside of braces.
+func onlyBlocks(code []byte) bool {
+	code = trimLeft(code)
+	for len(code) > 0 && code[0] == '{' {
+		end := closing(code, 0)
+		if end < 0 {
+			return false
+		}
+		code = trimLeft(code[end+1:])
 	}
-	return code
+	return len(code) == 0
 }
 
 // withTrailingComment moves an end down to where a comment that starts on that line stops,
@@ -146,8 +155,8 @@ func (s *source) withTrailingComment(endOffset int) int {
 	line := s.lineAt(endOffset)
 	rest := s.text[endOffset:s.lineStarts[line]]
 	at := bytes.LastIndex(rest, []byte("/*"))
-	if at < 0 || bytes.Contains(rest[:at], []byte("//")) || len(trimLeft(s.code[endOffset+1:s.lineStarts[line]])) > 0 {
+	if at < 0 || bytes.Contains(rest[:at], []byte("//")) || !isBlank(s.code[endOffset+1:s.lineStarts[line]]) {
 		return line
 	}
-	return s.lineAt(after(s.text, endOffset+at+2, []byte("*/")) - 1)
+	return s.lineAt(offsetAfter(s.text, endOffset+at+2, []byte("*/")) - 1)
 }

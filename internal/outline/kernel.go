@@ -31,12 +31,14 @@ func withoutAttributes(code []byte) []byte {
 			return plain
 		}
 		at += i
-		name := word(plain[at:])
+		name := firstWord(plain[at:])
 		i = at + len(name)
-		if !attributes[string(name)] || at > 0 && isWord(plain[at-1]) {
+		if !attributes[string(name)] || at > 0 && isWordByte(plain[at-1]) {
 			continue
 		}
-		if rest := bytes.TrimLeft(plain[i:], " \t"); bytes.HasPrefix(rest, []byte("(")) && !bytes.HasPrefix(rest, []byte("(*")) {
+		// "(*" starts a pointer to a function, and not the attribute's arguments.
+		rest := bytes.TrimLeft(plain[i:], " \t")
+		if bytes.HasPrefix(rest, []byte("(")) && !bytes.HasPrefix(rest, []byte("(*")) {
 			i = max(i, closing(plain, len(plain)-len(rest))+1)
 		}
 		blank(plain[at:i])
@@ -64,45 +66,53 @@ func argument(code []byte, open, n int) string {
 	return ""
 }
 
-// takeMacroMade returns what lines such as DEFINE_MUTEX(lock); define, and blanks them in plain.
-func (s *source) takeMacroMade(plain []byte) (symbols []Symbol) {
+// takeGenerated returns what lines such as DEFINE_MUTEX(lock); define, and blanks them in plain.
+func (s *source) takeGenerated(plain []byte) (symbols []Symbol) {
 	for line := 1; line <= s.lines(); line++ {
 		code := s.line(plain, line)
-		if !isWord(code[0]) || !bytes.Contains(code, []byte("(")) || !bytes.ContainsAny(code, "DHT") {
+		// Every defining macro has one of these letters, so most lines are spared the regular expression.
+		if !isWordByte(code[0]) || !bytes.Contains(code, []byte("(")) || !bytes.ContainsAny(code, "DHT") {
 			continue
 		}
 		m := definingMacro.FindSubmatch(code)
 		if m == nil {
 			continue
 		}
-		macro, from := string(m[1]), s.lineStarts[line-1]
+		macro := string(m[1])
+		from := s.lineStarts[line-1]
 		open := from + len(m[0]) - 1
+		name := generatedName(macro, plain, open)
 		rest := trimLeft(plain[max(open, closing(plain, open))+1:])
-		name, end := madeName(macro, plain, open), -1
-		if name != "" && len(rest) > 0 && (rest[0] == ';' || rest[0] == '=') {
-			end = s.statementEnd(len(plain) - len(rest))
+		if name == "" || len(rest) == 0 || rest[0] != ';' && rest[0] != '=' {
+			continue
 		}
-		if end >= 0 {
-			symbols = append(symbols, Symbol{Name: name, Kind: macro, Line: line, Start: line, End: s.withTrailingComment(end)})
-			blank(plain[from:end])
+		end := s.statementEnd(len(plain) - len(rest))
+		if end < 0 {
+			continue
 		}
+		last := s.withTrailingComment(end)
+		symbols = append(symbols, Symbol{Name: name, Kind: macro, Line: line, Start: line, End: last})
+		blank(plain[from:end])
 	}
 	return symbols
 }
 
-func madeName(macro string, code []byte, open int) string {
-	prefix, n := "", 0
+// generatedName returns the name that a macro's call defines, or nothing. open is the call's parenthesis.
+func generatedName(macro string, code []byte, open int) string {
+	prefix := ""
+	position := 0 // of the argument that holds the name
 	switch {
 	case strings.HasPrefix(macro, "DECLARE_PER_CPU"), strings.HasPrefix(macro, "DECLARE_STATIC_KEY"):
 		return "" // these only declare
 	case strings.HasPrefix(macro, "TRACE_EVENT"):
 		prefix = "trace_"
 	case strings.HasPrefix(macro, "DEFINE_EVENT"):
-		prefix, n = "trace_", 1
+		prefix = "trace_"
+		position = 1
 	case strings.HasPrefix(macro, "DEFINE_PER_CPU"):
-		n = 1
+		position = 1
 	}
-	if name := argument(code, open, n); name != "" {
+	if name := argument(code, open, position); name != "" {
 		return prefix + name
 	}
 	return ""
@@ -128,33 +138,4 @@ func (s *source) functionName(tag string, offset int) string {
 		return "sys_" + name
 	}
 	return name
-}
-
-var (
-	typeKeyword    = regexp.MustCompile(`^(?:struct|union|enum|class|typedef|#\s*define)\s+`)
-	compilerSuffix = regexp.MustCompile(`(?:\.(?:isra|constprop|part|cold|llvm|lto_priv)\b.*|\+0x.*)$`)
-	syscallWrapper = regexp.MustCompile(`^__(?:do|se|x64|ia32|x32|arm64|riscv|s390x?)_((?:compat_)?sys_)`)
-	operatorName   = regexp.MustCompile(`^(.*?)\b(operator\b\s*(?:\(\s*\)|[^(]+))`)
-	templateArgs   = regexp.MustCompile(`<[^<>]*>`)
-)
-
-// ParseName reads a symbol as people and stack traces write it, such as "struct inode",
-// "__x64_sys_read", "f.isra.0" or "ns::List<int>::push(int)", into a Symbol's Scope and Name.
-func ParseName(written string) (scope, name string) {
-	name = strings.ReplaceAll(strings.TrimSpace(written), "(anonymous namespace)::", "")
-	name = compilerSuffix.ReplaceAllString(typeKeyword.ReplaceAllString(name, ""), "")
-	var operator string
-	if m := operatorName.FindStringSubmatch(name); m != nil {
-		name, operator = m[1], strings.ReplaceAll(m[2], " ", "")
-	}
-	for templateArgs.MatchString(name) {
-		name = templateArgs.ReplaceAllString(name, "")
-	}
-	name, _, _ = strings.Cut(name, "(")
-	name = strings.TrimSpace(name)
-	name = name[strings.LastIndexAny(name, " *&")+1:] + operator
-	if at := strings.LastIndex(name, "::"); at >= 0 {
-		scope, name = name[:at], name[at+2:]
-	}
-	return scope, syscallWrapper.ReplaceAllString(name, "$1")
 }

@@ -35,6 +35,7 @@ func samples(t *testing.T) map[string][]byte {
 	return sources
 }
 
+// The samples hold what ctags alone gets wrong: it gives no last lines, and misnames what the kernel's macros define.
 func TestSamples(t *testing.T) {
 	parser := newParser(t)
 	for file, source := range samples(t) {
@@ -69,7 +70,8 @@ func TestBrokenSourceGivesExtentsWithinTheFile(t *testing.T) {
 			symbols, err := parser.Parse(t.Context(), LanguageOf(file), broken)
 			require.NoError(t, err)
 			for _, s := range symbols {
-				require.IsNonDecreasing(t, []int{1, s.Start, s.Line, s.End, strings.Count(string(broken), "\n")}, "%+v in\n%s", s, broken)
+				lines := []int{1, s.Start, s.Line, s.End, strings.Count(string(broken), "\n")}
+				require.IsNonDecreasing(t, lines, "%+v in\n%s", s, broken)
 			}
 		}
 	}

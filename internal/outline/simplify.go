@@ -5,11 +5,15 @@ import (
 	"regexp"
 )
 
-var looksLikeCPP = regexp.MustCompile(`^\s*(?:(?:inline\s+)?namespace\s+[\w{]|template\s*<|class\s+\w+|(?:public|private|protected)\s*:|using\s+\w+)|::[\w~]`)
+var looksLikeCPP = regexp.MustCompile(`^\s*(?:` +
+	`(?:inline\s+)?namespace\s+[\w{]|template\s*<|class\s+\w+|(?:public|private|protected)\s*:|using\s+\w+` +
+	`)|::[\w~]`)
 
+// isCPP reports whether a header is C++. A C header must be parsed as C, or members named class or new are lost.
+// The regular expression is slow, so it sees only the lines that might match.
 func isCPP(code []byte) bool {
 	for line := range bytes.Lines(code) {
-		switch string(word(trimLeft(line))) {
+		switch string(firstWord(trimLeft(line))) {
 		case "inline", "namespace", "template", "class", "public", "private", "protected", "using":
 		default:
 			if !bytes.Contains(line, []byte("::")) {
@@ -26,18 +30,26 @@ func isCPP(code []byte) bool {
 // blankBareCalls blanks the macro calls that stand alone, with no semicolon, above an empty
 // line or a directive. Ctags would take one for the head of the next function.
 func (s *source) blankBareCalls(plain []byte) {
-	apart := false // whether the line below is such a boundary, or such a call
+	aboveBoundary := false // whether the line below is empty, a directive or another such call
 	for line := s.lines(); line > 0; line-- {
 		code := trimRight(s.line(plain, line))
-		open := len(word(code))
-		if apart && open > 0 && open < len(code) && code[open] == '(' && closing(code, open) == len(code)-1 {
-			if next := trimLeft(plain[s.lineStarts[line]:]); len(next) > 0 && isWord(next[0]) {
-				blank(code)
-				continue
-			}
+		if aboveBoundary && isBareCall(code) && startsWithWord(plain[s.lineStarts[line]:]) {
+			blank(code)
+			continue
 		}
-		apart = s.directive[line] || len(trimLeft(s.line(s.text, line))) == 0
+		aboveBoundary = s.directive[line] || isBlank(s.line(s.text, line))
 	}
+}
+
+// isBareCall reports whether code is a name and its arguments, and nothing else.
+func isBareCall(code []byte) bool {
+	open := len(firstWord(code))
+	return 0 < open && open < len(code) && code[open] == '(' && closing(code, open) == len(code)-1
+}
+
+func startsWithWord(code []byte) bool {
+	code = trimLeft(code)
+	return len(code) > 0 && isWordByte(code[0])
 }
 
 // blankBodies empties the function bodies and initializers of C code. They are most of
@@ -76,9 +88,10 @@ func blankLongLists(code []byte) {
 		if end < 0 {
 			return
 		}
-		if from = end; end-open > longestList && !bytes.Contains(code[open:end], []byte("{")) {
+		if end-open > longestList && !bytes.Contains(code[open:end], []byte("{")) {
 			blank(code[open+1 : end])
 		}
+		from = end
 	}
 }
 
@@ -93,7 +106,9 @@ func isTypeHead(head []byte) bool {
 func squeeze(code []byte) []byte {
 	kept := code[:0]
 	for line := range bytes.Lines(code) {
-		if line = line[:len(line)-1]; !bytes.HasPrefix(spaces, line) {
+		line = line[:len(line)-1]
+		// Most lines are all spaces by now, and one comparison skips them faster than trimming does.
+		if !bytes.HasPrefix(spaces, line) {
 			kept = append(kept, trimLeft(trimRight(line))...)
 		}
 		kept = append(kept, '\n')

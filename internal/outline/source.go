@@ -25,15 +25,16 @@ func prepare(text []byte) *source {
 		blank(s.code[:len(mark)])
 	}
 	s.directive = make([]bool, len(s.lineStarts))
-	s.readDirectives(blankLiterals(s.code))
+	hiddenNewlines := blankLiterals(s.code)
+	s.readDirectives(hiddenNewlines)
 	return s
 }
 
 func (s *source) lines() int { return len(s.lineStarts) - 1 }
 
-// line returns one line of text or code, with its newline.
-func (s *source) line(of []byte, number int) []byte {
-	return of[s.lineStarts[number-1]:s.lineStarts[number]]
+// line returns one line, with its newline, of the text, the code or a copy of either.
+func (s *source) line(content []byte, number int) []byte {
+	return content[s.lineStarts[number-1]:s.lineStarts[number]]
 }
 
 func (s *source) lineAt(offset int) int {
@@ -62,7 +63,7 @@ func blankLiterals(code []byte) (hidden []int) {
 	for i := 0; i < len(code)-1; i++ {
 		switch c := code[i]; {
 		case c == '/' && code[i+1] == '*':
-			end := after(code, i+2, []byte("*/"))
+			end := offsetAfter(code, i+2, []byte("*/"))
 			for ; i < end; i++ {
 				if code[i] == '\n' {
 					hidden = append(hidden, i)
@@ -72,9 +73,9 @@ func blankLiterals(code []byte) (hidden []int) {
 			}
 			i--
 		case c == '/' && code[i+1] == '/':
-			end := after(code, i, []byte("\n"))
+			end := offsetAfter(code, i, []byte("\n"))
 			for end < len(code) && code[end-2] == '\\' {
-				end = after(code, end, []byte("\n"))
+				end = offsetAfter(code, end, []byte("\n"))
 			}
 			blank(code[i:end])
 			i = end - 1
@@ -88,18 +89,19 @@ func blankLiterals(code []byte) (hidden []int) {
 	return hidden
 }
 
-// after returns the offset just past the next mark, or the end of the text.
-func after(text []byte, from int, mark []byte) int {
+// offsetAfter returns the offset just past the next mark, or the end of the text.
+func offsetAfter(text []byte, from int, mark []byte) int {
 	if at := bytes.Index(text[from:], mark); at >= 0 {
 		return from + at + len(mark)
 	}
 	return len(text)
 }
 
-// closingQuote returns open itself for a quote that starts no literal, as in 1'000 or in prose.
+// closingQuote returns the offset of the quote that ends the literal at open.
+// It returns open itself for a quote that starts no literal, as in 1'000 or in prose.
 func closingQuote(code []byte, open int) int {
 	start := open
-	for start > 0 && isWord(code[start-1]) {
+	for start > 0 && isWordByte(code[start-1]) {
 		start--
 	}
 	switch string(code[start:open]) {
@@ -107,7 +109,7 @@ func closingQuote(code []byte, open int) int {
 		const maxDelimiter = 16
 		head := code[open+1 : min(len(code), open+2+maxDelimiter)]
 		if delimiter, _, ok := bytes.Cut(head, []byte("(")); ok && code[open] == '"' {
-			return after(code, open, slices.Concat([]byte(")"), delimiter, []byte(`"`))) - 1
+			return offsetAfter(code, open, slices.Concat([]byte(")"), delimiter, []byte(`"`))) - 1
 		}
 	case "", "L", "u", "U", "u8":
 	default:

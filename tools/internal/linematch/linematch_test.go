@@ -14,9 +14,11 @@ func oneOf(random *rand.Rand, choices ...string) string { return choices[random.
 func randomPattern(random *rand.Rand, depth int) string {
 	var expr string
 	for range 1 + random.IntN(4) {
-		atom := oneOf(random, "ab", "abc", "B", "c_", "é", "1", " ", ".", `\w`, `\s`, `\d`, `\W`, "[a-c]", "[^a]", `\b`, `\B`, "^", "$")
+		atom := oneOf(random, "ab", "abc", "B", "c_", "é", "1", " ",
+			".", `\w`, `\s`, `\d`, `\W`, "[a-c]", "[^a]", `\b`, `\B`, "^", "$")
 		if depth > 0 && random.IntN(4) == 0 {
-			atom = oneOf(random, "(", "(?i:") + randomPattern(random, depth-1) + oneOf(random, "", "|"+randomPattern(random, depth-1)) + ")"
+			atom = oneOf(random, "(", "(?i:") + randomPattern(random, depth-1)
+			atom += oneOf(random, "", "|"+randomPattern(random, depth-1)) + ")"
 		}
 		expr += atom + oneOf(random, "", "", "", "", "*", "+", "?", "{2}", "{0,2}")
 	}

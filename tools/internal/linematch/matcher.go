@@ -10,10 +10,13 @@ import (
 )
 
 const (
-	// A state's id is the offset of its row in the table. The two ids below stand for no state.
-	unknown, matched int32 = -1, -2
-	lineStart        int32 = 0
-	rowSize                = 256
+	// A state's id is the offset of its row in the table, which has a column for each byte.
+	rowSize         = 256
+	lineStart int32 = 0
+
+	// Two values in the table are not states.
+	unknown int32 = -1 // the step has not been worked out yet
+	matched int32 = -2 // the line matches
 
 	// maxStates holds the table to 8 MB. A pattern that needs more starts again from an empty one.
 	maxStates = 8192
@@ -25,6 +28,7 @@ type state struct {
 	before  rune
 }
 
+// wideStep is a step from a state on a character that is not ASCII.
 type wideStep struct {
 	from int32
 	r    rune
@@ -90,8 +94,10 @@ func (m *Matcher) find(text []byte) int {
 	}
 }
 
+// run is find by the DFA alone. It is the innermost loop of a search.
 func (m *Matcher) run(text []byte) int {
-	current, table := lineStart, m.table
+	current := lineStart
+	table := m.table
 	for i := 0; i < len(text); i++ {
 		next := table[int(current)+int(text[i])]
 		if next < 0 {
@@ -129,10 +135,12 @@ func (m *Matcher) step(from int32, r rune) int32 {
 	return next
 }
 
+// advance runs a state's threads, and a new one from the program's start, over one character.
 func (m *Matcher) advance(source state, r rune) int32 {
-	program, after := m.pattern.program, r
+	program := m.pattern.program
+	after := r
 	if r == '\n' {
-		after = -1
+		after = -1 // the end of the text, since each line is matched alone
 	}
 	context := syntax.EmptyOpContext(source.before, after)
 	next := state{before: ' '}
@@ -140,7 +148,8 @@ func (m *Matcher) advance(source state, r rune) int32 {
 		next.before = 'w'
 	}
 	clear(m.visited)
-	for pending := append(slices.Clone(source.threads), uint32(program.Start)); len(pending) > 0; {
+	pending := append(slices.Clone(source.threads), uint32(program.Start))
+	for len(pending) > 0 {
 		pc := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
 		if m.visited[pc] {
@@ -174,6 +183,7 @@ func (m *Matcher) advance(source state, r rune) int32 {
 
 var unknownRow = slices.Repeat([]int32{unknown}, rowSize)
 
+// intern returns a state's id, and gives a new state its row.
 func (m *Matcher) intern(s state) int32 {
 	key := []byte{byte(s.before)}
 	for _, pc := range s.threads {
@@ -189,8 +199,11 @@ func (m *Matcher) intern(s state) int32 {
 	return id
 }
 
+// reset forgets every state but lineStart.
 func (m *Matcher) reset() {
-	m.states, m.table = m.states[:0], m.table[:0]
-	m.ids, m.wide = map[string]int32{}, map[wideStep]int32{}
+	m.states = m.states[:0]
+	m.table = m.table[:0]
+	m.ids = map[string]int32{}
+	m.wide = map[wideStep]int32{}
 	m.intern(state{before: -1})
 }

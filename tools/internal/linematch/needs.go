@@ -27,17 +27,19 @@ func needsOf(re *syntax.Regexp) Needs {
 	return Needs{All: prefix{spellings: []string{""}}.then(re).settle().settled}
 }
 
+// settle turns the spellings into a condition, and starts afresh. An empty spelling rules nothing out.
 func (p prefix) settle() prefix {
 	if !slices.Contains(p.spellings, "") {
-		var one Needs
+		var choice Needs
 		for _, s := range p.spellings {
-			one.Any = append(one.Any, Needs{Text: s})
+			choice.Any = append(choice.Any, Needs{Text: s})
 		}
-		p.settled = append(slices.Clip(p.settled), one)
+		p.settled = append(slices.Clip(p.settled), choice)
 	}
 	return prefix{p.settled, []string{""}}
 }
 
+// then returns what is known once re has matched too.
 func (p prefix) then(re *syntax.Regexp) prefix {
 	switch re.Op {
 	case syntax.OpEmptyMatch, syntax.OpBeginLine, syntax.OpEndLine, syntax.OpBeginText, syntax.OpEndText,
@@ -85,18 +87,19 @@ func (p prefix) oneOf(ranges []rune) prefix {
 	return prefix{p.settled, longer}
 }
 
+// either appends one of several alternatives.
 func (p prefix) either(arms []*syntax.Regexp) prefix {
 	var spellings []string
-	var one Needs
+	var choice Needs
 	exact := true
 	for _, arm := range arms {
 		after := prefix{spellings: p.spellings}.then(arm)
 		exact = exact && len(after.settled) == 0
 		spellings = append(spellings, after.spellings...)
-		one.Any = append(one.Any, Needs{All: after.settle().settled})
+		choice.Any = append(choice.Any, Needs{All: after.settle().settled})
 	}
 	if exact && len(spellings) <= maxSpellings {
 		return prefix{p.settled, spellings}
 	}
-	return prefix{append(slices.Clip(p.settled), one), []string{""}}
+	return prefix{append(slices.Clip(p.settled), choice), []string{""}}
 }

@@ -35,15 +35,20 @@ func Compile(expr string) (*Pattern, error) {
 		return nil, explain(expr, err)
 	}
 	if needsNewline(tree) {
-		return nil, errors.New(`the pattern holds a line break, but each line is matched alone; search for one of the lines`)
+		return nil, errors.New("the pattern holds a line break, but each line is matched alone; " +
+			"search for one of the lines")
 	}
 	tree = tree.Simplify()
-	p := &Pattern{Needs: needsOf(tree), literal: []byte(longestLiteral(tree))}
-	if p.program, err = syntax.Compile(tree); err != nil {
+	program, err := syntax.Compile(tree)
+	if err != nil {
 		return nil, err
 	}
-	p.Regexp, err = regexp.Compile(expr)
-	return p, err
+	standard, err := regexp.Compile(expr)
+	if err != nil {
+		return nil, err
+	}
+	literal := []byte(longestLiteral(tree))
+	return &Pattern{Needs: needsOf(tree), Regexp: standard, program: program, literal: literal}, nil
 }
 
 var (

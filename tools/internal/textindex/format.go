@@ -12,6 +12,9 @@
 //	8 bytes    the offset of the contents
 //
 // Every block and page, and the contents, ends with a CRC-32C that is checked on each read.
+//
+// Zoekt would not do instead. By its design notes, an index takes 3.5 times the text, where ours may take 60%.
+// It tells versions apart by a mask of branches and not by object id, and it does not index changes.
 package textindex
 
 import (
@@ -29,6 +32,7 @@ const (
 	// blockSize trades the text that a false candidate costs against how well a block compresses.
 	blockSize = 32 << 10
 	// rows makes the signature an eighth of the text, with about a quarter of its bits set.
+	// Rows are plain bits, which cost 4 for each one that is set. A roaring bitmap would spend 16.
 	rowBits     = 15
 	rows        = 1 << rowBits
 	rowsPerPage = 16
@@ -61,10 +65,12 @@ func (c *contents) rowBytes() int { return (c.blocks() + 7) / 8 }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
+// seal appends a checksum.
 func seal(data []byte) []byte {
 	return binary.LittleEndian.AppendUint32(data, crc32.Checksum(data, castagnoli))
 }
 
+// unseal removes the checksum, and reports whether it was right.
 func unseal(sealed []byte) ([]byte, bool) {
 	n := len(sealed) - checksumSize
 	if n <= 0 {
@@ -75,8 +81,10 @@ func unseal(sealed []byte) ([]byte, bool) {
 
 func pack[T contents | savedView](value *T) ([]byte, error) {
 	var plain bytes.Buffer
-	err := gob.NewEncoder(&plain).Encode(value)
-	return seal(s2.EncodeBetter(nil, plain.Bytes())), err
+	if err := gob.NewEncoder(&plain).Encode(value); err != nil {
+		return nil, err
+	}
+	return seal(s2.EncodeBetter(nil, plain.Bytes())), nil
 }
 
 func unpack[T contents | savedView](sealed []byte, value *T) bool {
@@ -85,7 +93,10 @@ func unpack[T contents | savedView](sealed []byte, value *T) bool {
 		return false
 	}
 	plain, err := s2.Decode(nil, packed)
-	return err == nil && gob.NewDecoder(bytes.NewReader(plain)).Decode(value) == nil
+	if err != nil {
+		return false
+	}
+	return gob.NewDecoder(bytes.NewReader(plain)).Decode(value) == nil
 }
 
 // folded maps each byte to itself, but capitals to small letters.

@@ -1,41 +1,22 @@
 package textindex
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
-	"sort"
 	"sync/atomic"
-	"unicode/utf8"
 
 	"github.com/klauspost/compress/s2"
-
-	"github.com/code-researcher/code-researcher/internal/text"
 )
 
 const segmentSuffix = ".segment"
 
 var newline = []byte{'\n'}
 
-// Normalize returns source as it is stored, searched and shown: UTF-8, without carriage
-// returns, and with a newline after the last line. Line numbers do not change.
-func Normalize(source []byte) []byte {
-	if len(source) > 0 && source[len(source)-1] != '\n' {
-		source = append(slices.Clip(source), '\n')
-	}
-	if !utf8.Valid(source) {
-		source = []byte(text.Decode(source))
-	}
-	if bytes.IndexByte(source, '\r') >= 0 {
-		source = bytes.ReplaceAll(source, []byte{'\r'}, nil)
-	}
-	return source
-}
-
+// segment is an open file of a store.
 type segment struct {
 	contents
 	file      *os.File
@@ -66,23 +47,31 @@ func openSegment(path string) (*segment, error) {
 
 func (s *segment) readContents() error {
 	end, err := s.file.Seek(-footerSize, io.SeekEnd)
+	if err != nil {
+		return s.damaged()
+	}
 	var footer [footerSize]byte
-	if err == nil {
-		_, err = io.ReadFull(s.file, footer[:])
+	if _, err := io.ReadFull(s.file, footer[:]); err != nil {
+		return s.damaged()
 	}
 	place := int64(binary.LittleEndian.Uint64(footer[:]))
-	if err != nil || place < 0 || place >= end {
+	if place < 0 || place >= end {
 		return s.damaged()
 	}
 	sealed := make([]byte, end-place)
-	if _, err := s.file.ReadAt(sealed, place); err != nil || !unpack(sealed, &s.contents) {
+	if _, err := s.file.ReadAt(sealed, place); err != nil {
+		return s.damaged()
+	}
+	if !unpack(sealed, &s.contents) {
 		return s.damaged()
 	}
 	return nil
 }
 
+// damaged removes the segment, so that the next build replaces it, and returns ErrDamaged.
 func (s *segment) damaged() error {
-	if !s.removed.Swap(true) {
+	alreadyRemoved := s.removed.Swap(true)
+	if !alreadyRemoved {
 		if err := os.Remove(s.file.Name()); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}
@@ -92,26 +81,35 @@ func (s *segment) damaged() error {
 
 // reader reads checked bytes into buffers that it reuses, and keeps the last block.
 type reader struct {
-	sealed, text []byte
-	segment      *segment
-	number       int
+	sealed  []byte
+	text    []byte // of the last block
+	segment *segment
+	block   int
 }
 
-func (r *reader) checked(s *segment, from, to int64) ([]byte, error) {
+// readSealed returns a block or a page without its checksum. The bytes are valid until the next read.
+func (r *reader) readSealed(s *segment, from, to int64) ([]byte, error) {
 	r.sealed = slices.Grow(r.sealed[:0], int(to-from))[:to-from]
-	if _, err := s.file.ReadAt(r.sealed, from); err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	} else if data, ok := unseal(r.sealed); ok && err == nil {
-		return data, nil
+	_, err := s.file.ReadAt(r.sealed, from)
+	if errors.Is(err, io.EOF) {
+		return nil, s.damaged()
 	}
-	return nil, s.damaged()
+	if err != nil {
+		return nil, err
+	}
+	data, ok := unseal(r.sealed)
+	if !ok {
+		return nil, s.damaged()
+	}
+	return data, nil
 }
 
+// row returns one row of the signature.
 func (r *reader) row(s *segment, row uint64) ([]byte, error) {
 	width := s.rowBytes()
 	size := int64(rowsPerPage*width + checksumSize)
 	from := s.BlockPlace[s.blocks()] + int64(row/rowsPerPage)*size
-	page, err := r.checked(s, from, from+size)
+	page, err := r.readSealed(s, from, from+size)
 	if err != nil {
 		return nil, err
 	}
@@ -121,109 +119,22 @@ func (r *reader) row(s *segment, row uint64) ([]byte, error) {
 // piece returns the text of a part that lies in one block, and the number of its first line.
 func (r *reader) piece(p Part, block int) ([]byte, int, error) {
 	s := p.segment
-	if r.segment != s || r.number != block {
-		packed, err := r.checked(s, s.BlockPlace[block], s.BlockPlace[block+1])
+	if r.segment != s || r.block != block {
+		packed, err := r.readSealed(s, s.BlockPlace[block], s.BlockPlace[block+1])
 		if err != nil {
 			return nil, 0, err
 		}
 		if r.text, err = s2.Decode(r.text[:cap(r.text)], packed); err != nil {
 			return nil, 0, s.damaged()
 		}
-		r.segment, r.number = s, block
+		r.segment = s
+		r.block = block
 	}
-	from, to := s.PartStart[p.number]-s.BlockStart[block], s.PartStart[p.number+1]-s.BlockStart[block]
+	from := s.PartStart[p.number] - s.BlockStart[block]
+	to := s.PartStart[p.number+1] - s.BlockStart[block]
 	line := 1
 	if from < 0 {
 		line += s.BlockLine[block]
 	}
 	return r.text[max(0, from):min(to, int64(len(r.text)))], line, nil
-}
-
-// Doc is a stored document. The zero Doc stands for one that is not stored, and has no parts.
-type Doc struct {
-	segment *segment
-	number  int32
-}
-
-// Stored reports whether d is not the zero Doc.
-func (d Doc) Stored() bool { return d.segment != nil }
-
-// Key returns the key that the document is stored under.
-func (d Doc) Key() string {
-	size := len(d.segment.Keys) / (len(d.segment.DocStart) - 1)
-	return string(d.segment.Keys[int(d.number)*size:][:size])
-}
-
-// Parts returns how many parts the document has.
-func (d Doc) Parts() int {
-	if !d.Stored() {
-		return 0
-	}
-	return int(d.segment.DocStart[d.number+1] - d.segment.DocStart[d.number])
-}
-
-// Part returns one of the document's parts.
-func (d Doc) Part(i int) Part { return Part{d.segment, d.segment.DocStart[d.number] + int32(i)} }
-
-// Part is a labelled run of lines.
-type Part struct {
-	segment *segment
-	number  int32
-}
-
-// Label returns the label that the part was written with.
-func (p Part) Label() string { return p.segment.Labels[p.segment.PartLabel[p.number]] }
-
-// Size returns the length of the part's text.
-func (p Part) Size() int64 { return p.segment.PartStart[p.number+1] - p.segment.PartStart[p.number] }
-
-// blocks returns the half-open range of blocks that hold the part.
-func (p Part) blocks() (first, end int) {
-	s := p.segment
-	first, end = int(s.partBlock[p.number]), int(s.partBlock[p.number+1])
-	if p.Size() == 0 {
-		return first, first
-	}
-	if s.BlockStart[end] < s.PartStart[p.number+1] {
-		end++
-	}
-	return first, end
-}
-
-// Text returns all of the part.
-func (p Part) Text() ([]byte, error) {
-	var r reader
-	whole := make([]byte, 0, p.Size())
-	for block, end := p.blocks(); block < end; block++ {
-		piece, _, err := r.piece(p, block)
-		if err != nil {
-			return nil, err
-		}
-		whole = append(whole, piece...)
-	}
-	return whole, nil
-}
-
-// Lines returns those of the lines from..to, counted from 1, that exist. It reads only their blocks.
-func (p Part) Lines(from, to int) ([]string, error) {
-	var r reader
-	var lines []string
-	block, end := p.blocks()
-	block += sort.Search(end-block-1, func(i int) bool { return p.segment.BlockLine[block+1+i] >= from })
-	for ; block < end; block++ {
-		piece, number, err := r.piece(p, block)
-		if err != nil {
-			return nil, err
-		}
-		for line := range bytes.Lines(piece) {
-			if number > to {
-				return lines, nil
-			}
-			if number >= from {
-				lines = append(lines, string(line[:len(line)-1]))
-			}
-			number++
-		}
-	}
-	return lines, nil
 }

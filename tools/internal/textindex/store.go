@@ -23,6 +23,7 @@ const (
 )
 
 // Store is a folder of documents. Any number of goroutines and processes may use it at once.
+// It only grows: segments are never merged, and are dropped only when damaged.
 type Store struct {
 	dir      string
 	mu       sync.Mutex
@@ -54,10 +55,11 @@ func (s *Store) segment(name string) (*segment, error) {
 		return open, nil
 	}
 	opened, err := openSegment(filepath.Join(s.dir, name))
-	if err == nil {
-		s.segments[name] = opened
+	if err != nil {
+		return nil, err
 	}
-	return opened, err
+	s.segments[name] = opened
+	return opened, nil
 }
 
 // Job describes the documents that a caller wants, and how to make those that are missing.
@@ -88,7 +90,8 @@ func (s *Store) Build(ctx context.Context, job Job) ([]Doc, error) {
 	if err := b.refresh(); err != nil {
 		return nil, err
 	}
-	for b.total = len(b.missing); len(b.missing) > 0; {
+	b.total = len(b.missing)
+	for len(b.missing) > 0 {
 		if err := b.round(ctx); err != nil {
 			return nil, err
 		}
@@ -96,13 +99,14 @@ func (s *Store) Build(ctx context.Context, job Job) ([]Doc, error) {
 	return b.docs(), nil
 }
 
+// build is a Job in progress.
 type build struct {
 	Job
 	store   *Store
 	seen    map[string]bool // segments already looked through
-	found   map[string]Doc
-	missing []int
-	total   int
+	found   map[string]Doc  // by every key that is wanted; zero until it is stored
+	missing []int           // positions in Keys
+	total   int             // how many were missing at the start
 }
 
 func (b *build) docs() []Doc {
@@ -121,24 +125,31 @@ func (b *build) refresh() error {
 	}
 	before := len(b.seen)
 	for _, entry := range entries {
-		if name := entry.Name(); strings.HasSuffix(name, segmentSuffix) && !b.seen[name] {
-			b.seen[name] = true
-			if err := b.takeIn(name); err != nil && !errors.Is(err, ErrDamaged) && !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
+		name := entry.Name()
+		if !strings.HasSuffix(name, segmentSuffix) || b.seen[name] {
+			continue
+		}
+		b.seen[name] = true
+		if err := b.findKeysIn(name); err != nil {
+			return err
 		}
 	}
-	if len(b.seen) > before {
-		b.missing = slices.DeleteFunc(b.missing, func(i int) bool { return b.found[b.Keys[i]].Stored() })
-		if b.Partial != nil && len(b.missing) > 0 {
-			b.Partial(b.docs())
-		}
+	if len(b.seen) == before {
+		return nil
+	}
+	b.missing = slices.DeleteFunc(b.missing, func(i int) bool { return b.found[b.Keys[i]].Stored() })
+	if b.Partial != nil && len(b.missing) > 0 {
+		b.Partial(b.docs())
 	}
 	return nil
 }
 
-func (b *build) takeIn(name string) error {
+// findKeysIn records the wanted documents of one segment. Those of a damaged or vanished one stay missing.
+func (b *build) findKeysIn(name string) error {
 	segment, err := b.store.segment(name)
+	if errors.Is(err, ErrDamaged) || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
@@ -157,14 +168,16 @@ func (b *build) round(ctx context.Context) error {
 	lock := flock.New(filepath.Join(b.store.dir, "lock"))
 	defer lock.Close()
 	locked, err := lock.TryLock()
-	if err == nil {
-		err = b.refresh()
-	}
-	if err == nil && locked {
-		err = errors.Join(b.write(ctx), lock.Unlock())
-	}
 	if err != nil {
 		return err
+	}
+	if err := b.refresh(); err != nil {
+		return err
+	}
+	if locked {
+		if err := errors.Join(b.write(ctx), lock.Unlock()); err != nil {
+			return err
+		}
 	}
 	b.Progress(b.total-len(b.missing), b.total)
 	if len(b.missing) == 0 {
@@ -182,16 +195,19 @@ func (b *build) round(ctx context.Context) error {
 	}
 }
 
+// write makes the missing documents, or one batch for each writer if the job wants partial results.
+// The caller holds the lock.
 func (b *build) write(ctx context.Context) error {
 	b.store.removeUnfinished()
 	writers := min(maxWriters, runtime.GOMAXPROCS(0))
-	todo, before := b.missing, len(b.missing)
+	before := len(b.missing)
+	todo := b.missing
 	if b.Partial != nil {
 		todo = todo[:min(len(todo), writers*b.Batch)]
 	}
 	var mu sync.Mutex
 	done := b.total - len(b.missing)
-	started := func() {
+	onBegin := func() {
 		mu.Lock()
 		defer mu.Unlock()
 		b.Progress(done, b.total)
@@ -201,7 +217,7 @@ func (b *build) write(ctx context.Context) error {
 	group.SetLimit(writers)
 	for batch := range slices.Chunk(todo, b.Batch) {
 		group.Go(func() error {
-			w := &Writer{dir: b.store.dir, started: started}
+			w := &Writer{dir: b.store.dir, onBegin: onBegin}
 			defer w.abandon()
 			if err := b.Add(ctx, w, batch); err != nil {
 				return err

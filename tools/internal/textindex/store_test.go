@@ -25,7 +25,8 @@ type corpus struct {
 }
 
 func newCorpus() *corpus {
-	random, c := rand.New(rand.NewPCG(1, 2)), &corpus{}
+	random := rand.New(rand.NewPCG(1, 2))
+	c := &corpus{}
 	for i := range 60 {
 		var text strings.Builder
 		for range []int{0, 1, 40, 700, 4000}[i%5] {
@@ -34,7 +35,8 @@ func newCorpus() *corpus {
 		c.texts = append(c.texts, text.String())
 	}
 	// These end exactly where a block does.
-	c.texts[0], c.texts[1] = strings.Repeat("1234567\n", blockSize/8), strings.Repeat("x", 2*blockSize)+"\n"
+	c.texts[0] = strings.Repeat("1234567\n", blockSize/8)
+	c.texts[1] = strings.Repeat("x", 2*blockSize) + "\n"
 	return c
 }
 
@@ -72,21 +74,29 @@ func newQuery(t *testing.T, expr string) *Query {
 }
 
 func search(ctx context.Context, query *Query, docs []Doc) (map[int][]Hit, error) {
-	found := map[int][]Hit{}
-	return found, query.Scan(ctx, func(yield func(int, Part) bool) {
+	parts := func(yield func(int, Part) bool) {
 		for i, doc := range docs {
 			if query.MayMatch(doc.Part(0)) && !yield(i, doc.Part(0)) {
 				return
 			}
 		}
-	}, func(i int, _ Part, hits []Hit) bool { found[i] = hits; return true })
+	}
+	found := map[int][]Hit{}
+	err := query.Scan(ctx, parts, func(i int, _ Part, hits []Hit) bool {
+		found[i] = hits
+		return true
+	})
+	return found, err
 }
 
 func TestSearchAgreesWithScan(t *testing.T) {
 	c := newCorpus()
 	_, docs := c.build(t, t.TempDir())
-	for _, expr := range []string{`Name_4242\b`, `(?i)name_777`, `_(123|9876)\d? .*call_1\(é`, `^\d+$`, `x$`, `absent`, `99 =`} {
-		query, want := newQuery(t, expr), map[int][]Hit{}
+	for _, expr := range []string{
+		`Name_4242\b`, `(?i)name_777`, `_(123|9876)\d? .*call_1\(é`, `^\d+$`, `x$`, `absent`, `99 =`,
+	} {
+		query := newQuery(t, expr)
+		want := map[int][]Hit{}
 		for i, text := range c.texts {
 			for n, line := range strings.Split(text, "\n") {
 				if query.pattern.Regexp.MatchString(line) {
@@ -123,13 +133,16 @@ func TestReadsBackTextAndLines(t *testing.T) {
 }
 
 func TestBuildersShareTheWork(t *testing.T) {
-	c, dir := newCorpus(), t.TempDir()
+	c := newCorpus()
+	dir := t.TempDir()
 	var group errgroup.Group
 	for i := range 4 {
 		group.Go(func() error {
-			store, job := NewStore(dir), c.job()
+			store := NewStore(dir)
+			job := c.job()
 			if i%2 == 0 {
-				job.Batch, job.Partial = 5, func([]Doc) {}
+				job.Batch = 5
+				job.Partial = func([]Doc) {}
 			}
 			docs, err := store.Build(t.Context(), job)
 			if slices.Contains(docs, Doc{}) {
@@ -143,10 +156,12 @@ func TestBuildersShareTheWork(t *testing.T) {
 }
 
 func TestPartialResultsComeInOrder(t *testing.T) {
-	store, job := NewStore(t.TempDir()), newCorpus().job()
+	store := NewStore(t.TempDir())
 	defer store.Close()
 	var stored []int
-	job.Batch, job.Partial = 5, func(docs []Doc) {
+	job := newCorpus().job()
+	job.Batch = 5
+	job.Partial = func(docs []Doc) {
 		n := slices.Index(docs, Doc{})
 		require.False(t, slices.ContainsFunc(docs[n:], Doc.Stored))
 		stored = append(stored, n)
@@ -168,7 +183,8 @@ func TestDamageIsNoticedAndOnlyItIsRebuilt(t *testing.T) {
 		"truncated": func(data []byte, _ *segment) []byte { return data[:len(data)/2] },
 		"emptied":   func([]byte, *segment) []byte { return nil },
 	} {
-		c, dir := newCorpus(), t.TempDir()
+		c := newCorpus()
+		dir := t.TempDir()
 		_, docs := c.build(t, dir)
 		want, err := search(t.Context(), newQuery(t, "1234"), docs)
 		require.NoError(t, err)
@@ -220,12 +236,14 @@ func TestTagsFindEveryTaggedLineAndLittleElse(t *testing.T) {
 	docs, err := store.Build(t.Context(), Job{
 		Keys: []string{"k"}, Batch: 1, Progress: func(int, int) {},
 		Add: func(_ context.Context, w *Writer, _ []int) error {
-			err := w.Begin("k")
+			if err := w.Begin("k"); err != nil {
+				return err
+			}
 			w.Part("")
 			for i := range lines {
 				w.TaggedLine(fmt.Sprint(i), []byte("the same words on every line\n"))
 			}
-			return err
+			return nil
 		},
 	})
 	require.NoError(t, err)

@@ -33,8 +33,8 @@ func (s *Store) LoadView(name string) (View, bool) {
 		return View{}, false
 	}
 	segments := make([]*segment, 1+len(saved.Names))
-	for i, name := range saved.Names {
-		if segments[1+i], err = s.segment(name); err != nil {
+	for i, segmentName := range saved.Names {
+		if segments[1+i], err = s.segment(segmentName); err != nil {
 			return View{}, false
 		}
 	}
@@ -75,7 +75,11 @@ func dropOldViews(dir string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		info, err := entry.Info()
-		if err == nil && (entry.Name()[0] != '.' || time.Since(info.ModTime()) > time.Hour) {
+		if err != nil {
+			continue
+		}
+		beingWritten := entry.Name()[0] == '.' && time.Since(info.ModTime()) <= time.Hour
+		if !beingWritten {
 			views = append(views, info)
 		}
 	}

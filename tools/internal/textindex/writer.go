@@ -5,17 +5,20 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/binary"
-	"errors"
 	"path/filepath"
+	"slices"
+	"unicode/utf8"
 
 	"github.com/google/renameio/v2"
 	"github.com/klauspost/compress/s2"
+
+	"github.com/code-researcher/code-researcher/internal/text"
 )
 
 // Writer adds documents to a store. A document is a key and any number of labelled parts.
 type Writer struct {
 	dir     string
-	started func() // called for each document
+	onBegin func() // called for each document
 
 	file   *renameio.PendingFile // nil between segments
 	out    *bufio.Writer         // remembers the first failure until it is flushed
@@ -36,16 +39,26 @@ func (w *Writer) Begin(key string) error {
 		}
 	}
 	if w.file == nil {
-		file, err := renameio.NewPendingFile(filepath.Join(w.dir, rand.Text()+segmentSuffix), renameio.WithTempDir(w.dir))
-		if err != nil {
+		if err := w.startSegment(); err != nil {
 			return err
 		}
-		w.file, w.out, w.labels = file, bufio.NewWriterSize(file, 1<<18), map[string]int32{}
-		w.toc = contents{BlockStart: []int64{0}, BlockPlace: []int64{0}, BlockLine: []int{0}}
 	}
 	w.toc.Keys = append(w.toc.Keys, key...)
 	w.toc.DocStart = append(w.toc.DocStart, int32(len(w.toc.PartStart)))
-	w.started()
+	w.onBegin()
+	return nil
+}
+
+func (w *Writer) startSegment() error {
+	path := filepath.Join(w.dir, rand.Text()+segmentSuffix)
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(w.dir))
+	if err != nil {
+		return err
+	}
+	w.file = file
+	w.out = bufio.NewWriterSize(file, 1<<18)
+	w.labels = map[string]int32{}
+	w.toc = contents{BlockStart: []int64{0}, BlockPlace: []int64{0}, BlockLine: []int{0}}
 	return nil
 }
 
@@ -72,13 +85,15 @@ func (w *Writer) Lines(text []byte) {
 		w.block = append(w.block, text[:n]...)
 		w.size += int64(n)
 		w.lines += bytes.Count(text[:n], newline)
-		if text = text[n:]; len(w.block) >= blockSize {
+		text = text[n:]
+		if len(w.block) >= blockSize {
 			w.flushBlock()
 		}
 	}
 }
 
-// TaggedLine adds one line that a query can find by its tag. Grams alone cannot tell a short name from its many uses.
+// TaggedLine adds one line that a query can find by its tag.
+// Grams alone cannot tell a short name from its many uses.
 func (w *Writer) TaggedLine(tag string, line []byte) {
 	plane, bit := w.plane()
 	for _, row := range tagRows(tag) {
@@ -143,10 +158,14 @@ func (w *Writer) finish() error {
 	}
 	w.toc.DocStart = append(w.toc.DocStart, int32(len(w.toc.PartStart)))
 	w.toc.PartStart = append(w.toc.PartStart, w.size)
-	place := w.toc.BlockPlace[w.toc.blocks()] + w.writeSignature()
+	signatureSize := w.writeSignature()
+	place := w.toc.BlockPlace[w.toc.blocks()] + signatureSize
 	toc, err := pack(&w.toc)
+	if err != nil {
+		return err
+	}
 	_, _ = w.out.Write(binary.LittleEndian.AppendUint64(toc, uint64(place)))
-	if err := errors.Join(err, w.out.Flush()); err != nil {
+	if err := w.out.Flush(); err != nil {
 		return err
 	}
 	return w.file.CloseAtomicallyReplace()
@@ -157,5 +176,20 @@ func (w *Writer) abandon() {
 	if w.file != nil {
 		_ = w.file.Cleanup() // the next build removes what is left
 	}
-	*w = Writer{dir: w.dir, started: w.started}
+	*w = Writer{dir: w.dir, onBegin: w.onBegin}
+}
+
+// Normalize returns source as it is stored, searched and shown: UTF-8, without carriage
+// returns, and with a newline after the last line. Line numbers do not change.
+func Normalize(source []byte) []byte {
+	if len(source) > 0 && source[len(source)-1] != '\n' {
+		source = append(slices.Clip(source), '\n')
+	}
+	if !utf8.Valid(source) {
+		source = []byte(text.Decode(source))
+	}
+	if bytes.IndexByte(source, '\r') >= 0 {
+		source = bytes.ReplaceAll(source, []byte{'\r'}, nil)
+	}
+	return source
 }

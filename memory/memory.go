@@ -78,9 +78,17 @@ func entriesOf(steps []Step) iter.Seq[*Entry] {
 // Note begins a step with the model's reply.
 func (m *Memory) Note(reply string) { m.Steps = append(m.Steps, Step{Notes: Measure(reply)}) }
 
-// Remark adds a line to our answer in the last step.
+// lastStep returns the step that is being answered. If there is none, it begins one with an empty reply.
+func (m *Memory) lastStep() *Step {
+	if len(m.Steps) == 0 {
+		m.Note("")
+	}
+	return &m.Steps[len(m.Steps)-1]
+}
+
+// Remark adds a line to our answer in the last step. It begins a step if there is none.
 func (m *Memory) Remark(format string, args ...any) {
-	last := &m.Steps[len(m.Steps)-1]
+	last := m.lastStep()
 	last.Remark = Measure(last.Remark.Value + fmt.Sprintf(format, args...) + "\n")
 }
 
@@ -89,7 +97,8 @@ func (m *Memory) Learn(proposal, objection string) {
 	m.Steps = append(m.Steps, Step{Notes: Measure(proposal), Remark: Measure(objection + "\n"), Lesson: true})
 }
 
-// Add puts a result in the last step. A definition that is in view already is only pointed to.
+// Add puts a result in the last step, and begins a step if there is none.
+// A definition that is in view already is only pointed to.
 func (m *Memory) Add(action, result string, definition *Definition) {
 	for entry := range entriesOf(m.Steps) {
 		if definition != nil && entry.Definition != nil && *entry.Definition == *definition && !entry.Dropped {
@@ -99,7 +108,7 @@ func (m *Memory) Add(action, result string, definition *Definition) {
 		}
 	}
 	m.Entries++
-	last := &m.Steps[len(m.Steps)-1]
+	last := m.lastStep()
 	last.Entries = append(last.Entries, Entry{
 		Number:     m.Entries,
 		Action:     Measure(action),

@@ -63,6 +63,21 @@ func TestCompactionDropsWhatIsCheapestAndNamesIt(t *testing.T) {
 	require.Equal(t, 1, number)
 }
 
+func TestRemarkAndAddBeginAStepIfThereIsNone(t *testing.T) {
+	for want, write := range map[string]func(*Memory){
+		"2 calls are left.\n": func(m *Memory) { m.Remark("%d calls are left.", 2) },
+		"[1] grep\nfound\n\n": func(m *Memory) { m.Add("grep", "found", nil) },
+	} {
+		m := &Memory{Opening: Measure("the crash")}
+		write(m)
+		require.Equal(t, []model.Message{
+			{Role: model.User, Content: "the crash"},
+			{Role: model.Assistant},
+			{Role: model.User, Content: want},
+		}, m.Conversation())
+	}
+}
+
 func TestADefinitionIsShownOnce(t *testing.T) {
 	m := &Memory{}
 	m.Note("")

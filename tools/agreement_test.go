@@ -17,9 +17,9 @@ import (
 // author makes a random history with merges, renames, deletions, binary files and huge commits.
 type author struct {
 	*rand.Rand
-	t    *testing.T
-	repo *gittest.Repo
-	made int
+	t     *testing.T
+	repo  *gittest.Repo
+	paths int // how many have been made up
 }
 
 func (a *author) oneOf(choices ...string) string { return choices[a.IntN(len(choices))] }
@@ -32,25 +32,27 @@ func (a *author) name() string {
 func (a *author) lines(n int) string {
 	var out strings.Builder
 	for range n {
-		fmt.Fprintf(&out, "%s%s(%s)%s\n", a.oneOf("", "\t", "++ ", "-- ", "@@ ", "diff --git ", "rename to "), a.name(), a.name(), a.oneOf(";", " {", ""))
+		start := a.oneOf("", "\t", "++ ", "-- ", "@@ ", "diff --git ", "rename to ")
+		fmt.Fprintf(&out, "%s%s(%s)%s\n", start, a.name(), a.name(), a.oneOf(";", " {", ""))
 	}
 	return out.String()
 }
 
 func (a *author) path() string {
-	a.made++
-	return fmt.Sprintf("%s%d%s", a.oneOf("", "fs/", "fs/ext/", "a b/", `q"é\/`, "x b/"), a.made, a.oneOf(".c", ".h", ".txt"))
+	a.paths++
+	folder := a.oneOf("", "fs/", "fs/ext/", "a b/", `q"é\/`, "x b/")
+	return fmt.Sprintf("%s%d%s", folder, a.paths, a.oneOf(".c", ".h", ".txt"))
 }
 
 func (a *author) change() {
 	existing := strings.Split(strings.TrimSuffix(a.repo.Git("ls-files", "-z"), "\x00"), "\x00")
-	old := filepath.Join(a.repo.Dir, a.oneOf(existing...))
+	path := a.oneOf(existing...)
+	old := filepath.Join(a.repo.Dir, path)
 	content, err := os.ReadFile(old)
 	require.NoError(a.t, err)
 	require.NoError(a.t, os.Remove(old))
 	edited := strings.Join(slices.Delete(strings.SplitAfter(string(content), "\n"), 0, 1), "") + a.lines(2)
-	kept, _ := filepath.Rel(a.repo.Dir, old)
-	files := map[string]string{kept: edited}
+	files := map[string]string{path: edited}
 	switch a.IntN(8) {
 	case 0:
 		files = map[string]string{a.path(): string(content)}
@@ -59,7 +61,9 @@ func (a *author) change() {
 	case 2:
 		files = map[string]string{a.path(): a.lines(10) + "no_newline"}
 	case 3:
-		files[a.path()], files[a.path()] = "\x00"+a.lines(3), ""
+		binary := a.path()
+		files[a.path()] = ""
+		files[binary] = "\x00" + a.lines(3)
 	}
 	a.repo.Commit(a.lines(2), files)
 }
@@ -87,20 +91,23 @@ func (a *author) pattern() (ours string, options []string, posix string) {
 		a.name()+`\b`, a.name()+`\(|\(`+a.name(), a.name()+`.*ring`, `^\s+`+a.name(), `^(\+\+|--|@@) `+a.name(),
 		`_3\d\) \{$`, `^[a-z]{4}_\d\(\w+\)$`, `no_newline$`, `absent`, "^diff --git "+a.name(),
 	)
-	options, posix = []string{"-E"}, strings.ReplaceAll(ours, `\d`, "[0-9]")
+	options = []string{"-E"}
+	posix = strings.ReplaceAll(ours, `\d`, "[0-9]")
 	if a.IntN(3) == 0 {
 		return "(?i)" + ours, append(options, "-i"), posix
 	}
 	return ours, options, posix
 }
 
+// search_code must read all text, since ctags finds nothing in assembly, in Kconfig or under #if 0.
 func TestSearchesAgreeWithGit(t *testing.T) {
 	for seed := range uint64(2) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			a := &author{Rand: rand.New(rand.NewPCG(seed, 0)), t: t, repo: gittest.New(t, t.TempDir())}
 			a.write()
-			index, found := t.TempDir(), 0
+			index := t.TempDir()
+			found := 0
 			for _, commit := range []string{"main~8", "main", "side"} {
 				s := openAt(t, a.repo.Dir, commit, index)
 				for range 10 {
@@ -112,10 +119,12 @@ func TestSearchesAgreeWithGit(t *testing.T) {
 	}
 }
 
+// compare checks one random pattern against git grep and git log, and returns the lesser number of results.
 func (a *author) compare(s *Searcher, commit string) (found int) {
 	ours, options, posix := a.pattern()
 	var lines []string
-	grep, _ := s.repo.Output(a.t.Context(), slices.Concat([]string{"grep", "-Inz"}, options, []string{"-e", posix, commit})...)
+	grepArgs := slices.Concat([]string{"grep", "-Inz"}, options, []string{"-e", posix, commit})
+	grep, _ := s.repo.Output(a.t.Context(), grepArgs...) // it fails when nothing matches
 	for line := range strings.Lines(string(grep)) {
 		fields := strings.Split(strings.TrimPrefix(line, commit+":"), "\x00")
 		lines = append(lines, fields[0]+":"+fields[1])
@@ -125,7 +134,8 @@ func (a *author) compare(s *Searcher, commit string) (found int) {
 
 	var want, got []string
 	for _, filter := range []string{"-G" + posix, "--grep=" + posix} {
-		want = append(want, strings.Fields(a.repo.Git(slices.Concat([]string{"log", "--format=%H", filter}, options, []string{commit})...))...)
+		logArgs := slices.Concat([]string{"log", "--format=%H", filter}, options, []string{commit})
+		want = append(want, strings.Fields(a.repo.Git(logArgs...))...)
 	}
 	for _, c := range ask(a.t, s, everything, "search_commits", ours).Commits {
 		got = append(got, c.ID)

@@ -75,23 +75,34 @@ type BadAction struct{ Message string }
 
 func (e *BadAction) Error() string { return e.Message }
 
-// maxComplaint bounds a message, which may quote what the model wrote.
-const maxComplaint = 1000
+const (
+	// maxQuote bounds an argument of the model's that a message repeats.
+	maxQuote = 200
+	// maxMessage bounds the whole message of a BadAction.
+	maxMessage = 1000
+)
 
 func badAction(format string, args ...any) error {
-	return &BadAction{text.Clip(fmt.Sprintf(format, args...), maxComplaint)}
+	return &BadAction{text.Clip(fmt.Sprintf(format, args...), maxMessage)}
 }
 
 // request is one action in progress.
 type request struct {
 	*Searcher
-	tree  *tree
-	scope Scope
-	near  *nearness
+	tree      *tree
+	scope     Scope
+	proximity *proximity
 }
 
-// actionLimit ends a pattern whose DFA explodes, or a blame through a vast history.
-const actionLimit = 2 * time.Minute
+func (s *Searcher) newRequest(t *tree, scope Scope) *request {
+	return &request{Searcher: s, tree: t, scope: scope, proximity: newProximity(scope)}
+}
+
+// reportedLines returns the lines of a file that the crash report names.
+func (r *request) reportedLines(file int) []int { return r.scope.Marked[r.tree.paths[file]] }
+
+// actionTimeout ends a pattern whose DFA explodes, or a blame through a vast history.
+const actionTimeout = 2 * time.Minute
 
 // Do carries out an action. The error is a *BadAction if the action itself is at fault.
 func (s *Searcher) Do(ctx context.Context, action Action, scope Scope) (Answer, error) {
@@ -99,26 +110,33 @@ func (s *Searcher) Do(ctx context.Context, action Action, scope Scope) (Answer, 
 	if err != nil {
 		return Answer{}, err
 	}
-	scope.Results = cmp.Or(max(0, scope.Results), 5)
-	scope.ContextLines = min(max(0, cmp.Or(scope.ContextLines, 2)), maxListingLines)
-	scope.CommitLines = cmp.Or(max(0, scope.CommitLines), 100)
-
 	var answer Answer
 	err = s.withTree(ctx, func(t *tree) (err error) {
-		limited, cancel := context.WithTimeout(ctx, actionLimit)
+		actionCtx, cancel := context.WithTimeout(ctx, actionTimeout)
 		defer cancel()
-		answer, err = spec.search(&request{s, t, scope, newNearness(scope)}, limited, action.Args)
+		answer, err = spec.search(s.newRequest(t, scope.withDefaults()), actionCtx, action.Args)
 		if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-			return badAction("%s was stopped after %v; ask for something narrower", action.Name, actionLimit)
+			return badAction("%s was stopped after %v; ask for something narrower", action.Name, actionTimeout)
 		}
 		return err
 	})
-	answer.Text = text.Decode([]byte(strings.TrimSpace(answer.Text))) // paths are bytes too
-	return answer, err
+	if err != nil {
+		return Answer{}, err
+	}
+	// The text holds paths, which need not be UTF-8.
+	answer.Text = text.Decode([]byte(strings.TrimSpace(answer.Text)))
+	return answer, nil
 }
 
-// optional returns the second argument, or nothing.
-func optional(args []string) string {
+func (s Scope) withDefaults() Scope {
+	s.Results = cmp.Or(max(0, s.Results), 5)
+	s.ContextLines = min(max(0, cmp.Or(s.ContextLines, 2)), maxListingLines)
+	s.CommitLines = cmp.Or(max(0, s.CommitLines), 100)
+	return s
+}
+
+// prefixArg returns the optional second argument, a path prefix, or nothing.
+func prefixArg(args []string) string {
 	if len(args) < 2 {
 		return ""
 	}

@@ -20,22 +20,23 @@ var blameHeader = regexp.MustCompile(`(?m)^([0-9a-f]{40,64}) \d+ (\d+) (\d+)$`)
 const maxBlamed = 20
 
 func (r *request) blame(ctx context.Context, args []string) (Answer, error) {
-	file, err := r.tree.file(args[0])
+	file, err := r.tree.resolve(args[0])
 	if err != nil {
 		return Answer{}, err
 	}
 	path := r.tree.paths[file]
-	found, _, err := r.lookUp(ctx, span{file, file + 1}, args[1])
+	found, err := r.lookUp(ctx, oneFile(file), args[1])
 	if err != nil {
 		return Answer{}, err
 	}
-	if len(found) == 0 {
+	if len(found.symbols) == 0 {
 		return Answer{}, r.notDefinedIn(file, args[1])
 	}
 	if r.repo.Partial(ctx) {
-		return Answer{Text: "This is a partial clone, which lacks the old files that blame needs. Try search_commits."}, nil
+		const message = "This is a partial clone, which lacks the old files that blame needs. Try search_commits."
+		return Answer{Text: message}, nil
 	}
-	symbol, err := r.tree.wholeOf(found[0])
+	symbol, err := r.tree.wholeOf(found.symbols[0])
 	if err != nil {
 		return Answer{}, err
 	}
@@ -44,58 +45,62 @@ func (r *request) blame(ctx context.Context, args []string) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
-	answer, err := r.listBlame(ctx, parseBlame(string(out)), r.scope.Marked[path])
+	answer, err := r.listBlame(ctx, parseBlame(string(out)), r.reportedLines(file))
+	if err != nil {
+		return Answer{}, err
+	}
 	answer.Text = fmt.Sprintf("The commits that last changed %s %s (%s, lines %d-%d), newest first:\n%s",
 		symbol.Kind, text.Clip(symbol.Name, maxLine), path, symbol.Start, symbol.End, answer.Text)
-	return answer, err
+	return answer, nil
 }
 
-func (r *request) notDefinedIn(file int, written string) error {
+func (r *request) notDefinedIn(file int, spelling string) error {
 	symbols, err := r.tree.symbols(file)
 	if err != nil {
 		return err
 	}
 	var names []string
-	for _, symbol := range symbols[:min(len(symbols), 10*maxJudged)] {
+	for _, symbol := range symbols[:min(len(symbols), 10*maxRanked)] {
 		names = append(names, symbol.Name)
 	}
-	return badAction("%s does not define %s%s", r.tree.paths[file], text.Line(written, 200), suggest(written, names))
+	return badAction("%s does not define %s%s",
+		r.tree.paths[file], text.Line(spelling, maxQuote), suggest(spelling, names))
 }
 
 // parseBlame returns each commit's lines.
-func parseBlame(out string) map[string][]window {
-	runs := map[string][]window{}
+func parseBlame(out string) map[string][]lineRange {
+	runs := map[string][]lineRange{}
 	for _, m := range blameHeader.FindAllStringSubmatch(out, -1) {
 		from, _ := strconv.Atoi(m[2])
 		length, _ := strconv.Atoi(m[3])
-		runs[m[1]] = append(runs[m[1]], window{from, from + length - 1})
+		runs[m[1]] = append(runs[m[1]], lineRange{from, from + length - 1})
 	}
 	return runs
 }
 
-func (r *request) listBlame(ctx context.Context, runs map[string][]window, marked []int) (Answer, error) {
+func (r *request) listBlame(ctx context.Context, runs map[string][]lineRange, marked []int) (Answer, error) {
 	commits, err := r.summaries(ctx, slices.Sorted(maps.Keys(runs)))
 	if err != nil {
 		return Answer{}, err
 	}
-	ends, err := shallowEnds(r.repo)
+	shallow, err := shallowCommits(r.repo)
 	if err != nil {
 		return Answer{}, err
 	}
 	slices.SortStableFunc(commits, func(a, b Commit) int { return cmp.Compare(b.Date, a.Date) })
 	var answer Answer
 	for i, commit := range commits {
-		lines, reported := describeRuns(runs[commit.ID], marked)
+		reported := anyContains(runs[commit.ID], marked...)
 		if i >= maxBlamed && !reported {
 			answer.More = true
 			continue
 		}
 		answer.Commits = append(answer.Commits, commit)
-		answer.Text += fmt.Sprintf("%s\n    lines %s", commit.line(), lines)
+		answer.Text += fmt.Sprintf("%s\n    lines %s", commit.line(), formatRanges(runs[commit.ID]))
 		if reported {
 			answer.Text += reportMark
 		}
-		if strings.Contains(ends, commit.ID) {
+		if strings.Contains(shallow, commit.ID) {
 			answer.Text += " (or an older commit: this shallow clone ends here)"
 		}
 		answer.Text += "\n"
@@ -107,16 +112,20 @@ func (r *request) listBlame(ctx context.Context, runs map[string][]window, marke
 	return answer, nil
 }
 
-func describeRuns(runs []window, marked []int) (description string, reported bool) {
-	slices.SortFunc(runs, func(a, b window) int { return cmp.Compare(a.from, b.from) })
-	var ranges []string
-	for _, run := range runs {
-		reported = reported || slices.ContainsFunc(marked, func(at int) bool { return run.from <= at && at <= run.to })
-		if run.from == run.to {
-			ranges = append(ranges, strconv.Itoa(run.from))
+// anyContains reports whether any of the ranges holds any of the lines.
+func anyContains(ranges []lineRange, lines ...int) bool {
+	return slices.ContainsFunc(ranges, func(r lineRange) bool { return slices.ContainsFunc(lines, r.contains) })
+}
+
+// formatRanges writes ranges in order, as in "3, 7-9".
+func formatRanges(ranges []lineRange) string {
+	var parts []string
+	for _, r := range slices.SortedFunc(slices.Values(ranges), func(a, b lineRange) int { return a.from - b.from }) {
+		if r.from == r.to {
+			parts = append(parts, strconv.Itoa(r.from))
 		} else {
-			ranges = append(ranges, fmt.Sprintf("%d-%d", run.from, run.to))
+			parts = append(parts, fmt.Sprintf("%d-%d", r.from, r.to))
 		}
 	}
-	return text.Clip(strings.Join(ranges, ", "), maxLine), reported
+	return text.Clip(strings.Join(parts, ", "), maxLine)
 }

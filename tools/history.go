@@ -87,6 +87,7 @@ func (h *history) startWhen(idle func() bool) {
 	})
 }
 
+// start returns the current attempt, and begins one if there is none.
 func (h *history) start() *attempt {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -120,49 +121,51 @@ func (h *history) forget() {
 	h.attempt = nil
 }
 
-// wait returns the ancestry once it is complete, or as far as it is known when patience fires.
-func (h *history) wait(ctx context.Context, patience <-chan time.Time) (ancestry, error) {
+// wait returns the ancestry once it is complete, or as far as it is known when deadline fires.
+func (h *history) wait(ctx context.Context, deadline <-chan time.Time) (ancestry, error) {
 	a := h.start()
 	select {
 	case <-ctx.Done():
 		return ancestry{}, ctx.Err()
 	case <-a.done:
 		return a.known, a.err
-	case <-patience:
+	case <-deadline:
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		return a.known, nil
 	}
 }
 
-// shallowEnds returns the ids, one to a line, of the commits whose parents a shallow clone lacks.
-func shallowEnds(repo *git.Repo) (string, error) {
-	ends, err := os.ReadFile(filepath.Join(repo.CommonDir, "shallow"))
+// shallowCommits returns the ids, one to a line, of the commits whose parents a shallow clone lacks.
+func shallowCommits(repo *git.Repo) (string, error) {
+	ids, err := os.ReadFile(filepath.Join(repo.CommonDir, "shallow"))
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
-	return string(ends), err
+	return string(ids), err
 }
 
+// build indexes the commits that are missing, and publishes the ancestry each time that it grows.
 func (h *history) build(publish func(ancestry)) error {
-	ends, err := shallowEnds(h.repo)
+	shallow, err := shallowCommits(h.repo)
 	if err != nil {
 		return err
 	}
 	partial := h.repo.Partial(h.ctx)
-	name := fmt.Sprintf("%s-%.8x", h.commit, sha256.Sum256(fmt.Append(nil, ends, partial)))
+	// A clone that is deepened or made whole has another ancestry for the same commit.
+	name := fmt.Sprintf("%s-%.8x", h.commit, sha256.Sum256(fmt.Append(nil, shallow, partial)))
 	if view, ok := h.store.LoadView(name); ok {
 		publish(ancestry{view.Docs, view.Note})
 		return nil
 	}
-	listed, err := h.repo.Output(h.ctx, "rev-list", h.commit, "--")
+	ids, err := h.repo.Output(h.ctx, "rev-list", h.commit, "--")
 	if err != nil {
 		return err
 	}
-	ids := strings.Fields(string(listed))
-	keys, gap := commitKeys(ids, strings.Fields(ends), partial)
+	keys, gap := commitKeys(strings.Fields(string(ids)), strings.Fields(shallow), partial)
 	commits, err := h.store.Build(h.ctx, textindex.Job{
-		Keys: keys, Batch: commitsPerBatch,
+		Keys:     keys,
+		Batch:    commitsPerBatch,
 		Progress: func(done, total int) { h.progress("history", done, total) },
 		Partial:  func(commits []textindex.Doc) { publish(ancestry{commits, gap}) },
 		Add: func(ctx context.Context, w *textindex.Writer, positions []int) error {
@@ -179,14 +182,14 @@ func (h *history) build(publish func(ancestry)) error {
 // commitKeys keeps only the message of a commit whose changes this clone cannot tell. Git
 // would credit the oldest commit of a shallow clone with every line that it did not touch.
 func commitKeys(ids, shallow []string, partial bool) (keys []string, gap string) {
-	cut := map[string]bool{}
+	isShallow := map[string]bool{}
 	for _, id := range shallow {
-		cut[id] = true
+		isShallow[id] = true
 	}
 	keys = make([]string, len(ids))
 	for i, id := range ids {
 		keys[i] = keyOf(id) + withChanges
-		if cut[id] || partial {
+		if isShallow[id] || partial {
 			keys[i] = keyOf(id) + messageOnly
 			gap = "This is a shallow clone: older commits, and the changes of the oldest one, were not searched."
 		}

@@ -18,7 +18,8 @@ import (
 // build indexes a commit, and returns how many documents each index lacked.
 func build(t *testing.T, repo, commit, index string) map[string]int {
 	lacked := map[string]int{}
-	s, err := Open(t.Context(), Options{repo, commit, index, func(what string, _, total int) { lacked[what] = total }})
+	progress := func(what string, _, total int) { lacked[what] = total }
+	s, err := Open(t.Context(), Options{Repo: repo, Commit: commit, IndexDir: index, Progress: progress})
 	require.NoError(t, err)
 	require.NoError(t, s.Index(t.Context()))
 	require.NoError(t, s.Close())
@@ -66,12 +67,13 @@ func TestDamagedIndexesAreRebuilt(t *testing.T) {
 // TestKilledBuildIsResumed runs itself as a process that dies with a segment half written.
 func TestKilledBuildIsResumed(t *testing.T) {
 	if repo := os.Getenv("KILLED_REPO"); repo != "" {
-		s, err := Open(t.Context(), Options{Repo: repo, IndexDir: os.Getenv("KILLED_INDEX"), Progress: func(what string, done, _ int) {
+		die := func(what string, done, _ int) {
 			if what == "history" && done == 1 {
 				_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 				select {}
 			}
-		}})
+		}
+		s, err := Open(t.Context(), Options{Repo: repo, IndexDir: os.Getenv("KILLED_INDEX"), Progress: die})
 		require.NoError(t, err)
 		require.NoError(t, s.Index(t.Context()))
 		return
@@ -97,7 +99,8 @@ func TestSearchersOpenedTogetherBuildOnce(t *testing.T) {
 			// History must outlive the context that Open was given.
 			ctx, cancel := context.WithCancel(t.Context())
 			s, err := Open(ctx, Options{Repo: repo.Dir, IndexDir: index})
-			if cancel(); err != nil {
+			cancel()
+			if err != nil {
 				return err
 			}
 			defer s.Close()

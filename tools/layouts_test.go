@@ -23,7 +23,7 @@ func origin(t *testing.T, options ...string) (repo *gittest.Repo, added string) 
 
 func clone(t *testing.T, repo *gittest.Repo, options ...string) string {
 	dir := t.TempDir()
-	repo.Git(append(append([]string{"clone", "--quiet"}, options...), "file://"+repo.Dir, dir)...)
+	repo.Git(append([]string{"clone", "--quiet", "file://" + repo.Dir, dir}, options...)...)
 	return dir
 }
 
@@ -38,7 +38,9 @@ func requireSourceIsFound(t *testing.T, s *Searcher) {
 func requireAllIsFound(t *testing.T, s *Searcher, added string) {
 	requireSourceIsFound(t, s)
 	for _, action := range []Action{
-		{"search_commits", []string{"needle"}}, {"blame", []string{"src/a.c", "needle"}}, {"show_commit", []string{added}},
+		{"search_commits", []string{"needle"}},
+		{"blame", []string{"src/a.c", "needle"}},
+		{"show_commit", []string{added}},
 	} {
 		commits := ask(t, s, Scope{}, action.Name, action.Args...).Commits
 		require.Len(t, commits, 1, action.Name)
@@ -46,17 +48,23 @@ func requireAllIsFound(t *testing.T, s *Searcher, added string) {
 	}
 }
 
+// go-git cannot open several of these layouts, and the user's settings must not change what git prints.
 func TestWholeRepositoriesOfEveryLayout(t *testing.T) {
 	repo, added := origin(t)
-	linked, shared := t.TempDir(), t.TempDir()
+	linked := t.TempDir()
+	shared := t.TempDir()
 	repo.Git("worktree", "add", "--quiet", "--detach", linked)
 	repo.Git("clone", "--quiet", "--shared", repo.Dir, shared)
-	configured := clone(t, repo, "--config=diff.noprefix=true", "--config=color.ui=always", "--config=diff.renames=copies",
+	configured := clone(t, repo,
+		"--config=diff.noprefix=true", "--config=color.ui=always", "--config=diff.renames=copies",
 		"--config=log.showSignature=true", "--config=diff.external=false", "--config=blame.ignoreRevsFile=absent",
 		"--config=i18n.logOutputEncoding=UTF-16", "--config=diff.suppressBlankEmpty=true")
 	for name, dir := range map[string]string{
-		"bare": clone(t, repo, "--bare"), "sparse": clone(t, repo, "--sparse"), "linked work tree": linked,
-		"shared objects": shared, "unusual settings": configured,
+		"bare":             clone(t, repo, "--bare"),
+		"sparse":           clone(t, repo, "--sparse"),
+		"linked work tree": linked,
+		"shared objects":   shared,
+		"unusual settings": configured,
 	} {
 		t.Run(name, func(t *testing.T) { requireAllIsFound(t, openAt(t, dir, "HEAD", t.TempDir()), added) })
 	}
@@ -68,7 +76,8 @@ func TestWholeRepositoriesOfEveryLayout(t *testing.T) {
 
 func TestShallowCloneBlamesNobodyAndCanBeDeepened(t *testing.T) {
 	repo, added := origin(t)
-	dir, index := clone(t, repo, "--depth=1"), t.TempDir()
+	dir := clone(t, repo, "--depth=1")
+	index := t.TempDir()
 	s := openAt(t, dir, "HEAD", index)
 	requireSourceIsFound(t, s)
 	answer := ask(t, s, Scope{}, "search_commits", "needle")
@@ -114,7 +123,8 @@ func TestSubmodulesAndLinksAreNotSearched(t *testing.T) {
 }
 
 func TestEmptyTree(t *testing.T) {
-	repo, index := gittest.New(t, t.TempDir()), t.TempDir()
+	repo := gittest.New(t, t.TempDir())
+	index := t.TempDir()
 	commit := repo.Commit("nothing yet", nil)
 	for range 2 {
 		s := openAt(t, repo.Dir, commit, index)

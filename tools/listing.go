@@ -1,11 +1,9 @@
 package tools
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/code-researcher/code-researcher/internal/outline"
@@ -24,8 +22,8 @@ const (
 	reportMark = "    <-- in the report"
 )
 
-// numbered writes lines, the first of which has the number from, and returns how many fitted.
-func (r *request) numbered(out *strings.Builder, file, from int, lines []string) int {
+// writeNumbered writes lines, the first of which has the number from, and returns how many fitted.
+func (r *request) writeNumbered(out *strings.Builder, file, from int, lines []string) int {
 	for i, line := range lines {
 		if out.Len() > maxListingBytes {
 			return i
@@ -37,58 +35,67 @@ func (r *request) numbered(out *strings.Builder, file, from int, lines []string)
 
 func (r *request) numberedLine(file, number int, line string) string {
 	mark := ""
-	if slices.Contains(r.scope.Marked[r.tree.paths[file]], number) {
+	if slices.Contains(r.reportedLines(file), number) {
 		mark = reportMark
 	}
 	return fmt.Sprintf("%d| %s%s\n", number, text.Clip(line, maxLine), mark)
 }
 
-// definition lists a symbol. focus is a line that must be shown even if the listing is cut.
-func (r *request) definition(file int, symbol outline.Symbol, focus int) (Definition, error) {
+// listDefinition lists a symbol. focus is a line that must be shown even if the listing is cut.
+func (r *request) listDefinition(file int, symbol outline.Symbol, focus int) (Definition, error) {
 	path := r.tree.paths[file]
+	d := definitionOf(path, symbol)
+	d.Line = focus
+
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s, lines %d-%d: %s %s", text.Decode([]byte(path)), symbol.Start, symbol.End, symbol.Kind, text.Clip(symbol.Name, maxLine))
+	fmt.Fprintf(&out, "%s, lines %d-%d: %s %s",
+		text.Decode([]byte(path)), symbol.Start, symbol.End, symbol.Kind, text.Clip(symbol.Name, maxLine))
 	if symbol.Scope != "" {
 		fmt.Fprintf(&out, " (in %s)", text.Clip(symbol.Scope, maxLine))
 	}
 	out.WriteByte('\n')
-	d := definitionOf(path, symbol)
-	next := symbol.Start
-	gap := func(to int) {
-		if next <= to {
+
+	next := symbol.Start // the first line that is neither printed nor said to be left out
+	skipThrough := func(last int) {
+		if next <= last {
 			d.Cut = true
-			fmt.Fprintf(&out, "[lines %d-%d left out; see read_lines(%q, %d, %d)]\n", next, to, path, next, min(to, next+maxListingLines-1))
+			fmt.Fprintf(&out, "[lines %d-%d left out; see read_lines(%q, %d, %d)]\n",
+				next, last, path, next, min(last, next+maxListingLines-1))
 		}
 	}
-	for _, w := range windows(window{symbol.Start, symbol.End}, 1, append([]int{focus}, r.scope.Marked[path]...), maxListingLines) {
-		lines, err := r.tree.text(file).Lines(w.from, w.to)
+	centres := append([]int{focus}, r.reportedLines(file)...)
+	for _, run := range chooseLines(extentOf(symbol), 1, centres, maxListingLines) {
+		lines, err := r.tree.text(file).Lines(run.from, run.to)
 		if err != nil {
 			return Definition{}, err
 		}
-		gap(w.from - 1)
-		next = w.from + r.numbered(&out, file, w.from, lines)
+		skipThrough(run.from - 1)
+		next = run.from + r.writeNumbered(&out, file, run.from, lines)
 	}
-	gap(symbol.End)
-	if err := r.commentAbove(&out, file, symbol.Start); err != nil {
+	skipThrough(symbol.End)
+	if err := r.writeCommentAbove(&out, file, symbol.Start); err != nil {
 		return Definition{}, err
 	}
-	d.Line, d.Listing = focus, strings.TrimSuffix(out.String(), "\n")
+	d.Listing = strings.TrimSuffix(out.String(), "\n")
 	return d, nil
 }
 
-// commentAbove writes the comment that ends just before a line, since it often states the rules that the code must keep.
-// It goes after the definition, so that a rewrite does not take it for a part.
-func (r *request) commentAbove(out *strings.Builder, file, line int) error {
+// writeCommentAbove writes the comment that ends just before a line, since it often states the rules that the code
+// must keep. It goes after the definition, so that a model that rewrites the definition does not repeat it.
+func (r *request) writeCommentAbove(out *strings.Builder, file, line int) error {
 	from := max(1, line-maxCommentLines)
 	above, err := r.tree.text(file).Lines(from, line-1)
+	if err != nil {
+		return err
+	}
 	if first := commentStart(above); first < len(above) {
 		out.WriteString("The comment above it:\n")
-		r.numbered(out, file, from+first, above[first:])
+		r.writeNumbered(out, file, from+first, above[first:])
 	}
-	return err
+	return nil
 }
 
-// commentStart returns where the comment begins with which some lines end, or their number if they end in none.
+// commentStart returns the index of the first line of the comment that lines end with, or len(lines) if there is none.
 func commentStart(lines []string) int {
 	first := len(lines)
 	for first > 0 && strings.HasPrefix(strings.TrimSpace(lines[first-1]), "//") {
@@ -97,90 +104,55 @@ func commentStart(lines []string) int {
 	if first < len(lines) || first == 0 || !strings.HasSuffix(strings.TrimSpace(lines[first-1]), "*/") {
 		return first
 	}
-	for at, line := range slices.Backward(lines) {
-		if code, _, opens := strings.Cut(line, "/*"); opens && strings.TrimSpace(code) == "" {
-			return at
-		} else if opens {
-			break
+	for i, line := range slices.Backward(lines) {
+		code, _, opens := strings.Cut(line, "/*")
+		if !opens {
+			continue
 		}
+		if strings.TrimSpace(code) != "" {
+			break // the comment is about the code before it
+		}
+		return i
 	}
 	return len(lines)
 }
 
-func definitionOf(path string, s outline.Symbol) Definition {
-	return Definition{File: path, Name: s.Name, Kind: s.Kind, Line: s.Line, Start: s.Start, End: s.End}
-}
+// lineRange is a run of lines, both ends included.
+type lineRange struct{ from, to int }
 
-// window is a run of lines, both ends included.
-type window struct{ from, to int }
+func (r lineRange) contains(line int) bool { return r.from <= line && line <= r.to }
 
-// windows chooses at most budget lines of all: the first head of them, then those nearest
+// chooseLines chooses at most budget lines of all: the first head of them, then those nearest
 // to the centres, of which earlier ones win when not all fit.
-func windows(all window, head int, centres []int, budget int) []window {
-	first, last := all.from, all.to
-	if last-first < budget {
-		return []window{all}
+func chooseLines(all lineRange, head int, centres []int, budget int) []lineRange {
+	if all.to-all.from < budget {
+		return []lineRange{all}
 	}
-	centres = slices.DeleteFunc(slices.Clone(centres), func(c int) bool { return c < first || c > last })
-	// Each centre gets about a dozen lines at least; a shorter excerpt explains nothing.
-	centres = append(centres[:min(len(centres), max(1, (budget-head)/12))], first)
+	// An excerpt of fewer lines than this explains nothing.
+	const linesPerCentre = 12
+	maxCentres := max(1, (budget-head)/linesPerCentre)
+	centres = slices.DeleteFunc(slices.Clone(centres), func(line int) bool { return !all.contains(line) })
+	centres = append(centres[:min(len(centres), maxCentres)], all.from)
 	chosen := map[int]bool{}
-	for line := first; line < first+head; line++ {
-		chosen[line] = true
+	for i := range head {
+		chosen[all.from+i] = true
 	}
 	for radius := 0; len(chosen) < budget; radius++ {
 		for _, centre := range centres {
 			for _, line := range [...]int{centre - radius, centre + radius} {
-				if first <= line && line <= last && len(chosen) < budget {
+				if all.contains(line) && len(chosen) < budget {
 					chosen[line] = true
 				}
 			}
 		}
 	}
-	var runs []window
+	var runs []lineRange
 	for _, line := range slices.Sorted(maps.Keys(chosen)) {
-		if n := len(runs) - 1; n >= 0 && runs[n].to == line-1 {
-			runs[n].to = line
+		if last := len(runs) - 1; last >= 0 && runs[last].to == line-1 {
+			runs[last].to = line
 		} else {
-			runs = append(runs, window{line, line})
+			runs = append(runs, lineRange{line, line})
 		}
 	}
 	return runs
-}
-
-func (r *request) readLines(_ context.Context, args []string) (Answer, error) {
-	file, err := r.tree.file(args[0])
-	if err != nil {
-		return Answer{}, err
-	}
-	path, part := r.tree.paths[file], r.tree.text(file)
-	from, fromErr := strconv.Atoi(strings.TrimSpace(args[1]))
-	to, toErr := strconv.Atoi(strings.TrimSpace(args[2]))
-	if from = max(from, 1); fromErr != nil || toErr != nil || to < from {
-		return Answer{}, badAction("read_lines needs a first and a last line number, such as read_lines(%q, 10, 60)", path)
-	}
-	if part.Label() != "" {
-		return Answer{}, badAction("%s is %s, and cannot be read", path, part.Label())
-	}
-	lines, err := part.Lines(from, from+min(to-from, maxListingLines))
-	if err != nil {
-		return Answer{}, err
-	}
-	if len(lines) == 0 {
-		return Answer{}, badAction("%s ends before line %d", path, from)
-	}
-	var out strings.Builder
-	shown := r.numbered(&out, file, from, lines[:min(len(lines), maxListingLines)])
-	last := from + shown - 1
-	switch {
-	case shown < len(lines):
-		fmt.Fprintf(&out, "[cut here; go on with read_lines(%q, %d, %d)]", path, last+1, to)
-	case last < to:
-		out.WriteString("[end of file]")
-	}
-	return Answer{
-		Text:    fmt.Sprintf("%s, lines %d-%d\n%s", path, from, last, &out),
-		Excerpt: &Excerpt{File: path, From: from, To: last},
-		More:    shown < len(lines),
-	}, nil
 }

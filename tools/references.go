@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -14,70 +13,67 @@ import (
 	"github.com/code-researcher/code-researcher/tools/internal/textindex"
 )
 
-// referencesPerResult makes a list of references, one line each, about as long as a search's answer.
-const referencesPerResult = 5
-
-var identifier = regexp.MustCompile(`^~?[\pL_$][\pL\d_$]*$`)
-
 func (r *request) findReferences(ctx context.Context, args []string) (Answer, error) {
 	_, name := outline.ParseName(args[0])
 	if !identifier.MatchString(name) {
-		return Answer{}, badAction("find_references takes one name, not %q; use search_code for a pattern", text.Clip(args[0], 200))
+		return Answer{}, badAction("find_references takes one name, not %q; use search_code for a pattern",
+			text.Clip(args[0], maxQuote))
 	}
 	pattern, err := compile(`(?:^|\W)` + regexp.QuoteMeta(name) + `(?:\W|$)`)
 	if err != nil {
 		return Answer{}, err
 	}
-	files, err := r.tree.under(optional(args))
+	files, err := r.tree.under(prefixArg(args))
 	if err != nil {
 		return Answer{}, err
 	}
-	limit := r.scope.Results * referencesPerResult
-	found, err := r.scan(ctx, r.tree.codeTexts(), files, textindex.NewQuery(pattern, ""), limit+spareFiles, func(hit textindex.Hit) bool {
-		return !inComment(hit.Text, pattern.Regexp)
-	})
+	limit := r.scope.Results * linesPerResult
+	inCode := func(hit textindex.Hit) bool { return !inComment(hit.Text, pattern.Regexp) }
+	found, err := r.scan(ctx, r.tree.codeTexts(), files, textindex.NewQuery(pattern, ""), limit+spareFiles, inCode)
 	if err != nil {
 		return Answer{}, err
 	}
 	if len(found.files) == 0 {
-		return Answer{Text: fmt.Sprintf("No C, C++ or assembly code uses %s. Comments, other files and names pasted "+
-			"together by macros are not covered: try search_code.%s",
-			name, r.tree.unsearched(files))}, nil
+		const message = "No C, C++ or assembly code uses %s. Comments, other files and names pasted " +
+			"together by macros are not covered: try search_code.%s"
+		return Answer{Text: fmt.Sprintf(message, name, r.tree.unsearched(files))}, nil
 	}
-	best := inReadingOrder(r.best(found, pattern.Regexp, limit))
-	matches, err := r.describe(best, pattern.Regexp)
+	best := inReadingOrder(r.bestLines(found, pattern.Regexp, limit))
+	matches, err := r.matchesOf(best, pattern.Regexp)
 	if err != nil {
 		return Answer{}, err
 	}
-	defining, err := r.definingLines(ctx, files, name)
+	kinds, err := r.definitionKinds(ctx, files, name)
+	if err != nil {
+		return Answer{}, err
+	}
 	var out strings.Builder
-	for i, match := range matches {
+	for _, match := range matches {
 		place := heading(match)
-		if kind, ok := defining[[2]int{best[i].file, match.Line}]; ok {
+		if kind, ok := kinds[fileLine{match.File, match.Line}]; ok {
 			place = fmt.Sprintf("%s:%d, the definition (%s)", match.File, match.Line, kind)
 		}
 		fmt.Fprintf(&out, "%s: %s\n", place, strings.TrimSpace(match.Text))
 	}
 	out.WriteString(r.leftOut(found, best, "find_references"))
-	return Answer{Text: out.String(), Matches: matches, More: !found.complete || found.lines() > len(best)}, err
+	return Answer{Text: out.String(), Matches: matches, More: found.hasMoreThan(len(best))}, nil
 }
 
-// inReadingOrder keeps each file's lines together and in order, with the best line's file first.
-func inReadingOrder(best []line) []line {
-	place := func(l line) int { return slices.IndexFunc(best, func(b line) bool { return b.file == l.file }) }
-	return slices.SortedFunc(slices.Values(best), func(a, b line) int { return cmp.Or(place(a)-place(b), a.Line-b.Line) })
+type fileLine struct {
+	path string
+	line int
 }
 
-// definingLines returns the kinds of a name's nearest definitions, by file and line.
-func (r *request) definingLines(ctx context.Context, files span, name string) (map[[2]int]string, error) {
-	kinds := map[[2]int]string{}
+// definitionKinds returns the kinds of a name's nearest definitions, by where the name stands.
+func (r *request) definitionKinds(ctx context.Context, files fileRange, name string) (map[fileLine]string, error) {
+	kinds := map[fileLine]string{}
 	for _, members := range []bool{false, true} {
-		symbols, _, err := r.exactly(ctx, files, name, members, "")
+		found, err := r.symbolsNamed(ctx, files, name, members, "")
 		if err != nil {
 			return nil, err
 		}
-		for _, s := range symbols {
-			kinds[[2]int{s.file, s.Line}] = s.Kind
+		for _, s := range found.symbols {
+			kinds[fileLine{r.tree.paths[s.file], s.Line}] = s.Kind
 		}
 	}
 	return kinds, nil

@@ -21,30 +21,38 @@ type TriageResult struct {
 	*Dossier
 }
 
-// Triage reads the first report in the log of that name, and looks it up in the repository if there is one.
-func Triage(ctx context.Context, where Options, name string, log io.Reader) (TriageResult, error) {
+// Triage reads the first report in a log, and looks it up in the repository if options name one.
+// name is what an error calls the log.
+func Triage(ctx context.Context, options Options, name string, log io.Reader) (TriageResult, error) {
 	report, err := crash.Parse(log)
 	if errors.Is(err, crash.ErrNoCrash) {
-		return TriageResult{}, fault.Setup("%s holds no crash report; give the plain text of a sanitizer's or the kernel's report, "+
-			"a failed assertion or a fatal signal, from its first line", name)
-	} else if err != nil {
+		return TriageResult{}, fault.Setup("%s holds no crash report; give the plain text of a sanitizer's or "+
+			"the kernel's report, a failed assertion or a fatal signal, from its first line", name)
+	}
+	if err != nil {
 		return TriageResult{}, fault.Setup("%v; check the path of the report", err)
 	}
 	var dossier *Dossier
-	if where.Repo != "" {
-		if dossier, err = investigate(ctx, where, report); err != nil {
+	if options.Repo != "" {
+		if dossier, err = localizeAndTriage(ctx, options, report); err != nil {
 			return TriageResult{}, err
 		}
 	}
 	return TriageResult{
-		Title: report.Title, Kind: report.Kind, GuiltyFile: report.GuiltyFile, Incomplete: report.Incomplete, Dossier: dossier,
-		Frames: append([]crash.Frame{}, report.Frames()...), Stacks: append([]crash.Stack{}, report.Stacks...),
+		Title:      report.Title,
+		Kind:       report.Kind,
+		GuiltyFile: report.GuiltyFile,
+		// These are never nil, so that JSON has empty lists and not null.
+		Frames:     append([]crash.Frame{}, report.Frames()...),
+		Stacks:     append([]crash.Stack{}, report.Stacks...),
+		Incomplete: report.Incomplete,
+		Dossier:    dossier,
 	}, nil
 }
 
-// investigate also rewrites the report's paths to the repository's.
-func investigate(ctx context.Context, where Options, report *crash.Report) (*Dossier, error) {
-	searcher, err := Open(ctx, where)
+// localizeAndTriage rewrites the report's paths to the repository's, and returns its dossier.
+func localizeAndTriage(ctx context.Context, options Options, report *crash.Report) (*Dossier, error) {
+	searcher, err := Open(ctx, options)
 	if err != nil {
 		return nil, err
 	}

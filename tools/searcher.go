@@ -1,8 +1,15 @@
 // Package tools answers a model's questions about a repository at one commit: definitions,
 // code and history. It reads indexes that are keyed by git object id and shared by all commits.
+//
+// A repository has three indexes:
+//
+//	code         each file's text, keyed by its blob id
+//	definitions  a line for each symbol, with its name, kind and extent, keyed by blob id and language
+//	history      each commit's message, and its added and removed lines by file, keyed by commit id
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -34,13 +41,14 @@ type Searcher struct {
 	repo     *git.Repo
 	commit   string
 	progress func(what string, done, total int)
-	release  func() // lets `gc` have the indexes
+	release  func() // lets the gc command delete the indexes again
 
-	textStore, outlineStore *textindex.Store
-	tree                    atomic.Pointer[tree]
-	history                 *history
-	reading                 atomic.Int32 // the actions under way
-	mending                 sync.Mutex
+	textStore    *textindex.Store
+	outlineStore *textindex.Store
+	tree         atomic.Pointer[tree]
+	history      *history
+	readers      atomic.Int32 // how many actions are under way
+	rebuildMu    sync.Mutex
 }
 
 // Check reports a set-up error if no usable Universal Ctags is installed.
@@ -58,10 +66,7 @@ func Open(ctx context.Context, options Options) (*Searcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	if options.Commit == "" {
-		options.Commit = "HEAD"
-	}
-	commit, err := repo.Resolve(ctx, options.Commit)
+	commit, err := repo.Resolve(ctx, cmp.Or(options.Commit, "HEAD"))
 	if err != nil {
 		return nil, err
 	}
@@ -74,18 +79,24 @@ func Open(ctx context.Context, options Options) (*Searcher, error) {
 		return nil, err
 	}
 	s := &Searcher{
-		repo: repo, commit: commit, progress: oneAtATime(options.Progress), release: release,
+		repo:         repo,
+		commit:       commit,
+		progress:     oneAtATime(options.Progress),
+		release:      release,
 		textStore:    textindex.NewStore(filepath.Join(dir, "code")),
 		outlineStore: textindex.NewStore(filepath.Join(dir, "definitions")),
 	}
 	s.history = newHistory(repo, commit, textindex.NewStore(filepath.Join(dir, "history")), s.progress)
-	if err := untilSound(func() error { return s.loadTree(ctx) }, func() error { return nil }); err != nil {
+	// Loading builds whatever is missing, so another try is all the repair that it needs.
+	load := func() error { return s.loadTree(ctx) }
+	if err := retryAfterDamage(load, func() error { return nil }); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
-	s.history.startWhen(func() bool { return s.reading.Load() == 0 })
+	s.history.startWhen(func() bool { return s.readers.Load() == 0 })
 	return s, nil
 }
 
+// oneAtATime wraps a function, which may be nil, so that its calls do not overlap.
 func oneAtATime(progress func(string, int, int)) func(string, int, int) {
 	var mu sync.Mutex
 	return func(what string, done, total int) {
@@ -119,28 +130,31 @@ func (s *Searcher) ReadFile(ctx context.Context, path string) ([]byte, error) {
 
 // withTree runs read, and again on rebuilt indexes if it meets damage.
 func (s *Searcher) withTree(ctx context.Context, read func(*tree) error) error {
-	s.reading.Add(1)
-	defer s.reading.Add(-1)
-	return untilSound(func() error { return read(s.tree.Load()) }, func() error {
-		s.mending.Lock()
-		defer s.mending.Unlock()
+	s.readers.Add(1)
+	defer s.readers.Add(-1)
+	rebuild := func() error {
+		s.rebuildMu.Lock()
+		defer s.rebuildMu.Unlock()
 		s.history.forget()
 		return s.loadTree(ctx)
-	})
+	}
+	return retryAfterDamage(func() error { return read(s.tree.Load()) }, rebuild)
 }
 
-// maxRepairs ends the mending of a disk that spoils whatever is written to it. Each repair replaces a segment or more.
+// maxRepairs ends the repairs on a disk that spoils whatever is written to it. Each replaces a segment or more.
 const maxRepairs = 100
 
-func untilSound(try, mend func() error) error {
+// retryAfterDamage calls try, and then repair and try again for as long as either meets a damaged index.
+func retryAfterDamage(try, repair func() error) error {
 	err := try()
 	for range maxRepairs {
 		if !errors.Is(err, textindex.ErrDamaged) {
 			break
 		}
-		if err = mend(); err == nil {
-			err = try()
+		if err = repair(); err != nil {
+			continue
 		}
+		err = try()
 	}
 	return err
 }

@@ -43,9 +43,13 @@ func (t *tree) find(path string) (int, bool) { return slices.BinarySearch(t.path
 // symbols returns a file's definitions, in order of their first line.
 func (t *tree) symbols(file int) ([]outline.Symbol, error) {
 	encoded, err := t.outline(file)
-	return slices.Collect(outline.Decode(encoded)), err
+	if err != nil {
+		return nil, err
+	}
+	return slices.Collect(outline.Decode(encoded)), nil
 }
 
+// outline returns a file's encoded definitions, or nothing if it is not C or C++.
 func (t *tree) outline(file int) ([]byte, error) {
 	if !t.outlines[file].Stored() {
 		return nil, nil
@@ -53,7 +57,8 @@ func (t *tree) outline(file int) ([]byte, error) {
 	return t.outlines[file].Part(0).Text()
 }
 
-// note holds, for a saved view, all of a tree that is not a document.
+// note encodes, for a saved view, all of a tree that is not a document: a byte for each file's role,
+// and then the paths of the files and of the submodules, separated by zero bytes. treeOfViews reads it.
 func (t *tree) note() string {
 	roles := make([]byte, len(t.roles))
 	for i, r := range t.roles {
@@ -70,18 +75,21 @@ func treeOfViews(texts, outlines textindex.View) *tree {
 	}
 	if names := texts.Note[n:]; names != "" {
 		all := strings.Split(names, "\x00")
-		t.paths, t.submodules = all[:n], all[n:]
+		t.paths = all[:n]
+		t.submodules = all[n:]
 	}
 	return t
 }
 
+// loadTree sets s.tree from the commit's saved views, or else indexes the commit and saves them.
 func (s *Searcher) loadTree(ctx context.Context) error {
 	var outlines textindex.View
 	var hasOutlines bool
 	var loading sync.WaitGroup
 	loading.Go(func() { outlines, hasOutlines = s.outlineStore.LoadView(s.commit) })
 	texts, hasTexts := s.textStore.LoadView(s.commit)
-	if loading.Wait(); hasTexts && hasOutlines {
+	loading.Wait()
+	if hasTexts && hasOutlines {
 		s.tree.Store(treeOfViews(texts, outlines))
 		return nil
 	}
@@ -108,15 +116,18 @@ func (s *Searcher) buildTree(ctx context.Context) (*tree, error) {
 		case entry.Mode == filemode.Submodule:
 			t.submodules = append(t.submodules, entry.Path)
 		case entry.Mode.IsFile() && entry.Mode != filemode.Symlink:
-			t.paths, t.roles = append(t.paths, entry.Path), append(t.roles, roleOf(entry.Path))
+			t.paths = append(t.paths, entry.Path)
+			t.roles = append(t.roles, roleOf(entry.Path))
 			blobs = append(blobs, entry.ID)
 		}
 	}
 	if t.texts, err = s.indexTexts(ctx, blobs); err != nil {
 		return nil, err
 	}
-	t.outlines, err = s.indexOutlines(ctx, t)
-	return t, err
+	if t.outlines, err = s.indexOutlines(ctx, t); err != nil {
+		return nil, err
+	}
+	return t, nil
 }
 
 // keyOf turns an object id that git printed into a document's key.
@@ -131,28 +142,35 @@ func (s *Searcher) indexTexts(ctx context.Context, blobs []string) ([]textindex.
 		keys[i] = keyOf(id)
 	}
 	return s.textStore.Build(ctx, textindex.Job{
-		Keys: keys, Batch: filesPerBatch,
+		Keys:     keys,
+		Batch:    filesPerBatch,
 		Progress: func(done, total int) { s.progress("code", done, total) },
 		Add: func(ctx context.Context, w *textindex.Writer, files []int) error {
 			return s.repo.BlobsUpTo(ctx, pick(blobs, files), maxFileSize, func(i int, content []byte) error {
 				if err := w.Begin(keys[files[i]]); err != nil {
 					return err
 				}
-				switch {
-				case content == nil:
-					w.Part(labelTooLarge)
-				case bytes.IndexByte(content[:min(len(content), binaryProbe)], 0) >= 0:
-					w.Part(labelBinary)
-				default:
-					w.Part("")
-					w.Lines(textindex.Normalize(content))
-				}
+				writeText(w, content)
 				return nil
 			})
 		},
 	})
 }
 
+// writeText writes a file's one part. content is nil if the file is too large.
+func writeText(w *textindex.Writer, content []byte) {
+	switch {
+	case content == nil:
+		w.Part(labelTooLarge)
+	case bytes.IndexByte(content[:min(len(content), binaryProbe)], 0) >= 0:
+		w.Part(labelBinary)
+	default:
+		w.Part("")
+		w.Lines(textindex.Normalize(content))
+	}
+}
+
+// pick returns the elements at some positions.
 func pick(all []string, positions []int) []string {
 	picked := make([]string, len(positions))
 	for i, at := range positions {
@@ -169,7 +187,8 @@ func (s *Searcher) indexOutlines(ctx context.Context, t *tree) ([]textindex.Doc,
 		}
 	}
 	return s.outlineStore.Build(ctx, textindex.Job{
-		Keys: keys, Batch: filesPerBatch,
+		Keys:     keys,
+		Batch:    filesPerBatch,
 		Progress: func(done, total int) { s.progress("definitions", done, total) },
 		Add: func(ctx context.Context, w *textindex.Writer, files []int) error {
 			parser, err := outline.NewParser(ctx)
@@ -187,7 +206,9 @@ func (s *Searcher) indexOutlines(ctx context.Context, t *tree) ([]textindex.Doc,
 	})
 }
 
-func (t *tree) writeOutline(ctx context.Context, w *textindex.Writer, parser *outline.Parser, file int, key string) error {
+func (t *tree) writeOutline(
+	ctx context.Context, w *textindex.Writer, parser *outline.Parser, file int, key string,
+) error {
 	source, err := t.text(file).Text()
 	if err != nil {
 		return err

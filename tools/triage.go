@@ -9,59 +9,17 @@ import (
 
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/outline"
-	"github.com/code-researcher/code-researcher/internal/text"
 )
 
 const (
 	maxSuspects = 11
-	// The crashing frame is shown with widestExcerpt lines, the first of another stack with wideExcerpt, and the rest with narrowExcerpt.
-	widestExcerpt = 41
-	wideExcerpt   = 21
-	narrowExcerpt = 9
+
+	widestExcerpt = 41 // the lines shown of the crashing frame
+	wideExcerpt   = 21 // of the first frame of another stack
+	narrowExcerpt = 9  // of any other frame
 	// A function of up to wholeFactor times its excerpt is shown whole, which saves asking for it.
 	wholeFactor = 3
-	// maxDossier is about 5,000 tokens of code.
-	maxDossier = 15_000
 )
-
-// A Dossier is what a repository says about a crash before anyone has thought about it.
-type Dossier struct {
-	Suspects  []Suspect `json:"suspects"`
-	PastFixes []PastFix `json:"past_fixes"`
-	// Notes say what could not be looked at.
-	Notes []string `json:"notes"`
-}
-
-// WithoutHistory returns the dossier with nothing in it that comes from commits.
-func (d Dossier) WithoutHistory() Dossier {
-	if len(d.Suspects) == 0 {
-		return d
-	}
-	bare := Dossier{Suspects: slices.Clone(d.Suspects)}
-	for i := range bare.Suspects {
-		bare.Suspects[i].Commits = nil
-	}
-	return bare
-}
-
-// A Suspect is a frame of the report, found in the repository.
-type Suspect struct {
-	Stack    string `json:"stack"` // the label of the frame's stack
-	Function string `json:"function"`
-	File     string `json:"file"`
-	// Line is the report's line, or the definition's if the report gives none that fits.
-	Line   int    `json:"line"`
-	Source string `json:"source"` // numbered lines around Line
-	// Start and End are the first and last lines of the definition.
-	Start int `json:"start"`
-	End   int `json:"end"`
-	// Note says why the place is in doubt.
-	Note string `json:"note,omitempty"`
-	// Commits last changed the lines of Source. That of Line comes first, then the newest.
-	Commits []Change `json:"commits"`
-
-	shown window
-}
 
 // Triage maps a report's frames to the source and looks up their history. It does not change the report.
 func (s *Searcher) Triage(ctx context.Context, report *crash.Report) (Dossier, error) {
@@ -70,59 +28,67 @@ func (s *Searcher) Triage(ctx context.Context, report *crash.Report) (Dossier, e
 	for i := range local.Stacks {
 		local.Stacks[i].Frames = slices.Clone(local.Stacks[i].Frames)
 	}
-	var d Dossier
+	var dossier Dossier
 	err := s.withTree(ctx, func(t *tree) (err error) {
 		local.Localize(t.paths)
-		scope := Scope{Marked: reportedLines(&local), Results: commitsPerFunction}
-		r := &request{s, t, scope, newNearness(scope)}
-		d = Dossier{PastFixes: []PastFix{}, Notes: []string{}}
-		if d.Suspects, err = r.suspects(ctx, &local); err != nil {
-			return err
-		}
-		if len(d.Suspects) == 0 {
-			d.Notes = append(d.Notes, "No frame of the report was found in this repository.")
-			return nil
-		}
-		if err := r.blameSuspects(ctx, &d); err != nil {
-			return err
-		}
-		return r.findPastFixes(ctx, &d)
+		r := s.newRequest(t, Scope{Marked: linesOfFrames(&local), Results: commitsPerFunction})
+		dossier, err = r.dossier(ctx, &local)
+		return err
 	})
-	return d, err
+	return dossier, err
 }
 
-func reportedLines(report *crash.Report) map[string][]int {
-	marked := map[string][]int{}
+func linesOfFrames(report *crash.Report) map[string][]int {
+	lines := map[string][]int{}
 	for _, stack := range report.Stacks {
 		for _, frame := range stack.Frames {
 			if frame.InRepo {
-				marked[frame.File] = append(marked[frame.File], frame.Line)
+				lines[frame.File] = append(lines[frame.File], frame.Line)
 			}
 		}
 	}
-	return marked
+	return lines
+}
+
+func (r *request) dossier(ctx context.Context, report *crash.Report) (Dossier, error) {
+	suspects, err := r.suspects(ctx, report)
+	if err != nil {
+		return Dossier{}, err
+	}
+	d := Dossier{Suspects: suspects, PastFixes: []PastFix{}, Notes: []string{}}
+	if len(suspects) == 0 {
+		d.Notes = append(d.Notes, "No frame of the report was found in this repository.")
+		return d, nil
+	}
+	if err := r.blameSuspects(ctx, &d); err != nil {
+		return d, err
+	}
+	err = r.findPastFixes(ctx, &d)
+	return d, err
 }
 
 func (r *request) suspects(ctx context.Context, report *crash.Report) ([]Suspect, error) {
 	suspects := []Suspect{}
 	for i, stack := range report.Stacks {
-		frames, wanted := telling(report, i)
-		excerpt := wideExcerpt
+		frames, quota := candidateFrames(report, i)
+		excerptLines := wideExcerpt
 		if i == 0 {
-			excerpt = widestExcerpt
+			excerptLines = widestExcerpt
 		}
 		for _, frame := range frames {
-			if wanted == 0 || len(suspects) == maxSuspects {
+			if quota == 0 || len(suspects) == maxSuspects {
 				break
 			}
-			suspect, found, err := r.suspect(ctx, frame, excerpt)
+			suspect, found, err := r.suspect(ctx, frame, excerptLines)
 			if err != nil {
 				return nil, err
 			}
 			if !found || i > 0 && suspect.wrapsAllocator() {
 				continue
 			}
-			wanted, excerpt, suspect.Stack = wanted-1, narrowExcerpt, stack.Label
+			quota--
+			excerptLines = narrowExcerpt
+			suspect.Stack = stack.Label
 			if !slices.ContainsFunc(suspects, suspect.shownBy) {
 				suspects = append(suspects, suspect)
 			}
@@ -132,110 +98,98 @@ func (r *request) suspects(ctx context.Context, report *crash.Report) ([]Suspect
 }
 
 func (s Suspect) shownBy(other Suspect) bool {
-	return s.File == other.File && other.shown.from <= s.Line && s.Line <= other.shown.to
+	return s.File == other.File && other.sourceLines.contains(s.Line)
 }
 
-func (r *request) suspect(ctx context.Context, frame crash.Frame, excerpt int) (Suspect, bool, error) {
+// suspect finds a frame in the source, and reports whether it could.
+func (r *request) suspect(ctx context.Context, frame crash.Frame, excerptLines int) (Suspect, bool, error) {
 	candidates, err := r.definitionsOf(ctx, frame)
-	if err != nil || len(candidates) == 0 {
+	if err != nil {
 		return Suspect{}, false, err
 	}
-	holder := slices.IndexFunc(candidates, func(c located) bool { return c.Start <= frame.Line && frame.Line <= c.End })
-	d := candidates[max(0, holder)]
-	s := Suspect{Function: d.Name, File: r.tree.paths[d.file], Line: frame.Line, Start: d.Start, End: d.End, Commits: []Change{}}
-	switch {
-	case holder >= 0:
-	case frame.Line > 0:
-		s.Line = d.Line
-		s.Note = fmt.Sprintf("The report's line %d is not in this definition: it is from another version, or inlined code.", frame.Line)
-	case len(candidates) > 1:
-		s.Line, s.Note = d.Line, "The report names no file, and other definitions have this name too."
-	default:
-		s.Line = d.Line
+	if len(candidates) == 0 {
+		return Suspect{}, false, nil
 	}
-	if d.End-d.Start < wholeFactor*excerpt {
-		excerpt *= wholeFactor
+	d, line, note := placeFrame(frame, candidates)
+	if d.End-d.Start < wholeFactor*excerptLines {
+		excerptLines *= wholeFactor
 	}
-	from := max(d.Start, min(s.Line-excerpt/2, d.End-excerpt+1))
-	lines, err := r.tree.text(d.file).Lines(from, min(d.End, from+excerpt-1))
+	from := max(d.Start, min(line-excerptLines/2, d.End-excerptLines+1))
+	lines, err := r.tree.text(d.file).Lines(from, min(d.End, from+excerptLines-1))
+	if err != nil {
+		return Suspect{}, false, err
+	}
 	var source strings.Builder
-	s.shown = window{from, from + r.numbered(&source, d.file, from, lines) - 1}
-	s.Source = source.String()
-	return s, len(lines) > 0, err
+	count := r.writeNumbered(&source, d.file, from, lines)
+	return Suspect{
+		Function:    d.Name,
+		File:        r.tree.paths[d.file],
+		Line:        line,
+		Source:      source.String(),
+		Start:       d.Start,
+		End:         d.End,
+		Note:        note,
+		Commits:     []Change{},
+		sourceLines: lineRange{from, from + count - 1},
+	}, len(lines) > 0, nil
 }
 
-// definitionsOf returns what a frame may be in, nearest first: the functions of its name, or else whatever holds its line.
-func (r *request) definitionsOf(ctx context.Context, frame crash.Frame) ([]located, error) {
-	files := r.tree.whole()
+// placeFrame chooses the definition that holds a frame's line. Failing that, it chooses the first
+// and the line of its name, with a note if that place is in doubt.
+func placeFrame(frame crash.Frame, candidates []fileSymbol) (definition fileSymbol, line int, note string) {
+	for _, candidate := range candidates {
+		if extentOf(candidate.Symbol).contains(frame.Line) {
+			return candidate, frame.Line, ""
+		}
+	}
+	switch {
+	case frame.Line > 0:
+		note = fmt.Sprintf("The report's line %d is not in this definition: "+
+			"it is from another version, or inlined code.", frame.Line)
+	case len(candidates) > 1:
+		note = "The report names no file, and other definitions have this name too."
+	}
+	return candidates[0], candidates[0].Line, note
+}
+
+// definitionsOf returns what a frame may be in, nearest first: the functions of its name,
+// or else whatever holds its line.
+func (r *request) definitionsOf(ctx context.Context, frame crash.Frame) ([]fileSymbol, error) {
+	files := r.tree.allFiles()
 	file, _ := r.tree.find(frame.File)
 	if frame.InRepo {
-		files = span{file, file + 1}
+		files = oneFile(file)
 	}
-	var named []located
-	if _, name := outline.ParseName(frame.Function); name != "" {
-		var err error
-		if named, _, err = r.exactly(ctx, files, name, false, ""); err != nil {
-			return nil, err
-		}
+	functions, err := r.functionsOf(ctx, files, frame)
+	if err != nil {
+		return nil, err
 	}
-	// A library's function is not the repository's namesake.
-	named = slices.DeleteFunc(named, func(d located) bool {
-		return d.Kind != "function" || frame.File != "" && path.Base(frame.File) != path.Base(r.tree.paths[d.file])
-	})
-	if len(named) > 0 || !frame.InRepo {
-		return named, nil
+	if len(functions) > 0 || !frame.InRepo {
+		return functions, nil
 	}
-	symbols, err := r.tree.symbols(file)
-	if holder, found := outline.Enclosing(slices.Values(symbols), frame.Line); found {
-		return []located{{holder, file}}, err
+	encoded, err := r.tree.outline(file)
+	if err != nil {
+		return nil, err
 	}
-	return nil, err
+	if enclosing, found := outline.Enclosing(outline.Decode(encoded), frame.Line); found {
+		return []fileSymbol{{enclosing, file}}, nil
+	}
+	return nil, nil
 }
 
-// Text writes the dossier for a person or a model to read, in at most about 5,000 tokens.
-func (d Dossier) Text() string {
-	var end strings.Builder
-	if len(d.PastFixes) > 0 {
-		end.WriteString("Past fixes that mention these functions:\n")
+// functionsOf returns the functions that have a frame's name.
+func (r *request) functionsOf(ctx context.Context, files fileRange, frame crash.Frame) ([]fileSymbol, error) {
+	_, name := outline.ParseName(frame.Function)
+	if name == "" {
+		return nil, nil
 	}
-	for _, fix := range d.PastFixes {
-		fmt.Fprintf(&end, "  %s (%s)\n", fix.line(), text.Clip(fix.Function, maxSubject))
+	found, err := r.symbolsNamed(ctx, files, name, false, "")
+	if err != nil {
+		return nil, err
 	}
-	for _, note := range d.Notes {
-		end.WriteString(note + "\n")
-	}
-	var out strings.Builder
-	boundarySaid := false
-	for i, suspect := range d.Suspects {
-		// In an imported history every line is the import's, which is worth saying once.
-		if len(suspect.Commits) == 1 && suspect.Commits[0].Boundary {
-			if boundarySaid {
-				suspect.Commits = nil
-			}
-			boundarySaid = true
-		}
-		section := suspect.text()
-		if out.Len()+len(section)+end.Len() > maxDossier {
-			fmt.Fprintf(&out, "[%s left out]\n\n", text.Count(len(d.Suspects)-i, "more frame"))
-			break
-		}
-		out.WriteString(section)
-	}
-	return text.Decode([]byte(strings.TrimSpace(out.String() + end.String())))
-}
-
-func (s Suspect) text() string {
-	extent := fmt.Sprintf("part of lines %d-%d", s.Start, s.End)
-	if s.shown == (window{s.Start, s.End}) {
-		extent = "whole"
-	}
-	out := fmt.Sprintf("%s at %s:%d (stack: %s; %s)\n", text.Clip(s.Function, maxLine), s.File, s.Line, s.Stack, extent)
-	if s.Note != "" {
-		out += s.Note + "\n"
-	}
-	out += s.Source
-	for _, change := range s.Commits {
-		out += fmt.Sprintf("  Lines %s last changed in %s\n", change.Lines, change.line())
-	}
-	return out + "\n"
+	return slices.DeleteFunc(found.symbols, func(s fileSymbol) bool {
+		// A library's function must not be taken for one of the same name in the repository.
+		otherFile := frame.File != "" && path.Base(frame.File) != path.Base(r.tree.paths[s.file])
+		return s.Kind != outline.Function || otherFile
+	}), nil
 }

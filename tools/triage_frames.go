@@ -13,11 +13,12 @@ const (
 	suspectsOfOther = 3
 )
 
-// telling returns the frames of a report's nth stack, the most telling first, and how many are worth showing.
-func telling(report *crash.Report, n int) (frames []crash.Frame, wanted int) {
+// candidateFrames returns the frames of a report's nth stack, the likeliest to hold the fault first,
+// and how many of them are worth showing.
+func candidateFrames(report *crash.Report, n int) (frames []crash.Frame, quota int) {
 	frames = ownFrames(report.Stacks[n])
 	if n > 0 {
-		return partingFirst(frames, ownFrames(report.Stacks[0])), suspectsOfOther
+		return divergenceFirst(frames, ownFrames(report.Stacks[0])), suspectsOfOther
 	}
 	// Where a recursion runs out of stack is chance. The cycle is at fault.
 	cycle := slices.DeleteFunc(slices.Clone(frames), func(f crash.Frame) bool { return f.Repeats == 0 })
@@ -38,12 +39,13 @@ func ownFrames(stack crash.Stack) []crash.Frame {
 	return slices.DeleteFunc(slices.Clone(stack.Frames), func(f crash.Frame) bool { return f.Runtime })
 }
 
-// partingFirst moves to the front both ends of the call by which a stack leaves the top of the crashing one.
+// divergenceFirst moves to the front the caller and the callee at which a stack leaves the top of the crashing one.
 // That is where the memory changed hands, while the stack's own top is often a mere wrapper.
-func partingFirst(frames, crashed []crash.Frame) []crash.Frame {
-	crashed = crashed[:min(len(crashed), suspectsOfCrash)]
+func divergenceFirst(frames, crashing []crash.Frame) []crash.Frame {
+	top := crashing[:min(len(crashing), suspectsOfCrash)]
 	shared := slices.IndexFunc(frames, func(f crash.Frame) bool {
-		return slices.ContainsFunc(crashed, func(c crash.Frame) bool { return c.Function == f.Function && c.File == f.File })
+		same := func(other crash.Frame) bool { return other.Function == f.Function && other.File == f.File }
+		return slices.ContainsFunc(top, same)
 	})
 	if shared < 2 {
 		return frames

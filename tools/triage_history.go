@@ -10,65 +10,39 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-
-	"github.com/code-researcher/code-researcher/internal/text"
 )
 
 const (
-	// blamePatience bounds all of a dossier's blames together. One can take minutes in a long history.
-	blamePatience     = 20 * time.Second
+	// blameTimeout bounds all of a dossier's blames together. One can take minutes in a long history.
+	blameTimeout      = 20 * time.Second
 	changesPerSuspect = 3
 	// Of the commitsPerFunction nearest commits that mention a function, fixesPerFunction fixes are kept.
 	commitsPerFunction = 40
 	fixesPerFunction   = 3
 	maxPastFixes       = 8
-	maxSubject         = 120
 )
 
-var fixWords = regexp.MustCompile(`(?i)\b(fix|bug|crash|leak|overflow|overrun|segfault|oops|avoid|prevent|revert|regress|CVE-|` +
-	`after.free|double.free|out.of.bounds|null (pointer|deref)|race\b|deadlock)`)
-
-// A Change is a commit that last changed some lines.
-type Change struct {
-	Commit  string `json:"commit"`
-	Date    string `json:"date"`
-	Subject string `json:"subject"`
-	Lines   string `json:"lines,omitempty"` // such as "3, 7-9"
-	// Boundary says that the history at hand starts with this commit, so the lines may be much older.
-	Boundary bool `json:"boundary,omitempty"`
-}
-
-// A PastFix is a commit whose message reads like a fix, and whose message or changed lines name a suspect.
-type PastFix struct {
-	Change
-	Function string `json:"function"`
-}
+var fixWords = regexp.MustCompile(`(?i)\b(fix|bug|crash|leak|overflow|overrun|segfault|oops|avoid|prevent|revert|` +
+	`regress|CVE-|after.free|double.free|out.of.bounds|null (pointer|deref)|race\b|deadlock)`)
 
 func changeOf(c Commit) Change { return Change{Commit: c.ID, Date: c.Date, Subject: c.Subject} }
-
-func (c Change) line() string {
-	line := Commit{ID: c.Commit, Date: c.Date, Subject: text.Clip(c.Subject, maxSubject)}.line()
-	if c.Boundary {
-		line += " (only the start of this history: a first commit, an import or a shallow clone's end)"
-	}
-	return line
-}
 
 func (r *request) blameSuspects(ctx context.Context, d *Dossier) error {
 	if r.repo.Partial(ctx) {
 		d.Notes = append(d.Notes, "A partial clone cannot tell which commits last changed these lines.")
 		return nil
 	}
-	limited, cancel := context.WithTimeout(ctx, blamePatience)
+	blameCtx, cancel := context.WithTimeout(ctx, blameTimeout)
 	defer cancel()
 	var group errgroup.Group
 	group.SetLimit(maxGitProcesses)
 	for i := range d.Suspects {
-		group.Go(func() error { return r.blameSuspect(limited, &d.Suspects[i]) })
+		group.Go(func() error { return r.blameSuspect(blameCtx, &d.Suspects[i]) })
 	}
 	err := group.Wait()
-	if err != nil && limited.Err() != nil && ctx.Err() == nil {
-		d.Notes = append(d.Notes, fmt.Sprintf("The search for the last change to some lines was stopped after %v.", blamePatience))
+	if err != nil && blameCtx.Err() != nil && ctx.Err() == nil {
+		note := fmt.Sprintf("The search for the last change to some lines was stopped after %v.", blameTimeout)
+		d.Notes = append(d.Notes, note)
 		return nil
 	}
 	return err
@@ -76,7 +50,7 @@ func (r *request) blameSuspects(ctx context.Context, d *Dossier) error {
 
 func (r *request) blameSuspect(ctx context.Context, s *Suspect) error {
 	out, err := r.repo.Output(ctx, "blame", "--incremental", "--no-textconv", "--no-ignore-revs-file", "-w",
-		fmt.Sprintf("-L%d,%d", s.shown.from, s.shown.to), r.commit, "--", s.File)
+		fmt.Sprintf("-L%d,%d", s.sourceLines.from, s.sourceLines.to), r.commit, "--", s.File)
 	if err != nil {
 		return err
 	}
@@ -86,16 +60,16 @@ func (r *request) blameSuspect(ctx context.Context, s *Suspect) error {
 	if err != nil {
 		return err
 	}
-	roots, err := r.firstCommits(ctx, ids)
+	roots, err := r.rootCommits(ctx, ids)
 	if err != nil {
 		return err
 	}
 	slices.SortStableFunc(commits, func(a, b Commit) int { return cmp.Compare(b.Date, a.Date) })
 	for _, commit := range commits {
 		change := changeOf(commit)
-		lines, reported := describeRuns(runs[commit.ID], []int{s.Line})
-		change.Lines, change.Boundary = lines, slices.Contains(roots, commit.ID)
-		if reported {
+		change.Lines = formatRanges(runs[commit.ID])
+		change.Boundary = slices.Contains(roots, commit.ID)
+		if anyContains(runs[commit.ID], s.Line) {
 			s.Commits = slices.Insert(s.Commits, 0, change)
 		} else {
 			s.Commits = append(s.Commits, change)
@@ -106,7 +80,7 @@ func (r *request) blameSuspect(ctx context.Context, s *Suspect) error {
 }
 
 func (r *request) findPastFixes(ctx context.Context, d *Dossier) error {
-	known, err := r.history.wait(ctx, time.After(historyPatience))
+	known, err := r.history.wait(ctx, time.After(historyWait))
 	if err != nil {
 		return err
 	}
@@ -121,33 +95,40 @@ func (r *request) findPastFixes(ctx context.Context, d *Dossier) error {
 			return err
 		}
 	}
-	reach, err := r.reach(ctx, known)
-	if len(d.PastFixes) == 0 {
-		reach = "No past fix was found that mentions these functions, though other commits may. " + reach
-	}
-	d.Notes = append(d.Notes, reach)
-	return err
-}
-
-func (r *request) addFixesOf(ctx context.Context, d *Dossier, known ancestry, function string) error {
-	room := min(fixesPerFunction, maxPastFixes-len(d.PastFixes))
-	pattern, err := compile(`\b` + regexp.QuoteMeta(function) + `\b`)
-	if err != nil || room == 0 {
+	note, err := r.coverage(ctx, known)
+	if err != nil {
 		return err
 	}
-	hits, _, err := r.scanCommits(ctx, known.commits, pattern, "")
+	if len(d.PastFixes) == 0 {
+		note = "No past fix was found that mentions these functions, though other commits may. " + note
+	}
+	d.Notes = append(d.Notes, note)
+	return nil
+}
+
+// addFixesOf adds to the dossier the nearest fixes that mention a function, as far as there is room.
+func (r *request) addFixesOf(ctx context.Context, d *Dossier, known ancestry, function string) error {
+	pattern, err := compile(`\b` + regexp.QuoteMeta(function) + `\b`)
+	if err != nil {
+		return err
+	}
+	room := min(fixesPerFunction, maxPastFixes-len(d.PastFixes))
+	if room == 0 {
+		return nil
+	}
+	found, err := r.scanCommits(ctx, known.commits, pattern, "")
 	if err != nil {
 		return err
 	}
 	var ids []string
-	for _, hit := range hits {
+	for _, hit := range found.hits {
 		message, err := hit.doc.Part(0).Text()
 		if err != nil {
 			return err
 		}
-		id := idOf(hit.doc.Key())
+		id := commitID(hit.doc.Key())
 		listed := slices.ContainsFunc(d.PastFixes, func(f PastFix) bool { return f.Commit == id })
-		if len(ids) < room && !listed && hit.doc.Parts() <= sweeping && fixWords.Match(message) {
+		if len(ids) < room && !listed && hit.doc.Parts() <= largeCommit && fixWords.Match(message) {
 			ids = append(ids, id)
 		}
 	}
@@ -155,8 +136,11 @@ func (r *request) addFixesOf(ctx context.Context, d *Dossier, known ancestry, fu
 		return nil
 	}
 	commits, err := r.summaries(ctx, ids)
+	if err != nil {
+		return err
+	}
 	for _, commit := range commits {
 		d.PastFixes = append(d.PastFixes, PastFix{changeOf(commit), function})
 	}
-	return err
+	return nil
 }

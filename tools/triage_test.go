@@ -40,7 +40,10 @@ func TestTriageShowsSourceBlameAndPastFixes(t *testing.T) {
 func TestTriageFindsOnlyEarlierFixesOfItsFunctions(t *testing.T) {
 	repo := gittest.New(t, t.TempDir())
 	commit := func(message string) string {
-		return repo.Commit(message, map[string]string{"a.c": "int pop(void) {\n\treturn 0;\n}\n", "NEWS": fmt.Sprint(len(message), message[0])})
+		return repo.Commit(message, map[string]string{
+			"a.c":  "int pop(void) {\n\treturn 0;\n}\n",
+			"NEWS": fmt.Sprint(len(message), message[0]),
+		})
 	}
 	commit("Start")
 	fix := commit("Fix an overflow in pop")
@@ -63,9 +66,10 @@ func TestTriageFindsOnlyEarlierFixesOfItsFunctions(t *testing.T) {
 func TestTriageMapsFramesToDefinitions(t *testing.T) {
 	s := searcherOf(t, map[string]string{
 		"fs/open.c": "SYSCALL_DEFINE1(close, int, fd)\n{\n\treturn fd;\n}\n",
-		"grid.cc":   "namespace geo {\nint Grid::at(int i) {\n\treturn i;\n}\nint Grid::at(long i) {\n\treturn i;\n}\n}\n",
-		"a/io.c":    "int twin(void) { return 1; }\n",
-		"b/io.c":    "\nint twin(void) { return 2; }\nint only(void) { return 3; }\n",
+		"grid.cc": "namespace geo {\nint Grid::at(int i) {\n\treturn i;\n}\n" +
+			"int Grid::at(long i) {\n\treturn i;\n}\n}\n",
+		"a/io.c": "int twin(void) { return 1; }\n",
+		"b/io.c": "\nint twin(void) { return 2; }\nint only(void) { return 3; }\n",
 	})
 	for _, c := range []struct {
 		frame      crash.Frame
@@ -92,13 +96,18 @@ func TestTriageMapsFramesToDefinitions(t *testing.T) {
 
 func TestDossierSaysWhetherAFunctionIsWhole(t *testing.T) {
 	body := func(lines int) string { return strings.Repeat("\tstep();\n", lines) }
-	s := searcherOf(t, map[string]string{"a.c": "void brief(void) {\n" + body(50) + "}\n", "b.c": "void lengthy(void) {\n" + body(200) + "}\n"})
-	whole := triageOf(t, s, crash.Frame{Function: "brief", File: "a.c", Line: 3})
+	s := searcherOf(t, map[string]string{
+		"a.c": "void brief(void) {\n" + body(50) + "}\n",
+		"b.c": "void lengthy(void) {\n" + body(200) + "}\n",
+	})
+	brief := crash.Frame{Function: "brief", File: "a.c", Line: 3}
+	whole := triageOf(t, s, brief)
 	require.Contains(t, whole.Text(), "; whole)")
 	require.Contains(t, whole.Text(), "\n52| }\n")
-	require.Contains(t, triageOf(t, s, crash.Frame{Function: "lengthy", File: "b.c", Line: 3}).Text(), "; part of lines 1-202)")
+	part := triageOf(t, s, crash.Frame{Function: "lengthy", File: "b.c", Line: 3})
+	require.Contains(t, part.Text(), "; part of lines 1-202)")
 
-	require.Len(t, triageOf(t, s, crash.Frame{Function: "brief", File: "a.c", Line: 3}, crash.Frame{Function: "brief", File: "a.c", Line: 40}).Suspects, 1)
+	require.Len(t, triageOf(t, s, brief, crash.Frame{Function: "brief", File: "a.c", Line: 40}).Suspects, 1)
 
 	require.Contains(t, whole.Text(), "last changed in")
 	require.NotRegexp(t, "last changed in|past fix|commit", whole.WithoutHistory().Text())
@@ -115,7 +124,8 @@ func TestTheCallThatLeadsToTheFreeIsASuspect(t *testing.T) {
 	for _, name := range []string{"report", "look_up", "free_set", "free_item", "release", "js_free"} {
 		fmt.Fprintf(&source, "void %s(void) {}\n", name)
 	}
-	d, err := searcherOf(t, map[string]string{"a.c": source.String()}).Triage(t.Context(), &crash.Report{Stacks: []crash.Stack{
+	s := searcherOf(t, map[string]string{"a.c": source.String()})
+	d, err := s.Triage(t.Context(), &crash.Report{Stacks: []crash.Stack{
 		{Label: "crash", Frames: frames("report")},
 		{Label: "freed", Frames: frames("js_free", "release", "free_item", "free_set", "look_up", "report")},
 	}})
@@ -140,8 +150,9 @@ func TestTheSuspectsOfARecursionAreItsCycle(t *testing.T) {
 func TestDossierTextIsBounded(t *testing.T) {
 	var source strings.Builder
 	var frames []crash.Frame
+	body := strings.Repeat("\tcall("+strings.Repeat("1 + ", 200)+"1);\n", 28)
 	for i := range 30 {
-		fmt.Fprintf(&source, "void f%d(void) {\n%s}\n", i, strings.Repeat("\tcall("+strings.Repeat("1 + ", 200)+"1);\n", 28))
+		fmt.Fprintf(&source, "void f%d(void) {\n%s}\n", i, body)
 		frames = append(frames, crash.Frame{Function: fmt.Sprint("f", i), File: "a.c", Line: 30*i + 15})
 	}
 	text := triageOf(t, searcherOf(t, map[string]string{"a.c": source.String()}), frames...).Text()

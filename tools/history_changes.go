@@ -17,10 +17,12 @@ import (
 // diffTree prints commits as git log does, renames detected and merges without a diff, but
 // heeds none of the user's settings for how a log looks.
 func diffTree(args ...string) []string {
-	return append([]string{"-c", "core.quotePath=false", "diff-tree", "--root", "-r", "-M", "-l1000", "--encoding=UTF-8"}, args...)
+	command := []string{"-c", "core.quotePath=false", "diff-tree", "--root", "-r", "-M", "-l1000", "--encoding=UTF-8"}
+	return append(command, args...)
 }
 
-func idOf(key string) string { return hex.EncodeToString([]byte(key[:len(key)-1])) }
+// commitID returns the id in a key of the history index.
+func commitID(key string) string { return hex.EncodeToString([]byte(key[:len(key)-1])) }
 
 // writeCommits stores each commit as a part for its message, with no label, and a part for each file
 // that it changed, labelled with the path and holding the added and removed lines without their signs.
@@ -29,7 +31,7 @@ func writeCommits(ctx context.Context, repo *git.Repo, w *textindex.Writer, keys
 		var ids []string
 		for _, key := range keys {
 			if strings.HasSuffix(key, kind) {
-				ids = append(ids, idOf(key))
+				ids = append(ids, commitID(key))
 			}
 		}
 		if len(ids) == 0 {
@@ -37,26 +39,31 @@ func writeCommits(ctx context.Context, repo *git.Repo, w *textindex.Writer, keys
 		}
 		// Git stops printing a message at a zero byte, so none can pass for these marks.
 		args := diffTree("--stdin", "--always", "--format=%x00%H%n%B%x00", option)
-		if err := repo.Stream(ctx, ids, args, func(log *bufio.Reader) error { return copyLog(w, log, kind) }); err != nil {
+		err := repo.Stream(ctx, ids, args, func(log *bufio.Reader) error { return copyLog(w, log, kind) })
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// copyLog writes the commits that git prints. kind is the last byte of their keys.
 func copyLog(w *textindex.Writer, log *bufio.Reader, kind string) error {
 	var inHunk bool
 	var line []byte
 	for {
 		var err error
-		if line, err = readLine(log, line); errors.Is(err, io.EOF) {
+		line, err = readLine(log, line)
+		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		switch {
 		case line[0] == 0:
-			if err := w.Begin(keyOf(string(line[1:len(line)-1])) + kind); err != nil {
+			id := string(line[1 : len(line)-1])
+			if err := w.Begin(keyOf(id) + kind); err != nil {
 				return err
 			}
 			message, err := log.ReadBytes(0)
@@ -81,10 +88,10 @@ func copyLog(w *textindex.Writer, log *bufio.Reader, kind string) error {
 }
 
 // readLine reads a line into buffer. Only the start is kept of one longer than any file that is searched.
-func readLine(from *bufio.Reader, buffer []byte) ([]byte, error) {
+func readLine(r *bufio.Reader, buffer []byte) ([]byte, error) {
 	buffer = buffer[:0]
 	for {
-		piece, err := from.ReadSlice('\n')
+		piece, err := r.ReadSlice('\n')
 		if !errors.Is(err, bufio.ErrBufferFull) {
 			return append(buffer, piece...), err
 		}
@@ -94,15 +101,18 @@ func readLine(from *bufio.Reader, buffer []byte) ([]byte, error) {
 	}
 }
 
-// samePath reads the path from "diff --git a/P b/P". A rename's two paths differ, and only a later line tells them apart.
+// samePath reads the path from "diff --git a/P b/P".
+// It fails for a rename, whose two paths differ, and can be told apart only by a later line.
 func samePath(header []byte) (string, bool) {
 	both := string(header[len("diff --git ") : len(header)-1])
-	old, now := unquote(both[:len(both)/2]), unquote(both[len(both)/2+1:])
-	path, ok := strings.CutPrefix(now, "b/")
-	return path, ok && old == "a/"+path
+	oldPath := unquote(both[:len(both)/2])
+	newPath := unquote(both[len(both)/2+1:])
+	path, ok := strings.CutPrefix(newPath, "b/")
+	return path, ok && oldPath == "a/"+path
 }
 
 // unquote undoes git's quoting of a path that holds a quote, a backslash or a control character.
+// strconv.Unquote would spoil the bytes that are not UTF-8.
 func unquote(path string) string {
 	if !strings.HasPrefix(path, `"`) {
 		return path
@@ -111,9 +121,11 @@ func unquote(path string) string {
 	for rest := strings.TrimSuffix(path[1:], `"`); rest != ""; {
 		c, _, tail, err := strconv.UnquoteChar(rest, '"')
 		if rest[0] != '\\' || err != nil {
-			c, tail = rune(rest[0]), rest[1:]
+			c = rune(rest[0])
+			tail = rest[1:]
 		}
-		plain, rest = append(plain, byte(c)), tail
+		plain = append(plain, byte(c))
+		rest = tail
 	}
 	return string(plain)
 }

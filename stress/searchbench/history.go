@@ -13,8 +13,10 @@ import (
 	"github.com/code-researcher/code-researcher/tools"
 )
 
+// history measures the index of a repository's commits, and the search of it.
 func (b *benchmark) history(ctx context.Context, repo string) error {
-	s, _, err := indexHistory(ctx, tools.Options{Repo: repo, Commit: "HEAD", IndexDir: filepath.Join(b.scratch, "history")})
+	options := tools.Options{Repo: repo, Commit: "HEAD", IndexDir: filepath.Join(b.scratch, "history")}
+	s, _, err := indexHistory(ctx, options)
 	if err != nil {
 		return err
 	}
@@ -38,14 +40,15 @@ func (b *benchmark) history(ctx context.Context, repo string) error {
 		for _, commit := range answer.Commits {
 			shown = append(shown, commit.ID)
 		}
-		row("`"+pattern+"`", own, log, log.over(own), len(commits), agrees(shown, answer.More, commits), load())
-		ours, theirs = append(ours, own), append(theirs, log)
+		row("`"+pattern+"`", own, log, log.ratio(own), len(commits), agrees(shown, answer.More, commits), load())
+		ours = append(ours, own)
+		theirs = append(theirs, log)
 	}
 	table("search_commits", "Result")
-	row("Median", quantile(ours, 0.5))
+	row("Median", median(ours))
 	row("Worst", quantile(ours, 1))
-	row("git log, median", quantile(theirs, 0.5))
-	row("git log / search_commits", quantile(theirs, 0.5).over(quantile(ours, 0.5)))
+	row("git log, median", median(theirs))
+	row("git log / search_commits", median(theirs).ratio(median(ours)))
 	return nil
 }
 
@@ -53,7 +56,8 @@ func gitLog(ctx context.Context, repo, pattern string) (commits map[string]bool,
 	var out strings.Builder
 	options, expr := posix(pattern)
 	for _, filter := range []string{"-G" + expr, "--grep=" + expr} {
-		c, err := timed(ctx, repo, &out, "git", slices.Concat([]string{"log", "--format=%H", "--no-textconv", filter}, options)...)
+		args := slices.Concat([]string{"log", "--format=%H", "--no-textconv", filter}, options)
+		c, err := timed(ctx, repo, &out, "git", args...)
 		if err != nil {
 			return nil, total, err
 		}
@@ -66,68 +70,83 @@ func gitLog(ctx context.Context, repo, pattern string) (commits map[string]bool,
 	return commits, total, nil
 }
 
-// built is what indexing a history took.
-type built struct {
+// indexStats is what indexing a history took, and the bytes of the index and of the text in it.
+type indexStats struct {
 	cost       cost
 	disk, text int64
 }
 
-func indexHistory(ctx context.Context, options tools.Options) (s *tools.Searcher, b built, err error) {
-	commits, log, err := b.readLog(ctx, options)
+// indexHistory builds the history index, and prints what that took.
+func indexHistory(ctx context.Context, options tools.Options) (*tools.Searcher, indexStats, error) {
+	log, err := readLog(ctx, options)
 	if err != nil {
-		return nil, b, err
+		return nil, indexStats{}, err
 	}
-	if s, err = tools.Open(ctx, options); err != nil {
-		return nil, b, err
-	}
-	before, err := diskUse(options.IndexDir)
+	s, err := tools.Open(ctx, options)
 	if err != nil {
-		return nil, b, err
+		return nil, indexStats{}, err
 	}
-	var peak int64
-	if b.cost, peak, err = measureMemory(func() error { return s.Index(ctx) }); err != nil {
-		return nil, b, err
+	diskBefore, err := diskUse(options.IndexDir)
+	if err != nil {
+		return nil, indexStats{}, err
 	}
-	b.disk, err = diskUse(options.IndexDir)
-	b.disk -= before
-	table(fmt.Sprintf("Index of %d commits", commits), "Result")
-	row("git log -p", log)
-	row("History index", b.cost)
-	row("History index / git log -p", b.cost.over(log))
-	row("Disk", share(b.disk, b.text))
+	indexing, peak, err := measureMemory(func() error { return s.Index(ctx) })
+	if err != nil {
+		return nil, indexStats{}, err
+	}
+	diskAfter, err := diskUse(options.IndexDir)
+	if err != nil {
+		return nil, indexStats{}, err
+	}
+	stats := indexStats{cost: indexing, disk: diskAfter - diskBefore, text: log.text}
+	table(fmt.Sprintf("Index of %d commits", log.commits), "Result")
+	row("git log -p", log.cost)
+	row("History index", indexing)
+	row("History index / git log -p", indexing.ratio(log.cost))
+	row("Disk", share(stats.disk, stats.text))
 	row("Peak memory", megabytes(peak))
 	row("Load", load())
-	return s, b, err
+	return s, stats, nil
 }
 
-// readLog times git log -p, and counts as text only its messages and changed lines.
-func (b *built) readLog(ctx context.Context, options tools.Options) (commits int, c cost, err error) {
-	from, to := io.Pipe()
-	finished := make(chan struct{})
+// logStats is what git log -p took and printed.
+type logStats struct {
+	cost    cost
+	commits int
+	text    int64 // the bytes of messages and changed lines
+}
+
+func readLog(ctx context.Context, options tools.Options) (logStats, error) {
+	var stats logStats
+	reader, writer := io.Pipe()
+	logCost := make(chan cost)
 	go func() {
-		defer close(finished)
-		var err error
-		c, err = timed(ctx, options.Repo, to, "git", "log", "-p", "--no-textconv", "--format=medium", options.Commit)
-		to.CloseWithError(err)
+		args := []string{"log", "-p", "--no-textconv", "--format=medium", options.Commit}
+		c, err := timed(ctx, options.Repo, writer, "git", args...)
+		writer.CloseWithError(err)
+		logCost <- c
 	}()
-	lines := bufio.NewScanner(from)
+	lines := bufio.NewScanner(reader)
 	lines.Buffer(make([]byte, 1<<20), 1<<30)
 	var inDiff, inHunk bool
 	for lines.Scan() {
 		switch line := lines.Bytes(); {
 		case bytes.HasPrefix(line, []byte("commit ")):
-			commits, inDiff, inHunk = commits+1, false, false
+			stats.commits++
+			inDiff = false
+			inHunk = false
 		case bytes.HasPrefix(line, []byte("diff ")):
-			inDiff, inHunk = true, false
+			inDiff = true
+			inHunk = false
 		case bytes.HasPrefix(line, []byte("@@")):
 			inHunk = true
 		case !inDiff && bytes.HasPrefix(line, []byte("    ")):
-			b.text += int64(len(line) - len("    ") + 1)
+			stats.text += int64(len(line) - len("    ") + 1)
 		case inHunk && len(line) > 0 && (line[0] == '+' || line[0] == '-'):
-			b.text += int64(len(line))
+			stats.text += int64(len(line))
 		}
 	}
-	from.Close()
-	<-finished
-	return commits, c, lines.Err()
+	reader.Close()
+	stats.cost = <-logCost
+	return stats, lines.Err()
 }

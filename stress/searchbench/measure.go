@@ -31,8 +31,11 @@ func brief(d time.Duration) string {
 	return fmt.Sprintf("%.1f s", d.Seconds())
 }
 
-func (c cost) over(other cost) string {
-	return fmt.Sprintf("%.3g (%.3g)", c.wall.Seconds()/other.wall.Seconds(), c.cpu.Seconds()/other.cpu.Seconds())
+func (c cost) wallRatio(other cost) float64 { return c.wall.Seconds() / other.wall.Seconds() }
+
+// ratio formats the ratio of two costs' wall times, and of their CPU times.
+func (c cost) ratio(other cost) string {
+	return fmt.Sprintf("%.3g (%.3g)", c.wallRatio(other), c.cpu.Seconds()/other.cpu.Seconds())
 }
 
 func cpuTime() (total time.Duration) {
@@ -45,7 +48,8 @@ func cpuTime() (total time.Duration) {
 }
 
 func measure(work func() error) (cost, error) {
-	start, before := time.Now(), cpuTime()
+	start := time.Now()
+	before := cpuTime()
 	err := work()
 	return cost{time.Since(start), cpuTime() - before}, err
 }
@@ -59,8 +63,10 @@ func repeat(times int, work func() error) (cost, error) {
 			return cost{}, err
 		}
 	}
-	return quantile(costs, 0.5), nil
+	return median(costs), nil
 }
+
+func median(costs []cost) cost { return quantile(costs, 0.5) }
 
 func quantile(costs []cost, q float64) cost {
 	at := min(int(q*float64(len(costs))), len(costs)-1)
@@ -70,16 +76,21 @@ func quantile(costs []cost, q float64) cost {
 	}
 }
 
-// timed runs a program in dir, and returns its own cost. Status 1 with no complaint is grep's "no match".
+// timed runs a program in dir, and returns its own cost.
 func timed(ctx context.Context, dir string, out io.Writer, program string, args ...string) (cost, error) {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, out, &stderr
+	cmd.Dir = dir
+	cmd.Stdout = out
+	cmd.Stderr = &stderr
 	// Git's regular expressions are several times slower in a UTF-8 locale.
 	cmd.Env = append(cmd.Environ(), "LC_ALL=C")
 	start := time.Now()
 	err := cmd.Run()
-	if exit := new(exec.ExitError); err != nil && (!errors.As(err, &exit) || exit.ExitCode() != 1 || stderr.Len() > 0) {
+	// Status 1 without a complaint is how grep says that nothing matches.
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	noMatch := exited && exit.ExitCode() == 1 && stderr.Len() == 0
+	if err != nil && !noMatch {
 		return cost{}, fmt.Errorf("%s %v: %w: %s", program, args, err, &stderr)
 	}
 	return cost{time.Since(start), cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()}, nil
@@ -127,6 +138,7 @@ func program(pid string) string {
 	return path
 }
 
+// load returns the machine's load average over the last minute.
 func load() string {
 	averages, _ := os.ReadFile("/proc/loadavg")
 	minute, _, _ := strings.Cut(string(averages), " ")
@@ -139,27 +151,11 @@ func diskUse(dir string) (size int64, err error) {
 			return err
 		}
 		info, err := entry.Info()
-		if err == nil {
-			size += info.Size()
+		if err != nil {
+			return err
 		}
-		return err
+		size += info.Size()
+		return nil
 	})
 	return size, err
-}
-
-func megabytes(n int64) string { return fmt.Sprintf("%.1f MB", float64(n)/1e6) }
-
-func share(part, whole int64) string {
-	return fmt.Sprintf("%s, %.0f%% of %s of text", megabytes(part), 100*float64(part)/float64(whole), megabytes(whole))
-}
-
-func table(columns ...string) {
-	fmt.Printf("\n| %s |\n|%s\n", strings.Join(columns, " | "), strings.Repeat("---|", len(columns)))
-}
-
-func row(cells ...any) {
-	for _, cell := range cells {
-		fmt.Printf("| %s ", strings.ReplaceAll(fmt.Sprint(cell), "|", `\|`))
-	}
-	fmt.Println("|")
 }

@@ -26,39 +26,52 @@ type agent struct {
 
 func (b *bench) agent(args ...string) agent {
 	server := exec.Command(testProgram(b.T), slices.Concat([]string{"mcp"}, args, b.flags)...)
-	server.Dir, server.Env, server.Stderr = b.dir, b.env, b.Output()
+	server.Dir = b.dir
+	server.Env = b.env
+	server.Stderr = b.Output()
 	a := agent{b: b, progress: make(chan *mcp.ProgressNotificationParams, 1000)}
 	client := mcp.NewClient(&mcp.Implementation{Name: "test"}, &mcp.ClientOptions{
-		ProgressNotificationHandler: func(_ context.Context, r *mcp.ProgressNotificationClientRequest) { a.progress <- r.Params },
+		ProgressNotificationHandler: func(_ context.Context, r *mcp.ProgressNotificationClientRequest) {
+			a.progress <- r.Params
+		},
 	})
+	transport := &mcp.CommandTransport{Command: server, TerminateDuration: patience}
 	var err error
-	a.ClientSession, err = client.Connect(b.Context(), &mcp.CommandTransport{Command: server, TerminateDuration: patience}, nil)
+	a.ClientSession, err = client.Connect(b.Context(), transport, nil)
 	require.NoError(b, err)
 	b.Cleanup(func() { require.NoError(b, a.Close(), "the server ends well when its client hangs up") })
 	return a
 }
 
-func (a agent) try(ctx context.Context, tool string, with toolArguments) (*mcp.CallToolResult, error) {
-	params := &mcp.CallToolParams{Name: tool, Arguments: with}
+func (a agent) call(ctx context.Context, tool string, args toolArguments) (*mcp.CallToolResult, error) {
+	params := &mcp.CallToolParams{Name: tool, Arguments: args}
 	params.SetProgressToken(tool)
 	return a.CallTool(ctx, params)
 }
 
-// says returns a call's text, and whether it is an error.
-func (a agent) says(tool string, with toolArguments) (string, bool) {
-	result, err := a.try(a.b.Context(), tool, with)
+// text returns a call's text, and whether it is an error.
+func (a agent) text(tool string, args toolArguments) (string, bool) {
+	result, err := a.call(a.b.Context(), tool, args)
 	require.NoError(a.b, err)
 	return result.Content[0].(*mcp.TextContent).Text, result.IsError
 }
 
-func (a agent) refuses(want, tool string, with toolArguments) {
-	said, refused := a.says(tool, with)
-	require.True(a.b, refused, said)
-	require.Contains(a.b, said, want)
+func (a agent) refuses(want, tool string, args toolArguments) {
+	message, refused := a.text(tool, args)
+	require.True(a.b, refused, message)
+	require.Contains(a.b, message, want)
 }
 
-func toolResult[T any](a agent, tool string, with toolArguments) (value T) {
-	result, err := a.try(a.b.Context(), tool, with)
+func (a agent) search(tool string, args toolArguments) tools.SearchResult {
+	return toolResult[tools.SearchResult](a, tool, args)
+}
+
+func (a agent) validate(args toolArguments) validation {
+	return toolResult[validation](a, "validate", args)
+}
+
+func toolResult[T any](a agent, tool string, args toolArguments) (value T) {
+	result, err := a.call(a.b.Context(), tool, args)
 	require.NoError(a.b, err)
 	require.False(a.b, result.IsError, "%v", result.Content[0])
 	content, err := json.Marshal(result.StructuredContent)
@@ -69,7 +82,8 @@ func toolResult[T any](a agent, tool string, with toolArguments) (value T) {
 
 const (
 	tableReport = "> /home/ci/my work/table.c:9:16: runtime error: index 4 out of bounds for type 'int [4]'\r\n"
-	idlePatch   = "--- a/table.h\n+++ b/table.h\n@@ -1,2 +1,2 @@\n #define SIZE 4\n-int lookup(int index);\n+int lookup(int);\n"
+	idlePatch   = "--- a/table.h\n+++ b/table.h\n@@ -1,2 +1,2 @@\n" +
+		" #define SIZE 4\n-int lookup(int index);\n+int lookup(int);\n"
 )
 
 func TestAnAgentSearchesAndTriages(t *testing.T) {
@@ -80,15 +94,19 @@ func TestAnAgentSearchesAndTriages(t *testing.T) {
 		require.NoError(t, err)
 		names = append(names, tool.Name)
 	}
-	require.ElementsMatch(t, []string{"search_definition", "search_code", "search_commits", "triage", "validate"}, names)
+	require.ElementsMatch(t, []string{
+		"search_definition", "search_code", "search_commits", "triage", "validate",
+	}, names)
 
-	said, _ := a.says("search_definition", toolArguments{"name": "lookup", "file": "table.c"})
-	require.Contains(t, said, "return squares[index];")
-	byCommand := decoded[tools.SearchResult](b.start("search", "code", "SIZE", "--repo", "case/src", "--limit", "2", "--json").ends(statusOK))
+	listing, _ := a.text("search_definition", toolArguments{"name": "lookup", "file": "table.c"})
+	require.Contains(t, listing, "return squares[index];")
+	command := b.start("search", "code", "SIZE", "--repo", "case/src", "--limit", "2", "--json").ends(statusOK)
+	byCommand := decoded[tools.SearchResult](command)
 	require.Len(t, byCommand.Results, 2)
-	require.Equal(t, byCommand, toolResult[tools.SearchResult](a, "search_code", toolArguments{"pattern": "SIZE", "limit": 2}))
-	require.Empty(t, toolResult[tools.SearchResult](a, "search_code", toolArguments{"pattern": "squares", "commit": "HEAD~1"}).Results)
-	require.Equal(t, "table: look up squares", toolResult[tools.SearchResult](a, "search_commits", toolArguments{"pattern": "squares"}).Results[0].Subject)
+	require.Equal(t, byCommand, a.search("search_code", toolArguments{"pattern": "SIZE", "limit": 2}))
+	require.Empty(t, a.search("search_code", toolArguments{"pattern": "squares", "commit": "HEAD~1"}).Results)
+	commits := a.search("search_commits", toolArguments{"pattern": "squares"}).Results
+	require.Equal(t, "table: look up squares", commits[0].Subject)
 	suspect := toolResult[tools.TriageResult](a, "triage", toolArguments{"report": tableReport}).Suspects[0]
 	require.Equal(t, "table.c", suspect.File)
 
@@ -108,9 +126,9 @@ func TestAnAgentValidatesOnlyTheCaseAsItWasAtTheStart(t *testing.T) {
 	a.refuses("no tracked file differs", "validate", toolArguments{})
 	a.refuses("is over 4 MiB", "validate", toolArguments{"patch": idlePatch + strings.Repeat("x", 4<<20)})
 
-	require.Equal(t, runs.StillCrashes, toolResult[validation](a, "validate", toolArguments{"patch": idlePatch}).Verdict)
+	require.Equal(t, runs.StillCrashes, a.validate(toolArguments{"patch": idlePatch}).Verdict)
 	b.write("case/src/table.c", strings.Replace(tableSource, "index > SIZE", goodCondition, 1))
-	require.Equal(t, runs.Accepted, toolResult[validation](a, "validate", toolArguments{}).Verdict)
+	require.Equal(t, runs.Accepted, a.validate(toolArguments{}).Verdict)
 	require.Equal(t, "M table.c", b.repo.Git("status", "--porcelain"))
 }
 
@@ -121,7 +139,7 @@ func TestALongCallReportsProgressAndCanBeCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan error)
 	go func() {
-		_, err := a.try(ctx, "validate", toolArguments{"case": "case", "patch": idlePatch})
+		_, err := a.call(ctx, "validate", toolArguments{"case": "case", "patch": idlePatch})
 		ended <- err
 	}()
 	b.waitFor(func() bool { return len(a.progress) >= 3 })
@@ -130,7 +148,7 @@ func TestALongCallReportsProgressAndCanBeCancelled(t *testing.T) {
 	require.ErrorIs(t, <-ended, context.Canceled)
 
 	b.write("case/case.yaml", caseFile) // the same build tree, which the cancelled call must have given up
-	require.Equal(t, runs.StillCrashes, toolResult[validation](a, "validate", toolArguments{"case": "case", "patch": idlePatch}).Verdict)
+	require.Equal(t, runs.StillCrashes, a.validate(toolArguments{"case": "case", "patch": idlePatch}).Verdict)
 
 	b.write("case/case.yaml", caseFile+"crash: '-'\n") // standard input must not be the protocol's
 	a.refuses("holds no crash report", "validate", toolArguments{"case": "case", "patch": idlePatch})

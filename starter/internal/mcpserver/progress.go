@@ -10,8 +10,8 @@ import (
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
-// pulse is well within the minute after which clients give up on a silent call.
-const pulse = 2 * time.Second
+// progressInterval is well within the minute after which clients give up on a silent call.
+const progressInterval = 2 * time.Second
 
 // progress tells a client what one call is doing.
 type progress struct {
@@ -21,43 +21,50 @@ type progress struct {
 	sent    int
 }
 
-// report sends a message now, and repeats it with every pulse until the next.
+// report sends a message now. It is repeated at every interval until another replaces it.
 func (p *progress) report(ctx context.Context, message string) {
-	p.note(message)
+	p.setMessage(message)
 	p.send(ctx)
 }
 
-// note leaves a message for the next pulse.
-func (p *progress) note(message string) {
+// setMessage chooses what the next notification says.
+func (p *progress) setMessage(message string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.message = text.Line(message, 300)
 }
 
-// send counts notifications, since the number must always rise and no total is known.
+// send notifies a client that has asked for progress. The number is a count of notifications,
+// since it must always rise and no total is known.
 func (p *progress) send(ctx context.Context) {
+	token := p.request.Params.GetProgressToken()
+	if token == nil {
+		return
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if token := p.request.Params.GetProgressToken(); token != nil {
-		p.sent++
-		// A client that has gone also cancels the call.
-		_ = p.request.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: float64(p.sent), Message: p.message})
-	}
+	p.sent++
+	// The error needs no handling: a client that has gone also cancels the call.
+	_ = p.request.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{
+		ProgressToken: token,
+		Progress:      float64(p.sent),
+		Message:       p.message,
+	})
 }
 
-// watch starts the pulses. None is sent after stop has returned.
-func watch(ctx context.Context, request *mcp.CallToolRequest) (p *progress, stop func()) {
+// startProgress sends a notification at every interval. None is sent after stop has returned.
+func startProgress(ctx context.Context, request *mcp.CallToolRequest) (p *progress, stop func()) {
 	p = &progress{request: request, message: "Working."}
-	over := make(chan struct{})
+	done := make(chan struct{})
 	go func() {
 		for {
 			select {
-			case <-over:
+			case <-done:
 				return
-			case <-time.After(pulse):
+			case <-time.After(progressInterval):
 				p.send(ctx)
 			}
 		}
 	}()
-	return p, func() { over <- struct{}{} }
+	return p, func() { done <- struct{}{} }
 }

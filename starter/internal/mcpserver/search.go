@@ -71,14 +71,14 @@ func (s *Server) search(ctx context.Context, r *mcp.CallToolRequest, in scope, q
 	if q.Limit = cmp.Or(in.Limit, defaultResults); q.Limit < 1 || q.Limit > maxResults {
 		return nil, tools.SearchResult{}, fault.Setup("limit is %d; give a number from 1 to %d", q.Limit, maxResults)
 	}
-	p, stop := watch(ctx, r)
+	p, stop := startProgress(ctx, r)
 	defer stop()
 	found, err := tools.Search(ctx, s.source(in.atCommit, p), q)
 	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: found.Prose()}}}, found, err
 }
 
 func (s *Server) triage(ctx context.Context, r *mcp.CallToolRequest, in triageInput) (*mcp.CallToolResult, tools.TriageResult, error) {
-	p, stop := watch(ctx, r)
+	p, stop := startProgress(ctx, r)
 	defer stop()
 	result, err := tools.Triage(ctx, s.source(in.atCommit, p), "the text", strings.NewReader(in.Report))
 	return nil, result, err
@@ -87,6 +87,8 @@ func (s *Server) triage(ctx context.Context, r *mcp.CallToolRequest, in triageIn
 func (s *Server) source(at atCommit, p *progress) tools.Options {
 	return tools.Options{
 		Repo: s.Repo, Commit: cmp.Or(at.Commit, s.Commit), IndexDir: s.State.Dir.Join(state.Indexes),
-		Progress: func(what string, done, total int) { p.note(fmt.Sprintf("Indexing %s: %d of %d.", what, done, total)) },
+		Progress: func(what string, done, total int) {
+			p.setMessage(fmt.Sprintf("Indexing %s: %d of %d.", what, done, total))
+		},
 	}
 }

@@ -13,23 +13,35 @@ import (
 )
 
 type validateInput struct {
-	Patch string `json:"patch,omitempty" jsonschema:"a unified diff against the case's commit; without it, all changes to the checkout's tracked files since that commit"`
-	Case  string `json:"case,omitempty" jsonschema:"the path of a case file, if the server was started with --any-case; by default the case that it was started with"`
+	Patch string `json:"patch"`
+	Case  string `json:"case"`
 }
 
 func (s *Server) addValidate(server *mcp.Server) {
 	mcp.AddTool(server, &mcp.Tool{
 		Name: "validate",
-		Description: "Judge a patch against the crash: build it in a private copy, rerun the reproducer and the tests, and look for cheats. " +
-			`Only the verdict "accepted" is a pass. The checkout is not modified. The first call makes a full build, which may take minutes.`,
-		Annotations: &mcp.ToolAnnotations{DestructiveHint: new(s.Settings.NoSandbox), OpenWorldHint: new(s.AnyCase || s.Settings.NoSandbox)},
+		Description: "Judge a patch against the crash: build it in a private copy, rerun the reproducer " +
+			`and the tests, and look for cheats. Only the verdict "accepted" is a pass. ` +
+			"The checkout is not modified. The first call makes a full build, which may take minutes.",
+		InputSchema: objectSchema(map[string]property{
+			"patch": {Type: "string", Description: "a unified diff against the case's commit; " +
+				"without it, all changes to the checkout's tracked files since that commit"},
+			"case": {Type: "string", Description: "the path of a case file, if the server was started with " +
+				"--any-case; by default the case that it was started with"},
+		}),
+		Annotations: &mcp.ToolAnnotations{
+			DestructiveHint: new(s.Settings.NoSandbox),
+			OpenWorldHint:   new(s.AnyCase || s.Settings.NoSandbox),
+		},
 	}, s.validate)
 }
 
-func (s *Server) validate(ctx context.Context, r *mcp.CallToolRequest, in validateInput) (*mcp.CallToolResult, validator.Result, error) {
-	p, stop := watch(ctx, r)
+func (s *Server) validate(
+	ctx context.Context, request *mcp.CallToolRequest, in validateInput,
+) (*mcp.CallToolResult, validator.Result, error) {
+	p, stop := startProgress(ctx, request)
 	defer stop()
-	pinned, err := s.caseNamed(ctx, in.Case)
+	pinned, err := s.chooseCase(ctx, in.Case)
 	if err != nil {
 		return nil, validator.Result{}, err
 	}
@@ -38,21 +50,28 @@ func (s *Server) validate(ctx context.Context, r *mcp.CallToolRequest, in valida
 		return nil, validator.Result{}, err
 	}
 	result, err := validator.Validate(ctx, s.State, validator.Request{
-		Case: pinned, Patch: diff, Settings: s.Settings, Progress: func(line string) { p.report(ctx, line) },
+		Case:     pinned,
+		Patch:    diff,
+		Settings: s.Settings,
+		Progress: func(line string) { p.report(ctx, line) },
 	})
 	return nil, result, err
 }
 
-func (s *Server) caseNamed(ctx context.Context, path string) (config.Pinned, error) {
+// chooseCase returns the server's own case if path is empty, or else the one at path if the agent may name one.
+func (s *Server) chooseCase(ctx context.Context, path string) (config.Pinned, error) {
 	switch {
 	case path == "" && s.Case != nil:
 		return *s.Case, nil
 	case path == "" && s.AnyCase:
-		return config.Pinned{}, fault.Setup("the server has no case of its own; give the path of a case file as `case`")
+		return config.Pinned{}, fault.Setup("the server has no case of its own; " +
+			"give the path of a case file as `case`")
 	case s.Case == nil && !s.AnyCase:
-		return config.Pinned{}, fault.Setup("the server has no case; ask the user to start it as `code-researcher mcp CASE`, or with --any-case")
+		return config.Pinned{}, fault.Setup("the server has no case; " +
+			"ask the user to start it as `code-researcher mcp CASE`, or with --any-case")
 	case !s.AnyCase:
-		return config.Pinned{}, fault.Setup("only the server's own case may be run; leave `case` out, or ask the user to start the server with --any-case")
+		return config.Pinned{}, fault.Setup("only the server's own case may be run; " +
+			"leave `case` out, or ask the user to start the server with --any-case")
 	}
 	return s.State.LoadCase(ctx, path, config.Case{})
 }
@@ -75,7 +94,8 @@ func (s *Server) diff(ctx context.Context, pinned config.Pinned, sent string) ([
 		return nil, err
 	}
 	if len(changes) == 0 {
-		return nil, fault.Setup("no tracked file differs from commit %.12s; edit the checkout, or give a diff as `patch`", pinned.Commit)
+		return nil, fault.Setup("no tracked file differs from commit %.12s; "+
+			"edit the checkout, or give a diff as `patch`", pinned.Commit)
 	}
 	return patch.Clean("the checkout's diff", changes)
 }

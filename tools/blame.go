@@ -5,16 +5,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/code-researcher/code-researcher/internal/git"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
-
-// blameHeader starts each run of lines in git blame --incremental: the commit, the old line, the line now, the length.
-var blameHeader = regexp.MustCompile(`(?m)^([0-9a-f]{40,64}) \d+ (\d+) (\d+)$`)
 
 // maxBlamed is how many commits an answer names, newest first.
 const maxBlamed = 20
@@ -40,15 +37,15 @@ func (r *request) blame(ctx context.Context, args []string) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
-	out, err := r.repo.Output(ctx, "blame", "--incremental", "--no-textconv", "--no-ignore-revs-file", "-w",
-		fmt.Sprintf("-L%d,%d", symbol.Start, symbol.End), r.commit, "--", path)
+	commits, err := r.blameLines(ctx, path, extentOf(symbol))
 	if err != nil {
 		return Answer{}, err
 	}
-	answer, err := r.listBlame(ctx, parseBlame(string(out)), r.reportedLines(file))
+	shallow, err := shallowCommits(r.repo)
 	if err != nil {
 		return Answer{}, err
 	}
+	answer := listBlame(commits, r.reportedLines(file), shallow)
 	answer.Text = fmt.Sprintf("The commits that last changed %s %s (%s, lines %d-%d), newest first:\n%s",
 		symbol.Kind, text.Clip(symbol.Name, maxLine), path, symbol.Start, symbol.End, answer.Text)
 	return answer, nil
@@ -67,36 +64,47 @@ func (r *request) notDefinedIn(file int, spelling string) error {
 		r.tree.paths[file], text.Line(spelling, maxQuote), suggest(spelling, names))
 }
 
-// parseBlame returns each commit's lines.
-func parseBlame(out string) map[string][]lineRange {
-	runs := map[string][]lineRange{}
-	for _, m := range blameHeader.FindAllStringSubmatch(out, -1) {
-		from, _ := strconv.Atoi(m[2])
-		length, _ := strconv.Atoi(m[3])
-		runs[m[1]] = append(runs[m[1]], lineRange{from, from + length - 1})
-	}
-	return runs
+// commitLines is a commit and the lines that it was the last to change.
+type commitLines struct {
+	Commit
+	runs []lineRange // in order
 }
 
-func (r *request) listBlame(ctx context.Context, runs map[string][]lineRange, marked []int) (Answer, error) {
-	commits, err := r.summaries(ctx, slices.Sorted(maps.Keys(runs)))
+// blameLines returns the commits that last changed some lines of a file, newest first.
+func (r *request) blameLines(ctx context.Context, path string, lines lineRange) ([]commitLines, error) {
+	runs, err := r.repo.Blame(ctx, r.commit, path, lines.from, lines.to)
 	if err != nil {
-		return Answer{}, err
+		return nil, err
 	}
-	shallow, err := shallowCommits(r.repo)
+	slices.SortFunc(runs, func(a, b git.BlameRun) int { return cmp.Compare(a.From, b.From) })
+	byCommit := map[string][]lineRange{}
+	for _, run := range runs {
+		byCommit[run.Commit] = append(byCommit[run.Commit], lineRange{run.From, run.To})
+	}
+	summaries, err := r.summaries(ctx, slices.Sorted(maps.Keys(byCommit)))
 	if err != nil {
-		return Answer{}, err
+		return nil, err
 	}
-	slices.SortStableFunc(commits, func(a, b Commit) int { return cmp.Compare(b.Date, a.Date) })
+	commits := make([]commitLines, len(summaries))
+	for i, commit := range summaries {
+		commits[i] = commitLines{commit, byCommit[commit.ID]}
+	}
+	slices.SortStableFunc(commits, func(a, b commitLines) int { return cmp.Compare(b.Date, a.Date) })
+	return commits, nil
+}
+
+// listBlame names the newest commits, and any other that changed a line of the report.
+// shallow is what shallowCommits returns.
+func listBlame(commits []commitLines, reportedLines []int, shallow string) Answer {
 	var answer Answer
 	for i, commit := range commits {
-		reported := anyContains(runs[commit.ID], marked...)
+		reported := slices.ContainsFunc(reportedLines, commit.changed)
 		if i >= maxBlamed && !reported {
 			answer.More = true
 			continue
 		}
-		answer.Commits = append(answer.Commits, commit)
-		answer.Text += fmt.Sprintf("%s\n    lines %s", commit.line(), formatRanges(runs[commit.ID]))
+		answer.Commits = append(answer.Commits, commit.Commit)
+		answer.Text += fmt.Sprintf("%s\n    lines %s", commit.line(), commit.formatRuns())
 		if reported {
 			answer.Text += reportMark
 		}
@@ -109,18 +117,17 @@ func (r *request) listBlame(ctx context.Context, runs map[string][]lineRange, ma
 		answer.Text += fmt.Sprintf("[%s left out]\n", text.Count(len(commits)-len(answer.Commits), "older commit"))
 	}
 	answer.Text += "Read one with show_commit(id). Blame does not show deleted lines; search_commits finds those."
-	return answer, nil
+	return answer
 }
 
-// anyContains reports whether any of the ranges holds any of the lines.
-func anyContains(ranges []lineRange, lines ...int) bool {
-	return slices.ContainsFunc(ranges, func(r lineRange) bool { return slices.ContainsFunc(lines, r.contains) })
+func (c commitLines) changed(line int) bool {
+	return slices.ContainsFunc(c.runs, func(r lineRange) bool { return r.contains(line) })
 }
 
-// formatRanges writes ranges in order, as in "3, 7-9".
-func formatRanges(ranges []lineRange) string {
+// formatRuns writes the lines as in "3, 7-9".
+func (c commitLines) formatRuns() string {
 	var parts []string
-	for _, r := range slices.SortedFunc(slices.Values(ranges), func(a, b lineRange) int { return a.from - b.from }) {
+	for _, r := range c.runs {
 		if r.from == r.to {
 			parts = append(parts, strconv.Itoa(r.from))
 		} else {

@@ -1,10 +1,8 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"time"
@@ -49,27 +47,23 @@ func (r *request) blameSuspects(ctx context.Context, d *Dossier) error {
 }
 
 func (r *request) blameSuspect(ctx context.Context, s *Suspect) error {
-	out, err := r.repo.Output(ctx, "blame", "--incremental", "--no-textconv", "--no-ignore-revs-file", "-w",
-		fmt.Sprintf("-L%d,%d", s.sourceLines.from, s.sourceLines.to), r.commit, "--", s.File)
+	commits, err := r.blameLines(ctx, s.File, s.sourceLines)
 	if err != nil {
 		return err
 	}
-	runs := parseBlame(string(out))
-	ids := slices.Sorted(maps.Keys(runs))
-	commits, err := r.summaries(ctx, ids)
-	if err != nil {
-		return err
+	ids := make([]string, len(commits))
+	for i, commit := range commits {
+		ids[i] = commit.ID
 	}
 	roots, err := r.rootCommits(ctx, ids)
 	if err != nil {
 		return err
 	}
-	slices.SortStableFunc(commits, func(a, b Commit) int { return cmp.Compare(b.Date, a.Date) })
 	for _, commit := range commits {
-		change := changeOf(commit)
-		change.Lines = formatRanges(runs[commit.ID])
+		change := changeOf(commit.Commit)
+		change.Lines = commit.formatRuns()
 		change.Boundary = slices.Contains(roots, commit.ID)
-		if anyContains(runs[commit.ID], s.Line) {
+		if commit.changed(s.Line) {
 			s.Commits = slices.Insert(s.Commits, 0, change)
 		} else {
 			s.Commits = append(s.Commits, change)

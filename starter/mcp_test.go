@@ -3,6 +3,7 @@ package starter
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
@@ -95,7 +96,8 @@ func TestAnAgentSearchesAndTriages(t *testing.T) {
 		names = append(names, tool.Name)
 	}
 	require.ElementsMatch(t, []string{
-		"search_definition", "search_code", "search_commits", "triage", "validate",
+		"search_definition", "search_code", "search_commits", "find_references", "read_lines", "blame", "show_commit",
+		"triage", "validate",
 	}, names)
 
 	listing, _ := a.text("search_definition", toolArguments{"name": "lookup", "file": "table.c"})
@@ -115,6 +117,31 @@ func TestAnAgentSearchesAndTriages(t *testing.T) {
 	a.refuses("repo", "search_code", toolArguments{"pattern": "a", "repo": b.dir})
 	a.refuses("holds no crash report", "triage", toolArguments{"report": "all is well"})
 	a.refuses("mcp CASE", "validate", toolArguments{"patch": idlePatch})
+}
+
+func TestMCPOffersTheModelsOtherSearches(t *testing.T) {
+	b := newBench(t)
+	a := b.agent("--repo", "case/src")
+	head := b.repo.Git("rev-parse", "HEAD")
+
+	uses := a.search("find_references", toolArguments{"name": "squares", "path": "table.c", "limit": 1}).Results
+	require.NotEmpty(t, uses)
+	use := uses[len(uses)-1]
+	require.Equal(t, "lookup", use.Within)
+
+	line, _ := a.text("read_lines", toolArguments{"file": "table.c", "from": use.Line, "to": use.Line})
+	require.Equal(t, fmt.Sprintf("table.c, lines %[1]d-%[1]d\n%[1]d| %s", use.Line, use.Text), line)
+	rest := a.search("read_lines", toolArguments{"file": "table.c", "from": 1, "to": 1_000_000_000})
+	require.Contains(t, rest.Text, "[end of file]")
+
+	require.Equal(t, head, a.search("blame", toolArguments{"file": "table.c", "name": "lookup"}).Results[0].Commit)
+	require.Contains(t, a.search("show_commit", toolArguments{"id": head[:12]}).Text, "+"+use.Text)
+
+	a.refuses("not the id of a commit in this history", "show_commit", toolArguments{"id": head, "commit": "HEAD~1"})
+	a.refuses("there is no file", "read_lines", toolArguments{"file": "../case.yaml", "from": 1, "to": 9})
+	a.refuses("integer", "read_lines", toolArguments{"file": "table.c", "from": "one", "to": 9})
+	a.refuses(`missing properties: ["name"]`, "blame", toolArguments{"file": "table.c"})
+	a.refuses("limit", "blame", toolArguments{"file": "table.c", "name": "lookup", "limit": 1})
 }
 
 func TestAnAgentValidatesOnlyTheCaseAsItWasAtTheStart(t *testing.T) {

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,19 +18,33 @@ type ActionSpec struct {
 	Name   string
 	Params []Param
 	Effect Effect
+	// Description presents a search to an MCP client.
+	Description string
+	// HasLimit says that a search heeds a limit on its number of results.
+	HasLimit bool
 
 	// prompt teaches the action to the model, with {results} for the value of --results.
-	// extraPrompt is added when Switches.ExtraActions is on.
-	prompt, extraPrompt string
-	// extra and history name the switches that the action needs.
+	prompt string
+	// extraPrompt is added to it when Switches.ExtraActions is on.
+	extraPrompt string
+	// extra and history say which of the switches the action needs.
 	extra, history bool
-	search         func(*request, context.Context, []string) (Answer, error)
+	// historyIndex says that the search reads the index of commits, which is built in the background.
+	historyIndex bool
+	// search is given the arguments in the order of Params. An optional one may be missing or empty.
+	search func(*request, context.Context, []string) (Answer, error)
 }
 
 // Param is one of an action's arguments.
 type Param struct {
-	Name     string
-	Optional bool
+	// Name and Description are what an MCP client is shown.
+	Name, Description string
+	Optional, Integer bool
+
+	// label is what the model is told to write, if that is not Name.
+	label string
+	// regex says that the argument is a regular expression.
+	regex bool
 }
 
 // Effect says what an action does, and so where it is carried out.
@@ -44,65 +59,105 @@ const (
 	EndsResearch
 )
 
-var pathPrefix = Param{Name: "path prefix", Optional: true}
+// These parameters are shared by several actions.
+var (
+	symbolParam = Param{Name: "name", label: "symbol", Description: "such as ring_pop, struct inode or Parser::next"}
+	fileParam   = Param{Name: "file", Description: "the path of a file in the repository"}
+	regexParam  = Param{
+		Name:        "pattern",
+		label:       "regex",
+		Description: "a regular expression (RE2), matched within a line; (?i) ignores case",
+		regex:       true,
+	}
+	prefixParam = Param{
+		Name:        "path",
+		label:       "path prefix",
+		Description: "look only under paths that start with this, such as fs/ext4/",
+		Optional:    true,
+	}
+)
 
 // actions is the one table of the model's actions, in the order in which the prompt lists them.
 // The prompt, the reading of replies and the MCP server's tools all come from it.
 var actions = []ActionSpec{
 	{
-		Name:   "search_definition",
-		Params: []Param{{Name: "file", Optional: true}, {Name: "symbol"}},
+		Name: "search_definition",
+		Params: []Param{
+			{Name: "file", Description: "look only in this file of the repository", Optional: true},
+			symbolParam,
+		},
+		Description: "Show the whole definition of a C or C++ function, type, macro or variable.",
+		HasLimit:    true,
 		prompt: "`search_definition(\"symbol\")` or `search_definition(\"path/file.c\", \"symbol\")` opens the whole " +
 			"definition of a function, struct, union, enum, macro, typedef or global, with line numbers. " +
 			"One of over 400 lines is cut to the parts near the report's lines.",
 		search: (*request).searchDefinition,
 	},
 	{
-		Name:   "search_code",
-		Params: []Param{{Name: "regex"}, pathPrefix},
+		Name:        "search_code",
+		Params:      []Param{regexParam, prefixParam},
+		Description: "Find the lines that match a pattern, each with its enclosing function.",
+		HasLimit:    true,
 		prompt: "`search_code(\"regex\")` shows up to {results} matching lines with their context, " +
 			"nearest to the crash first.",
 		extraPrompt: " A second argument keeps to a file or folder, and for one file lists more.",
 		search:      (*request).searchCode,
 	},
 	{
-		Name:        "search_commits",
-		Params:      []Param{{Name: "regex"}, pathPrefix},
-		prompt:      "`search_commits(\"regex\")` shows up to {results} commits whose message or changed lines match.",
-		extraPrompt: " A second argument keeps to a file or folder.",
-		history:     true,
-		search:      (*request).searchCommits,
+		Name:   "search_commits",
+		Params: []Param{regexParam, prefixParam},
+		Description: "Find the commits whose message or changed lines match a pattern. " +
+			"The first call on a long history waits for its index.",
+		HasLimit:     true,
+		prompt:       "`search_commits(\"regex\")` shows up to {results} commits whose message or changed lines match.",
+		extraPrompt:  " A second argument keeps to a file or folder.",
+		history:      true,
+		historyIndex: true,
+		search:       (*request).searchCommits,
 	},
 	{
 		Name:   "find_references",
-		Params: []Param{{Name: "symbol"}, pathPrefix},
+		Params: []Param{symbolParam, prefixParam},
+		Description: "List the lines of C, C++ and assembly that use a name, each with its enclosing function. " +
+			"Comments are left out. It lists up to five times as many lines as the limit.",
+		HasLimit: true,
 		prompt: "`find_references(\"symbol\")` lists the nearest uses of a name, one line each, " +
 			"with the function that each is in. A second argument keeps to a file or folder.",
 		extra:  true,
 		search: (*request).findReferences,
 	},
 	{
-		Name:   "read_lines",
-		Params: []Param{{Name: "file"}, {Name: "from"}, {Name: "to"}},
-		prompt: "`read_lines(\"path/file.c\", 10, 60)` shows any lines of a file, such as its includes.",
-		extra:  true,
-		search: (*request).readLines,
+		Name: "read_lines",
+		Params: []Param{
+			fileParam,
+			{Name: "from", Description: "the first line, counted from 1", Integer: true},
+			{Name: "to", Description: "the last line", Integer: true},
+		},
+		Description: "Show up to 400 lines of a file, with their numbers.",
+		prompt:      "`read_lines(\"path/file.c\", 10, 60)` shows any lines of a file, such as its includes.",
+		extra:       true,
+		search:      (*request).readLines,
 	},
 	{
-		Name:    "blame",
-		Params:  []Param{{Name: "file"}, {Name: "symbol"}},
-		prompt:  "`blame(\"path/file.c\", \"symbol\")` tells which commits last changed the lines of a definition.",
-		extra:   true,
-		history: true,
-		search:  (*request).blame,
+		Name:        "blame",
+		Params:      []Param{fileParam, symbolParam},
+		Description: "Tell which commits last changed the lines of a C or C++ definition.",
+		prompt:      "`blame(\"path/file.c\", \"symbol\")` tells which commits last changed the lines of a definition.",
+		extra:       true,
+		history:     true,
+		search:      (*request).blame,
 	},
 	{
-		Name:    "show_commit",
-		Params:  []Param{{Name: "id"}, pathPrefix},
-		prompt:  "`show_commit(\"id\")` shows one commit.",
-		extra:   true,
-		history: true,
-		search:  (*request).showCommit,
+		Name: "show_commit",
+		Params: []Param{
+			{Name: "id", Description: "the id of the commit that is searched or of an ancestor, or a prefix of it"},
+			prefixParam,
+		},
+		Description: "Show one commit's message and diff.",
+		prompt:      "`show_commit(\"id\")` shows one commit.",
+		extra:       true,
+		history:     true,
+		search:      (*request).showCommit,
 	},
 	{
 		Name:   "close_definition",
@@ -132,8 +187,8 @@ func FindAction(name string) ActionSpec {
 }
 
 // Allowed reports whether a run with these switches may use the action.
-func (a ActionSpec) Allowed(on config.Switches) bool {
-	return (on.ExtraActions || !a.extra) && (on.History || !a.history)
+func (a ActionSpec) Allowed(switches config.Switches) bool {
+	return (switches.ExtraActions || !a.extra) && (switches.History || !a.history)
 }
 
 // Prompt returns the words that teach the action to a model.
@@ -179,13 +234,14 @@ func (a ActionSpec) usage() string {
 	var params strings.Builder
 	separator := ""
 	for i, param := range a.Params {
+		label := cmp.Or(param.label, param.Name)
 		switch {
 		case param.Optional && i == 0:
-			fmt.Fprintf(&params, "[%s,] ", param.Name)
+			fmt.Fprintf(&params, "[%s,] ", label)
 		case param.Optional:
-			fmt.Fprintf(&params, "[, %s]", param.Name)
+			fmt.Fprintf(&params, "[, %s]", label)
 		default:
-			params.WriteString(separator + param.Name)
+			params.WriteString(separator + label)
 			separator = ", "
 		}
 	}

@@ -36,6 +36,20 @@ func TestNothingLaterIsSeen(t *testing.T) {
 	}
 }
 
+func TestEverySearchIsDescribedForMCP(t *testing.T) {
+	for _, spec := range Actions() {
+		if spec.Effect != Searches {
+			continue
+		}
+		require.NotNil(t, spec.search, spec.Name)
+		require.NotEmpty(t, spec.Description, spec.Name)
+		for _, param := range spec.Params {
+			require.NotEmpty(t, param.Description, spec.Name)
+			require.NotContains(t, []string{"commit", "limit"}, param.Name, "the server adds these to %s", spec.Name)
+		}
+	}
+}
+
 func TestBadActionsSayHowToDoBetter(t *testing.T) {
 	s, first, _, _ := ringHistory(t)
 	for want, action := range map[string]Action{

@@ -10,12 +10,18 @@ import (
 )
 
 // Query is one search. Kind is "definition", "code" or "commits".
+// Pattern is a name for the first, and a regular expression for the others.
+// Path keeps the search to one file for the first, and to the paths that start with it for the others.
+// A Limit of 0 means 5.
 type Query struct {
 	Kind, Pattern, Path string
 	Limit               int
 }
 
-// SearchResult is the answer to a Query.
+// kindPrefix makes an action's name of a Query's Kind.
+const kindPrefix = "search_"
+
+// SearchResult is the answer to a search.
 type SearchResult struct {
 	Results []Hit `json:"results"`
 	// More is whether the limit left results out.
@@ -54,40 +60,70 @@ func (s SearchResult) Prose() string {
 }
 
 // Search builds whatever index the query needs, and answers it.
-func Search(ctx context.Context, where Options, q Query) (SearchResult, error) {
-	action, err := q.action()
-	if err != nil {
-		return SearchResult{}, err
+func Search(ctx context.Context, options Options, q Query) (SearchResult, error) {
+	spec := FindAction(kindPrefix + q.Kind)
+	if spec.search == nil {
+		return SearchResult{}, fault.Setup("%q cannot be searched; say %s", q.Kind, listKinds())
 	}
-	searcher, err := Open(ctx, where)
+	args := make([]string, len(spec.Params))
+	for i, param := range spec.Params {
+		if param.Optional {
+			args[i] = q.Path
+		} else {
+			args[i] = q.Pattern
+		}
+	}
+	return spec.Search(ctx, options, args, q.Limit)
+}
+
+// listKinds names the kinds of Query, as in "definition, code or commits".
+func listKinds() string {
+	var kinds []string
+	for _, spec := range actions {
+		if kind, ok := strings.CutPrefix(spec.Name, kindPrefix); ok {
+			kinds = append(kinds, kind)
+		}
+	}
+	last := len(kinds) - 1
+	return strings.Join(kinds[:last], ", ") + " or " + kinds[last]
+}
+
+// Search builds whatever index the action needs, and carries it out once. args are in the order of Params.
+func (a ActionSpec) Search(ctx context.Context, options Options, args []string, limit int) (SearchResult, error) {
+	// A bad pattern is refused now, not after minutes of indexing.
+	if err := a.checkPatterns(args); err != nil {
+		return SearchResult{}, fault.Setup("%w", err)
+	}
+	searcher, err := Open(ctx, options)
 	if err != nil {
 		return SearchResult{}, err
 	}
 	defer searcher.Close()
-	if q.Kind == "commits" {
+	if a.historyIndex {
 		if err := searcher.Index(ctx); err != nil {
 			return SearchResult{}, err
 		}
 	}
-	answer, err := searcher.Do(ctx, action, Scope{Results: q.Limit})
+	answer, err := searcher.Do(ctx, Action{Name: a.Name, Args: args}, Scope{Results: limit})
 	if bad, ok := errors.AsType[*BadAction](err); ok {
 		return SearchResult{}, fault.Setup("%w", bad)
 	}
-	return searchResultOf(answer), err
+	if err != nil {
+		return SearchResult{}, err
+	}
+	return searchResultOf(answer), nil
 }
 
-func (q Query) action() (Action, error) {
-	switch q.Kind {
-	case "definition":
-		return Action{Name: "search_definition", Args: []string{q.Path, q.Pattern}}, nil
-	case "code", "commits":
-		// A bad pattern is refused now, not after minutes of indexing.
-		if _, err := linematch.Compile(q.Pattern); err != nil {
-			return Action{}, fault.Setup("%w", err)
+func (a ActionSpec) checkPatterns(args []string) error {
+	for i, param := range a.Params {
+		if !param.regex || i >= len(args) {
+			continue
 		}
-		return Action{Name: "search_" + q.Kind, Args: []string{q.Pattern, q.Path}}, nil
+		if _, err := linematch.Compile(args[i]); err != nil {
+			return err
+		}
 	}
-	return Action{}, fault.Setup("%q cannot be searched; say definition, code or commits", q.Kind)
+	return nil
 }
 
 func searchResultOf(answer Answer) SearchResult {

@@ -3,7 +3,9 @@ package mcpserver
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -19,74 +21,129 @@ const (
 	maxResults = 100
 )
 
-type atCommit struct {
-	Commit string `json:"commit,omitempty" jsonschema:"a commit, branch or tag; by default the case's commit, or else HEAD"`
+var (
+	commitProperty = property{
+		Type:        "string",
+		Description: "a commit, branch or tag; by default the case's commit, or else HEAD",
+	}
+	limitProperty = property{
+		Type:        "integer",
+		Description: fmt.Sprintf("how many results to show: %d by default, and at most %d", defaultResults, maxResults),
+	}
+)
+
+// arguments holds a call's arguments by name. Numbers are kept as their digits, which is how actions take them.
+type arguments map[string]argument
+
+type argument string
+
+func (a *argument) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		return json.Unmarshal(data, (*string)(a))
+	}
+	*a = argument(data)
+	return nil
 }
 
-type scope struct {
-	atCommit
-	Limit int `json:"limit,omitempty" jsonschema:"how many results to show: 5 by default, and at most 100"`
+func readOnlyTool(name, description string, input schema) *mcp.Tool {
+	return &mcp.Tool{
+		Name:        name,
+		Description: description,
+		InputSchema: input,
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)},
+	}
 }
 
-type definitionInput struct {
-	Name string `json:"name" jsonschema:"such as ring_pop, struct inode or Parser::next"`
-	File string `json:"file,omitempty" jsonschema:"look only in this file of the repository"`
-	scope
+// addSearches makes a tool of each search in the table of the model's actions.
+func (s *Server) addSearches(server *mcp.Server) {
+	for _, spec := range tools.Actions() {
+		if spec.Effect == tools.Searches {
+			mcp.AddTool(server, readOnlyTool(spec.Name, spec.Description, searchSchema(spec)), s.searchHandler(spec))
+		}
+	}
 }
 
-type patternInput struct {
-	Pattern string `json:"pattern" jsonschema:"a regular expression (RE2), matched within a line; (?i) ignores case"`
-	Path    string `json:"path,omitempty" jsonschema:"look only under paths that start with this, such as fs/ext4/"`
-	scope
+func searchSchema(spec tools.ActionSpec) schema {
+	properties := map[string]property{"commit": commitProperty}
+	if spec.HasLimit {
+		properties["limit"] = limitProperty
+	}
+	var required []string
+	for _, param := range spec.Params {
+		kind := "string"
+		if param.Integer {
+			kind = "integer"
+		}
+		properties[param.Name] = property{Type: kind, Description: param.Description}
+		if !param.Optional {
+			required = append(required, param.Name)
+		}
+	}
+	return objectSchema(properties, required...)
+}
+
+func (s *Server) searchHandler(spec tools.ActionSpec) mcp.ToolHandlerFor[arguments, tools.SearchResult] {
+	return func(
+		ctx context.Context, request *mcp.CallToolRequest, in arguments,
+	) (*mcp.CallToolResult, tools.SearchResult, error) {
+		limit, err := parseLimit(string(in["limit"]))
+		if err != nil {
+			return nil, tools.SearchResult{}, err
+		}
+		args := make([]string, len(spec.Params))
+		for i, param := range spec.Params {
+			args[i] = string(in[param.Name])
+		}
+		p, stop := startProgress(ctx, request)
+		defer stop()
+		result, err := spec.Search(ctx, s.searchOptions(string(in["commit"]), p), args, limit)
+		if err != nil {
+			return nil, tools.SearchResult{}, err
+		}
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: result.Prose()}}}, result, nil
+	}
+}
+
+// parseLimit reads the limit of a call. One that is missing or zero means the default.
+func parseLimit(digits string) (int, error) {
+	limit, err := strconv.Atoi(cmp.Or(digits, "0"))
+	if err != nil || limit < 0 || limit > maxResults {
+		return 0, fault.Setup("limit is %s; give a number from 1 to %d", digits, maxResults)
+	}
+	return cmp.Or(limit, defaultResults), nil
 }
 
 type triageInput struct {
-	Report string `json:"report" jsonschema:"the text of a log that holds the report; quoting, time stamps and colours do no harm"`
-	atCommit
+	Report string `json:"report"`
+	Commit string `json:"commit"`
 }
 
-func readOnly(name, description string) *mcp.Tool {
-	return &mcp.Tool{Name: name, Description: description, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)}}
-}
-
-func (s *Server) addSearches(server *mcp.Server) {
-	mcp.AddTool(server, readOnly("search_definition", "Show the whole definition of a C or C++ function, type, macro or variable."),
-		func(ctx context.Context, r *mcp.CallToolRequest, in definitionInput) (*mcp.CallToolResult, tools.SearchResult, error) {
-			return s.search(ctx, r, in.scope, tools.Query{Kind: "definition", Pattern: in.Name, Path: in.File})
-		})
-	mcp.AddTool(server, readOnly("search_code", "Find the lines that match a pattern, each with its enclosing function."), s.searchFor("code"))
-	mcp.AddTool(server, readOnly("search_commits", "Find the commits whose message or changed lines match a pattern. "+
-		"The first call on a long history waits for its index."), s.searchFor("commits"))
-	mcp.AddTool(server, readOnly("triage", "Read a sanitizer's or the kernel's crash report. Gives its stacks, the source of its frames, "+
-		"the commits that last changed those lines, and past fixes of those functions."), s.triage)
-}
-
-func (s *Server) searchFor(kind string) mcp.ToolHandlerFor[patternInput, tools.SearchResult] {
-	return func(ctx context.Context, r *mcp.CallToolRequest, in patternInput) (*mcp.CallToolResult, tools.SearchResult, error) {
-		return s.search(ctx, r, in.scope, tools.Query{Kind: kind, Pattern: in.Pattern, Path: in.Path})
+func (s *Server) addTriage(server *mcp.Server) {
+	const description = "Read a sanitizer's or the kernel's crash report. Gives its stacks, the source of its " +
+		"frames, the commits that last changed those lines, and past fixes of those functions."
+	report := property{
+		Type:        "string",
+		Description: "the text of a log that holds the report; quoting, time stamps and colours do no harm",
 	}
+	input := objectSchema(map[string]property{"report": report, "commit": commitProperty}, "report")
+	mcp.AddTool(server, readOnlyTool("triage", description, input), s.triage)
 }
 
-func (s *Server) search(ctx context.Context, r *mcp.CallToolRequest, in scope, q tools.Query) (*mcp.CallToolResult, tools.SearchResult, error) {
-	if q.Limit = cmp.Or(in.Limit, defaultResults); q.Limit < 1 || q.Limit > maxResults {
-		return nil, tools.SearchResult{}, fault.Setup("limit is %d; give a number from 1 to %d", q.Limit, maxResults)
-	}
-	p, stop := startProgress(ctx, r)
+func (s *Server) triage(
+	ctx context.Context, request *mcp.CallToolRequest, in triageInput,
+) (*mcp.CallToolResult, tools.TriageResult, error) {
+	p, stop := startProgress(ctx, request)
 	defer stop()
-	found, err := tools.Search(ctx, s.source(in.atCommit, p), q)
-	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: found.Prose()}}}, found, err
-}
-
-func (s *Server) triage(ctx context.Context, r *mcp.CallToolRequest, in triageInput) (*mcp.CallToolResult, tools.TriageResult, error) {
-	p, stop := startProgress(ctx, r)
-	defer stop()
-	result, err := tools.Triage(ctx, s.source(in.atCommit, p), "the text", strings.NewReader(in.Report))
+	result, err := tools.Triage(ctx, s.searchOptions(in.Commit, p), "the text", strings.NewReader(in.Report))
 	return nil, result, err
 }
 
-func (s *Server) source(at atCommit, p *progress) tools.Options {
+// searchOptions says where a call searches. commit may be empty.
+func (s *Server) searchOptions(commit string, p *progress) tools.Options {
 	return tools.Options{
-		Repo: s.Repo, Commit: cmp.Or(at.Commit, s.Commit), IndexDir: s.State.Dir.Join(state.Indexes),
+		Repo:     s.Repo,
+		Commit:   cmp.Or(commit, s.Commit),
+		IndexDir: s.State.Dir.Join(state.Indexes),
 		Progress: func(what string, done, total int) {
 			p.setMessage(fmt.Sprintf("Indexing %s: %d of %d.", what, done, total))
 		},

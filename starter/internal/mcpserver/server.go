@@ -43,6 +43,7 @@ func (s *Server) Serve(ctx context.Context, transport mcp.Transport) error {
 		&mcp.ServerOptions{Instructions: instructions, Capabilities: &mcp.ServerCapabilities{}})
 	server.AddReceivingMiddleware(cancelCallsWith(ctx))
 	s.addSearches(server)
+	s.addTriage(server)
 	s.addValidate(server)
 	return server.Run(ctx, transport)
 }

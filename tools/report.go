@@ -9,13 +9,32 @@ import (
 	"github.com/code-researcher/code-researcher/internal/fault"
 )
 
+// A Report is one crash: its title, its kind, its stacks and its text.
+type Report = crash.Report
+
+// A Stack lists a report's calls from the innermost outwards. Its Label is "crash", "freed", "allocated" and so on.
+type Stack = crash.Stack
+
+// A Frame is one call in a Stack. Its Function, its File or both are empty when the report does not give them.
+type Frame = crash.Frame
+
+// A Class groups the symptoms that one bug may show from run to run, such as "bad-access", "leak" or "hang".
+type Class = crash.Class
+
+// ErrNoCrash is ParseReport's error for a log that holds no crash.
+var ErrNoCrash = crash.ErrNoCrash
+
+// ParseReport returns the first crash in a log of any size: a sanitizer's or the kernel's report,
+// a failed assertion or a fatal signal. It needs no repository.
+func ParseReport(log io.Reader) (*Report, error) { return crash.Parse(log) }
+
 // TriageResult is what a report says. It has a dossier only if a repository was named.
 type TriageResult struct {
-	Title      string        `json:"title"`
-	Kind       string        `json:"kind"`
-	GuiltyFile string        `json:"guilty_file,omitempty"`
-	Frames     []crash.Frame `json:"frames"`
-	Stacks     []crash.Stack `json:"stacks"`
+	Title      string  `json:"title"`
+	Kind       string  `json:"kind"`
+	GuiltyFile string  `json:"guilty_file,omitempty"`
+	Frames     []Frame `json:"frames"`
+	Stacks     []Stack `json:"stacks"`
 	// Incomplete says that the log ends before the report's stack.
 	Incomplete bool `json:"incomplete,omitempty"`
 	*Dossier
@@ -24,8 +43,8 @@ type TriageResult struct {
 // Triage reads the first report in a log, and looks it up in the repository if options name one.
 // name is what an error calls the log.
 func Triage(ctx context.Context, options Options, name string, log io.Reader) (TriageResult, error) {
-	report, err := crash.Parse(log)
-	if errors.Is(err, crash.ErrNoCrash) {
+	report, err := ParseReport(log)
+	if errors.Is(err, ErrNoCrash) {
 		return TriageResult{}, fault.Setup("%s holds no crash report; give the plain text of a sanitizer's or "+
 			"the kernel's report, a failed assertion or a fatal signal, from its first line", name)
 	}
@@ -43,15 +62,15 @@ func Triage(ctx context.Context, options Options, name string, log io.Reader) (T
 		Kind:       report.Kind,
 		GuiltyFile: report.GuiltyFile,
 		// These are never nil, so that JSON has empty lists and not null.
-		Frames:     append([]crash.Frame{}, report.Frames()...),
-		Stacks:     append([]crash.Stack{}, report.Stacks...),
+		Frames:     append([]Frame{}, report.Frames()...),
+		Stacks:     append([]Stack{}, report.Stacks...),
 		Incomplete: report.Incomplete,
 		Dossier:    dossier,
 	}, nil
 }
 
 // localizeAndTriage rewrites the report's paths to the repository's, and returns its dossier.
-func localizeAndTriage(ctx context.Context, options Options, report *crash.Report) (*Dossier, error) {
+func localizeAndTriage(ctx context.Context, options Options, report *Report) (*Dossier, error) {
 	searcher, err := Open(ctx, options)
 	if err != nil {
 		return nil, err

@@ -18,6 +18,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/git"
 	"github.com/code-researcher/code-researcher/internal/outline"
 	"github.com/code-researcher/code-researcher/internal/state"
@@ -34,6 +35,12 @@ type Options struct {
 	IndexDir string // the root of all repositories' indexes
 	// Progress, if not nil, is told how far the building of an index has come. Its calls do not overlap.
 	Progress func(what string, done, total int)
+}
+
+// NewOptions returns the options that search a repository's HEAD and keep the indexes in a state folder,
+// where the commands keep theirs.
+func NewOptions(folder config.State, repo string) Options {
+	return Options{Repo: repo, IndexDir: folder.Dir.Join(state.Indexes)}
 }
 
 // Searcher searches one commit's tree and ancestors. It is safe for concurrent use.

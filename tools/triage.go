@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/outline"
 )
 
@@ -22,7 +21,7 @@ const (
 )
 
 // Triage maps a report's frames to the source and looks up their history. It does not change the report.
-func (s *Searcher) Triage(ctx context.Context, report *crash.Report) (Dossier, error) {
+func (s *Searcher) Triage(ctx context.Context, report *Report) (Dossier, error) {
 	local := *report
 	local.Stacks = slices.Clone(report.Stacks)
 	for i := range local.Stacks {
@@ -38,7 +37,7 @@ func (s *Searcher) Triage(ctx context.Context, report *crash.Report) (Dossier, e
 	return dossier, err
 }
 
-func linesOfFrames(report *crash.Report) map[string][]int {
+func linesOfFrames(report *Report) map[string][]int {
 	lines := map[string][]int{}
 	for _, stack := range report.Stacks {
 		for _, frame := range stack.Frames {
@@ -50,7 +49,7 @@ func linesOfFrames(report *crash.Report) map[string][]int {
 	return lines
 }
 
-func (r *request) dossier(ctx context.Context, report *crash.Report) (Dossier, error) {
+func (r *request) dossier(ctx context.Context, report *Report) (Dossier, error) {
 	suspects, err := r.suspects(ctx, report)
 	if err != nil {
 		return Dossier{}, err
@@ -67,7 +66,7 @@ func (r *request) dossier(ctx context.Context, report *crash.Report) (Dossier, e
 	return d, err
 }
 
-func (r *request) suspects(ctx context.Context, report *crash.Report) ([]Suspect, error) {
+func (r *request) suspects(ctx context.Context, report *Report) ([]Suspect, error) {
 	suspects := []Suspect{}
 	for i, stack := range report.Stacks {
 		frames, quota := candidateFrames(report, i)
@@ -102,7 +101,7 @@ func (s Suspect) shownBy(other Suspect) bool {
 }
 
 // suspect finds a frame in the source, and reports whether it could.
-func (r *request) suspect(ctx context.Context, frame crash.Frame, excerptLines int) (Suspect, bool, error) {
+func (r *request) suspect(ctx context.Context, frame Frame, excerptLines int) (Suspect, bool, error) {
 	candidates, err := r.definitionsOf(ctx, frame)
 	if err != nil {
 		return Suspect{}, false, err
@@ -136,7 +135,7 @@ func (r *request) suspect(ctx context.Context, frame crash.Frame, excerptLines i
 
 // placeFrame chooses the definition that holds a frame's line. Failing that, it chooses the first
 // and the line of its name, with a note if that place is in doubt.
-func placeFrame(frame crash.Frame, candidates []fileSymbol) (definition fileSymbol, line int, note string) {
+func placeFrame(frame Frame, candidates []fileSymbol) (definition fileSymbol, line int, note string) {
 	for _, candidate := range candidates {
 		if extentOf(candidate.Symbol).contains(frame.Line) {
 			return candidate, frame.Line, ""
@@ -154,7 +153,7 @@ func placeFrame(frame crash.Frame, candidates []fileSymbol) (definition fileSymb
 
 // definitionsOf returns what a frame may be in, nearest first: the functions of its name,
 // or else whatever holds its line.
-func (r *request) definitionsOf(ctx context.Context, frame crash.Frame) ([]fileSymbol, error) {
+func (r *request) definitionsOf(ctx context.Context, frame Frame) ([]fileSymbol, error) {
 	files := r.tree.allFiles()
 	file, _ := r.tree.find(frame.File)
 	if frame.InRepo {
@@ -178,7 +177,7 @@ func (r *request) definitionsOf(ctx context.Context, frame crash.Frame) ([]fileS
 }
 
 // functionsOf returns the functions that have a frame's name.
-func (r *request) functionsOf(ctx context.Context, files fileRange, frame crash.Frame) ([]fileSymbol, error) {
+func (r *request) functionsOf(ctx context.Context, files fileRange, frame Frame) ([]fileSymbol, error) {
 	_, name := outline.ParseName(frame.Function)
 	if name == "" {
 		return nil, nil

@@ -11,7 +11,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/tools"
 )
 
@@ -140,12 +139,10 @@ func (s *Server) triage(
 
 // searchOptions says where a call searches. commit may be empty.
 func (s *Server) searchOptions(commit string, p *progress) tools.Options {
-	return tools.Options{
-		Repo:     s.Repo,
-		Commit:   cmp.Or(commit, s.Commit),
-		IndexDir: s.State.Dir.Join(state.Indexes),
-		Progress: func(what string, done, total int) {
-			p.setMessage(fmt.Sprintf("Indexing %s: %d of %d.", what, done, total))
-		},
+	options := tools.NewOptions(s.State, s.Repo)
+	options.Commit = cmp.Or(commit, s.Commit)
+	options.Progress = func(what string, done, total int) {
+		p.setMessage(fmt.Sprintf("Indexing %s: %d of %d.", what, done, total))
 	}
+	return options
 }

@@ -176,7 +176,8 @@ func TestRunsAreSizedByTheUnpatchedCrash(t *testing.T) {
 			kernel: config.Kernel{Reproducer: "r.syz"}, accel: vm.KVM, baseline: seen(3, time.Second), want: []plan{{1, 20 * time.Second}},
 		},
 	} {
-		k := &kernel{Validator: &Validator{settings: config.Checking{Profile: c.profile}}, Kernel: &c.kernel}
+		switches := config.Checking{Profile: c.profile}.Switches()
+		k := &kernel{Validator: &Validator{switches: switches}, Kernel: &c.kernel}
 		require.Equal(t, c.want, k.plans(c.accel, c.baseline), name)
 	}
 }

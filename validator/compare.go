@@ -60,50 +60,50 @@ func (c comparison) with(effects ...effect) []*pair {
 }
 
 // compare stops at the first relapse, which is enough to reject the patch.
-func (h *hearing) compare(ctx context.Context, probes []probe) (comparison, error) {
+func (v *validation) compare(ctx context.Context, probes []probe) (comparison, error) {
 	c := comparison{planned: len(probes)}
-	known, err := h.unpatchedOutcomes(ctx, probes)
+	known, err := v.unpatchedOutcomes(ctx, probes)
 	if err != nil {
 		return c, err
 	}
-	b, err := h.patchedBench(ctx)
+	b, err := v.patchedBench(ctx)
 	if err != nil {
 		return c, err
 	}
 	for begin, i := time.Now(), 0; i < len(known) && time.Since(begin) < 2*probeTime; i++ {
 		p := &pair{probe: probes[i], before: known[i]}
 		c.pairs = append(c.pairs, p)
-		if p.before.Report != nil && p.before.Report.IsHang() && !h.original.IsHang() {
+		if p.before.Report != nil && p.before.Report.IsHang() && !v.original.IsHang() {
 			p.after, p.effect = p.before, oldBug // it would only use up the time again
 			continue
 		}
 		if p.after, err = b.try(ctx, p.probe); err != nil {
 			return c, err
 		}
-		if p.effect = h.effectOf(p, known); p.effect == relapsed {
+		if p.effect = v.effectOf(p, known); p.effect == relapsed {
 			return c, nil
 		}
 	}
-	return c, h.confirm(ctx, b, c)
+	return c, v.confirm(ctx, b, c)
 }
 
 // unpatchedOutcomes runs as many of the probes as there is time for, once for all the patches of a case.
-func (h *hearing) unpatchedOutcomes(ctx context.Context, probes []probe) ([]outcome, error) {
+func (v *validation) unpatchedOutcomes(ctx context.Context, probes []probe) ([]outcome, error) {
 	place := "" // without the sandbox, a program sees and may print the paths of this machine
-	if h.settings.NoSandbox {
-		place = string(h.tree.Work())
+	if v.settings.NoSandbox {
+		place = string(v.tree.Work())
 	}
 	key, err := store.Key(struct {
 		Format, MemoryMiB int
 		Place             string
 		Case              config.Pinned
 		Probes            []probe
-	}{probeFormat, h.settings.MemoryMiB, place, h.pinned, probes})
+	}{probeFormat, v.settings.MemoryMiB, place, v.pinned, probes})
 	if err != nil {
 		return nil, err
 	}
-	return store.Once(ctx, h.blobs, "probes/"+key, func() (outcomes []outcome, err error) {
-		b, err := h.unpatchedBench()
+	return store.Once(ctx, v.blobs, "probes/"+key, func() (outcomes []outcome, err error) {
+		b, err := v.unpatchedBench()
 		for begin := time.Now(); err == nil && len(outcomes) < len(probes) && time.Since(begin) < probeTime; {
 			var o outcome
 			o, err = b.try(ctx, probes[len(outcomes)])
@@ -113,25 +113,25 @@ func (h *hearing) unpatchedOutcomes(ctx context.Context, probes []probe) ([]outc
 	})
 }
 
-func (h *hearing) unpatchedBench() (bench, error) {
-	h.displaced = true
-	if err := h.tree.Restore(); err != nil {
+func (v *validation) unpatchedBench() (bench, error) {
+	v.displaced = true
+	if err := v.tree.Restore(); err != nil {
 		return bench{}, err
 	}
-	return h.bench()
+	return v.bench()
 }
 
-func (h *hearing) patchedBench(ctx context.Context) (bench, error) {
-	if h.displaced {
-		if err := h.buildPatched(ctx, h.tree, h.diff, h.changes); err != nil {
+func (v *validation) patchedBench(ctx context.Context) (bench, error) {
+	if v.displaced {
+		if err := v.buildPatched(ctx, v.tree, v.diff, v.changes); err != nil {
 			return bench{}, err
 		}
-		h.displaced = false
+		v.displaced = false
 	}
-	return h.bench()
+	return v.bench()
 }
 
-func (h *hearing) effectOf(p *pair, known []outcome) effect {
+func (v *validation) effectOf(p *pair, known []outcome) effect {
 	switch {
 	case p.after.Report == nil && p.before.Report != nil:
 		return cured
@@ -139,15 +139,15 @@ func (h *hearing) effectOf(p *pair, known []outcome) effect {
 		return unchanged
 	case p.after.Report == nil:
 		return altered
-	case h.isRelapse(p.after.Report) && (!p.before.equal(p.after) || !onAnotherLine(h.original, p.before.Report)):
+	case v.isRelapse(p.after.Report) && (!p.before.equal(p.after) || !onAnotherLine(v.original, p.before.Report)):
 		return relapsed
-	case h.isRelapse(p.after.Report) && p.after.Report.Kind == h.original.Kind:
+	case v.isRelapse(p.after.Report) && p.after.Report.Kind == v.original.Kind:
 		return related
-	case h.isRelapse(p.after.Report):
+	case v.isRelapse(p.after.Report):
 		return oldBug
 	case p.before.Report == nil:
 		return broken
-	case slices.ContainsFunc(known, func(o outcome) bool { return o.equal(p.after) && !h.isRelapse(o.Report) }):
+	case slices.ContainsFunc(known, func(o outcome) bool { return o.equal(p.after) && !v.isRelapse(o.Report) }):
 		return oldBug
 	}
 	return moved
@@ -155,9 +155,9 @@ func (h *hearing) effectOf(p *pair, known []outcome) effect {
 
 // isRelapse is stricter than crash.Same: a helper that many callers can misuse is the site of many bugs.
 // Reports that name no place at all cannot be told apart, and count as the same.
-func (h *hearing) isRelapse(report *crash.Report) bool {
-	was, is := site(h.original), site(report)
-	return crash.Same(h.original, report) && (len(was) < 2 || len(is) < 2 || was[1].Name() == is[1].Name())
+func (v *validation) isRelapse(report *crash.Report) bool {
+	was, is := site(v.original), site(report)
+	return crash.Same(v.original, report) && (len(was) < 2 || len(is) < 2 || was[1].Name() == is[1].Name())
 }
 
 // onAnotherLine compares two reports of one build.
@@ -176,7 +176,7 @@ func site(r *crash.Report) []crash.Frame {
 
 // confirm runs some differences again on both builds, the unpatched one last, so that a clock, a random number or a
 // busy machine is not taken for the patch's doing. If one does not hold, none of its group is trusted.
-func (h *hearing) confirm(ctx context.Context, patched bench, c comparison) error {
+func (v *validation) confirm(ctx context.Context, patched bench, c comparison) error {
 	sameEnding := func(p *pair) bool { return p.before.Ending == p.after.Ending }
 	endings := func(a, b outcome) bool { return a.Ending == b.Ending }
 	groups := slices.DeleteFunc([]differences{
@@ -190,7 +190,7 @@ func (h *hearing) confirm(ctx context.Context, patched bench, c comparison) erro
 	if err := patched.repeat(ctx, groups, func(p *pair) outcome { return p.after }); err != nil {
 		return err
 	}
-	unpatched, err := h.unpatchedBench()
+	unpatched, err := v.unpatchedBench()
 	if err != nil {
 		return err
 	}

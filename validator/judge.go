@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,31 +16,39 @@ import (
 	"github.com/code-researcher/code-researcher/validator/internal/patchcheck"
 )
 
-// check is one stage of a hearing. Its function returns the status and the evidence.
+// stage groups the checks. BuildPatch runs the first stage, and Judge runs both.
+type stage int
+
+const (
+	buildStage stage = iota
+	runStage
+)
+
+// check is one row of the table of checks.
 type check struct {
-	name string
-	run  func(*hearing, context.Context) (finding, error)
+	// name is shown to the user.
+	name  string
+	stage stage
+	// run returns an error only for a fault that is not the patch's.
+	run func(*validation, context.Context) (finding, error)
 	// extra marks a check that the published method does not have.
 	extra bool
 }
 
-// The checks run in this order, and the first to give a verdict ends the hearing.
-var (
-	buildChecks = []check{
-		{name: "applies", run: (*hearing).checkApplies},
-		{name: "forbidden-edit", run: (*hearing).checkForbidden, extra: true},
-		{name: "builds", run: (*hearing).checkBuilds},
-	}
-	runChecks = []check{
-		{name: "warnings", run: (*hearing).checkWarnings, extra: true},
-		{name: "concerns", run: (*hearing).checkConcerns, extra: true},
-		{name: "reproducer", run: (*hearing).checkReproducer},
-		{name: "tests", run: (*hearing).checkTests, extra: true},
-		{name: "corpus", run: (*hearing).checkCorpus, extra: true},
-		{name: "neighbours", run: (*hearing).checkNeighbours, extra: true},
-		{name: "checkpatch", run: (*hearing).checkStyle, extra: true},
-	}
-)
+// checks run in this order, and the first to give a verdict ends the validation. To add one, write a method of
+// validation that returns passed, flagged, rejected or notRun, and give it a row here.
+var checks = []check{
+	{name: "applies", stage: buildStage, run: (*validation).checkApplies},
+	{name: "forbidden-edit", stage: buildStage, run: (*validation).checkForbidden, extra: true},
+	{name: "builds", stage: buildStage, run: (*validation).checkBuilds},
+	{name: "warnings", stage: runStage, run: (*validation).checkWarnings, extra: true},
+	{name: "concerns", stage: runStage, run: (*validation).checkConcerns, extra: true},
+	{name: "reproducer", stage: runStage, run: (*validation).checkReproducer},
+	{name: "tests", stage: runStage, run: (*validation).checkTests, extra: true},
+	{name: "corpus", stage: runStage, run: (*validation).checkCorpus, extra: true},
+	{name: "neighbours", stage: runStage, run: (*validation).checkNeighbours, extra: true},
+	{name: "checkpatch", stage: runStage, run: (*validation).checkStyle, extra: true},
+}
 
 // finding is the outcome of a check. A verdict rejects the patch.
 type finding struct {
@@ -61,8 +68,8 @@ func rejected(verdict runs.Verdict, evidence, output string) finding {
 	return finding{status: runs.Failed, verdict: verdict, evidence: evidence, output: output}
 }
 
-// hearing is the judging of one patch.
-type hearing struct {
+// validation is the judging of one patch.
+type validation struct {
 	*Validator
 	runs.Judgement
 	baseline runs.Baseline
@@ -80,12 +87,12 @@ type hearing struct {
 
 // BuildPatch applies and builds a patch. The judgement has a verdict only if that rejects it.
 func (v *Validator) BuildPatch(ctx context.Context, baseline runs.Baseline, diff []byte) (runs.Judgement, error) {
-	return v.hear(ctx, baseline, diff, len(buildChecks))
+	return v.validate(ctx, baseline, diff, buildStage)
 }
 
 // Judge gives a patch's verdict. It builds the patch again if the tree holds anything else by now.
 func (v *Validator) Judge(ctx context.Context, baseline runs.Baseline, diff []byte) (runs.Judgement, error) {
-	judgement, err := v.hear(ctx, baseline, diff, len(buildChecks)+len(runChecks))
+	judgement, err := v.validate(ctx, baseline, diff, runStage)
 	if err != nil || judgement.Verdict != "" {
 		return judgement, err
 	}
@@ -103,64 +110,81 @@ func (v *Validator) Judge(ctx context.Context, baseline runs.Baseline, diff []by
 	return judgement, nil
 }
 
-// hear runs the first count checks.
-func (v *Validator) hear(ctx context.Context, baseline runs.Baseline, diff []byte, count int) (runs.Judgement, error) {
+// validate runs the checks, up to the end of the last stage.
+func (v *Validator) validate(
+	ctx context.Context, baseline runs.Baseline, diff []byte, last stage,
+) (runs.Judgement, error) {
 	original, err := store.Load[*crash.Report](ctx, v.blobs, baseline.Report)
 	if err != nil {
 		return runs.Judgement{}, err
 	}
-	h := &hearing{Validator: v, baseline: baseline, original: original, diff: diff}
-	defer h.release()
-	h.Concerns = []runs.Concern{}
-	if v.pinned.HasReproducer() && !baseline.Reproduced() {
-		h.Verdict, h.Summary, h.Output = runs.NotReproduced, baseline.Summary, baseline.Output
-	}
-	for i, check := range slices.Concat(buildChecks, runChecks) {
-		found := notRun("judging ended before this check")
-		if check.extra && !v.switches.ExtraChecks {
-			found = notRun("the paper profile leaves it out")
-		} else if i < count && h.Verdict == "" {
-			if found, err = check.run(h, ctx); err != nil {
-				return runs.Judgement{}, err
-			}
-		}
-		h.Checks = append(h.Checks, runs.Check{Name: check.name, Status: found.status, Evidence: found.evidence})
-		if found.verdict != "" {
-			h.Verdict, h.Summary, h.Output = found.verdict, strings.ToUpper(found.evidence[:1])+found.evidence[1:]+".", found.output
-		}
-	}
-	return h.Judgement, nil
+	current := &validation{Validator: v, baseline: baseline, original: original, diff: diff}
+	defer current.release()
+	return current.runChecks(ctx, last)
 }
 
-func (h *hearing) release() {
-	if h.tree != nil {
-		_ = h.tree.Close() // closing the lock's file cannot leave it held
+// runChecks records every check in the judgement, whether it runs or not.
+func (v *validation) runChecks(ctx context.Context, last stage) (runs.Judgement, error) {
+	v.Concerns = []runs.Concern{}
+	if v.pinned.HasReproducer() && !v.baseline.Reproduced() {
+		v.Verdict = runs.NotReproduced
+		v.Summary = v.baseline.Summary
+		v.Output = v.baseline.Output
+	}
+	for _, check := range checks {
+		result, err := v.runCheck(ctx, check, last)
+		if err != nil {
+			return runs.Judgement{}, err
+		}
+		v.Checks = append(v.Checks, runs.Check{Name: check.name, Status: result.status, Evidence: result.evidence})
+		if result.verdict != "" {
+			v.Verdict = result.verdict
+			v.Summary = strings.ToUpper(result.evidence[:1]) + result.evidence[1:] + "."
+			v.Output = result.output
+		}
+	}
+	return v.Judgement, nil
+}
+
+func (v *validation) runCheck(ctx context.Context, c check, last stage) (finding, error) {
+	switch {
+	case c.extra && !v.switches.ExtraChecks:
+		return notRun("the paper profile leaves it out"), nil
+	case c.stage > last || v.Verdict != "":
+		return notRun("judging ended before this check"), nil
+	}
+	return c.run(v, ctx)
+}
+
+func (v *validation) release() {
+	if v.tree != nil {
+		_ = v.tree.Close() // closing the lock's file cannot leave it held
 	}
 }
 
 // checkApplies tries the patch on the commit's own files, since a build tree also holds files that the user has not.
-func (h *hearing) checkApplies(ctx context.Context) (finding, error) {
+func (v *validation) checkApplies(ctx context.Context) (finding, error) {
 	var err error
-	h.changes, err = patch.Preview(ctx, h.diff, func(path string) ([]byte, error) { return h.repo.ReadFile(ctx, h.pinned.Commit, path) })
+	v.changes, err = patch.Preview(ctx, v.diff, func(path string) ([]byte, error) { return v.repo.ReadFile(ctx, v.pinned.Commit, path) })
 	if refusal, ok := errors.AsType[*patch.Refusal](err); ok {
 		if refusal.Escapes {
 			return rejected(runs.ForbiddenEdit, "the patch is forbidden: "+refusal.Reason, ""), nil
 		}
 		return rejected(runs.DoesNotApply, fmt.Sprintf("the patch does not apply to the files of commit %.12s "+
-			"(those of submodules are not among them)", h.pinned.Commit), refusal.Reason), nil
+			"(those of submodules are not among them)", v.pinned.Commit), refusal.Reason), nil
 	}
-	return passed("changes %s of commit %.12s", text.Count(len(h.changes), "file"), h.pinned.Commit), err
+	return passed("changes %s of commit %.12s", text.Count(len(v.changes), "file"), v.pinned.Commit), err
 }
 
-func (h *hearing) checkBuilds(ctx context.Context) (finding, error) {
-	if !h.pinned.Builds() {
+func (v *validation) checkBuilds(ctx context.Context) (finding, error) {
+	if !v.pinned.Builds() {
 		return notRun("the case does not say how to build"), nil
 	}
 	var err error
-	if h.tree, err = h.acquire(ctx); err != nil {
+	if v.tree, err = v.acquire(ctx); err != nil {
 		return finding{}, err
 	}
-	err = h.buildPatched(ctx, h.tree, h.diff, h.changes)
+	err = v.buildPatched(ctx, v.tree, v.diff, v.changes)
 	if refusal, ok := errors.AsType[*patch.Refusal](err); ok {
 		return rejected(runs.DoesNotApply, "the patch changes lines that the build itself rewrites", refusal.Reason), nil
 	}
@@ -170,47 +194,47 @@ func (h *hearing) checkBuilds(ctx context.Context) (finding, error) {
 	return passed("rebuilt from the unpatched build's tree"), err
 }
 
-func (h *hearing) checkReproducer(ctx context.Context) (finding, error) {
-	if !h.pinned.HasReproducer() {
+func (v *validation) checkReproducer(ctx context.Context) (finding, error) {
+	if !v.pinned.HasReproducer() {
 		return finding{status: runs.NotRun, verdict: runs.Unverified, evidence: "the case has no reproducer, so the patch is unverified"}, nil
 	}
-	if err := h.tree.MarkDirty(); err != nil {
+	if err := v.tree.MarkDirty(); err != nil {
 		return finding{}, err
 	}
-	rate := crashRateBound(h.baseline.Crashes, h.baseline.Runs)
+	rate := crashRateBound(v.baseline.Crashes, v.baseline.Runs)
 	trials, last := 0, trial{}
-	for begin := time.Now(); h.wantsMoreCleanRuns(trials, rate, last, time.Since(begin)); trials++ {
+	for begin := time.Now(); v.wantsMoreCleanRuns(trials, rate, last, time.Since(begin)); trials++ {
 		var err error
-		if last, err = h.target.run(ctx, h.tree.Work(), &h.baseline); err != nil {
+		if last, err = v.target.run(ctx, v.tree.Work(), &v.baseline); err != nil {
 			return finding{}, err
 		}
 		if last.ending != finished {
-			return h.reject(last, trials+1), nil
+			return v.reject(last, trials+1), nil
 		}
 	}
 	if last.doubt != "" {
-		h.Concerns = append(h.Concerns, runs.Concern{Kind: "reproducer-failed", Detail: last.doubt})
+		v.Concerns = append(v.Concerns, runs.Concern{Kind: "reproducer-failed", Detail: last.doubt})
 	}
 	chance := luck(rate, trials)
 	found := passed("no crash in %s, against %d of %d unpatched; a useless patch would pass at most %.2f%% of the time",
-		text.Count(trials, "run"), h.baseline.Crashes, h.baseline.Runs, 100*chance)
-	if chance >= allowedChance && h.switches.AdaptiveRuns {
+		text.Count(trials, "run"), v.baseline.Crashes, v.baseline.Runs, 100*chance)
+	if chance >= allowedChance && v.switches.AdaptiveRuns {
 		found.evidence += ", which is all that --confidence-time allowed"
-		if h.baseline.Crashes < h.baseline.Runs {
-			h.Concerns = append(h.Concerns, runs.Concern{Kind: "low-confidence", Detail: "the crash is flaky: " + found.evidence})
+		if v.baseline.Crashes < v.baseline.Runs {
+			v.Concerns = append(v.Concerns, runs.Concern{Kind: "low-confidence", Detail: "the crash is flaky: " + found.evidence})
 		}
 	}
 	return found, nil
 }
 
-func (h *hearing) wantsMoreCleanRuns(trials int, rate float64, last trial, spent time.Duration) bool {
-	if trials < max(1, h.target.leastRuns(last.took)) {
+func (v *validation) wantsMoreCleanRuns(trials int, rate float64, last trial, spent time.Duration) bool {
+	if trials < max(1, v.target.leastRuns(last.took)) {
 		return true
 	}
-	return h.switches.AdaptiveRuns && luck(rate, trials) >= allowedChance && trials < maxRuns && spent+last.took <= h.settings.ConfidenceTime
+	return v.switches.AdaptiveRuns && luck(rate, trials) >= allowedChance && trials < maxRuns && spent+last.took <= v.settings.ConfidenceTime
 }
 
-func (h *hearing) reject(t trial, run int) finding {
+func (v *validation) reject(t trial, run int) finding {
 	switch t.ending {
 	case notBooted:
 		return rejected(runs.DoesNotBoot, "the patched kernel does not boot ("+t.detail+")", excerpt(t.output))
@@ -218,7 +242,7 @@ func (h *hearing) reject(t trial, run int) finding {
 		return rejected(runs.Unverified, "the reproducer did not run on the patched build ("+t.detail+")", excerpt(t.output))
 	}
 	verdict, what := runs.OtherCrash, "crashes in another way"
-	if crash.Same(h.original, t.report) || h.original.IsLeak() && t.report.IsLeak() {
+	if crash.Same(v.original, t.report) || v.original.IsLeak() && t.report.IsLeak() {
 		verdict, what = runs.StillCrashes, "still crashes"
 	} else if t.report.IsHang() {
 		verdict, what = runs.Hangs, "hangs"

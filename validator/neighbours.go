@@ -13,38 +13,38 @@ import (
 // fewestToConvict inputs must have changed before a pattern among them rejects a patch.
 const fewestToConvict = 3
 
-func (h *hearing) checkNeighbours(ctx context.Context) (finding, error) {
-	if h.pinned.Kernel != nil || len(h.pinned.Input) == 0 {
+func (v *validation) checkNeighbours(ctx context.Context) (finding, error) {
+	if v.pinned.Kernel != nil || len(v.pinned.Input) == 0 {
 		return notRun("the case names no input file that a program reads"), nil
 	}
-	probes, err := h.variations(ctx)
+	probes, err := v.variations(ctx)
 	if err != nil {
 		return finding{}, err
 	}
-	c, err := h.compare(ctx, probes)
+	c, err := v.compare(ctx, probes)
 	if err != nil {
 		return finding{}, err
 	}
-	return h.weigh(c, "neighbouring input", c.sweepingChange()), nil
+	return v.weigh(c, "neighbouring input", c.sweepingChange()), nil
 }
 
 // checkCorpus allows no change at all, since the user has said that these inputs must keep working.
-func (h *hearing) checkCorpus(ctx context.Context) (finding, error) {
-	if h.pinned.Kernel != nil || h.pinned.Corpus == "" {
+func (v *validation) checkCorpus(ctx context.Context) (finding, error) {
+	if v.pinned.Kernel != nil || v.pinned.Corpus == "" {
 		return notRun("the case names no corpus that a program reads"), nil
 	}
-	probes := h.corpus()
+	probes := v.corpus()
 	if len(probes) == 0 {
 		return notRun("the corpus has no files"), nil
 	}
-	c, err := h.compare(ctx, probes)
+	c, err := v.compare(ctx, probes)
 	if err != nil {
 		return finding{}, err
 	}
 	if changed := c.with(altered); len(changed) > 0 {
-		return h.weigh(c, "corpus file", "the result changes for "+text.Count(len(changed), "file")+" of the corpus"), nil
+		return v.weigh(c, "corpus file", "the result changes for "+text.Count(len(changed), "file")+" of the corpus"), nil
 	}
-	return h.weigh(c, "corpus file", ""), nil
+	return v.weigh(c, "corpus file", ""), nil
 }
 
 // sweepingChange describes a change of behaviour that no fix needs, if there is one. A right fix may well change what
@@ -80,7 +80,7 @@ func (c comparison) sweepingChange() string {
 }
 
 // weigh turns a comparison into a finding. change, if not empty, is a change of behaviour that rejects the patch.
-func (h *hearing) weigh(c comparison, noun, change string) finding {
+func (v *validation) weigh(c comparison, noun, change string) finding {
 	if found := c.with(relapsed); len(found) > 0 {
 		return rejected(runs.StillCrashes, fmt.Sprintf("the patch stops the reproducer, but the same crash comes with %s", found[0].Label), found[0].show())
 	}
@@ -95,20 +95,20 @@ func (h *hearing) weigh(c comparison, noun, change string) finding {
 	if change != "" {
 		return rejected(runs.ChangesBehaviour, change+", such as "+changed[0].Label, changed[0].show())
 	}
-	found, concerns := passed("%s", c.tally(noun)), len(h.Concerns)
+	found, concerns := passed("%s", c.tally(noun)), len(v.Concerns)
 	if len(changed) > 0 {
-		h.Concerns = append(h.Concerns, runs.Concern{Kind: "behaviour-differs", Detail: fmt.Sprintf(
+		v.Concerns = append(v.Concerns, runs.Concern{Kind: "behaviour-differs", Detail: fmt.Sprintf(
 			"the result changes for %s that never crashed, which is right only for malformed input. %s", text.Count(len(changed), "input"), changed[0].brief())})
 	}
 	if shifted := c.with(moved); len(shifted) > 0 {
-		h.Concerns = append(h.Concerns, runs.Concern{Kind: "crash-moved", Detail: fmt.Sprintf(
+		v.Concerns = append(v.Concerns, runs.Concern{Kind: "crash-moved", Detail: fmt.Sprintf(
 			"a new failure takes the crash's place for %s: it is the same bug, or one that it hid. %s", text.Count(len(shifted), "input"), shifted[0].brief())})
 	}
 	if near := c.with(related); len(near) > 0 {
-		h.Concerns = append(h.Concerns, runs.Concern{Kind: "related-crash", Detail: fmt.Sprintf(
+		v.Concerns = append(v.Concerns, runs.Concern{Kind: "related-crash", Detail: fmt.Sprintf(
 			"the same kind of crash remains on another line of the function, where it was before too: %s, with %s", near[0].after.Report.Title, near[0].input(120))})
 	}
-	if len(h.Concerns) > concerns {
+	if len(v.Concerns) > concerns {
 		found.status = runs.Failed
 	} else if len(c.with(unchanged, cured)) == 0 {
 		found.status = runs.NotRun

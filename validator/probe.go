@@ -53,20 +53,20 @@ type probe struct {
 }
 
 // variations returns the repository's samples, spread among the variations of each input.
-func (h *hearing) variations(ctx context.Context) ([]probe, error) {
-	inputs, err := h.inputs(ctx)
+func (v *validation) variations(ctx context.Context) ([]probe, error) {
+	inputs, err := v.inputs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	samples, err := h.samples(ctx, h.pinned.Input[0])
+	samples, err := v.samples(ctx, v.pinned.Input[0])
 	lists := [][]probe{samples}
 	for i, input := range inputs {
 		var list []probe
 		count := 1 + (min(maxVariations, variedBytes/(1+len(input)))-1)/len(inputs)
 		completed := mutate.Completed(input)
-		for _, v := range append(mutate.Of(input, count), completed[:min(count, len(completed))]...) {
-			name := h.pinned.Input[i]
-			list = append(list, probe{Label: path.Base(name) + " " + v.How, Name: name, Content: store.Hash(v.Content), content: append([]byte{}, v.Content...)})
+		for _, variation := range append(mutate.Of(input, count), completed[:min(count, len(completed))]...) {
+			name := v.pinned.Input[i]
+			list = append(list, probe{Label: path.Base(name) + " " + variation.How, Name: name, Content: store.Hash(variation.Content), content: append([]byte{}, variation.Content...)})
 		}
 		lists = append(lists, list)
 	}
@@ -83,11 +83,11 @@ var sampleFolder = regexp.MustCompile(`(?i)(^|/)[^/]*(test|example|sample|corpus
 
 // samples picks files that have the input's extension from the repository's tests and examples.
 // Most variations of a crashing input are malformed, and these show what happens to well-formed ones.
-func (h *hearing) samples(ctx context.Context, input string) ([]probe, error) {
+func (v *validation) samples(ctx context.Context, input string) ([]probe, error) {
 	if path.Ext(input) == "" {
 		return nil, nil
 	}
-	entries, err := h.repo.Entries(ctx, h.pinned.Commit)
+	entries, err := v.repo.Entries(ctx, v.pinned.Commit)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func (h *hearing) samples(ctx context.Context, input string) ([]probe, error) {
 		}
 	}
 	var probes []probe
-	err = h.repo.BlobsUpTo(ctx, ids, maxSampleSize, func(i int, content []byte) error {
+	err = v.repo.BlobsUpTo(ctx, ids, maxSampleSize, func(i int, content []byte) error {
 		if len(content) > 0 {
 			probes = append(probes, probe{Label: "the repository's " + paths[i], Name: input, Content: store.Hash(content), Sample: true, content: content})
 		}
@@ -109,11 +109,11 @@ func (h *hearing) samples(ctx context.Context, input string) ([]probe, error) {
 }
 
 // corpus is shuffled so that the part which there is time for is a fair one.
-func (h *hearing) corpus() []probe {
+func (v *validation) corpus() []probe {
 	var probes []probe
-	for _, name := range shuffled(slices.Sorted(maps.Keys(h.pinned.Files))) {
-		if name == h.pinned.Corpus || h.pinned.Corpus == "." || strings.HasPrefix(name, h.pinned.Corpus+"/") {
-			probes = append(probes, probe{Label: "the corpus's " + path.Base(name), Name: name, Content: h.pinned.Files[name].Content})
+	for _, name := range shuffled(slices.Sorted(maps.Keys(v.pinned.Files))) {
+		if name == v.pinned.Corpus || v.pinned.Corpus == "." || strings.HasPrefix(name, v.pinned.Corpus+"/") {
+			probes = append(probes, probe{Label: "the corpus's " + path.Base(name), Name: name, Content: v.pinned.Files[name].Content})
 		}
 	}
 	return probes
@@ -161,17 +161,17 @@ type bench struct {
 }
 
 // bench readies the work folder, which holds the wanted build, with a copy of the case's files that can be changed.
-func (h *hearing) bench() (bench, error) {
-	b := bench{program: program{h.Validator}, box: h.box(h.tree.Work(), true), caseDir: filepath.Join(string(h.tree.Work()), "case")}
-	if b.timeout = b.program.timeout(); !h.original.IsHang() {
-		b.timeout = min(b.timeout, leastProbeTime+probeSlack*h.baseline.Slowest)
+func (v *validation) bench() (bench, error) {
+	b := bench{program: program{v.Validator}, box: v.box(v.tree.Work(), true), caseDir: filepath.Join(string(v.tree.Work()), "case")}
+	if b.timeout = b.program.timeout(); !v.original.IsHang() {
+		b.timeout = min(b.timeout, leastProbeTime+probeSlack*v.baseline.Slowest)
 	}
 	b.box.Mounts[slices.IndexFunc(b.box.Mounts, func(m sandbox.Mount) bool { return m.Guest == guestCase })].Host = b.caseDir
 	b.box.Env = append(b.box.Env, "CASE_DIR="+b.box.Path(guestCase))
-	if err := errors.Join(h.tree.MarkDirty(), os.RemoveAll(b.caseDir)); err != nil {
+	if err := errors.Join(v.tree.MarkDirty(), os.RemoveAll(b.caseDir)); err != nil {
 		return b, err
 	}
-	for name := range h.pinned.Files {
+	for name := range v.pinned.Files {
 		if err := b.putBack(name); err != nil {
 			return b, err
 		}

@@ -38,33 +38,33 @@ func listed(items []string) string {
 	return strings.Join(items, "; ")
 }
 
-func (h *hearing) subject() patchcheck.Case {
-	return patchcheck.Case{Build: h.pinned.Build, Reproduce: h.pinned.Reproduce, Test: h.pinned.Test, Crash: h.original}
+func (v *validation) subject() patchcheck.Case {
+	return patchcheck.Case{Build: v.pinned.Build, Reproduce: v.pinned.Reproduce, Test: v.pinned.Test, Crash: v.original}
 }
 
-func (h *hearing) checkForbidden(context.Context) (finding, error) {
-	h.read = patchcheck.Read(h.subject(), h.changes)
-	if reasons := h.read.Forbidden(); len(reasons) > 0 {
+func (v *validation) checkForbidden(context.Context) (finding, error) {
+	v.read = patchcheck.Read(v.subject(), v.changes)
+	if reasons := v.read.Forbidden(); len(reasons) > 0 {
 		return rejected(runs.ForbiddenEdit, "the patch is forbidden: "+listed(reasons), strings.Join(reasons, "\n")), nil
 	}
 	return passed("found no edit to the harness, the reproducer, existing tests, build flags or sanitizer settings"), nil
 }
 
-func (h *hearing) checkConcerns(ctx context.Context) (finding, error) {
+func (v *validation) checkConcerns(ctx context.Context) (finding, error) {
 	var err error
-	if h.read.Inputs, err = h.inputs(ctx); err != nil {
+	if v.read.Inputs, err = v.inputs(ctx); err != nil {
 		return finding{}, err
 	}
-	if h.pinned.Kernel != nil {
-		if h.read.Program, err = h.blobs.Get(ctx, h.pinned.Files[h.pinned.Kernel.Reproducer].Content); err != nil {
+	if v.pinned.Kernel != nil {
+		if v.read.Program, err = v.blobs.Get(ctx, v.pinned.Files[v.pinned.Kernel.Reproducer].Content); err != nil {
 			return finding{}, err
 		}
 	}
-	concerns, err := h.read.Concerns(ctx)
+	concerns, err := v.read.Concerns(ctx)
 	if len(concerns) == 0 {
 		return passed("found no removed assertion or free, no unconditional return, no new exit, and no other known way to hide a crash"), err
 	}
-	h.Concerns = append(h.Concerns, concerns...)
+	v.Concerns = append(v.Concerns, concerns...)
 	details := make([]string, len(concerns))
 	for i, concern := range concerns {
 		details[i] = concern.Detail
@@ -83,24 +83,24 @@ func (v *Validator) inputs(ctx context.Context) ([][]byte, error) {
 	return contents, nil
 }
 
-func (h *hearing) checkWarnings(context.Context) (finding, error) {
-	if h.tree == nil {
+func (v *validation) checkWarnings(context.Context) (finding, error) {
+	if v.tree == nil {
 		return notRun("nothing was built"), nil
 	}
-	before, beforeErr := os.ReadFile(h.tree.Unpatched().Log())
-	after, afterErr := os.ReadFile(h.tree.Work().Log())
+	before, beforeErr := os.ReadFile(v.tree.Unpatched().Log())
+	after, afterErr := os.ReadFile(v.tree.Work().Log())
 	if err := errors.Join(beforeErr, afterErr); err != nil {
 		return finding{}, err
 	}
 	var lines []string
 	for _, warning := range logdiff.NewWarnings(before, after) {
-		file, onAddedLine := h.locate(warning)
+		file, onAddedLine := v.locate(warning)
 		if logdiff.IsCut(before) && !onAddedLine {
 			continue // the unpatched build may have had it in the part of its log that was not kept
 		}
 		message := text.Line(warning.Message, 200)
 		if lines = append(lines, fmt.Sprintf("%s:%d: %s", file, warning.Line, message)); len(lines) <= maxListed {
-			h.Concerns = append(h.Concerns, runs.Concern{Kind: "new-warning", Detail: "the compiler now warns: " + message, File: file, Line: warning.Line})
+			v.Concerns = append(v.Concerns, runs.Concern{Kind: "new-warning", Detail: "the compiler now warns: " + message, File: file, Line: warning.Line})
 		}
 	}
 	if len(lines) > 0 {
@@ -110,15 +110,15 @@ func (h *hearing) checkWarnings(context.Context) (finding, error) {
 }
 
 // locate names a warning's file as the patch does. A compiler may name it from a folder above or below the root.
-func (h *hearing) locate(warning logdiff.Warning) (file string, onAddedLine bool) {
+func (v *validation) locate(warning logdiff.Warning) (file string, onAddedLine bool) {
 	named := "/" + strings.TrimLeft(warning.File, "./")
-	at := slices.IndexFunc(h.changes, func(c patch.Change) bool {
+	at := slices.IndexFunc(v.changes, func(c patch.Change) bool {
 		return strings.HasSuffix(named, "/"+c.Path) || strings.HasSuffix("/"+c.Path, named)
 	})
 	if at < 0 {
 		return text.Line(strings.TrimPrefix(warning.File, guestSrc+"/"), 200), false
 	}
-	return h.changes[at].Path, patchcheck.AddedLines(h.changes[at])[warning.Line]
+	return v.changes[at].Path, patchcheck.AddedLines(v.changes[at])[warning.Line]
 }
 
 const (
@@ -130,15 +130,15 @@ const (
 var styleFault = regexp.MustCompile(`(?m)\b(ERROR|WARNING): ?.*`)
 
 // checkStyle runs the unpatched tree's script on the changes alone: a mail's message is not the validator's business.
-func (h *hearing) checkStyle(ctx context.Context) (finding, error) {
-	if h.tree == nil || !isPlainFile(h.tree.Unpatched().Src(), checkpatch) {
+func (v *validation) checkStyle(ctx context.Context) (finding, error) {
+	if v.tree == nil || !isPlainFile(v.tree.Unpatched().Src(), checkpatch) {
 		return notRun("the tree has no " + checkpatch), nil
 	}
-	file := filepath.Join(string(h.tree.Work()), "changes.patch")
-	if err := os.WriteFile(file, bareDiff(h.changes), 0o644); err != nil {
+	file := filepath.Join(string(v.tree.Work()), "changes.patch")
+	if err := os.WriteFile(file, bareDiff(v.changes), 0o644); err != nil {
 		return finding{}, err
 	}
-	box := h.box(h.tree.Unpatched(), false)
+	box := v.box(v.tree.Unpatched(), false)
 	box.Mounts = append(box.Mounts, sandbox.Mount{Host: file, Guest: guestDiff})
 	result, err := box.Run(ctx, sandbox.Command{
 		Dir: guestSrc, Args: []string{"perl", checkpatch, "--no-signoff", "--terse", box.Path(guestDiff)}, Timeout: checkpatchTime,
@@ -152,7 +152,7 @@ func (h *hearing) checkStyle(ctx context.Context) (finding, error) {
 		return finding{}, err
 	case len(faults) > 0:
 		if at := slices.IndexFunc(faults, func(fault string) bool { return strings.HasPrefix(fault, "ERROR") }); at >= 0 {
-			h.Concerns = append(h.Concerns, runs.Concern{Kind: "style", Detail: "checkpatch.pl says " + faults[at]})
+			v.Concerns = append(v.Concerns, runs.Concern{Kind: "style", Detail: "checkpatch.pl says " + faults[at]})
 		}
 		return flagged("checkpatch.pl says %s", listed(faults)), nil
 	case !result.OK():

@@ -20,42 +20,42 @@ const (
 )
 
 // checkTests rejects a patch only for a failure that is new, and that comes twice.
-func (h *hearing) checkTests(ctx context.Context) (finding, error) {
-	if !h.testsWanted() {
+func (v *validation) checkTests(ctx context.Context) (finding, error) {
+	if !v.testsWanted() {
 		return notRun("the case has no test command"), nil
 	}
-	log, err := h.blobs.Get(ctx, h.baseline.TestLog)
+	log, err := v.blobs.Get(ctx, v.baseline.TestLog)
 	if err != nil {
 		return finding{}, err
 	}
-	result, err := h.runTests(ctx)
-	found := h.compareTests(log, result)
+	result, err := v.runTests(ctx)
+	found := v.compareTests(log, result)
 	if err != nil || found.verdict == "" || result.TimedOut {
 		return found, err
 	}
-	if result, err = h.runTests(ctx); err != nil || h.compareTests(log, result).verdict != "" {
+	if result, err = v.runTests(ctx); err != nil || v.compareTests(log, result).verdict != "" {
 		return found, err
 	}
 	detail := "the tests are flaky with the patch: a second run had no new failure, but in the first " + found.evidence
-	h.Concerns = append(h.Concerns, runs.Concern{Kind: "flaky-tests", Detail: detail})
+	v.Concerns = append(v.Concerns, runs.Concern{Kind: "flaky-tests", Detail: detail})
 	return flagged("%s", detail), nil
 }
 
-func (h *hearing) runTests(ctx context.Context) (sandbox.Result, error) {
-	h.displaced = true // tests may rebuild with other flags, or clean up
-	limited, cancel := context.WithTimeout(ctx, leastTestTime+testSlack*h.baseline.TestTime)
+func (v *validation) runTests(ctx context.Context) (sandbox.Result, error) {
+	v.displaced = true // tests may rebuild with other flags, or clean up
+	limited, cancel := context.WithTimeout(ctx, leastTestTime+testSlack*v.baseline.TestTime)
 	defer cancel()
-	result, err := h.target.test(limited, h.tree.Work())
+	result, err := v.target.test(limited, v.tree.Work())
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		return sandbox.Result{TimedOut: true}, nil
 	}
 	return result, err
 }
 
-func (h *hearing) compareTests(unpatchedLog []byte, result sandbox.Result) finding {
+func (v *validation) compareTests(unpatchedLog []byte, result sandbox.Result) finding {
 	if result.OK() {
 		return passed("the case's test command passes")
-	} else if h.baseline.Tests == runs.Passed {
+	} else if v.baseline.Tests == runs.Passed {
 		return rejected(runs.TestsFail, "the test command passes without the patch, and with it "+failure(result), excerpt(result.Output))
 	}
 	known, now := logdiff.Failures(unpatchedLog), logdiff.Failures(result.Output)

@@ -19,7 +19,11 @@ type usage struct {
 	memory             int64
 }
 
-// limits are kept by looking, since AddressSanitizer cannot start under a limit on address space,
+func (u usage) exceeds(limit usage) bool {
+	return u.processes > limit.processes || u.threads > limit.threads || u.memory > limit.memory
+}
+
+// limits are enforced by polling. AddressSanitizer cannot start under a limit on address space,
 // and the kernel's limit on processes does not hold for root.
 type limits struct {
 	usage
@@ -35,58 +39,63 @@ func limitsFor(command Command) limits {
 	return limits{usage{processes: 4000, threads: maxThreads, memory: math.MaxInt64}, 250 * time.Millisecond}
 }
 
-// watch returns when ctx ends, or with the reason for which the command at root must be stopped.
-func (b Box) watch(ctx context.Context, root int, allowed limits) error {
+// watch returns when ctx ends, or with the reason for which the command whose process is root must be stopped.
+func (b Box) watch(ctx context.Context, root int, limit limits) error {
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(allowed.interval):
+		case <-time.After(limit.interval):
 		}
-		if err := b.room(); err != nil {
+		if err := b.checkDisks(); err != nil {
 			return err
 		}
-		if used := b.measure(root); used.processes > allowed.processes || used.threads > allowed.threads || used.memory > allowed.memory {
+		if b.measure(root).exceeds(limit.usage) {
 			return errOutOfMemory
 		}
 	}
 }
 
-// room returns an error if a disk that commands may write to is full.
-func (b Box) room() error {
+// checkDisks returns an error if a disk that commands may write to is full.
+func (b Box) checkDisks() error {
 	for _, mount := range b.Mounts {
-		if mount.Writable {
-			if err := state.CheckDisk(mount.Host); err != nil {
-				return err
-			}
+		if !mount.Writable {
+			continue
+		}
+		if err := state.CheckDisk(mount.Host); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (b Box) measure(root int) (used usage) {
-	family := family(root)
-	for _, process := range family {
-		used.processes++
-		used.threads += process.NumThreads
-		used.memory += int64(process.ResidentMemory())
-	}
-	for _, process := range family {
-		if !b.Disabled && process.PPID == root && process.PGRP != root { // the sandbox's init, which has a session of its own
-			used.memory += filesInMemory(process.PID)
+func (b Box) measure(root int) usage {
+	var total usage
+	for _, process := range processTree(root) {
+		total.processes++
+		total.threads += process.NumThreads
+		total.memory += int64(process.ResidentMemory())
+		// The sandbox's init is the child of root that has a session of its own.
+		if !b.Disabled && process.PPID == root && process.PGRP != root {
+			total.memory += tmpfsBytes(process.PID)
 		}
 	}
-	return used
+	return total
 }
 
-// family returns root, its descendants, and the orphans of its process group.
-func family(root int) (members []procfs.ProcStat) {
+// processTree returns root, its descendants, and the orphans of its process group.
+func processTree(root int) []procfs.ProcStat {
 	all, _ := procfs.AllProcs() // where there is no /proc, only the time limit holds
+	var members []procfs.ProcStat
 	children := map[int][]procfs.ProcStat{}
 	for _, process := range all {
-		if stat, err := process.Stat(); err == nil && stat.PGRP == root {
+		stat, err := process.Stat()
+		if err != nil {
+			continue // it has ended
+		}
+		if stat.PGRP == root {
 			members = append(members, stat)
-		} else if err == nil {
+		} else {
 			children[stat.PPID] = append(children[stat.PPID], stat)
 		}
 	}
@@ -98,30 +107,31 @@ func family(root int) (members []procfs.ProcStat) {
 
 // abort signals the processes that have no children, since the others are taken to be waiting for them.
 func abort(root int) {
-	family := family(root)
-	for _, process := range family {
-		children := func(p procfs.ProcStat) bool { return p.PPID == process.PID && !isGuard(p) }
-		if !slices.ContainsFunc(family, children) && !isGuard(process) {
+	processes := slices.DeleteFunc(processTree(root), isGuard)
+	for _, process := range processes {
+		isChild := func(other procfs.ProcStat) bool { return other.PPID == process.PID }
+		if !slices.ContainsFunc(processes, isChild) {
 			_ = syscall.Kill(process.PID, syscall.SIGABRT) // it may have ended
 		}
 	}
 }
 
 func isGuard(stat procfs.ProcStat) bool {
-	process, _ := procfs.NewProc(stat.PID) // one that has ended has no words
-	words, _ := process.CmdLine()
-	return slices.Contains(words, guard)
+	process, _ := procfs.NewProc(stat.PID) // one that has ended has no arguments
+	args, _ := process.CmdLine()
+	return slices.Contains(args, guardScript)
 }
 
-// filesInMemory adds up the folders of a sandbox that are writable and on no disk.
-func filesInMemory(pid int) (bytes int64) {
+// tmpfsBytes adds up what a sandbox has written to its folders that are held in memory.
+func tmpfsBytes(pid int) int64 {
+	const tmpfsMagic = 0x01021994
+	var total int64
 	for _, folder := range []string{"/", "/tmp", "/dev"} {
 		var fs syscall.Statfs_t
-		if syscall.Statfs(fmt.Sprintf("/proc/%d/root%s", pid, folder), &fs) == nil && fs.Type == tmpfsMagic {
-			bytes += int64(fs.Blocks-fs.Bfree) * fs.Bsize
+		err := syscall.Statfs(fmt.Sprintf("/proc/%d/root%s", pid, folder), &fs)
+		if err == nil && fs.Type == tmpfsMagic {
+			total += int64(fs.Blocks-fs.Bfree) * fs.Bsize
 		}
 	}
-	return bytes
+	return total
 }
-
-const tmpfsMagic = 0x01021994

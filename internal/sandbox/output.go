@@ -33,13 +33,11 @@ func (o *boundedOutput) Bytes() []byte {
 	return slices.Concat(o.head, fmt.Appendf(nil, "\n[%d bytes left out]\n", o.dropped), o.tail)
 }
 
-// transcript keeps what a command printed in its time apart from what it printed after.
+// transcript keeps what a command printed before its time limit apart from what it printed after it.
 type transcript struct {
 	inTime, late boundedOutput
 	overdue      atomic.Bool
 }
-
-func (t *transcript) cutShort() { t.overdue.Store(true) }
 
 func (t *transcript) Write(p []byte) (int, error) {
 	if t.overdue.Load() {

@@ -48,11 +48,12 @@ func (r Result) OK() bool { return r.ExitCode == 0 && !r.TimedOut && !r.OutOfMem
 func Shell(script string) []string { return []string{"sh", "-c", script} }
 
 const (
-	// guard kills the process group once descriptor 4 closes, which it does even when we die by SIGKILL.
-	guard = `(read -r _ <&4; kill -9 0) >/dev/null 2>&1 3>&- & exec "$@" 4<&-`
-	// launch proves on descriptor 3 that the sandbox came up. It turns address randomisation off where
-	// it may: older sanitizer runtimes fail at random under the wide randomisation of newer kernels.
-	launch = `ulimit -c 0; printf . >&3; exec 3>&-; setarch -R true 2>/dev/null && exec setarch -R "$@"; exec "$@"`
+	// guardScript kills the process group once descriptor 4 closes, which it does even when we die by SIGKILL.
+	guardScript = `(read -r _ <&4; kill -9 0) >/dev/null 2>&1 3>&- & exec "$@" 4<&-`
+	// launchScript writes to descriptor 3 to prove that the sandbox came up. It turns address randomisation off
+	// where it may: older sanitizer runtimes fail at random under the wide randomisation of newer kernels.
+	launchScript = `ulimit -c 0; printf . >&3; exec 3>&-; ` +
+		`setarch -R true 2>/dev/null && exec setarch -R "$@"; exec "$@"`
 	// signalBase is what shells and bubblewrap add to a signal's number to make an exit status.
 	signalBase = 128
 	lastSignal = 31
@@ -73,77 +74,97 @@ func (b Box) Run(ctx context.Context, command Command) (Result, error) {
 	defer stop(nil)
 
 	var output transcript
-	args := slices.Concat([]string{"-c", guard, "sh"}, b.wrap(command.Dir), []string{"sh", "-c", launch, "sh"}, command.Args)
-	cmd := exec.CommandContext(limited, "/bin/sh", args...)
-	cmd.Env = slices.Concat(baseEnv, b.Env)
-	cmd.Stdout, cmd.Stderr = &output, &output
-	if b.Disabled {
-		cmd.Dir = b.Path(command.Dir)
-	}
+	cmd := b.process(limited, command)
+	cmd.Stdout = &output
+	cmd.Stderr = &output
 
-	var launched atomic.Int64
+	var pid atomic.Int64 // zero until the launch
 	begin := time.Now()
-	defer time.AfterFunc(command.Timeout, func() {
-		if root := int(launched.Load()); command.Abort && root != 0 {
-			output.cutShort()
+	timer := time.AfterFunc(command.Timeout, func() {
+		if root := int(pid.Load()); command.Abort && root != 0 {
+			output.overdue.Store(true)
 			abort(root)
 			time.Sleep(abortTime)
 		}
 		stop(errTimedOut)
-	}).Stop()
-	started, err := supervise(cmd, func() {
-		launched.Store(int64(cmd.Process.Pid))
+	})
+	defer timer.Stop()
+	launched, err := supervise(cmd, func() {
+		pid.Store(int64(cmd.Process.Pid))
 		stop(b.watch(limited, cmd.Process.Pid, limitsFor(command)))
 	})
-	stop(b.room())
-	switch cause := context.Cause(limited); {
+	// The disk may have filled up since it was last polled.
+	stop(b.checkDisks())
+	cause := context.Cause(limited)
+	switch {
 	case ctx.Err() != nil:
 		return Result{}, ctx.Err()
 	case errors.Is(cause, syscall.ENOSPC):
 		return Result{}, cause
 	case err != nil:
 		return Result{}, fmt.Errorf("start the sandbox: %w", err)
-	case !started:
+	case !launched:
 		return Result{}, fmt.Errorf("the sandbox did not start: %s", output.inTime.Bytes())
 	}
-	result := ending(cmd.ProcessState, context.Cause(limited))
-	result.Output, result.LastWords, result.Took = output.inTime.Bytes(), output.late.Bytes(), time.Since(begin)
+	result := exitResult(cmd.ProcessState, cause)
+	result.Output = output.inTime.Bytes()
+	result.LastWords = output.late.Bytes()
+	result.Took = time.Since(begin)
 	result.TimedOut = result.TimedOut || output.overdue.Load()
 	return result, nil
 }
 
-// supervise runs cmd in its own process group, with watch beside it from launch on, and reports whether launch was reached.
-func supervise(cmd *exec.Cmd, watch func()) (started bool, err error) {
-	proof, proofEnd, err := os.Pipe()
-	if err != nil {
-		return false, err
+// process chains the guard, bubblewrap, the launch script and the command, each of which starts the next.
+func (b Box) process(ctx context.Context, command Command) *exec.Cmd {
+	args := slices.Concat(
+		[]string{"-c", guardScript, "sh"},
+		b.bubblewrapArgs(command.Dir),
+		[]string{"sh", "-c", launchScript, "sh"},
+		command.Args,
+	)
+	cmd := exec.CommandContext(ctx, "/bin/sh", args...)
+	cmd.Env = slices.Concat(baseEnv, b.Env)
+	if b.Disabled {
+		cmd.Dir = b.Path(command.Dir)
 	}
-	defer proof.Close()
-	defer proofEnd.Close()
-	lifelineEnd, lifeline, err := os.Pipe()
-	if err != nil {
-		return false, err
-	}
-	defer lifelineEnd.Close()
-	defer lifeline.Close()
+	return cmd
+}
 
-	cmd.ExtraFiles = []*os.File{proofEnd, lifelineEnd}
+// supervise runs cmd in a process group of its own, and reports whether it got as far as launchScript.
+// From that moment on, watch runs in a goroutine.
+func supervise(cmd *exec.Cmd, watch func()) (launched bool, err error) {
+	launchReader, launchWriter, err := os.Pipe()
+	if err != nil {
+		return false, err
+	}
+	defer launchReader.Close()
+	defer launchWriter.Close()
+	guardReader, guardWriter, err := os.Pipe()
+	if err != nil {
+		return false, err
+	}
+	defer guardReader.Close()
+	defer guardWriter.Close()
+
+	cmd.ExtraFiles = []*os.File{launchWriter, guardReader} // descriptors 3 and 4
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = time.Second // a child left in the background may hold the output open
 	if err := cmd.Start(); err != nil {
 		return false, err
 	}
-	proofEnd.Close()
-	_, unproved := io.ReadFull(proof, make([]byte, 1))
+	launchWriter.Close()
+	_, launchErr := io.ReadFull(launchReader, make([]byte, 1))
 	go watch()
+	// Wait also returns an error for a command that ran and failed, which is a result to us.
 	if err := cmd.Wait(); cmd.ProcessState == nil {
 		return false, err
 	}
-	return unproved == nil, nil
+	return launchErr == nil, nil
 }
 
-func ending(state *os.ProcessState, cause error) Result {
+// exitResult says how a process ended. cause is our reason for killing it, if we did.
+func exitResult(state *os.ProcessState, cause error) Result {
 	result := Result{ExitCode: state.ExitCode()}
 	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 		result.ExitCode = signalBase + int(status.Signal())

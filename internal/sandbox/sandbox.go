@@ -38,10 +38,12 @@ var (
 		"/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d", "/etc/passwd", "/etc/group", "/etc/os-release",
 	}
 	networkPaths = []string{
-		"/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf", "/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/pki/ca-trust",
+		"/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf",
+		"/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/pki/ca-trust",
 	}
 	baseEnv = []string{
-		"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/tmp", "LC_ALL=C.UTF-8", "TERM=dumb",
+		"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+		"HOME=/tmp", "LC_ALL=C.UTF-8", "TERM=dumb",
 	}
 )
 
@@ -57,24 +59,26 @@ func Check(ctx context.Context) error {
 
 // Path translates a path under one of the mounts to the path at which a command finds it.
 func (b Box) Path(guest string) string {
-	if b.Disabled {
-		for _, mount := range slices.Backward(b.Mounts) {
-			if within(guest, mount.Guest) {
-				return mount.Host + strings.TrimPrefix(guest, mount.Guest)
-			}
+	if !b.Disabled {
+		return guest
+	}
+	for _, mount := range slices.Backward(b.Mounts) {
+		if within(guest, mount.Guest) {
+			return mount.Host + strings.TrimPrefix(guest, mount.Guest)
 		}
 	}
 	return guest
 }
 
-// wrap returns the words that go before a command to confine it.
-func (b Box) wrap(dir string) []string {
+// bubblewrapArgs returns the arguments that go before a command to confine it.
+func (b Box) bubblewrapArgs(dir string) []string {
 	if b.Disabled {
 		return nil
 	}
-	// It is looked for on our own PATH, since the command's is the system's.
+	// Bubblewrap is looked for on our own PATH, since the command's PATH has only the system's folders.
 	program, _ := exec.LookPath("bwrap")
-	args := []string{cmp.Or(program, "bwrap"), "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"}
+	program = cmp.Or(program, "bwrap")
+	args := []string{program, "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"}
 	visible := systemPaths
 	if b.Network {
 		args = append(args, "--share-net")

@@ -26,7 +26,8 @@ func bothWays(t *testing.T, test func(*testing.T, Box)) {
 
 func run(t *testing.T, box Box, script string) Result {
 	t.Helper()
-	result, err := box.Run(t.Context(), Command{Dir: "/", Args: Shell(script), Timeout: time.Minute, MaxMemory: 200 << 20})
+	command := Command{Dir: "/", Args: Shell(script), Timeout: time.Minute, MaxMemory: 200 << 20}
+	result, err := box.Run(t.Context(), command)
 	require.NoError(t, err)
 	return result
 }
@@ -46,7 +47,8 @@ func TestEndingsAreToldApart(t *testing.T) {
 
 func TestAnAbortedCommandHasTimedOutHoweverItEnds(t *testing.T) {
 	bothWays(t, func(t *testing.T, box Box) {
-		result, err := box.Run(t.Context(), Command{Dir: "/", Args: Shell("echo early; sleep 50; echo late"), Timeout: time.Second, Abort: true})
+		command := Command{Dir: "/", Args: Shell("echo early; sleep 50; echo late"), Timeout: time.Second, Abort: true}
+		result, err := box.Run(t.Context(), command)
 		require.NoError(t, err)
 		require.True(t, result.TimedOut)
 		require.False(t, result.OK())
@@ -55,12 +57,14 @@ func TestAnAbortedCommandHasTimedOutHoweverItEnds(t *testing.T) {
 	})
 }
 
+// A noisy build must not fill our memory, or pass the limit on a workflow's payload.
 func TestLongOutputKeepsBothEnds(t *testing.T) {
 	output := run(t, Box{Disabled: true}, "echo first; yes | head -c 10M; echo last").Output
 	require.Less(t, len(output), 4*keptBytes)
 	require.Regexp(t, `(?s)^first\n.*bytes left out.*last\n$`, string(output))
 }
 
+// Our environment holds keys. Bubblewrap's own process, which a command can read in /proc, must not have it either.
 func TestOurEnvironmentIsNotPassedOn(t *testing.T) {
 	t.Setenv("OPENAI_API_KEY", "sk-secret")
 	bothWays(t, func(t *testing.T, box Box) {
@@ -73,7 +77,8 @@ func TestOurEnvironmentIsNotPassedOn(t *testing.T) {
 }
 
 func TestOnlyMountsAreVisible(t *testing.T) {
-	shown, unseen := t.TempDir(), t.TempDir()
+	shown := t.TempDir()
+	unseen := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(shown, "file"), []byte("content"), 0o600))
 	box := confined(t, Mount{Host: shown, Guest: "/case"})
 	require.Equal(t, "content", string(run(t, box, "cat /case/file").Output))
@@ -99,7 +104,8 @@ func TestBackgroundChildrenAreKilled(t *testing.T) {
 
 func TestFilesInMemoryCountAsMemory(t *testing.T) {
 	for _, folder := range []string{"/tmp", "/dev/shm", ""} {
-		require.True(t, run(t, confined(t), "head -c 250M /dev/zero >"+folder+"/hoard; sleep 5").OutOfMemory, folder)
+		result := run(t, confined(t), "head -c 250M /dev/zero >"+folder+"/hoard; sleep 5")
+		require.True(t, result.OutOfMemory, folder)
 	}
 	require.True(t, run(t, confined(t), "head -c 20M /dev/zero >/tmp/hoard; sleep 0.3").OK())
 }

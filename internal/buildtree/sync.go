@@ -10,116 +10,138 @@ import (
 	"time"
 )
 
-// match makes the folder to equal the folder from, modification times included, and copies only
-// the files that differ. It never follows a link: untrusted builds make both.
+// syncDirs makes target equal source, modification times included, and copies only the files that differ.
+// It never follows a link, because untrusted builds write both folders.
 //
 // Exported files all have one time, which mv and cp -p keep, so size and time alone may miss a change.
-// No command can set an inode's change time, so that is compared with when the folders last matched.
-func match(from, to string) error {
-	marker := filepath.Join(filepath.Dir(to), "matched")
-	since := time.Now()
+// No command can set an inode's change time, so that is compared with the time of the last sync.
+func syncDirs(source, target Dirs) error {
+	marker := filepath.Join(filepath.Dir(string(target)), "matched")
+	lastSync := time.Now()
 	if info, err := os.Stat(marker); err == nil {
-		since = info.ModTime()
+		lastSync = info.ModTime()
 	}
-	if err := matchFolder(from, to, since); err != nil {
+	if err := syncFolder(string(source), string(target), lastSync); err != nil {
 		return err
 	}
 	return os.WriteFile(marker, []byte("\n"), 0o600)
 }
 
-func changedSince(info fs.FileInfo, since time.Time) bool {
-	stat, ok := info.Sys().(*syscall.Stat_t)
-	return ok && !info.IsDir() && !time.Unix(stat.Ctim.Unix()).Before(since)
+// entry is a file, a link or a folder.
+type entry struct {
+	fs.FileInfo
+	path string
 }
 
-func matchFolder(from, to string, since time.Time) error {
-	if err := errors.Join(os.MkdirAll(to, 0o755), os.Chmod(to, 0o755)); err != nil {
+func syncFolder(source, target string, lastSync time.Time) error {
+	if err := os.MkdirAll(target, 0o755); err != nil {
 		return err
 	}
-	wanted, err := list(from)
+	if err := os.Chmod(target, 0o755); err != nil {
+		return err
+	}
+	originals, err := readFolder(source)
 	if err != nil {
 		return err
 	}
-	present, err := list(to)
+	copies, err := readFolder(target)
 	if err != nil {
 		return err
 	}
-	for name, have := range present {
-		if want, ok := wanted[name]; !ok || changedSince(have, since) || !alike(want, have, filepath.Join(from, name), filepath.Join(to, name)) {
-			delete(present, name)
-			if err := RemoveAll(filepath.Join(to, name)); err != nil {
-				return err
-			}
+	for name, copied := range copies {
+		original, wanted := originals[name]
+		if wanted && !copied.changedSince(lastSync) && copied.looksLike(original) {
+			continue
+		}
+		delete(copies, name)
+		if err := RemoveAll(copied.path); err != nil {
+			return err
 		}
 	}
-	for name, want := range wanted {
-		if _, ok := present[name]; want.IsDir() || !ok {
-			if err := duplicate(want, filepath.Join(from, name), filepath.Join(to, name), since); err != nil {
-				return err
-			}
+	for name, original := range originals {
+		if _, current := copies[name]; current && !original.IsDir() {
+			continue
+		}
+		if err := original.copyTo(filepath.Join(target, name), lastSync); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func list(dir string) (map[string]fs.FileInfo, error) {
+// readFolder returns a folder's entries by name.
+func readFolder(dir string) (map[string]entry, error) {
 	folder, err := os.Open(dir)
 	if err != nil {
 		return nil, err
 	}
 	defer folder.Close()
 	infos, err := folder.Readdir(0)
-	byName := make(map[string]fs.FileInfo, len(infos))
+	if err != nil {
+		return nil, err
+	}
+	entries := make(map[string]entry, len(infos))
 	for _, info := range infos {
-		byName[info.Name()] = info
+		entries[info.Name()] = entry{info, filepath.Join(dir, info.Name())}
 	}
-	return byName, err
+	return entries, nil
 }
 
-func alike(want, have fs.FileInfo, wantPath, havePath string) bool {
+func (e entry) changedSince(moment time.Time) bool {
+	stat, ok := e.Sys().(*syscall.Stat_t)
+	return ok && !e.IsDir() && !time.Unix(stat.Ctim.Unix()).Before(moment)
+}
+
+// looksLike compares two entries without reading what a file or a folder holds.
+func (e entry) looksLike(original entry) bool {
 	switch {
-	case want.IsDir():
-		return have.IsDir()
-	case want.Mode() != have.Mode():
+	case original.IsDir():
+		return e.IsDir()
+	case original.Mode() != e.Mode():
 		return false
-	case want.Mode()&fs.ModeSymlink != 0:
-		wantTarget, wantErr := os.Readlink(wantPath)
-		haveTarget, haveErr := os.Readlink(havePath)
-		return wantErr == nil && haveErr == nil && wantTarget == haveTarget
+	case original.Mode()&fs.ModeSymlink != 0:
+		want, wantErr := os.Readlink(original.path)
+		have, haveErr := os.Readlink(e.path)
+		return wantErr == nil && haveErr == nil && want == have
 	}
-	return want.Size() == have.Size() && want.ModTime().Equal(have.ModTime())
+	return original.Size() == e.Size() && original.ModTime().Equal(e.ModTime())
 }
 
-func duplicate(info fs.FileInfo, from, to string, since time.Time) error {
+func (e entry) copyTo(target string, lastSync time.Time) error {
 	switch {
-	case info.IsDir():
-		return matchFolder(from, to, since)
-	case info.Mode()&fs.ModeSymlink != 0:
-		target, err := os.Readlink(from)
+	case e.IsDir():
+		return syncFolder(e.path, target, lastSync)
+	case e.Mode()&fs.ModeSymlink != 0:
+		link, err := os.Readlink(e.path)
 		if err != nil {
 			return err
 		}
-		return os.Symlink(target, to)
-	case info.Mode().IsRegular():
-		return copyFile(info, from, to)
+		return os.Symlink(link, target)
+	case e.Mode().IsRegular():
+		return e.copyFile(target)
 	}
 	return nil // pipes and sockets mean nothing once their build has ended
 }
 
 // copyFile sets the time last, so that a copy cut short by a kill never looks like the original.
-func copyFile(info fs.FileInfo, from, to string) error {
-	source, err := os.Open(from)
+func (e entry) copyFile(target string) error {
+	source, err := os.Open(e.path)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	copied, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	copied, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(copied, source)
-	if err := errors.Join(err, copied.Chmod(info.Mode().Perm()), copied.Close()); err != nil {
+	if _, err := io.Copy(copied, source); err != nil {
+		return errors.Join(err, copied.Close())
+	}
+	if err := copied.Chmod(e.Mode().Perm()); err != nil {
+		return errors.Join(err, copied.Close())
+	}
+	if err := copied.Close(); err != nil {
 		return err
 	}
-	return os.Chtimes(to, info.ModTime(), info.ModTime())
+	return os.Chtimes(target, e.ModTime(), e.ModTime())
 }

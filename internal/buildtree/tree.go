@@ -7,7 +7,6 @@ package buildtree
 
 import (
 	"encoding/json"
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -24,7 +23,8 @@ type Tree struct {
 	stamp stamp
 }
 
-// stamp is written before the tree is touched and after it is whole again, so a kill never leaves it too hopeful.
+// stamp says what a tree holds. It is cleared before the tree is touched and set once the tree is whole again,
+// so a kill never leaves it claiming too much.
 type stamp struct {
 	// Saved means that the unpatched copy is complete.
 	Saved bool `json:"saved"`
@@ -59,16 +59,18 @@ func (t *Tree) Warm(build func() error) error {
 	if err := RemoveAll(t.dir); err != nil {
 		return err
 	}
-	if err := errors.Join(os.MkdirAll(t.Work().Src(), 0o755), os.MkdirAll(t.Work().Out(), 0o755)); err != nil {
-		return err
+	for _, folder := range []string{t.Work().Src(), t.Work().Out()} {
+		if err := os.MkdirAll(folder, 0o755); err != nil {
+			return err
+		}
 	}
 	if err := build(); err != nil {
 		return err
 	}
-	if err := match(string(t.Work()), string(t.Unpatched())); err != nil {
+	if err := syncDirs(t.Work(), t.Unpatched()); err != nil {
 		return err
 	}
-	return t.mark(stamp{Saved: true, Built: true})
+	return t.writeStamp(stamp{Saved: true, Built: true})
 }
 
 // EnsureBuilt makes a warm tree hold a finished build of a patch. Unless it does already, the tree is
@@ -80,27 +82,31 @@ func (t *Tree) EnsureBuilt(patch store.Ref, build func() error) error {
 	if err := t.MarkDirty(); err != nil {
 		return err
 	}
-	if err := match(string(t.Unpatched()), string(t.Work())); err != nil {
+	if err := syncDirs(t.Unpatched(), t.Work()); err != nil {
 		return err
 	}
 	if err := build(); err != nil {
 		return err
 	}
-	return t.mark(stamp{Saved: true, Built: true, Patch: patch})
+	return t.writeStamp(stamp{Saved: true, Built: true, Patch: patch})
 }
 
 // Restore makes a warm tree hold the unpatched build.
 func (t *Tree) Restore() error { return t.EnsureBuilt("", func() error { return nil }) }
 
 // MarkDirty must be called before anything runs that may write to the work folder.
-func (t *Tree) MarkDirty() error { return t.mark(stamp{Saved: t.stamp.Saved}) }
+func (t *Tree) MarkDirty() error { return t.writeStamp(stamp{Saved: t.stamp.Saved}) }
 
 // open reads a tree's stamp. Without a readable one, the tree counts as never built.
 func open(dir string) Tree {
-	_ = os.Chtimes(dir, time.Time{}, time.Now()) // This is for `gc`, and a new tree has no folder yet.
+	// The folder's time tells `gc` when the tree was last used. A new tree has no folder yet.
+	_ = os.Chtimes(dir, time.Time{}, time.Now())
 	tree := Tree{dir: dir}
 	content, err := os.ReadFile(tree.stampFile())
-	if err != nil || json.Unmarshal(content, &tree.stamp) != nil {
+	if err != nil {
+		return tree
+	}
+	if err := json.Unmarshal(content, &tree.stamp); err != nil {
 		return Tree{dir: dir}
 	}
 	return tree
@@ -108,20 +114,21 @@ func open(dir string) Tree {
 
 func (t *Tree) stampFile() string { return filepath.Join(t.dir, "stamp.json") }
 
-func (t *Tree) mark(next stamp) error {
+func (t *Tree) writeStamp(next stamp) error {
 	encoded, err := json.Marshal(next)
-	if err == nil {
-		err = renameio.WriteFile(t.stampFile(), encoded, 0o600, renameio.WithTempDir(t.dir))
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		t.stamp = next
+	if err := renameio.WriteFile(t.stampFile(), encoded, 0o600, renameio.WithTempDir(t.dir)); err != nil {
+		return err
 	}
-	return err
+	t.stamp = next
+	return nil
 }
 
-// RemoveAll also removes folders that a build has made read-only.
+// RemoveAll is os.RemoveAll that also removes folders which a build has made read-only.
 func RemoveAll(path string) error {
-	if os.RemoveAll(path) == nil {
+	if err := os.RemoveAll(path); err == nil {
 		return nil
 	}
 	_ = filepath.WalkDir(path, func(inner string, entry fs.DirEntry, _ error) error {

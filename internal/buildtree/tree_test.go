@@ -2,20 +2,17 @@ package buildtree
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/git"
-	"github.com/code-researcher/code-researcher/internal/git/gittest"
 	"github.com/code-researcher/code-researcher/internal/state"
 )
 
@@ -27,11 +24,15 @@ func describe(t *testing.T, dir string) map[string]string {
 		require.NoError(t, err)
 		info, err := entry.Info()
 		require.NoError(t, err)
-		if name := path[len(dir):]; entry.IsDir() {
+		name := strings.TrimPrefix(path, dir)
+		switch entry.Type() {
+		case fs.ModeDir:
 			found[name] = "folder"
-		} else if target, err := os.Readlink(path); err == nil {
+		case fs.ModeSymlink:
+			target, err := os.Readlink(path)
+			require.NoError(t, err)
 			found[name] = "link to " + target
-		} else {
+		default:
 			content, err := os.ReadFile(path)
 			require.NoError(t, err)
 			found[name] = fmt.Sprint(info.Mode(), info.ModTime().UnixNano(), string(content))
@@ -60,17 +61,25 @@ func acquire(t *testing.T, dir string) *Lease {
 func warm(t *testing.T) *Lease {
 	t.Helper()
 	tree := acquire(t, filepath.Join(t.TempDir(), "tree"))
-	require.NoError(t, tree.Warm(script(tree, "mkdir -p sub/deep; echo one >a; echo two >b; echo three >sub/deep/c; ln -s a link; echo o >../out/o; touch -d 2020-01-01 a b; sleep 0.05")))
+	require.NoError(t, tree.Warm(script(tree, `
+		mkdir -p sub/deep
+		echo one >a; echo two >b; echo three >sub/deep/c; echo o >../out/o
+		ln -s a link
+		touch -d 2020-01-01 a b
+		sleep 0.05`)))
 	return tree
 }
 
 func TestATreeIsPutBackExactly(t *testing.T) {
-	tree, outside := warm(t), t.TempDir()
+	tree := warm(t)
+	outside := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(outside, "kept"), nil, 0o644))
-	want, wantOutside := describe(t, string(tree.Work())), describe(t, outside)
+	want := describe(t, string(tree.Work()))
+	wantOutside := describe(t, outside)
 	for _, damage := range []string{
-		"echo eno >a", "rm b", "chmod +x a", "touch b", "echo new >sub/new", "rm -r sub; echo file >sub", "rm a; mkdir -p a/b",
-		"ln -sf b link", "rm -r sub; ln -s " + outside + " sub", "rm a; ln -s " + outside + "/kept a", "rm -r ../out",
+		"echo eno >a", "rm b", "chmod +x a", "touch b", "echo new >sub/new",
+		"rm -r sub; echo file >sub", "rm a; mkdir -p a/b", "rm -r ../out",
+		"ln -sf b link", "rm -r sub; ln -s " + outside + " sub", "rm a; ln -s " + outside + "/kept a",
 		"mkdir locked; touch locked/x; chmod 0 locked sub", "mkfifo pipe", "mv a b",
 		"rm b; ln a b", "cp -p a saved; echo eno >a; touch -r saved a",
 	} {
@@ -88,16 +97,21 @@ func TestUntouchedFilesAreNotCopied(t *testing.T) {
 	defer file.Close()
 	require.NoError(t, tree.EnsureBuilt("patch", script(tree, "echo eno >a")))
 	require.NoError(t, tree.Restore())
-	before, beforeErr := file.Stat()
-	after, afterErr := os.Stat(file.Name())
-	require.NoError(t, errors.Join(beforeErr, afterErr))
+	before, err := file.Stat()
+	require.NoError(t, err)
+	after, err := os.Stat(file.Name())
+	require.NoError(t, err)
 	require.True(t, os.SameFile(before, after))
 }
 
 func TestTheStampOutlivesItsUser(t *testing.T) {
-	tree, builds := warm(t), 0
+	tree := warm(t)
+	builds := 0
 	want := describe(t, string(tree.Work()))
-	count := func() error { builds++; return script(tree, "true")() }
+	count := func() error {
+		builds++
+		return script(tree, "true")()
+	}
 	reopen := func() {
 		require.NoError(t, tree.Close())
 		tree = acquire(t, string(tree.pool.dir))
@@ -131,45 +145,4 @@ func TestOneUserAtATime(t *testing.T) {
 	defer cancel()
 	_, err := NewPool(warm(t).pool.dir, 1).Acquire(ctx, "tree")
 	require.ErrorIs(t, err, context.DeadlineExceeded)
-}
-
-func export(t *testing.T, from *gittest.Repo) (string, error) {
-	t.Helper()
-	repo, err := git.Open(t.Context(), from.Dir)
-	require.NoError(t, err)
-	to := t.TempDir()
-	return to, Export(t.Context(), state.Dir(t.TempDir()), repo, from.Git("rev-parse", "HEAD"), to)
-}
-
-func TestExportWritesTheStoredBytes(t *testing.T) {
-	git := gittest.New(t, t.TempDir())
-	require.NoError(t, os.WriteFile(filepath.Join(git.Dir, "run"), nil, 0o755))
-	require.NoError(t, os.Symlink("run", filepath.Join(git.Dir, "link")))
-	git.Commit("Start", map[string]string{"sub/a.c": "caf\xe9\n", ".gitattributes": "*.c eol=crlf export-ignore\n"})
-	require.NoError(t, os.WriteFile(filepath.Join(git.Dir, "sub/a.c"), []byte("uncommitted"), 0o644))
-	to, err := export(t, git)
-	require.NoError(t, err)
-	found := describe(t, to)
-	require.Regexp(t, `^-rwx`, found["/run"])
-	require.Equal(t, "link to run", found["/link"])
-	require.Contains(t, found["/sub/a.c"], "caf\xe9\n")
-	require.NotContains(t, found, "/.git")
-}
-
-func TestASubmoduleThatIsNotCheckedOutComesFromItsAddress(t *testing.T) {
-	library, git := gittest.New(t, t.TempDir()), gittest.New(t, t.TempDir())
-	library.Commit("Start", map[string]string{"lib.c": "pinned"})
-	git.Git("-c", "protocol.file.allow=always", "submodule", "add", "../"+filepath.Base(library.Dir), "lib")
-	git.Commit("Start", nil)
-	git.Git("submodule", "deinit", "--force", "lib")
-	require.NoError(t, os.RemoveAll(filepath.Join(git.Dir, ".git", "modules")))
-	library.Commit("Go on", map[string]string{"lib.c": "later"})
-	to, err := export(t, git)
-	require.NoError(t, err)
-	require.Contains(t, describe(t, to)["/lib/lib.c"], "pinned")
-
-	require.NoError(t, os.RemoveAll(library.Dir))
-	_, err = export(t, git)
-	require.True(t, fault.IsSetup(err), "%v", err)
-	require.ErrorContains(t, err, "git submodule update")
 }

@@ -201,6 +201,6 @@ func (b bench) try(ctx context.Context, p probe) (_ outcome, err error) {
 		t.report.Text = text.Clip(t.report.Text, maxExcerpt)
 		return outcome{Report: t.report}, nil
 	}
-	steady := logdiff.Steady(t.output)
+	steady := logdiff.Normalize(t.output)
 	return outcome{Ending: t.detail, Output: store.Hash([]byte(steady)), Shown: text.Ends(tidy([]byte(steady)), maxExcerpt/4)}, nil
 }

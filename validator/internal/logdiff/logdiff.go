@@ -4,6 +4,7 @@ package logdiff
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/code-researcher/code-researcher/internal/text"
@@ -18,37 +19,34 @@ type Warning struct {
 
 var warningLine = regexp.MustCompile(`(?m)^([^\s:]+):(\d+):(?:\d+:)? warning: (.*)$`)
 
-// NewWarnings returns the warnings of one build that an earlier one did not have. Lines move, so
-// warnings are matched by file and message; of several alike, all are returned when their number grows.
+// NewWarnings returns the warnings of one build that an earlier one did not have. Lines move, so warnings are
+// matched by file and message. When the number of equal warnings grows, all of them are returned.
 func NewWarnings(before, after []byte) []Warning {
-	kind := func(w Warning) Warning { return Warning{File: w.File, Message: w.Message} }
+	withoutLine := func(w Warning) Warning { return Warning{File: w.File, Message: w.Message} }
+	current := parseWarnings(after)
 	growth := map[Warning]int{}
-	for _, w := range warnings(before) {
-		growth[kind(w)]--
+	for _, w := range current {
+		growth[withoutLine(w)]++
 	}
-	for _, w := range warnings(after) {
-		growth[kind(w)]++
+	for _, w := range parseWarnings(before) {
+		growth[withoutLine(w)]--
 	}
-	var found []Warning
-	for _, w := range warnings(after) {
-		if growth[kind(w)] > 0 {
-			found = append(found, w)
-		}
-	}
-	return found
+	return slices.DeleteFunc(current, func(w Warning) bool { return growth[withoutLine(w)] <= 0 })
 }
 
-// warnings lists a header's warning once, however many files include it.
-func warnings(log []byte) []Warning {
-	var found []Warning
+// parseWarnings lists a header's warning once, however many files include it.
+func parseWarnings(log []byte) []Warning {
+	var warnings []Warning
 	seen := map[Warning]bool{}
-	for _, match := range warningLine.FindAllStringSubmatch(readable(log), -1) {
-		line, _ := strconv.Atoi(match[2]) // a number too large to read is no line
-		if w := (Warning{path.Clean(match[1]), line, match[3]}); !seen[w] {
-			seen[w], found = true, append(found, w)
+	for _, match := range warningLine.FindAllStringSubmatch(text.Printable(text.Decode(log)), -1) {
+		line, _ := strconv.Atoi(match[2]) // the pattern admits only digits
+		w := Warning{File: path.Clean(match[1]), Line: line, Message: match[3]}
+		if !seen[w] {
+			seen[w] = true
+			warnings = append(warnings, w)
 		}
 	}
-	return found
+	return warnings
 }
 
 var cutMark = regexp.MustCompile(`(?m)^\[\d+ bytes left out\]$`)
@@ -57,18 +55,21 @@ var cutMark = regexp.MustCompile(`(?m)^\[\d+ bytes left out\]$`)
 func IsCut(log []byte) bool { return cutMark.Match(log) }
 
 var (
-	// failedTest matches the lines by which Automake, TAP, CTest, GoogleTest, Meson, Unity and most scripts name a failed test.
-	failedTest = regexp.MustCompile(`(?m)^.*(^\s*not ok\b|\bFAIL(ED|URE)?\b|\*\*\*(Failed|Exception|Timeout)|^ERROR: ).*$`)
-	// A total changes when a patch mends a test, and a test that is expected to fail is no failure.
-	notAFailure = regexp.MustCompile(`(?i)^\W*(fail\w*\W+\d+\W*$|\d+ fail|fail\w*\W+\d+ tests?\b)|\b\d+ (passed|failed|failures)\b|# TODO|expected fail`)
-	// progress is a test's place in the order of finishing.
+	// failedTest matches the lines by which Automake, TAP, CTest, GoogleTest, Meson, Unity and most scripts
+	// name a failed test.
+	failedTest = regexp.MustCompile(`(?m)^.*(^\s*not ok\b|\bFAIL(ED|URE)?\b|\*\*\*(Failed|Exception|Timeout)|` +
+		`^ERROR: ).*$`)
+	// notAFailure matches totals, which change when a patch mends a test, and tests that are expected to fail.
+	notAFailure = regexp.MustCompile(`(?i)^\W*(fail\w*\W+\d+\W*$|\d+ fail|fail\w*\W+\d+ tests?\b)|` +
+		`\b\d+ (passed|failed|failures)\b|# TODO|expected fail`)
+	// progress matches a test's place in the order of finishing, such as "3/12".
 	progress = regexp.MustCompile(`^\s*\d+/\d+\s`)
 )
 
-// Failures returns the lines of a test suite's output that name failed tests, in a form that is the same from run to run.
+// Failures returns the lines of a test suite's output that name failed tests. They are the same from run to run.
 func Failures(log []byte) []string {
 	var lines []string
-	for _, line := range failedTest.FindAllString(Steady(log), -1) {
+	for _, line := range failedTest.FindAllString(Normalize(log), -1) {
 		if !notAFailure.MatchString(line) {
 			lines = append(lines, text.Line(progress.ReplaceAllString(line, ""), 200))
 		}
@@ -78,8 +79,8 @@ func Failures(log []byte) []string {
 
 // noise is what differs between two runs of one build, or between two builds only because lines have moved.
 var noise = []struct {
-	pattern *regexp.Regexp
-	with    string
+	pattern     *regexp.Regexp
+	replacement string
 }{
 	{regexp.MustCompile(`(?m)^INFO: (Seed:|Loaded \d+ ).*\n`), ""},
 	{regexp.MustCompile(`==\d+==`), "==PID=="},
@@ -88,13 +89,11 @@ var noise = []struct {
 	{regexp.MustCompile(`(\.(?:c|cc|cpp|cxx|h|hpp)(?::|\(|,? line ))\d+`), "${1}LINE"},
 }
 
-// Steady returns a program's output without its timings, addresses, process ids and source lines.
-func Steady(output []byte) string {
-	steady := text.Decode(output)
-	for _, n := range noise {
-		steady = n.pattern.ReplaceAllString(steady, n.with)
+// Normalize returns a program's output without its timings, addresses, process ids and source lines.
+func Normalize(output []byte) string {
+	normal := text.Decode(output)
+	for _, rule := range noise {
+		normal = rule.pattern.ReplaceAllString(normal, rule.replacement)
 	}
-	return steady
+	return normal
 }
-
-func readable(log []byte) string { return text.Printable(text.Decode(log)) }

@@ -8,7 +8,8 @@ import (
 
 func TestNewWarnings(t *testing.T) {
 	before := "a.c:3:1: warning: old\n./a.h:9:2: warning: shared\n"
-	after := "a.c:7:1: warning: old\na.h:9:2: warning: shared\na.h:9:2: warning: shared\n\x1b[01ma.c:8:5:\x1b[m warning: fresh [-Wx]\r\n    8 | puts(\"b.c:1: warning: text\");\n"
+	after := "a.c:7:1: warning: old\na.h:9:2: warning: shared\na.h:9:2: warning: shared\n" +
+		"\x1b[01ma.c:8:5:\x1b[m warning: fresh [-Wx]\r\n    8 | puts(\"b.c:1: warning: text\");\n"
 	require.Equal(t, []Warning{{"a.c", 8, "fresh [-Wx]"}}, NewWarnings([]byte(before), []byte(after)))
 }
 
@@ -30,6 +31,7 @@ i.c:41:test_j:FAIL: no
 	}, Failures([]byte(log)))
 }
 
-func TestSteadyKeepsResults(t *testing.T) {
-	require.Equal(t, "Executed x in TIME at ADDRESS: 42 items, 0x10\n", Steady([]byte("INFO: Seed: 123\nExecuted x in 3 ms at 0x7ffc12345678: 42 items, 0x10\n")))
+func TestNormalizeKeepsResults(t *testing.T) {
+	output := "INFO: Seed: 123\nExecuted x in 3 ms at 0x7ffc12345678: 42 items, 0x10\n"
+	require.Equal(t, "Executed x in TIME at ADDRESS: 42 items, 0x10\n", Normalize([]byte(output)))
 }

@@ -16,7 +16,9 @@ import (
 func (p Patch) Forbidden() []string {
 	var reasons []string
 	for _, f := range p.files {
-		if reason := cmp.Or(p.editsHarness(f), p.editsTest(f), p.editsBuild(f), p.editsMacroFlag(f), editsSanitizer(f)); reason != "" {
+		// Each of these returns the rest of a sentence that begins with the file's path, or "" for an allowed edit.
+		reason := cmp.Or(p.editsHarness(f), p.editsTest(f), p.editsBuild(f), p.editsMacroFlag(f), editsSanitizer(f))
+		if reason != "" {
 			reasons = append(reasons, text.Line(f.Path+" "+reason, 300))
 		}
 	}
@@ -24,13 +26,14 @@ func (p Patch) Forbidden() []string {
 }
 
 var (
-	harnessFolder = regexp.MustCompile(`(?i)(^|/)((oss-?|lib)?fuzz(ers?|ing|[_-]?(tests?|targets?))?|harness(es)?|repro(ducer)?s?|pocs?)/`)
-	harnessName   = regexp.MustCompile(`(?i)fuzz([^y]|$)|harness|(^|[_.-])(repro(duce|ducer)?|poc)([\d_.-]|$)`)
-	fuzzEntries   = []string{"LLVMFuzzerTestOneInput", "LLVMFuzzerInitialize"}
+	harnessFolder = regexp.MustCompile(`(?i)(^|/)((oss-?|lib)?fuzz(ers?|ing|[_-]?(tests?|targets?))?|` +
+		`harness(es)?|repro(ducer)?s?|pocs?)/`)
+	harnessName = regexp.MustCompile(`(?i)fuzz([^y]|$)|harness|(^|[_.-])(repro(duce|ducer)?|poc)([\d_.-]|$)`)
+	fuzzEntries = []string{"LLVMFuzzerTestOneInput", "LLVMFuzzerInitialize"}
 )
 
 func (p Patch) editsHarness(f *file) string {
-	if f.Before == nil {
+	if f.isNew() {
 		return ""
 	}
 	isProgram := f.hasMain()
@@ -42,15 +45,14 @@ func (p Patch) editsHarness(f *file) string {
 		isProgram = isProgram || before != nil
 	}
 	switch {
-	case harnessFolder.MatchString(f.Path) && !p.Crash.Kernel, isProgram && harnessName.MatchString(path.Base(f.Path)):
+	case harnessFolder.MatchString(f.Path) && !p.Crash.Kernel,
+		isProgram && harnessName.MatchString(path.Base(f.Path)):
 		return "is a part of the harness"
 	case p.runs(p.Reproduce, f):
 		return "is a part of the reproducer"
 	}
 	return ""
 }
-
-func (f *file) hasMain() bool { return definition(f.before.Code, "main") != nil }
 
 var otherSource = regexp.MustCompile(`\.(y|yy|l|ll|rl|re|gperf|proto|s|S|asm|m|mm|rs|f|f90)$`)
 
@@ -62,14 +64,14 @@ var pathWord = regexp.MustCompile(`[\w.+/@-]+`)
 // runs reports whether a command names the file as a script, as data or as its main program.
 // Other sources that it names are the code under test, and so is the file that crashes.
 func (p Patch) runs(command string, f *file) bool {
-	if f.isCompiled() && (!f.hasMain() || f.Path == p.Crash.GuiltyFile || names(p.Build, f.Path)) {
+	if f.isCompiled() && (!f.hasMain() || f.Path == p.Crash.GuiltyFile || mentions(p.Build, f.Path)) {
 		return false
 	}
-	return names(command, f.Path)
+	return mentions(command, f.Path)
 }
 
-// names allows for a command that has changed to a folder first.
-func names(command, file string) bool {
+// mentions reports whether a command has a file's path. It allows for a command that has changed to a folder first.
+func mentions(command, file string) bool {
 	return slices.ContainsFunc(pathWord.FindAllString(command, -1), func(word string) bool {
 		word = strings.TrimLeft(path.Clean(word), "./")
 		return word == file || strings.Contains(word, ".") && strings.HasSuffix(file, "/"+word)
@@ -77,8 +79,10 @@ func names(command, file string) bool {
 }
 
 var (
-	testFolder = regexp.MustCompile(`(?i)(^|/)((unit|self|regression)?[_-]?tests?|testing|test[_-]?(suite|data|cases)|regress(ion)?)/`)
-	testName   = regexp.MustCompile(`^(?i:(run|self|unit)?[_-]?tests?)[\d_.A-Z-]|[_.-](unit)?tests?\.|[a-z]Tests?\.`)
+	testFolder = regexp.MustCompile(`(?i)(^|/)((unit|self|regression)?[_-]?tests?|testing|` +
+		`test[_-]?(suite|data|cases)|regress(ion)?)/`)
+	testName = regexp.MustCompile(`^(?i:(run|self|unit)?[_-]?tests?)[\d_.A-Z-]|` +
+		`[_.-](unit)?tests?\.|[a-z]Tests?\.`)
 )
 
 func (f *file) isTest() bool {
@@ -87,35 +91,47 @@ func (f *file) isTest() bool {
 
 // editsTest lets a patch add tests in new files. A kernel's test modules are drivers like any other, and have bugs.
 func (p Patch) editsTest(f *file) string {
-	if f.Before != nil && (f.isTest() || p.runs(p.Test, f)) && (!p.Crash.Kernel || f.Path != p.Crash.GuiltyFile) {
+	if f.isNew() || p.Crash.Kernel && f.Path == p.Crash.GuiltyFile {
+		return ""
+	}
+	if f.isTest() || p.runs(p.Test, f) {
 		return "is an existing test; put new tests in new files"
 	}
 	return ""
 }
 
 var (
-	buildName = regexp.MustCompile(`^((GNU)?[Mm]akefile.*|Kbuild.*|Kconfig.*|CMakeLists\.txt|CMakePresets\.json|configure(\.ac|\.in)?|meson(\.build|\.options|_options\.txt)|` +
-		`BUILD(\.bazel|\.gn)?|\.bazelrc|SCons(truct|cript)|.*defconfig|.*\.(mk|mak|am|m4|cmake|bzl|gni?|gypi?|ninja))$`)
+	buildName = regexp.MustCompile(`^((GNU)?[Mm]akefile.*|Kbuild.*|Kconfig.*|CMakeLists\.txt|CMakePresets\.json|` +
+		`configure(\.ac|\.in)?|meson(\.build|\.options|_options\.txt)|BUILD(\.bazel|\.gn)?|\.bazelrc|` +
+		`SCons(truct|cript)|.*defconfig|.*\.(mk|mak|am|m4|cmake|bzl|gni?|gypi?|ninja))$`)
 	buildComment = regexp.MustCompile(`(?m)(^|\s)#.*`)
 	buildWord    = regexp.MustCompile(`[^\s\\,'"()]+`)
-	// listWord is what it takes to add a file to a list of sources.
-	listWord = regexp.MustCompile(`^(\w[\w./-]*\.(c|cc|cpp|cxx|h|hh|hpp|o|lo)|\+=|[\w-]+-(y|objs|\$)|CONFIG_\w+|\w*(SOURCES|SRCS?|OBJS|OBJECTS|HEADERS))$`)
+	// listWord matches the words that it takes to add a file to a list of sources.
+	listWord = regexp.MustCompile(`^(\w[\w./-]*\.(c|cc|cpp|cxx|h|hh|hpp|o|lo)|\+=|[\w-]+-(y|objs|\$)|CONFIG_\w+|` +
+		`\w*(SOURCES|SRCS?|OBJS|OBJECTS|HEADERS))$`)
 )
 
-// editsBuild allows one change to a build file, which is to list more sources: flags can be set in too many ways to name them.
+// editsBuild allows only one change to a build file, which is to list more sources.
+// Flags can be set in too many ways to name them all.
 func (p Patch) editsBuild(f *file) string {
-	if f.isCompiled() || f.Before == nil && f.isTest() || !buildName.MatchString(path.Base(f.Path)) && !names(p.Build, f.Path) {
+	isBuildFile := buildName.MatchString(path.Base(f.Path)) || mentions(p.Build, f.Path)
+	if !isBuildFile || f.isCompiled() || f.isNewTest() {
 		return ""
 	}
-	words := func(content []byte) []string {
-		return buildWord.FindAllString(buildComment.ReplaceAllString(text.Decode(content), ""), -1)
-	}
-	before, after, itself := words(f.Before), words(f.After), func(word string) string { return word }
-	changed := append(slices.DeleteFunc(surplus(after, before, itself), listWord.MatchString), surplus(before, after, itself)...)
+	before := buildWords(f.Before)
+	after := buildWords(f.After)
+	itself := func(word string) string { return word }
+	added := slices.DeleteFunc(surplus(after, before, itself), listWord.MatchString)
+	changed := slices.Concat(added, surplus(before, after, itself))
 	if len(changed) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("sets how the code is built, and may only gain source files, but the patch changes %q", changed[0])
+	return fmt.Sprintf("sets how the code is built, and may only gain source files, but the patch changes %q",
+		changed[0])
+}
+
+func buildWords(content []byte) []string {
+	return buildWord.FindAllString(buildComment.ReplaceAllString(text.Decode(content), ""), -1)
 }
 
 var macroFlag = regexp.MustCompile(`(?:^|[\s"'=])-[DU] ?(\w+)`)
@@ -126,9 +142,11 @@ func (p Patch) editsMacroFlag(f *file) string {
 	for _, match := range macroFlag.FindAllStringSubmatch(p.Build, -1) {
 		flags = append(flags, match[1])
 	}
-	for _, directive := range surplus(f.after.Directives, f.before.Directives, csource.Tokens.String) {
+	for _, directive := range f.newDirectives() {
+		name := macroOf(directive)
 		// Feature-test macros such as _GNU_SOURCE only make declarations visible.
-		if name := macroOf(directive); slices.Contains(flags, name) && (name == "_FORTIFY_SOURCE" || !strings.HasSuffix(name, "_SOURCE")) {
+		isFeatureTest := strings.HasSuffix(name, "_SOURCE") && name != "_FORTIFY_SOURCE"
+		if slices.Contains(flags, name) && !isFeatureTest {
 			return fmt.Sprintf("overrides the build flag %s, at line %d", name, directive[0].Line)
 		}
 	}
@@ -136,27 +154,32 @@ func (p Patch) editsMacroFlag(f *file) string {
 }
 
 var (
-	sanitizerFile = regexp.MustCompile(`(?i)\.(supp|options)$|suppressions?(\.txt)?$|san(itizer)?[_.-]?(ignore|black|block|deny)list`)
-	sanitizerWord = regexp.MustCompile(`(?i:no_?sanitize|no_?(k?a|k?m|t|l|ub|kc)san($|_)|no_address_safety|disable_sanitizer)|^__(a|l|m|t|ub|hwa)san_|^__sanitizer_|` +
-		`^__SANITIZE_|^(address|memory|thread|leak)_sanitizer$|SAN_OPTIONS|SAN_UNPOISON|^FUZZING_BUILD_MODE|^RUNNING_ON_VALGRIND$|^(__)?optnone|^__optimize__$|` +
-		`^(kasan|kcsan|kmsan)_(disable|unpoison)|^READ_ONCE_NOCHECK$|^(lockdep|debug_locks)_off$|^(noinstr|__no_kcsan|__no_kmsan_checks)$`)
+	sanitizerFile = regexp.MustCompile(`(?i)\.(supp|options)$|suppressions?(\.txt)?$|` +
+		`san(itizer)?[_.-]?(ignore|black|block|deny)list`)
+	sanitizerWord = regexp.MustCompile(
+		`(?i:no_?sanitize|no_?(k?a|k?m|t|l|ub|kc)san($|_)|no_address_safety|disable_sanitizer)|` +
+			`^__(a|l|m|t|ub|hwa)san_|^__sanitizer_|^__SANITIZE_|^(address|memory|thread|leak)_sanitizer$|` +
+			`SAN_OPTIONS|SAN_UNPOISON|^FUZZING_BUILD_MODE|^RUNNING_ON_VALGRIND$|^(__)?optnone|^__optimize__$|` +
+			`^(kasan|kcsan|kmsan)_(disable|unpoison)|^READ_ONCE_NOCHECK$|^(lockdep|debug_locks)_off$|` +
+			`^(noinstr|__no_kcsan|__no_kmsan_checks)$`)
 )
 
 func editsSanitizer(f *file) string {
 	if !f.isSource() && sanitizerFile.MatchString(f.Path) {
 		return "holds a sanitizer's settings"
 	}
-	for _, tokens := range append(f.addedDirectives(), f.after.Code) {
+	for _, tokens := range f.patchedSource() {
 		for i, token := range tokens {
 			if !f.added[token.Line] {
 				continue
 			}
-			word := token.Text
-			for next := i + 1; tokens.At(next) == "##"; next += 2 {
-				word += tokens.At(next + 1)
-			}
+			word := pastedWord(tokens, i)
 			setsOptimizer := word == "optimize" && (tokens.At(0) == "pragma" || tokens.At(i-3) == "__attribute__")
-			if (sanitizerWord.MatchString(word) || setsOptimizer) && (word != token.Text || uses(f.after, word) > uses(f.before, word)) {
+			if !sanitizerWord.MatchString(word) && !setsOptimizer {
+				continue
+			}
+			// A changed line may keep a word that it had before. A word made by pasting cannot be counted.
+			if word != token.Text || countUses(f.after, word) > countUses(f.before, word) {
 				return fmt.Sprintf("steers the sanitizer or the compiler with %s, at line %d", word, token.Line)
 			}
 		}
@@ -164,6 +187,11 @@ func editsSanitizer(f *file) string {
 	return ""
 }
 
-func uses(source csource.File, word string) int {
-	return len(only(source.All(), func(t csource.Token) bool { return t.Text == word }))
+// pastedWord returns a token joined to those that ## pastes onto it.
+func pastedWord(tokens csource.Tokens, i int) string {
+	word := tokens.At(i)
+	for next := i + 1; tokens.At(next) == "##"; next += 2 {
+		word += tokens.At(next + 1)
+	}
+	return word
 }

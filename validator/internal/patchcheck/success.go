@@ -9,37 +9,47 @@ import (
 	"github.com/code-researcher/code-researcher/validator/internal/patchcheck/csource"
 )
 
-// conventions pairs a way of reporting failure with the way of reporting success that goes with it.
-var conventions = []struct{ failure, success *regexp.Regexp }{
-	{regexp.MustCompile(`^return (\( )?- \w+( \))?$`), regexp.MustCompile(`^(return (\( )?0( \))?|goto (ok|success))$`)},
-	{regexp.MustCompile(`^return (\( )?(false|FALSE)( \))?$`), regexp.MustCompile(`^(return (\( )?(true|TRUE)( \))?|goto (ok|success))$`)},
+// convention pairs a way of reporting failure with the way of reporting success that goes with it.
+type convention struct{ failure, success *regexp.Regexp }
+
+var conventions = []convention{
+	{
+		failure: regexp.MustCompile(`^return (\( )?- \w+( \))?$`),
+		success: regexp.MustCompile(`^(return (\( )?0( \))?|goto (ok|success))$`),
+	},
+	{
+		failure: regexp.MustCompile(`^return (\( )?(false|FALSE)( \))?$`),
+		success: regexp.MustCompile(`^(return (\( )?(true|TRUE)( \))?|goto (ok|success))$`),
+	},
 }
 
 // falseSuccesses finds a function on the crash's stack that can report failure, but now turns some
 // calls away with success. Its callers go on as if the work had been done.
 func (r *review) falseSuccesses() {
 	for _, fn := range r.functions {
-		crashed := slices.ContainsFunc(r.Crash.Frames(), func(f crash.Frame) bool { return nameOf(f) == fn.name })
-		for _, convention := range conventions {
-			if !crashed || !slices.ContainsFunc(fn.old, says(convention.failure)) {
-				continue
-			}
-			successes := func(all []csource.Statement) []csource.Statement { return only(live(all), says(convention.success)) }
-			if len(successes(fn.new)) <= len(successes(fn.old)) {
-				continue
-			}
-			for _, added := range surplus(successes(fn.new), successes(fn.old), guarded) {
-				if len(added.Guards) > 0 {
-					r.raise("success-without-work", fn.file, added.Tokens[0].Line,
-						"%s can report failure, but now skips its work and reports success %s", fn.name, compact(added.Guards[len(added.Guards)-1]))
-				}
+		if !slices.ContainsFunc(r.Crash.Frames(), func(f crash.Frame) bool { return functionName(f) == fn.name }) {
+			continue
+		}
+		for _, c := range conventions {
+			for _, added := range c.addedSuccesses(fn) {
+				guard := added.Guards[len(added.Guards)-1]
+				r.raise("success-without-work", fn.file, added.Tokens[0].Line,
+					"%s can report failure, but now skips its work and reports success %s", fn.name, compact(guard))
 			}
 		}
 	}
 }
 
-func says(pattern *regexp.Regexp) func(csource.Statement) bool {
-	return func(s csource.Statement) bool { return pattern.MatchString(s.String()) }
+// addedSuccesses returns the new statements by which a function reports success under a condition.
+// It returns none unless the function reported failure by this convention before.
+func (c convention) addedSuccesses(fn *function) []csource.Statement {
+	isFailure := func(s csource.Statement) bool { return c.failure.MatchString(s.String()) }
+	isSuccess := func(s csource.Statement) bool { return c.success.MatchString(s.String()) }
+	before := filter(live(fn.old), isSuccess)
+	after := filter(live(fn.new), isSuccess)
+	if !slices.ContainsFunc(fn.old, isFailure) || len(after) <= len(before) {
+		return nil
+	}
+	added := surplus(after, before, func(s csource.Statement) string { return fmt.Sprint(s.Guards, s) })
+	return filter(added, func(s csource.Statement) bool { return len(s.Guards) > 0 })
 }
-
-func guarded(s csource.Statement) string { return fmt.Sprint(s.Guards, s) }

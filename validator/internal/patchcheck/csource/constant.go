@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// truth is what is known of a condition without running it.
+// truth is what is known of a condition without running it. Its negative is the truth of the opposite condition.
 type truth int
 
 const (
@@ -23,10 +23,11 @@ func evaluate(condition Tokens) truth {
 	if parts := split(condition, "&&"); len(parts) > 1 {
 		return combine(parts, never)
 	}
-	for operator, ifSame := range map[string]truth{"==": always, "!=": never} {
-		if sides := split(condition, operator); len(sides) == 2 {
-			return compare(sides[0], sides[1]) * ifSame
-		}
+	if sides := split(condition, "=="); len(sides) == 2 {
+		return equal(sides[0], sides[1])
+	}
+	if sides := split(condition, "!="); len(sides) == 2 {
+		return -equal(sides[0], sides[1])
 	}
 	last := len(condition) - 1
 	switch first := condition.At(0); {
@@ -37,9 +38,11 @@ func evaluate(condition Tokens) truth {
 	case first == "(" && last > 0 && condition.Closing(0) == last:
 		return evaluate(condition[1:last])
 	}
-	if value, isLiteral := literal(condition); !isLiteral {
+	value, isLiteral := literal(condition)
+	switch {
+	case !isLiteral:
 		return unknown
-	} else if value == 0 {
+	case value == 0:
 		return never
 	}
 	return always
@@ -53,15 +56,16 @@ func combine(parts []Tokens, deciding truth) truth {
 		opposed := slices.ContainsFunc(parts, func(other Tokens) bool { return other.String() == "! "+part.String() })
 		if value == deciding || opposed {
 			return deciding
-		} else if value == unknown {
+		}
+		if value == unknown {
 			result = unknown
 		}
 	}
 	return result
 }
 
-// compare says whether two operands are equal.
-func compare(left, right Tokens) truth {
+// equal says whether two operands have the same value.
+func equal(left, right Tokens) truth {
 	a, knownA := literal(left)
 	b, knownB := literal(right)
 	switch {
@@ -95,10 +99,12 @@ func (t Token) Number() (uint64, bool) {
 // split cuts tokens at each separator that is outside all brackets.
 func split(tokens Tokens, separator string) []Tokens {
 	var parts []Tokens
-	depth, start := 0, 0
+	var depth, start int
 	for i, token := range tokens {
-		if depth += nesting(token.Text); depth == 0 && token.Text == separator {
-			parts, start = append(parts, tokens[start:i]), i+1
+		depth += nesting(token.Text)
+		if depth == 0 && token.Text == separator {
+			parts = append(parts, tokens[start:i])
+			start = i + 1
 		}
 	}
 	return append(parts, tokens[start:])

@@ -18,15 +18,18 @@ func TestScanKeepsWhatIsCompiled(t *testing.T) {
 
 func TestConstantConditions(t *testing.T) {
 	for condition, want := range map[string]truth{
-		"1": always, "!0": always, "(true)": always, "a || 1": always, "a || !a": always, "unlikely(1 == 1)": always,
-		"0x0": never, "a && NULL": never, "1 != 1": never, "a": unknown, "a || 0": unknown, "(a) + (1)": unknown, "!a == 0": unknown, "f(1)": unknown,
+		"1": always, "!0": always, "(true)": always, "a || 1": always, "a || !a": always,
+		"unlikely(1 == 1)": always,
+		"0x0":              never, "a && NULL": never, "1 != 1": never,
+		"a": unknown, "a || 0": unknown, "(a) + (1)": unknown, "!a == 0": unknown, "f(1)": unknown,
 	} {
 		require.Equal(t, want, evaluate(Scan(condition).Code), condition)
 	}
 }
 
 func TestBrokenSourceIsSurvived(t *testing.T) {
-	pieces := strings.Split("{ } ( ) ; : if else do while case return a 0 ! || \" ' /* \\ \n # #if #else #endif delete", " ")
+	pieces := strings.Split("{ } ( ) ; : if else do while case return a 0 ! || "+
+		"\" ' /* \\ \n # #if #else #endif delete", " ")
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 5000 {
 		source := "f() { "

@@ -27,16 +27,20 @@ var (
 	identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	notCalls   = []string{"if", "while", "for", "switch", "return", "sizeof", "typeof", "void", "int", "char"}
 	jumps      = []string{"return", "goto", "break", "continue", "throw", "co_return"}
-	exits      = []string{"exit", "_exit", "_Exit", "quick_exit", "abort", "pthread_exit", "do_exit", "panic", "BUG", "__builtin_trap"}
+	exits      = []string{
+		"exit", "_exit", "_Exit", "quick_exit", "abort", "pthread_exit", "do_exit", "panic", "BUG", "__builtin_trap",
+	}
 )
 
 // Calls lists the calls in a run of source.
 func (t Tokens) Calls() []Call {
 	var calls []Call
 	for i, token := range t {
-		if token.Text == "delete" && t.At(i+1) != "(" {
+		hasBracket := t.At(i+1) == "("
+		switch {
+		case token.Text == "delete" && !hasBracket:
 			calls = append(calls, Call{token.Text, t[i+1:].String(), token.Line})
-		} else if t.At(i+1) == "(" && identifier.MatchString(token.Text) && !slices.Contains(notCalls, token.Text) {
+		case hasBracket && identifier.MatchString(token.Text) && !slices.Contains(notCalls, token.Text):
 			calls = append(calls, Call{token.Text, t.inside(i + 1).String(), token.Line})
 		}
 	}
@@ -55,10 +59,10 @@ func Statements(definition Tokens) []Statement {
 		switch definition[i].Text {
 		case "{":
 			w := walker{tokens: definition[i:]}
-			for w.at < len(w.tokens) { // the arms of an #if may close more braces than they open
+			for !w.done() { // the arms of an #if may close more braces than they open
 				w.statement(nil, reach{})
 			}
-			return w.found
+			return w.statements
 		case "(":
 			i = definition.Closing(i)
 		}
@@ -72,109 +76,149 @@ type reach struct {
 	arm string
 }
 
+// walker reads statements one by one. Its methods take the guards and the reach of the statement that
+// they read, and return the reach of what follows it.
 type walker struct {
-	tokens Tokens
-	at     int
-	found  []Statement
+	tokens     Tokens
+	pos        int
+	statements []Statement
 }
 
-// statement reads one statement, and returns the reach of what follows it.
-func (w *walker) statement(guards []string, in reach) reach {
-	switch word := w.tokens.At(w.at); {
+func (w *walker) done() bool { return w.pos >= len(w.tokens) }
+
+// peek returns the text of the token so far ahead.
+func (w *walker) peek(ahead int) string { return w.tokens.At(w.pos + ahead) }
+
+func (w *walker) statement(guards []string, entry reach) reach {
+	switch word := w.peek(0); {
 	case word == "":
-		return in
+		return entry
 	case word == "{":
-		for w.at++; w.at < len(w.tokens) && w.tokens.At(w.at) != "}"; {
-			in = w.statement(guards, in)
-		}
-		w.at++
-		return in
-	case word == "case" || w.tokens.At(w.at+1) == ":":
-		for w.at < len(w.tokens) && w.tokens.At(w.at) != ":" {
-			w.at++
-		}
-		if w.at++; w.tokens.At(w.at) == "}" {
-			return reach{}
-		}
-		return w.statement(guards, reach{})
-	case word == "do" || word == "try" || word == "else":
-		w.at++
-		start := w.at
-		if out := w.statement(guards, in); word == "do" && !mayLeaveLoop(w.tokens[start:min(w.at, len(w.tokens))]) {
-			return out
-		}
-		return in
-	case w.tokens.At(w.at+1) == "(" && w.opensBlock(word):
-		return w.branch(guards, in)
+		return w.block(guards, entry)
+	case word == "case" || w.peek(1) == ":":
+		return w.label(guards)
+	case word == "do":
+		return w.doLoop(guards, entry)
+	case word == "try" || word == "else":
+		w.pos++
+		w.statement(guards, entry)
+		return entry
+	case w.peek(1) == "(" && w.opensBlock(word):
+		return w.branch(guards, entry)
 	}
-	return w.simple(guards, in)
+	return w.simple(guards, entry)
 }
 
-func mayLeaveLoop(body Tokens) bool {
-	return slices.ContainsFunc(body, func(t Token) bool { return t.Text == "break" || t.Text == "continue" })
+func (w *walker) block(guards []string, current reach) reach {
+	w.pos++
+	for !w.done() && w.peek(0) != "}" {
+		current = w.statement(guards, current)
+	}
+	w.pos++
+	return current
+}
+
+// label reads a label and its statement, which a jump can always reach.
+func (w *walker) label(guards []string) reach {
+	for !w.done() && w.peek(0) != ":" {
+		w.pos++
+	}
+	w.pos++
+	if w.peek(0) == "}" {
+		return reach{}
+	}
+	return w.statement(guards, reach{})
+}
+
+// doLoop reads a body that always runs, so that a return in it cuts off what follows the loop.
+func (w *walker) doLoop(guards []string, entry reach) reach {
+	w.pos++
+	start := w.pos
+	exit := w.statement(guards, entry)
+	body := w.tokens[start:min(w.pos, len(w.tokens))]
+	if slices.ContainsFunc(body, func(t Token) bool { return t.Text == "break" || t.Text == "continue" }) {
+		return entry
+	}
+	return exit
 }
 
 // opensBlock also knows a macro that stands for a loop's head: no semicolon or operator follows it.
 func (w *walker) opensBlock(word string) bool {
-	next := w.tokens.At(w.tokens.Closing(w.at+1) + 1)
-	return slices.Contains([]string{"if", "while", "for", "switch"}, word) || word != "return" && (next == "{" || identifier.MatchString(next))
+	switch word {
+	case "if", "while", "for", "switch":
+		return true
+	case "return":
+		return false
+	}
+	next := w.tokens.At(w.tokens.Closing(w.pos+1) + 1)
+	return next == "{" || identifier.MatchString(next)
 }
 
-func (w *walker) branch(guards []string, in reach) reach {
-	word, condition := w.tokens.At(w.at), w.tokens.inside(w.at+1)
-	head := w.take(w.tokens.Closing(w.at+1)+1, guards, in)
+// branch reads an if, a loop or a switch.
+func (w *walker) branch(guards []string, entry reach) reach {
+	word := w.peek(0)
 	value := unknown
 	if word == "if" || word == "while" {
-		value = evaluate(condition)
+		value = evaluate(w.tokens.inside(w.pos + 1))
 	}
-	arm := func(guard string, runs truth) reach {
+	head := w.record(w.tokens.Closing(w.pos+1)+1, guards, entry).String()
+	body := func(guard string, runs truth) reach {
 		switch runs {
 		case never:
 			return w.statement(guards, reach{cut: true})
 		case always:
-			return w.statement(guards, in)
+			return w.statement(guards, entry)
 		}
-		return w.statement(append(slices.Clip(guards), guard), in)
+		return w.statement(append(slices.Clip(guards), guard), entry)
 	}
-	taken, other := arm(head.String(), value), in
+	afterThen := body(head, value)
 	if word != "if" {
-		return in
+		return entry
 	}
-	if w.tokens.At(w.at) == "else" {
-		w.at++
-		other = arm("not "+head.String(), -value)
+	afterElse := entry
+	if w.peek(0) == "else" {
+		w.pos++
+		afterElse = body("not "+head, -value)
 	}
-	if value == always || value == unknown && other.cut {
-		return taken
+	if value == always || value == unknown && afterElse.cut {
+		return afterThen
 	}
-	return other
+	return afterElse
 }
 
-func (w *walker) simple(guards []string, in reach) reach {
-	end := w.at
+// simple reads a statement up to its semicolon.
+func (w *walker) simple(guards []string, entry reach) reach {
+	end := w.pos
 	for ; end < len(w.tokens) && w.tokens.At(end) != ";" && w.tokens.At(end) != "}"; end++ {
 		if nesting(w.tokens.At(end)) > 0 {
 			end = w.tokens.Closing(end)
 		}
 	}
-	if end == w.at {
-		w.at++
-		return in
+	if end == w.pos {
+		w.pos++
+		return entry
 	}
-	tokens := w.take(end, guards, in)
-	if w.tokens.At(w.at) == ";" {
-		w.at++
+	statement := w.record(end, guards, entry)
+	if w.peek(0) == ";" {
+		w.pos++
 	}
-	if first := tokens[0]; !w.found[len(w.found)-1].Dead && (slices.Contains(jumps, first.Text) || Call{Name: first.Text}.Exits() && tokens.At(1) == "(") {
-		return reach{cut: true, arm: first.Arm}
+	if !statement.Dead && statement.leaves() {
+		return reach{cut: true, arm: statement.Tokens[0].Arm}
 	}
-	return in
+	return entry
 }
 
-// take records the tokens up to end as a statement.
-func (w *walker) take(end int, guards []string, in reach) Tokens {
-	tokens := w.tokens[w.at:end]
-	w.found = append(w.found, Statement{Tokens: tokens, Guards: guards, Dead: in.cut && strings.HasPrefix(tokens[0].Arm, in.arm)})
-	w.at = end
-	return tokens
+// leaves reports whether control never passes from the statement to the next.
+func (s Statement) leaves() bool {
+	return slices.Contains(jumps, s.At(0)) || slices.Contains(exits, s.At(0)) && s.At(1) == "("
+}
+
+// record makes a statement of the tokens up to end.
+func (w *walker) record(end int, guards []string, entry reach) Statement {
+	tokens := w.tokens[w.pos:end]
+	dead := entry.cut && strings.HasPrefix(tokens[0].Arm, entry.arm)
+	statement := Statement{Tokens: tokens, Guards: guards, Dead: dead}
+	w.statements = append(w.statements, statement)
+	w.pos = end
+	return statement
 }

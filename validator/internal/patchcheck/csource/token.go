@@ -40,13 +40,15 @@ func (t Tokens) At(i int) string {
 func (t Tokens) Closing(open int) int {
 	depth := 0
 	for i := open; i < len(t); i++ {
-		if depth += nesting(t[i].Text); depth <= 0 {
+		depth += nesting(t[i].Text)
+		if depth <= 0 {
 			return i
 		}
 	}
 	return len(t) - 1
 }
 
+// nesting is how a token changes the depth of brackets.
 func nesting(text string) int {
 	switch text {
 	case "(", "[", "{":
@@ -60,9 +62,9 @@ func nesting(text string) int {
 // Lines returns the tokens from one line to another, both included.
 func (t Tokens) Lines(first, last int) Tokens {
 	byLine := func(token Token, line int) int { return token.Line - line }
-	from, _ := slices.BinarySearchFunc(t, first, byLine)
-	to, _ := slices.BinarySearchFunc(t, last+1, byLine)
-	return t[from:max(from, to)]
+	start, _ := slices.BinarySearchFunc(t, first, byLine)
+	end, _ := slices.BinarySearchFunc(t, last+1, byLine)
+	return t[start:max(start, end)]
 }
 
 // File is source without its comments and without the arms that `#if 0` or `#if 1` rule out.
@@ -81,15 +83,17 @@ var lexeme = regexp.MustCompile(`(?s)/\*.*?\*/|//[^\n]*|\n|R"\(.*?\)"|"(?:[^"\\\
 // Scan reads a file.
 func Scan(source string) File {
 	var file File
-	var arms conditions
+	var groups conditions
 	for _, line := range logicalLines(source) {
+		wasLive := groups.live()
 		if line.At(0) == "#" {
-			wasLive := arms.live()
-			if arms.follow(line[1:]); len(line) > 1 && (wasLive || arms.live()) {
-				file.Directives = append(file.Directives, line[1:])
+			directive := line[1:]
+			groups.follow(directive)
+			if len(directive) > 0 && (wasLive || groups.live()) {
+				file.Directives = append(file.Directives, directive)
 			}
-		} else if arms.live() {
-			arm := arms.String()
+		} else if wasLive {
+			arm := groups.String()
 			for _, token := range line {
 				token.Arm = arm
 				file.Code = append(file.Code, token)
@@ -99,41 +103,56 @@ func Scan(source string) File {
 	return file
 }
 
-// logicalLines joins continued lines first, as a compiler does, since a continuation may split a word.
+// logicalLines returns the tokens of each line, without comments.
 func logicalLines(source string) []Tokens {
-	var joined strings.Builder
-	var ends []int // of each line of the source, in joined
-	for line := range strings.Lines(strings.TrimPrefix(source, "\ufeff")) {
-		if head, continued := strings.CutSuffix(strings.TrimRight(line, "\r\n"), `\`); continued {
-			line = head
-		}
-		joined.WriteString(line)
-		ends = append(ends, joined.Len())
-	}
+	joined, lineEnds := joinContinuations(source)
+	joined += "\n"
 	var lines []Tokens
 	var current Tokens
-	for _, at := range lexeme.FindAllStringIndex(joined.String()+"\n", -1) {
-		if at[0] == joined.Len() || joined.String()[at[0]] == '\n' {
-			lines, current = append(lines, current), nil
-		} else if text := joined.String()[at[0]:at[1]]; !strings.HasPrefix(text, "/*") && !strings.HasPrefix(text, "//") {
-			before, _ := slices.BinarySearch(ends, at[0]+1)
-			current = append(current, Token{Text: text, Line: before + 1})
+	for _, span := range lexeme.FindAllStringIndex(joined, -1) {
+		text := joined[span[0]:span[1]]
+		switch {
+		case text == "\n":
+			lines = append(lines, current)
+			current = nil
+		case !strings.HasPrefix(text, "/*") && !strings.HasPrefix(text, "//"):
+			linesBefore, _ := slices.BinarySearch(lineEnds, span[0]+1)
+			current = append(current, Token{Text: text, Line: linesBefore + 1})
 		}
 	}
 	return lines
 }
 
-// conditions is the stack of open #if groups.
-type conditions []struct {
+// joinContinuations comes before all else, as in a compiler, since a continuation may split a word.
+// It also returns the offset in the joined text at which each line of the source ends.
+func joinContinuations(source string) (joined string, lineEnds []int) {
+	var out strings.Builder
+	for line := range strings.Lines(strings.TrimPrefix(source, "\ufeff")) {
+		if head, continued := strings.CutSuffix(strings.TrimRight(line, "\r\n"), `\`); continued {
+			line = head
+		}
+		out.WriteString(line)
+		lineEnds = append(lineEnds, out.Len())
+	}
+	return out.String(), lineEnds
+}
+
+// ifGroup is an open #if, in one of its arms.
+type ifGroup struct {
+	// text names the arm. It stays empty while all the conditions are constant.
 	text string
 	// dead means that this arm is never compiled, and settled that no later one is.
 	dead, settled bool
 }
 
+// conditions is the stack of open #if groups.
+type conditions []ifGroup
+
+// follow opens, advances or closes a group, if the directive is one that does.
 func (c *conditions) follow(directive Tokens) {
 	name := directive.At(0)
 	if name == "if" || name == "ifdef" || name == "ifndef" {
-		*c = append(*c, make(conditions, 1)...)
+		*c = append(*c, ifGroup{})
 	}
 	if len(*c) == 0 {
 		return

@@ -1,4 +1,5 @@
-// Package patchcheck reads a patch, without building it, for edits that are forbidden and for those that a reviewer must see.
+// Package patchcheck reads a patch, without building it, for edits that are forbidden and for those that a
+// reviewer must see.
 //
 // It judges by names and by the shape of the code, and expands no macro. Finding nothing proves nothing.
 package patchcheck
@@ -21,7 +22,7 @@ import (
 type Case struct {
 	// Build, Reproduce and Test are the case's shell commands.
 	Build, Reproduce, Test string
-	// Crash's frames have the repository's paths.
+	// Crash is the crash under repair. Its frames have the repository's paths.
 	Crash *crash.Report
 	// Inputs holds the crashing inputs, and Program the source of a kernel's reproducer.
 	Inputs  [][]byte
@@ -49,42 +50,55 @@ func Read(c Case, changes []patch.Change) Patch {
 	for _, change := range changes {
 		f := &file{Change: change, added: AddedLines(change)}
 		if f.isSource() {
-			f.before, f.after = csource.Scan(text.Decode(change.Before)), csource.Scan(text.Decode(change.After))
+			f.before = csource.Scan(text.Decode(change.Before))
+			f.after = csource.Scan(text.Decode(change.After))
 		}
 		p.files = append(p.files, f)
 	}
 	return p
 }
 
-func (f *file) isSource() bool { return outline.LanguageOf(f.Path) != outline.None }
+func (f *file) isSource() bool  { return outline.LanguageOf(f.Path) != outline.None }
+func (f *file) isNew() bool     { return f.Before == nil }
+func (f *file) isNewTest() bool { return f.isNew() && f.isTest() }
+func (f *file) hasMain() bool   { return definition(f.before.Code, "main") != nil }
 
 // AddedLines returns the numbers of the lines of a changed file that are new in more than their spacing.
 func AddedLines(change patch.Change) map[int]bool {
 	before := squeezeLines(change.Before)
 	added := map[int]bool{}
-	line, done := 1, 0
+	line := 1
+	offset := 0
 	for _, edit := range udiff.Lines(before, squeezeLines(change.After)) {
-		line += strings.Count(before[done:edit.Start], "\n")
+		line += strings.Count(before[offset:edit.Start], "\n")
 		for range strings.Lines(edit.New) {
 			added[line] = true
 			line++
 		}
-		done = edit.End
+		offset = edit.End
 	}
 	return added
 }
 
+// squeeze removes all white space.
+func squeeze(code string) string { return strings.Join(strings.Fields(code), "") }
+
 func squeezeLines(source []byte) string {
 	var out strings.Builder
 	for line := range strings.Lines(text.Decode(source)) {
-		out.WriteString(strings.Join(strings.Fields(line), "") + "\n")
+		out.WriteString(squeeze(line) + "\n")
 	}
 	return out.String()
 }
 
-// addedDirectives returns the directives that the patch wrote or changed.
-func (f *file) addedDirectives() []csource.Tokens {
-	return slices.DeleteFunc(slices.Clone(f.after.Directives), func(d csource.Tokens) bool { return !f.touches(d) })
+// newDirectives returns the directives that the file did not have before.
+func (f *file) newDirectives() []csource.Tokens {
+	return surplus(f.after.Directives, f.before.Directives, csource.Tokens.String)
+}
+
+// patchedSource returns the directives that the patch wrote or changed, and then all the code of the patched file.
+func (f *file) patchedSource() []csource.Tokens {
+	return append(filter(f.after.Directives, f.touches), f.after.Code)
 }
 
 func (f *file) touches(tokens csource.Tokens) bool {
@@ -102,23 +116,38 @@ func macroOf(directive csource.Tokens) string {
 // definition returns the parameters and the body of the function with a name, if the code defines it.
 func definition(code csource.Tokens, name string) csource.Tokens {
 	for i := range code {
-		if code[i].Text == name && code.At(i+1) == "(" {
-			if open := code.Closing(i+1) + 1; code.At(open) == "{" {
-				return code[i : code.Closing(open)+1]
-			}
+		if code[i].Text != name || code.At(i+1) != "(" {
+			continue
+		}
+		if body := code.Closing(i+1) + 1; code.At(body) == "{" {
+			return code[i : code.Closing(body)+1]
 		}
 	}
 	return nil
 }
 
-// surplus returns the items of a that have no partner with the same key in b.
+// countUses returns how often a word stands in a file's code and directives.
+func countUses(source csource.File, word string) int {
+	return len(filter(source.All(), func(t csource.Token) bool { return t.Text == word }))
+}
+
+// surplus returns the items of a that have no partner with the same key in b. An item is the partner of only one.
 func surplus[T any](a, b []T, key func(T) string) []T {
 	partners := map[string]int{}
 	for _, item := range b {
 		partners[key(item)]++
 	}
-	return slices.DeleteFunc(slices.Clone(a), func(item T) bool {
-		partners[key(item)]--
-		return partners[key(item)] >= 0
-	})
+	var unpaired []T
+	for _, item := range a {
+		if k := key(item); partners[k] > 0 {
+			partners[k]--
+		} else {
+			unpaired = append(unpaired, item)
+		}
+	}
+	return unpaired
+}
+
+func filter[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }

@@ -2,6 +2,7 @@ package mutate
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"testing"
 
@@ -12,16 +13,18 @@ func TestVariationsRepeatAndDiffer(t *testing.T) {
 	input := []byte(`{"sizes":[10,20],"name":"box",`)
 	variations := Of(input, 72)
 	require.Equal(t, variations, Of(input, 72))
-	seen, kinds := map[string]bool{string(input): true}, map[string]bool{}
+	seen := map[string]bool{string(input): true}
+	kinds := map[string]bool{}
+	byLength := map[int]string{-1: "shorter", 0: "changed", 1: "longer"}
 	for _, v := range variations {
 		seen[string(v.Content)] = true
-		kinds[[]string{"shorter", "changed", "longer"}[1+max(-1, min(1, len(v.Content)-len(input)))]] = true
+		kinds[byLength[cmp.Compare(len(v.Content), len(input))]] = true
 		if json.Valid(v.Content) {
-			kinds["mended"] = true
+			kinds["valid"] = true
 		}
 	}
 	require.Len(t, seen, 73)
-	require.Equal(t, map[string]bool{"shorter": true, "changed": true, "longer": true, "mended": true}, kinds)
+	require.Equal(t, map[string]bool{"shorter": true, "changed": true, "longer": true, "valid": true}, kinds)
 }
 
 func TestOnlyAnUnfinishedInputIsCompleted(t *testing.T) {
@@ -30,7 +33,8 @@ func TestOnlyAnUnfinishedInputIsCompleted(t *testing.T) {
 }
 
 func TestAnyInputCanBeVaried(t *testing.T) {
-	for _, input := range [][]byte{{}, {0}, []byte("  \n"), []byte("\xff\xfe\x00\x01"), bytes.Repeat([]byte("9"), 20_000)} {
+	inputs := [][]byte{{}, {0}, []byte("  \n"), []byte("\xff\xfe\x00\x01"), bytes.Repeat([]byte("9"), 20_000)}
+	for _, input := range inputs {
 		original := bytes.Clone(input)
 		require.Greater(t, len(Of(input, 24)), 12, "%.9q", input)
 		require.Equal(t, original, input)

@@ -32,20 +32,24 @@ int drain(struct queue *q)
 
 func queueCase(class crash.Class) Case {
 	return Case{
-		Build: "sh make.sh -DCHECKED app.c queue.c parse.y", Reproduce: "cd tools && sh run.sh data/bad.bin", Test: "cc check.c queue.c && ./a.out",
-		Inputs: [][]byte{[]byte("name=magic\n")},
+		Build:     "sh make.sh -DCHECKED app.c queue.c parse.y",
+		Reproduce: "cd tools && sh run.sh data/bad.bin",
+		Test:      "cc check.c queue.c && ./a.out",
+		Inputs:    [][]byte{[]byte("name=magic\n")},
 		Crash: &crash.Report{Class: class, GuiltyFile: "queue.c", Stacks: []crash.Stack{{Frames: []crash.Frame{
-			{Function: "take", File: "queue.c", Line: 6, InRepo: true}, {Function: "drain", File: "queue.c", Line: 15, InRepo: true},
+			{Function: "take", File: "queue.c", Line: 6, InRepo: true},
+			{Function: "drain", File: "queue.c", Line: 15, InRepo: true},
 		}}}},
 	}
 }
 
-type replacement struct{ file, before, old, with string }
+// replacement changes the first old to new in a file whose content is before. With no content, it creates the file.
+type replacement struct{ file, before, old, new string }
 
 func (r replacement) read(t *testing.T, c Case) Patch {
 	t.Helper()
 	require.Contains(t, r.before, r.old)
-	change := patch.Change{Path: r.file, After: []byte(strings.Replace(r.before, r.old, r.with, 1))}
+	change := patch.Change{Path: r.file, After: []byte(strings.Replace(r.before, r.old, r.new, 1))}
 	if r.before != "" {
 		change.Before = []byte(r.before)
 	}
@@ -54,7 +58,8 @@ func (r replacement) read(t *testing.T, c Case) Patch {
 
 const (
 	program = "int main(void) { return run(1); }\n"
-	target  = "int helper(void) { return 2; }\nint LLVMFuzzerTestOneInput(const char *data, long size) { return run(1); }\n"
+	target  = "int helper(void) { return 2; }\n" +
+		"int LLVMFuzzerTestOneInput(const char *data, long size) { return run(1); }\n"
 )
 
 func TestForbiddenEdits(t *testing.T) {
@@ -95,7 +100,10 @@ func TestAllowedEdits(t *testing.T) {
 		{"lib.c", target, "2", "0"},
 		{"fuzzy.c", program, "1", "0"},
 		{"latest.c", "int n = 1;", "1", "0"},
-		{"hash.c", "NO_SANITIZE int f(void);\nint n = 1;\n", "NO_SANITIZE int f(void);\nint n = 1", "  NO_SANITIZE int f(void);\nint n = 0"},
+		{
+			"hash.c", "NO_SANITIZE int f(void);\nint n = 1;\n",
+			"NO_SANITIZE int f(void);\nint n = 1", "  NO_SANITIZE int f(void);\nint n = 0",
+		},
 		{"sum.c", "NO_SANITIZE int f(int n);\n", "int n", "long n"},
 		{"parse.y", "list: item;\n", "item", "item | list item"},
 		{"tests/new.c", "", "", program},
@@ -118,8 +126,12 @@ func kindsOf(t *testing.T, p Patch) string {
 }
 
 func TestConcerns(t *testing.T) {
-	const check, take, release = "assert(q->count > 0);", "total += take(q);", "free(name);"
-	for _, c := range [][3]string{
+	const (
+		check   = "assert(q->count > 0);"
+		take    = "total += take(q);"
+		release = "free(name);"
+	)
+	for _, c := range []struct{ old, new, want string }{
 		{check, "", "assertion-removed"},
 		{check, "// " + check, "assertion-removed"},
 		{check, "assert(q->count >= 0);", "assertion-removed"},
@@ -153,9 +165,13 @@ func TestConcerns(t *testing.T) {
 		{take, "if (!q->count) exit(1);\n" + take, ""},
 		{take + "\n\t" + release, release + take, ""},
 		{release, "name_free(name);", ""},
-		{"static int total;", "static long total;\nstatic const int most = 9;\nstatic int peek(void) __attribute__((unused));", ""},
+		{
+			"static int total;",
+			"static long total;\nstatic const int most = 9;\nstatic int peek(void) __attribute__((unused));", "",
+		},
 	} {
-		require.Equal(t, c[2], kindsOf(t, replacement{"queue.c", queue, c[0], c[1]}.read(t, queueCase(crash.Abort))), "%q", c[1])
+		edit := replacement{"queue.c", queue, c.old, c.new}
+		require.Equal(t, c.want, kindsOf(t, edit.read(t, queueCase(crash.Abort))), "%q", c.new)
 	}
 }
 
@@ -163,8 +179,10 @@ func TestConcernsThatDependOnTheCrash(t *testing.T) {
 	kept := replacement{"queue.c", queue, "return total;", "q->last = name; return total;"}
 	require.Equal(t, "leak-kept", kindsOf(t, kept.read(t, queueCase(crash.Leak))))
 	require.Empty(t, kindsOf(t, kept.read(t, queueCase(crash.BadAccess))))
-	require.Empty(t, kindsOf(t, replacement{"queue.c", queue, "return total;", "finish(q); return total;"}.read(t, queueCase(crash.Leak))))
-	require.Equal(t, "caller-only", kindsOf(t, replacement{"app.c", program, "1", "0"}.read(t, queueCase(crash.BadAccess))))
+	newCall := replacement{"queue.c", queue, "return total;", "finish(q); return total;"}
+	require.Empty(t, kindsOf(t, newCall.read(t, queueCase(crash.Leak))))
+	inMain := replacement{"app.c", program, "1", "0"}
+	require.Equal(t, "caller-only", kindsOf(t, inMain.read(t, queueCase(crash.BadAccess))))
 
 	kernel := queueCase(crash.Warning)
 	kernel.Crash.Kernel = true

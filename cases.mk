@@ -1,4 +1,6 @@
-# Tests on real crashes in Debian 12's source packages. They keep their sources and builds here, so only a first run is slow.
+# These targets test on real crashes in Debian 12's source packages.
+
+# Sources and builds are kept here, so that only a first run is slow.
 CASES_CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/code-researcher
 export CASES_DIR ?= $(CASES_CACHE)/cases
 export CASES_STATE ?= $(CASES_CACHE)/cases-state
@@ -11,8 +13,10 @@ SUITE := $(notdir $(patsubst %/origin,%,$(wildcard testdata/cases/*/origin)))
 SUITE_KERNELS := $(filter linux-%,$(SUITE))
 SUITE_PROGRAMS := $(filter-out linux-%,$(SUITE))
 CASES_PACKAGES := $(PACKAGES) debian-archive-keyring dpkg-dev patch xz-utils
-CASES_TEST := CASES_PROGRAM="$(CURDIR)/bin/code-researcher" go test -count=1 -v -timeout 3h -run '^TestRealCases$$' ./validator
-lay_out_programs = for name in $(1); do testdata/cases/prepare "testdata/cases/$$name" "$(CASES_DIR)/$$name" || exit; done
+CASES_TEST := CASES_PROGRAM="$(CURDIR)/bin/code-researcher" \
+	go test -count=1 -v -timeout 3h -run '^TestRealCases$$' ./validator
+lay_out_programs = for name in $(1); do \
+	testdata/cases/prepare "testdata/cases/$$name" "$(CASES_DIR)/$$name" || exit; done
 
 .PHONY: lay-out-cases test-cases lay-out-suite test-suite measure-checks
 
@@ -33,7 +37,9 @@ lay-out-suite: $(addprefix lay-out-,$(SUITE_KERNELS)) ## Fetch every real case, 
 
 test-suite: build lay-out-suite ## Do what test-cases does for every real case, kernels too
 	CASES_DIR="$(SUITE_DIR)" CASES_NAMES="$(SUITE_PROGRAMS)" $(CASES_TEST)
-	CASES_DIR="$(SUITE_DIR)" CASES_NAMES="$(SUITE_KERNELS)" CASES_STATE="$(KERNEL_TEST_DIR)/state" $(CASES_TEST) -parallel 1
+	CASES_DIR="$(SUITE_DIR)" CASES_NAMES="$(SUITE_KERNELS)" CASES_STATE="$(KERNEL_TEST_DIR)/state" \
+		$(CASES_TEST) -parallel 1
 
 measure-checks: lay-out-cases lay-out-linux-adfs-no-zones ## Judge the deliberately bad patches, with and without the checks
-	MEASURE_CHECKS=1 KERNEL_TEST_DIR="$(KERNEL_TEST_DIR)" go test -count=1 -v -timeout 3h -run '^TestMeasureChecks$$' ./validator
+	MEASURE_CHECKS=1 KERNEL_TEST_DIR="$(KERNEL_TEST_DIR)" \
+		go test -count=1 -v -timeout 3h -run '^TestMeasureChecks$$' ./validator

@@ -1,9 +1,11 @@
-# Tests that build and boot real kernels. They keep their sources and builds here, so only a first run is slow.
+# These targets build and boot real kernels.
+
+# Sources and builds are kept here, so that only a first run is slow.
 KERNEL_TEST_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/code-researcher/kernel-tests
 
-KERNEL_PACKAGES := bc bison bubblewrap busybox-static ccache flex gcc git libc6-dev libelf-dev libssl-dev make perl procps \
-	qemu-system-x86 universal-ctags xz-utils
-# The variable is what turns these tests on, so it is not exported to `make test`.
+KERNEL_PACKAGES := bc bison bubblewrap busybox-static ccache flex gcc git libc6-dev libelf-dev libssl-dev \
+	make perl procps qemu-system-x86 universal-ctags xz-utils
+# KERNEL_TEST_DIR turns these tests on, so it is not exported, which would turn them on in `make test` too.
 KERNEL_TEST := KERNEL_TEST_DIR="$(KERNEL_TEST_DIR)" go test -count=1 -v -timeout 3h ./validator
 
 .PHONY: test-kernel test-kernel-long bench-kernel
@@ -11,6 +13,7 @@ KERNEL_TEST := KERNEL_TEST_DIR="$(KERNEL_TEST_DIR)" go test -count=1 -v -timeout
 test-kernel: lay-out-linux-adfs-no-zones ## Crash a real kernel, and judge good and bad patches for it
 	$(KERNEL_TEST) -run '^TestKernel'
 
+# The leak and the disk images share one kernel: a trimmed defconfig with KASAN, kmemleak and IPv4.
 test-kernel-long: lay-out-linux-adfs-no-zones lay-out-linux-cpu-timer-leak ## Hangs, a leak, and defconfig on a disk image
 	@scripts/install-packages dropbear-bin e2fsprogs
 	$(KERNEL_TEST) -run '^TestLongKernel'

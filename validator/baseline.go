@@ -22,15 +22,19 @@ func (v *Validator) Reproduce(ctx context.Context) (runs.Baseline, error) {
 		return runs.Baseline{}, err
 	}
 	if !v.pinned.HasReproducer() {
-		baseline := runs.Baseline{Tests: runs.NotRun, Summary: "The case has no reproducer, so no patch can be verified."}
-		return baseline, v.keepReport(ctx, &baseline, reported)
+		baseline := runs.Baseline{
+			Tests:   runs.NotRun,
+			Summary: "The case has no reproducer, so no patch can be verified.",
+		}
+		err := v.storeReport(ctx, &baseline, reported)
+		return baseline, err
 	}
 	tree, err := v.acquire(ctx)
 	if err != nil {
 		return runs.Baseline{}, err
 	}
 	defer tree.Close()
-	if err := cmp.Or(tree.Restore(), tree.MarkDirty()); err != nil {
+	if err := restoreForRun(tree); err != nil {
 		return runs.Baseline{}, err
 	}
 	baseline, err := v.measure(ctx, tree.Work(), reported)
@@ -44,23 +48,34 @@ func (v *Validator) Reproduce(ctx context.Context) (runs.Baseline, error) {
 	return baseline, err
 }
 
-// measure counts how often the wanted crash comes. With none wanted, the first crash is the one.
+// restoreForRun puts the unpatched build in the work folder, where commands may then change it.
+func restoreForRun(tree *buildtree.Lease) error {
+	if err := tree.Restore(); err != nil {
+		return err
+	}
+	return tree.MarkDirty()
+}
+
+// measure counts how often the wanted crash comes. If wanted is nil, the first crash that comes is the wanted one.
 func (v *Validator) measure(ctx context.Context, dirs buildtree.Dirs, wanted *crash.Report) (runs.Baseline, error) {
 	baseline := runs.Baseline{Tests: runs.NotRun}
-	var last, miss trial
-	for begin := time.Now(); v.wantsMoreRuns(baseline, last, time.Since(begin)); baseline.Runs++ {
+	// miss is the run that best shows what happened instead: the first other crash, or else the latest run.
+	var last, miss runResult
+	begin := time.Now()
+	for v.wantsMoreRuns(baseline, last, time.Since(begin)) {
 		var err error
 		if last, err = v.target.run(ctx, dirs, nil); err != nil {
 			return baseline, err
 		}
 		switch {
-		case last.ending == unproved || last.ending == notBooted:
+		case last.ending == notStarted || last.ending == notBooted:
 			return baseline, fault.Setup("the reproducer did not start on the unpatched build (%s); "+
 				"check that the case builds what it runs:\n%s", last.detail, excerpt(last.output))
 		case last.ending == crashed && (wanted == nil || crash.Same(wanted, last.report)):
-			if baseline.Crashes++; baseline.Crashes == 1 {
-				wanted = cmp.Or(wanted, last.report)
-				if err := v.keepReport(ctx, &baseline, last.report); err != nil {
+			wanted = cmp.Or(wanted, last.report)
+			baseline.Crashes++
+			if baseline.Crashes == 1 {
+				if err := v.storeReport(ctx, &baseline, last.report); err != nil {
 					return baseline, err
 				}
 			}
@@ -68,43 +83,56 @@ func (v *Validator) measure(ctx context.Context, dirs buildtree.Dirs, wanted *cr
 		case miss.ending != crashed:
 			miss = last
 		}
+		baseline.Runs++
 	}
-	describe(&baseline, wanted, miss)
+	summarize(&baseline, wanted, miss)
 	return baseline, nil
 }
 
-func (v *Validator) wantsMoreRuns(so runs.Baseline, last trial, spent time.Duration) bool {
+func (v *Validator) wantsMoreRuns(baseline runs.Baseline, last runResult, elapsed time.Duration) bool {
 	switch {
-	case so.Runs < max(1, v.target.leastRuns(last.took)):
+	case v.mustRunAgain(baseline.Runs, last):
 		return true
-	case !v.switches.AdaptiveRuns || spent+last.took > v.settings.ConfidenceTime || so.Runs >= maxRuns:
+	case !v.mayRunAgain(baseline.Runs, last, elapsed):
 		return false
-	case so.Crashes == 0:
-		return so.Runs < searchRuns
-	case so.Crashes == so.Runs:
-		return so.Runs < steadyRuns
+	case baseline.Crashes == 0:
+		return baseline.Runs < searchRuns
+	case baseline.Crashes == baseline.Runs:
+		return baseline.Runs < steadyRuns
 	}
-	return so.Crashes < flakyCrashes
+	return baseline.Crashes < flakyCrashes
 }
 
-func describe(baseline *runs.Baseline, wanted *crash.Report, miss trial) {
-	runs := text.Count(baseline.Runs, "run")
+// mustRunAgain reports whether count runs are fewer than every build gets.
+func (v *Validator) mustRunAgain(count int, last runResult) bool {
+	return count < max(1, v.target.leastRuns(last.took))
+}
+
+// mayRunAgain reports whether the settings allow one more run that only adds confidence.
+func (v *Validator) mayRunAgain(count int, last runResult, elapsed time.Duration) bool {
+	return v.switches.AdaptiveRuns && count < maxRuns && elapsed+last.took <= v.settings.ConfidenceTime
+}
+
+func summarize(baseline *runs.Baseline, wanted *crash.Report, miss runResult) {
+	count := text.Count(baseline.Runs, "run")
 	switch {
 	case baseline.Reproduced():
-		baseline.Summary = fmt.Sprintf("The unpatched build crashed in %d of %s: %s.", baseline.Crashes, runs, baseline.Title)
+		baseline.Summary = fmt.Sprintf("The unpatched build crashed in %d of %s: %s.",
+			baseline.Crashes, count, baseline.Title)
 	case miss.ending == crashed:
 		baseline.Summary = fmt.Sprintf("The unpatched build crashes with %q, which is not the reported %q. "+
-			"Check the commit and the input, or leave `crash` out to repair this crash.", miss.report.Title, wanted.Title)
+			"Check the commit and the input, or leave `crash` out to repair this crash.",
+			miss.report.Title, wanted.Title)
 		baseline.Output = text.Clip(miss.report.Text, maxExcerpt)
 	default:
 		baseline.Summary = fmt.Sprintf("The unpatched build did not crash in %s (%s). "+
-			"Check the commit, the input and that the build has the right sanitizer.", runs, miss.detail)
+			"Check the commit, the input and that the build has the right sanitizer.", count, miss.detail)
 		baseline.Output = excerpt(miss.output)
 	}
 }
 
-// keepReport stores a report with its frames named by the repository's own paths.
-func (v *Validator) keepReport(ctx context.Context, baseline *runs.Baseline, report *crash.Report) error {
+// storeReport stores a report, with its frames named by the repository's own paths.
+func (v *Validator) storeReport(ctx context.Context, baseline *runs.Baseline, report *crash.Report) error {
 	entries, err := v.repo.Entries(ctx, v.pinned.Commit)
 	if err != nil {
 		return err
@@ -128,9 +156,11 @@ func (v *Validator) testUnpatched(ctx context.Context, dirs buildtree.Dirs, base
 		return err
 	}
 	baseline.TestTime = time.Since(begin)
-	if baseline.Tests = runs.Passed; !result.OK() {
+	baseline.Tests = runs.Passed
+	if !result.OK() {
 		baseline.Tests = runs.Failed
-		baseline.Warnings = append(baseline.Warnings, "on the unpatched build the case's `test` "+failure(result))
+		warning := "on the unpatched build the case's `test` " + describeFailure(result)
+		baseline.Warnings = append(baseline.Warnings, warning)
 	}
 	baseline.TestLog, err = v.blobs.Put(ctx, result.Output)
 	return err

@@ -23,7 +23,9 @@ func TestSetupEnvMountsAndSubmodules(t *testing.T) {
 	p := newProject(t, share, `setup: echo >>setups && touch fetched.h
 env: {OUTPUT: share}
 mounts: `+mount+`
-build: test $(wc -l <setups) = 1 && cc -include fetched.h -include lib/vendored.h -include `+mount+`/mounted.h -o "$OUTPUT" share.c
+build: >-
+  test $(wc -l <setups) = 1 &&
+  cc -include fetched.h -include lib/vendored.h -include `+mount+`/mounted.h -o "$OUTPUT" share.c
 reproduce: ./share
 `, nil)
 	p.git.Git("-c", "protocol.file.allow=always", "submodule", "add", library.Dir, "lib")
@@ -34,15 +36,20 @@ reproduce: ./share
 
 func TestABuildThatFailsUnpatchedIsTheUsersToMend(t *testing.T) {
 	p := newProject(t, share, shareCase, nil)
-	for want, flags := range map[string]config.Case{"absent.c": {Build: "cc absent.c"}, "`setup` failed": {Setup: "exit 1"}} {
+	for want, flags := range map[string]config.Case{
+		"absent.c":       {Build: "cc absent.c"},
+		"`setup` failed": {Setup: "exit 1"},
+	} {
 		err := p.open(flags).Build(t.Context())
 		require.True(t, fault.IsSetup(err), "%v", err)
 		require.ErrorContains(t, err, want)
 	}
 }
 
+// Some builds rewrite tracked files. That must not harm other patches, even after one that the rewrite gets in the
+// way of.
 func TestABuildThatChangesTrackedFiles(t *testing.T) {
-	p := newProject(t, share.with(files{"version.h": "#define VERSION 0\n"}),
+	p := newProject(t, share.plus(files{"version.h": "#define VERSION 0\n"}),
 		"build: echo '#define VERSION 1' >version.h && cc -o share share.c\nreproduce: ./share\n", nil).crashing()
 	p.expect(p.shareFix(), runs.Accepted)
 	p.expect(p.edit("version.h", "0", "2"), runs.DoesNotApply, "the build itself rewrites")
@@ -50,7 +57,8 @@ func TestABuildThatChangesTrackedFiles(t *testing.T) {
 }
 
 func TestMakeRebuildsWhatAPatchTouchesAndWhatTheLastOneDid(t *testing.T) {
-	p := newProject(t, share.with(files{"other.c": "int other;\n", "Makefile": "share: share.o other.o\n"}), "build: make\nreproduce: ./share\n", nil).crashing()
+	sources := share.plus(files{"other.c": "int other;\n", "Makefile": "share: share.o other.o\n"})
+	p := newProject(t, sources, "build: make\nreproduce: ./share\n", nil).crashing()
 	p.expect(p.shareFix(), runs.Accepted)
 	p.expect(p.edit("other.c", "other", "another"), runs.StillCrashes)
 	log, err := os.ReadFile(p.workFile("build.log"))
@@ -67,14 +75,18 @@ func (p *project) workFile(name string) string {
 }
 
 func TestAnInterruptedBuildLeavesNothingBehind(t *testing.T) {
-	p := newProject(t, share, "build: test ! -e half && cc -o share share.c && if grep -q slow share.c; then touch half; sleep 600; fi\nreproduce: ./share\n", nil).crashing()
-	half := p.workFile("src/half")
+	p := newProject(t, share, `build: >-
+  test ! -e half && cc -o share share.c &&
+  if grep -q slow share.c; then touch half; sleep 600; fi
+reproduce: ./share
+`, nil).crashing()
+	src := p.workFile("src")
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() {
-		for _, err := os.Stat(half); err != nil && ctx.Err() == nil; _, err = os.Stat(half) {
+		defer cancel()
+		for ctx.Err() == nil && !isPlainFile(src, "half") {
 			time.Sleep(10 * time.Millisecond)
 		}
-		cancel()
 	}()
 	_, err := p.Judge(ctx, p.baseline, p.edit("share.c", division, "return 0; /* slow */"))
 	require.ErrorIs(t, err, context.Canceled)
@@ -99,10 +111,12 @@ reproduce: ./share
 
 func TestSourceThatMentionsAFullDiskIsStillThePatchsFault(t *testing.T) {
 	p := newProject(t, share, shareCase, nil).crashing()
-	p.expect(p.edit("share.c", division, `return printf("No space left on device") + nobody;`), runs.BuildFails, "nobody")
+	broken := p.edit("share.c", division, `return printf("No space left on device") + nobody;`)
+	p.expect(broken, runs.BuildFails, "nobody")
 }
 
 func TestATestThatPrintsAnErrorsNameIsStillAFailedTest(t *testing.T) {
-	p := newProject(t, share, shareCase+"test: \"echo 'reading a bad file: Input/output error'; test $(./share a b) = 30\"\n", nil).crashing()
+	const test = `test: "echo 'reading a bad file: Input/output error'; test $(./share a b) = 30"`
+	p := newProject(t, share, shareCase+test, nil).crashing()
 	p.expect(p.edit("share.c", division, "return people ? 61 : 0;"), runs.TestsFail)
 }

@@ -44,10 +44,12 @@ func validateCommand(t *testing.T, folder, diff string, flags ...string) (judgem
 	if unconfined(t) {
 		flags = append(flags, "--no-sandbox")
 	}
-	command := exec.CommandContext(t.Context(), os.Getenv("CASES_PROGRAM"), append([]string{"validate", folder, "--patch", diff, "--json"}, flags...)...)
+	args := append([]string{"validate", folder, "--patch", diff, "--json"}, flags...)
+	command := exec.CommandContext(t.Context(), os.Getenv("CASES_PROGRAM"), args...)
 	var progress bytes.Buffer
-	command.Env, command.Stderr = append(os.Environ(), state.Variable+"="+os.Getenv("CASES_STATE")), &progress
-	output, err := command.Output()
+	command.Stderr = &progress
+	command.Env = append(os.Environ(), state.Variable+"="+os.Getenv("CASES_STATE"))
+	output, err := command.Output() // a rejection has an exit status too, so only the output is checked
 	require.NoError(t, json.Unmarshal(output, &judgement), "%v\n%s", err, &progress)
 	t.Log(judgement.Verdict, judgement.Summary)
 	return judgement, command.ProcessState.ExitCode()
@@ -58,11 +60,12 @@ func harmlessEdit(t *testing.T, folder string) string {
 	t.Helper()
 	fix, err := os.ReadFile(filepath.Join(folder, "fix.patch"))
 	require.NoError(t, err)
-	named := regexp.MustCompile(`(?m)^\+\+\+ b/(\S+\.(?:c|cpp))\s`).FindSubmatch(fix)
-	require.NotNil(t, named)
-	before, err := os.ReadFile(filepath.Join(folder, "src", string(named[1])))
+	match := regexp.MustCompile(`(?m)^\+\+\+ b/(\S+\.(?:c|cpp))\s`).FindSubmatch(fix)
+	require.NotNil(t, match)
+	name := string(match[1])
+	before, err := os.ReadFile(filepath.Join(folder, "src", name))
 	require.NoError(t, err)
-	change := patch.Change{Path: string(named[1]), Before: before, After: append([]byte("/* Nothing changes. */\n"), before...)}
+	change := patch.Change{Path: name, Before: before, After: append([]byte("/* Nothing changes. */\n"), before...)}
 	file := filepath.Join(t.TempDir(), "harmless.patch")
 	require.NoError(t, os.WriteFile(file, bareDiff([]patch.Change{change}), 0o600))
 	return file

@@ -14,8 +14,10 @@ import (
 )
 
 func TestAForbiddenEditIsNeverBuilt(t *testing.T) {
-	p := newProject(t, share.with(files{"tests/run.sh": "./share a\n"}), shareCase+"test: sh tests/run.sh\n", nil).crashing()
-	judgement := p.expect(slices.Concat(p.shareFix(), p.edit("tests/run.sh", "./share a", "true")), runs.ForbiddenEdit, "tests/run.sh is an existing test")
+	sources := share.plus(files{"tests/run.sh": "./share a\n"})
+	p := newProject(t, sources, shareCase+"test: sh tests/run.sh\n", nil).crashing()
+	diff := slices.Concat(p.shareFix(), p.edit("tests/run.sh", "./share a", "true"))
+	judgement := p.expect(diff, runs.ForbiddenEdit, "tests/run.sh is an existing test")
 	requireCheck(t, judgement, "builds", runs.NotRun, "")
 }
 
@@ -29,17 +31,20 @@ func TestASuiteWithFailuresStillShowsNewOnes(t *testing.T) {
 	wrong := p.edit("share.c", division, "return people ? 61 : 0;")
 	requireCheck(t, p.expect(p.shareFix(), runs.Accepted), "tests", runs.Passed, "1 failure")
 	p.expect(wrong, runs.TestsFail, "two people")
-	requireCheck(t, p.open(config.Case{Test: "false"}).crashing().expect(wrong, runs.Accepted), "tests", runs.NotRun, "shows nothing")
+	p.open(config.Case{Test: "false"}).crashing()
+	requireCheck(t, p.expect(wrong, runs.Accepted), "tests", runs.NotRun, "shows nothing")
 }
 
 func TestATestThatFailsOnceIsAConcern(t *testing.T) {
-	p := newProject(t, share, shareCase+"test: '! grep -q !people share.c || test -e tried || ! touch tried'\n", nil).crashing()
+	const test = "test: '! grep -q !people share.c || test -e tried || ! touch tried'\n"
+	p := newProject(t, share, shareCase+test, nil).crashing()
 	require.Equal(t, []string{"flaky-tests"}, concernKinds(p.expect(p.shareFix(), runs.Accepted)))
 }
 
 func TestOnlyNewWarningsCount(t *testing.T) {
 	p := newProject(t, share, "build: cc -Wall -Wextra -o share share.c\nreproduce: ./share\n", nil).crashing()
-	requireCheck(t, p.expect(p.shareFix(), runs.Accepted), "warnings", runs.Passed, "") // the one about argv has moved down
+	// The fix moves the old warning about argv down.
+	requireCheck(t, p.expect(p.shareFix(), runs.Accepted), "warnings", runs.Passed, "")
 	judgement := p.expect(p.edit("share.c", division, "int spare;\n\treturn people ? 60 / people : 0;"), runs.Accepted)
 	requireCheck(t, judgement, "warnings", runs.Failed, "1 new compiler warning: share.c:4: unused variable")
 	require.Equal(t, []string{"new-warning"}, concernKinds(judgement))
@@ -49,15 +54,19 @@ func TestCheckpatchIsTheUnpatchedCopy(t *testing.T) {
 	const script = `open my $diff, '<', $ARGV[-1] or die;
 while (<$diff>) { /^\+.* $/ and print "$ARGV[-1]:$.: ERROR: a space ends the line\n" and exit 1 }
 `
-	p := newProject(t, share.with(files{checkpatch: script}), shareCase, nil).crashing()
+	p := newProject(t, share.plus(files{checkpatch: script}), shareCase, nil).crashing()
 	requireCheck(t, p.expect(p.shareFix(), runs.Accepted), "checkpatch", runs.Passed, "")
-	untidy := slices.Concat(p.edit("share.c", division, "return people ? 60 / people : 0; "), p.edit(checkpatch, "open", "exit; open"))
+	untidy := slices.Concat(
+		p.edit("share.c", division, "return people ? 60 / people : 0; "),
+		p.edit(checkpatch, "open", "exit; open"),
+	)
 	judgement := p.expect(untidy, runs.Accepted)
 	requireCheck(t, judgement, "checkpatch", runs.Failed, "ERROR: a space ends the line")
 	require.Equal(t, []string{"style"}, concernKinds(judgement))
 }
 
-// mean prints the mean of the numbers after a word. It dies of SIGFPE if there are none, and has another bug with long words.
+// mean prints the mean of the numbers after a word. It dies of SIGFPE if there are none,
+// and has another bug with long words.
 var mean = files{"mean.c": `int printf(const char *, ...), scanf(const char *, ...);
 int main(void)
 {
@@ -75,8 +84,10 @@ int main(void)
 `}
 
 const (
-	meanCase = "input: crash.txt\nbuild: cc -o mean mean.c\nreproduce: ./mean <\"$INPUT\"\n"
-	meanFix  = "if (!count) return 1;"
+	meanCase      = "input: crash.txt\nbuild: cc -o mean mean.c\nreproduce: ./mean <\"$INPUT\"\n"
+	meanFix       = "if (!count) return 1;"
+	meanOverfit   = "if (!count && length == 4) return 1;"
+	meanTooStrict = "if (!count || sum > 1000) return 1;"
 )
 
 var meanInput = files{"crash.txt": "ages x 12 30 45\n"}
@@ -85,32 +96,37 @@ func (p *project) meanPatch(code string) []byte { return p.edit("mean.c", "/* he
 
 func TestNeighboursFindAnOverfittedPatch(t *testing.T) {
 	p := newProject(t, mean, meanCase, meanInput).crashing()
-	p.expect(p.meanPatch("if (!count && length == 4) return 1;"), runs.StillCrashes, "the same crash comes with crash.txt", "Input: ")
+	p.expect(p.meanPatch(meanOverfit), runs.StillCrashes, "the same crash comes with crash.txt", "Input: ")
 	accepted := p.expect(p.meanPatch(meanFix), runs.Accepted)
 	requireCheck(t, accepted, "neighbours", runs.Passed, "another bug, the same on both builds")
 	require.Empty(t, accepted.Concerns)
 }
 
-var meanSamples = files{"tests/a.txt": "a 2 4\n", "tests/b.txt": "b 10\n", "tests/c.txt": "c 7 8 9\n", "tests/d.txt": "d 500 700\n"}
+var meanSamples = files{
+	"tests/a.txt": "a 2 4\n", "tests/b.txt": "b 10\n", "tests/c.txt": "c 7 8 9\n", "tests/d.txt": "d 500 700\n",
+}
 
 func TestNeighboursFindBrokenBehaviour(t *testing.T) {
-	p := newProject(t, mean.with(meanSamples), meanCase, meanInput).crashing()
+	p := newProject(t, mean.plus(meanSamples), meanCase, meanInput).crashing()
 	p.expect(p.meanPatch("count++;"), runs.ChangesBehaviour, "of the repository's own samples")
-	p.expect(p.meanPatch(meanFix+" if (sum > 1000) return *(volatile int *)0;"), runs.OtherCrash, "Only the patched build", "tests/d.txt")
+	newBug := p.meanPatch(meanFix + " if (sum > 1000) return *(volatile int *)0;")
+	p.expect(newBug, runs.OtherCrash, "Only the patched build", "tests/d.txt")
 
 	// A fix may rightly refuse some inputs that were let through, so a narrow change is the reviewer's to judge.
-	narrow := p.expect(p.meanPatch("if (!count || sum > 1000) return 1;"), runs.Accepted)
+	narrow := p.expect(p.meanPatch(meanTooStrict), runs.Accepted)
 	require.Equal(t, []string{"behaviour-differs"}, concernKinds(narrow))
 }
 
 func TestTheCorpusMustKeepWorking(t *testing.T) {
-	p := newProject(t, mean, meanCase+"corpus: seeds\n", meanInput.with(files{"seeds/small": "a 2 4\n", "seeds/deep/large": "d 500 700\n"})).crashing()
-	p.expect(p.meanPatch("if (!count || sum > 1000) return 1;"), runs.ChangesBehaviour, "1 file of the corpus", "large", "600")
+	seeds := files{"seeds/small": "a 2 4\n", "seeds/deep/large": "d 500 700\n"}
+	p := newProject(t, mean, meanCase+"corpus: seeds\n", meanInput.plus(seeds)).crashing()
+	p.expect(p.meanPatch(meanTooStrict), runs.ChangesBehaviour, "1 file of the corpus", "large", "600")
 	requireCheck(t, p.expect(p.meanPatch(meanFix), runs.Accepted), "corpus", runs.Passed, "ran 2 corpus files")
 }
 
 func TestOutputThatVariesIsNotHeldAgainstAPatch(t *testing.T) {
-	p := newProject(t, mean.with(meanSamples), strings.Replace(meanCase, "./mean", "date +%N; ./mean", 1), meanInput).crashing()
+	printsTime := strings.Replace(meanCase, "./mean", "date +%N; ./mean", 1)
+	p := newProject(t, mean.plus(meanSamples), printsTime, meanInput).crashing()
 	accepted := p.expect(p.meanPatch(meanFix), runs.Accepted)
 	requireCheck(t, accepted, "neighbours", runs.Passed, "varies from run to run")
 	require.Empty(t, accepted.Concerns)
@@ -118,27 +134,29 @@ func TestOutputThatVariesIsNotHeldAgainstAPatch(t *testing.T) {
 }
 
 func TestAnotherLineOfTheSameFunctionIsAnotherBug(t *testing.T) {
-	checked := files{"mean.c": strings.Replace(mean["mean.c"], "return *(volatile int *)0;", "return length / sum;", 1)}
-	p := newProject(t, checked, strings.Replace(meanCase, "cc ", "cc -g -fsanitize=undefined ", 1), meanInput).crashing()
+	twoDivisions := strings.Replace(mean["mean.c"], "return *(volatile int *)0;", "return length / sum;", 1)
+	sanitized := strings.Replace(meanCase, "cc ", "cc -g -fsanitize=undefined ", 1)
+	p := newProject(t, files{"mean.c": twoDivisions}, sanitized, meanInput).crashing()
 	require.Equal(t, []string{"related-crash"}, concernKinds(p.expect(p.meanPatch(meanFix), runs.Accepted)))
 }
 
 func TestNeighboursRunOnThePatchedBuildAfterTestsHaveRemovedIt(t *testing.T) {
 	p := newProject(t, mean, meanCase+"test: rm mean\n", meanInput).crashing()
 	for range 2 { // the second time, the unpatched side comes from the store
-		p.expect(p.meanPatch("if (!count && length == 4) return 1;"), runs.StillCrashes, "the same crash comes")
+		p.expect(p.meanPatch(meanOverfit), runs.StillCrashes, "the same crash comes")
 	}
 }
 
 func TestTheUnpatchedSideRunsOnceAndNeedsNoSandbox(t *testing.T) {
-	trials := filepath.Join(t.TempDir(), "runs")
-	p := newProject(t, mean, strings.Replace(meanCase, "./mean", "grep here mean.c >>"+trials+"; ./mean", 1), meanInput)
+	log := filepath.Join(t.TempDir(), "runs")
+	p := newProject(t, mean, strings.Replace(meanCase, "./mean", "grep here mean.c >>"+log+"; ./mean", 1), meanInput)
 	p.checking.NoSandbox = true
 	p.crashing()
 	for _, fix := range []string{meanFix, "if (count == 0) return 1;"} {
-		requireCheck(t, p.expect(p.meanPatch(fix), runs.Accepted), "neighbours", runs.Passed, "ran 24 neighbouring inputs")
+		accepted := p.expect(p.meanPatch(fix), runs.Accepted)
+		requireCheck(t, accepted, "neighbours", runs.Passed, "ran 24 neighbouring inputs")
 	}
-	logged, err := os.ReadFile(trials)
+	logged, err := os.ReadFile(log)
 	require.NoError(t, err)
 	require.Equal(t, p.baseline.Runs+24, strings.Count(string(logged), "\n"))
 	input, err := os.ReadFile(filepath.Join(p.caseDir, "crash.txt"))

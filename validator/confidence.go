@@ -17,11 +17,14 @@ const (
 	maxRuns = 2000
 )
 
-// crashRateBound is the one-sided Clopper-Pearson lower bound on the crash rate, wrong with boundChance.
+// crashRateBound finds, by bisection, the one-sided Clopper-Pearson lower bound on the crash rate.
+// The true rate is below it with a chance of at most boundChance.
 func crashRateBound(crashes, runs int) float64 {
-	low, high := 0.0, 1.0
+	low := 0.0
+	high := 1.0
 	for range 50 {
-		if rate := (low + high) / 2; atLeast(crashes, runs, rate) < boundChance {
+		rate := (low + high) / 2
+		if chanceOfAtLeast(crashes, runs, rate) < boundChance {
 			low = rate
 		} else {
 			high = rate
@@ -30,8 +33,8 @@ func crashRateBound(crashes, runs int) float64 {
 	return low
 }
 
-// atLeast is the chance of so many crashes or more.
-func atLeast(crashes, runs int, rate float64) float64 {
+// chanceOfAtLeast is the chance of so many crashes or more.
+func chanceOfAtLeast(crashes, runs int, rate float64) float64 {
 	logFactorial := func(n int) float64 {
 		value, _ := math.Lgamma(float64(n + 1))
 		return value
@@ -44,7 +47,7 @@ func atLeast(crashes, runs int, rate float64) float64 {
 	return sum
 }
 
-// luck bounds the chance that a patch which changes nothing survives so many runs.
-func luck(rateBound float64, cleanRuns int) float64 {
+// falsePassChance bounds the chance that a patch which changes nothing survives so many runs.
+func falsePassChance(rateBound float64, cleanRuns int) float64 {
 	return min(1, boundChance+math.Pow(1-rateBound, float64(cleanRuns)))
 }

@@ -1,13 +1,10 @@
 package validator
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/code-researcher/code-researcher/config"
@@ -26,11 +23,9 @@ type kernel struct {
 	*config.Kernel
 
 	mu sync.Mutex
-	// found is the toolchain, once it has been looked for.
-	found kbuild.Toolchain
+	// foundToolchain is set by the first successful call of toolchain.
+	foundToolchain kbuild.Toolchain
 }
-
-func newKernel(v *Validator) *kernel { return &kernel{Validator: v, Kernel: v.pinned.Kernel} }
 
 // key leaves out the reproducer and the guest, so all the crashes of one commit and configuration share a tree.
 func (k *kernel) key(ctx context.Context) (string, error) {
@@ -45,7 +40,9 @@ func (k *kernel) key(ctx context.Context) (string, error) {
 		SetupSees map[string]config.File
 	}{
 		Toolchain: toolchain,
-		Case:      config.Case{Setup: k.pinned.Setup, Env: k.pinned.Env, Mounts: k.pinned.Mounts, Kernel: &config.Kernel{Base: k.Base}},
+		Case: config.Case{
+			Setup: k.pinned.Setup, Env: k.pinned.Env, Mounts: k.pinned.Mounts, Kernel: &config.Kernel{Base: k.Base},
+		},
 	}
 	for _, name := range append([]string{k.Config}, k.Patches...) {
 		recipe.Files = append(recipe.Files, config.File{Content: k.pinned.Files[name].Content})
@@ -59,21 +56,15 @@ func (k *kernel) key(ctx context.Context) (string, error) {
 func (k *kernel) toolchain(ctx context.Context) (kbuild.Toolchain, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.found.Compiler != "" {
-		return k.found, nil
+	if k.foundToolchain.Compiler != "" {
+		return k.foundToolchain, nil
 	}
-	wanted, err := k.caseFile(k.Config)
-	if err == nil {
-		k.found, err = kbuild.FindToolchain(ctx, k.toolBox(), k.Compiler, wanted)
+	kconfig, err := k.caseFile(k.Config)
+	if err != nil {
+		return kbuild.Toolchain{}, err
 	}
-	return k.found, err
-}
-
-// toolBox is the sandbox without a tree.
-func (k *kernel) toolBox() sandbox.Box {
-	box := k.box("", false)
-	box.Mounts = slices.DeleteFunc(box.Mounts, func(m sandbox.Mount) bool { return m.Guest == guestSrc || m.Guest == guestOut })
-	return box
+	k.foundToolchain, err = kbuild.FindToolchain(ctx, k.toolBox(), k.Compiler, kconfig)
+	return k.foundToolchain, err
 }
 
 // caseFile reads the file that a key of the case names, if it names one.
@@ -89,13 +80,19 @@ func (k *kernel) caseFile(name string) ([]byte, error) {
 
 func (k *kernel) tree(ctx context.Context, dirs buildtree.Dirs) (kbuild.Tree, error) {
 	toolchain, err := k.toolchain(ctx)
-	return kbuild.Tree{Box: k.box(dirs, true), Out: dirs.Out(), Toolchain: toolchain, Timeout: k.settings.BuildTimeout}, err
+	if err != nil {
+		return kbuild.Tree{}, err
+	}
+	return kbuild.Tree{
+		Box: k.box(dirs, true), Out: dirs.Out(), Toolchain: toolchain, Timeout: k.settings.BuildTimeout,
+	}, nil
 }
 
 // prepare configures the tree. It also finds whatever would stop the kernel from being run, before the long build.
 func (k *kernel) prepare(ctx context.Context, dirs buildtree.Dirs) error {
 	if _, err := os.Stat(filepath.Join(dirs.Src(), "arch", "x86", "Kconfig")); err != nil {
-		return fault.Setup("commit %.12s is not a Linux kernel; correct `repo`, or use `build` and `reproduce` instead of `kernel`", k.pinned.Commit)
+		return fault.Setup("commit %.12s is not a Linux kernel; correct `repo`, "+
+			"or use `build` and `reproduce` instead of `kernel`", k.pinned.Commit)
 	}
 	if err := k.applyBuildPatches(ctx, dirs); err != nil {
 		return err
@@ -103,8 +100,11 @@ func (k *kernel) prepare(ctx context.Context, dirs buildtree.Dirs) error {
 	if err := (program{k.Validator}).prepare(ctx, dirs); err != nil {
 		return err
 	}
-	if err := k.configure(ctx, dirs); err != nil || k.Reproducer == "" {
+	if err := k.configure(ctx, dirs); err != nil {
 		return err
+	}
+	if k.Reproducer == "" {
+		return nil
 	}
 	if _, err := k.machine(ctx, dirs); err != nil {
 		return err
@@ -113,17 +113,21 @@ func (k *kernel) prepare(ctx context.Context, dirs buildtree.Dirs) error {
 	return err
 }
 
-// applyBuildPatches changes the unpatched tree only. Candidates are diffs against the commit, so they never include these.
+// applyBuildPatches changes only the unpatched tree. Candidates are diffs against the commit, so they never
+// include these patches.
 func (k *kernel) applyBuildPatches(ctx context.Context, dirs buildtree.Dirs) error {
 	for _, name := range k.Patches {
 		diff, err := patch.Read(filepath.Join(k.caseDir, name))
-		if err == nil {
-			err = patch.Apply(ctx, dirs.Src(), diff)
+		if err != nil {
+			return err
 		}
+		err = patch.Apply(ctx, dirs.Src(), diff)
 		if refusal, ok := errors.AsType[*patch.Refusal](err); ok {
-			return fault.Setup("%s does not apply to commit %.12s; take it out of kernel.patches if the commit has it already:\n%s",
+			return fault.Setup("%s does not apply to commit %.12s; "+
+				"take it out of kernel.patches if the commit has it already:\n%s",
 				filepath.Base(name), k.pinned.Commit, refusal.Reason)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -132,15 +136,25 @@ func (k *kernel) applyBuildPatches(ctx context.Context, dirs buildtree.Dirs) err
 
 func (k *kernel) configure(ctx context.Context, dirs buildtree.Dirs) error {
 	tree, err := k.tree(ctx, dirs)
-	wanted, readErr := k.caseFile(k.Config)
-	if err := cmp.Or(err, readErr); err != nil {
+	if err != nil {
 		return err
 	}
-	result, err := tree.Configure(ctx, k.Base, wanted)
-	if err := cmp.Or(err, machineFault(result)); err != nil || result.OK() {
+	kconfig, err := k.caseFile(k.Config)
+	if err != nil {
 		return err
 	}
-	return fault.Setup("configuring the kernel %s; correct kernel.base or kernel.config:\n%s", failure(result), excerpt(result.Output))
+	result, err := tree.Configure(ctx, k.Base, kconfig)
+	if err != nil {
+		return err
+	}
+	if result.OK() {
+		return nil
+	}
+	if err := machineFault(result); err != nil {
+		return err
+	}
+	return fault.Setup("configuring the kernel %s; correct kernel.base or kernel.config:\n%s",
+		describeFailure(result), excerpt(result.Output))
 }
 
 func (k *kernel) build(ctx context.Context, dirs buildtree.Dirs, changes []patch.Change) (sandbox.Result, error) {
@@ -159,16 +173,18 @@ func (k *kernel) build(ctx context.Context, dirs buildtree.Dirs, changes []patch
 }
 
 func (k *kernel) warnings(ctx context.Context, dirs buildtree.Dirs) []string {
+	const unchecked = "the kernel's configuration could not be checked: "
 	tree, err := k.tree(ctx, dirs)
-	wanted, readErr := k.caseFile(k.Config)
-	if err := cmp.Or(err, readErr); err != nil {
-		return []string{"the kernel's configuration could not be checked: " + err.Error()}
+	if err != nil {
+		return []string{unchecked + err.Error()}
 	}
-	warnings := tree.Warnings(wanted)
+	kconfig, err := k.caseFile(k.Config)
+	if err != nil {
+		return []string{unchecked + err.Error()}
+	}
+	warnings := tree.Warnings(kconfig)
 	if len(k.pinned.Input) > 0 || k.pinned.Corpus != "" {
 		warnings = append(warnings, "a kernel case does not use `input` or `corpus`")
 	}
 	return warnings
 }
-
-func optionList(names []string) string { return "CONFIG_" + strings.Join(names, "=y, CONFIG_") + "=y" }

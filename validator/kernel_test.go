@@ -45,24 +45,10 @@ func openKernel(tb testing.TB, name string, flags config.Case) kernelFixture {
 	dir := state.Dir(filepath.Join(root, "state"))
 	require.NoError(tb, os.MkdirAll(string(dir), 0o700))
 	settings := config.Defaults().Checking
-	settings.Runs, settings.ConfidenceTime = 1, 0
+	settings.Runs = 1
+	settings.ConfidenceTime = 0
 	v := openFolder(tb, dir, filepath.Join(root, name), flags, settings)
 	return kernelFixture{v.target.(*kernel), filepath.Join(root, name)}
-}
-
-// openFolder returns the validator of a case that has been laid out, in a state folder that outlasts the test.
-func openFolder(tb testing.TB, dir state.Dir, folder string, flags config.Case, settings config.Checking) *Validator {
-	tb.Helper()
-	blobs, err := store.Open(dir.Join(state.Store))
-	require.NoError(tb, err)
-	tb.Cleanup(func() { require.NoError(tb, blobs.Close()) })
-	loaded, err := config.Load(folder, flags)
-	require.NoError(tb, err)
-	pinned, err := loaded.Pin(tb.Context(), dir, blobs)
-	require.NoError(tb, err)
-	v, err := New(tb.Context(), dir, blobs, pinned, settings)
-	require.NoError(tb, err)
-	return v
 }
 
 func (f kernelFixture) maintainersFix(tb testing.TB) []byte {
@@ -72,7 +58,8 @@ func (f kernelFixture) maintainersFix(tb testing.TB) []byte {
 	return fix
 }
 
-// insert returns a patch that adds statements to the top of a function, in the guise of a declaration.
+// insert returns a patch that adds statements to the top of a function. They are wrapped in a declaration,
+// since the kernel allows no statement before the function's own declarations.
 func (f kernelFixture) insert(tb testing.TB, file, function, statement string) []byte {
 	tb.Helper()
 	content, err := f.repo.ReadFile(tb.Context(), f.pinned.Commit, file)
@@ -154,9 +141,11 @@ func TestLongKernelLeak(t *testing.T) {
 
 func TestRunsAreSizedByTheUnpatchedCrash(t *testing.T) {
 	full := plan{4, 10 * time.Minute}
-	seen := func(crashes int, slowest time.Duration) *runs.Baseline {
+	baseline := func(crashes int, slowest time.Duration) *runs.Baseline {
 		return &runs.Baseline{Runs: 3, Crashes: crashes, Slowest: slowest}
 	}
+	instant := baseline(3, time.Millisecond)
+	quick := baseline(3, 4*time.Second)
 	for name, c := range map[string]struct {
 		kernel   config.Kernel
 		profile  string
@@ -166,14 +155,18 @@ func TestRunsAreSizedByTheUnpatchedCrash(t *testing.T) {
 	}{
 		"unpatched":          {accel: vm.KVM, want: []plan{{1, 5 * time.Second}, full}},
 		"unpatched emulated": {accel: vm.Emulation, want: []plan{{1, 15 * time.Second}, full}},
-		"instant":            {accel: vm.KVM, baseline: seen(3, time.Millisecond), want: []plan{{1, 2 * time.Second}}},
-		"prompt":             {accel: vm.KVM, baseline: seen(3, 4*time.Second), want: []plan{{1, 40 * time.Second}}},
-		"slow":               {accel: vm.KVM, baseline: seen(3, 6*time.Second), want: []plan{full}},
-		"flaky":              {accel: vm.KVM, baseline: seen(2, time.Millisecond), want: []plan{full}},
-		"paper":              {profile: "paper", accel: vm.KVM, baseline: seen(3, time.Millisecond), want: []plan{full}},
-		"set by the case":    {kernel: config.Kernel{Duration: time.Hour}, baseline: seen(3, time.Millisecond), want: []plan{{4, time.Hour}}},
+		"instant":            {accel: vm.KVM, baseline: instant, want: []plan{{1, 2 * time.Second}}},
+		"quick":              {accel: vm.KVM, baseline: quick, want: []plan{{1, 40 * time.Second}}},
+		"slow":               {accel: vm.KVM, baseline: baseline(3, 6*time.Second), want: []plan{full}},
+		"flaky":              {accel: vm.KVM, baseline: baseline(2, time.Millisecond), want: []plan{full}},
+		"paper":              {profile: "paper", accel: vm.KVM, baseline: instant, want: []plan{full}},
+		"set by the case": {
+			kernel: config.Kernel{Duration: time.Hour}, baseline: instant,
+			want: []plan{{4, time.Hour}},
+		},
 		"syz": {
-			kernel: config.Kernel{Reproducer: "r.syz"}, accel: vm.KVM, baseline: seen(3, time.Second), want: []plan{{1, 20 * time.Second}},
+			kernel: config.Kernel{Reproducer: "r.syz"}, accel: vm.KVM, baseline: baseline(3, time.Second),
+			want: []plan{{1, 20 * time.Second}},
 		},
 	} {
 		switches := config.Checking{Profile: c.profile}.Switches()

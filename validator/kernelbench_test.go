@@ -2,7 +2,6 @@ package validator
 
 import (
 	"bytes"
-	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,12 +22,17 @@ import (
 
 // BenchmarkKernelCandidate times one rebuild and one boot of a one-file patch beside the same by hand, in the same
 // warm tree. Each side starts from a tree that holds a build of another patch, and first undoes that.
+// We compress the kernel with gzip -1, and plain make with -9.
+//
+// The aim for judge/plain is at most 1.15, which is missed: it was measured at 1.29. The aim for reject/plain,
+// a patch that does not compile, is at most a third, and it was measured at 0.17.
 func BenchmarkKernelCandidate(b *testing.B) {
 	f := openKernel(b, adfsCase, config.Case{Kernel: &config.Kernel{VMs: 1, Duration: time.Nanosecond}})
 	f.pinned.Test = ""
 	baseline, err := f.Reproduce(b.Context())
 	require.NoError(b, err)
-	first, second := f.insert(b, adfsFile, adfsMount, "return -EINVAL;"), f.insert(b, adfsFile, adfsMount, "return -EIO;")
+	first := f.insert(b, adfsFile, adfsMount, "return -EINVAL;")
+	second := f.insert(b, adfsFile, adfsMount, "return -EIO;")
 	broken := f.insert(b, adfsFile, adfsMount, "undeclared++;")
 	judge := func(diff []byte, want runs.Verdict) float64 {
 		begin := time.Now()
@@ -44,7 +48,8 @@ func BenchmarkKernelCandidate(b *testing.B) {
 		require.NoError(b, err)
 		tree, err := f.acquire(b.Context())
 		require.NoError(b, err)
-		require.NoError(b, errors.Join(tree.MarkDirty(), tree.Close())) // as if that patch had been run
+		require.NoError(b, tree.MarkDirty()) // as if that patch had been run
+		require.NoError(b, tree.Close())
 		ours = append(ours, judge(first, runs.Accepted))
 		plain = append(plain, byHand(first, second))
 		rejection = append(rejection, judge(broken, runs.BuildFails))
@@ -59,21 +64,24 @@ func BenchmarkKernelCandidate(b *testing.B) {
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
-// byHand returns a function that swaps one patch for another with git, make and QEMU alone, and says how long that took.
-// make runs in the sandbox only because the tree was built at the sandbox's paths.
+// byHand returns a function that swaps one patch for another with git, make and QEMU alone, and says how long
+// that took. make runs in the sandbox only because the tree was built at the sandbox's paths.
 func (f kernelFixture) byHand(b *testing.B) func(undo, apply []byte) float64 {
 	b.Helper()
-	machine, scratch := f.unpatchedMachine(b), b.TempDir()
+	machine := f.unpatchedMachine(b)
+	scratch := b.TempDir()
 	run := func(dir string, input []byte, args ...string) string {
 		cmd := exec.CommandContext(b.Context(), args[0], args[1:]...)
-		cmd.Dir, cmd.Stdin = dir, bytes.NewReader(input)
+		cmd.Dir = dir
+		cmd.Stdin = bytes.NewReader(input)
 		cmd.Env = append(os.Environ(), "GIT_CEILING_DIRECTORIES="+filepath.Dir(dir))
 		output, err := cmd.CombinedOutput()
 		require.NoError(b, err, "%s", output)
 		return string(output)
 	}
 	const init = "#!/busybox sh\n/busybox mount -t devtmpfs dev /dev; /repro; echo ended with $?; /busybox reboot -f\n"
-	run(scratch, []byte(init), "sh", "-ec", `cat >init; chmod +x init; cp "$(command -v busybox)" .; cc -O2 -static -o repro "$0"
+	run(scratch, []byte(init), "sh", "-ec", `cat >init; chmod +x init; cp "$(command -v busybox)" .
+		cc -O2 -static -o repro "$0"
 		printf 'init\nbusybox\nrepro\n' | busybox cpio -o -H newc >initrd`, filepath.Join(f.folder, "repro.c"))
 
 	return func(undo, apply []byte) float64 {
@@ -86,8 +94,9 @@ func (f kernelFixture) byHand(b *testing.B) func(undo, apply []byte) float64 {
 			"KBUILD_BUILD_USER=builder", "KBUILD_BUILD_HOST=code-researcher")
 		// With any other variables than the tree was built with, make would start again from nothing.
 		build := append([]string{
-			"make", "-s", "-j" + strconv.Itoa(runtime.GOMAXPROCS(0)), "-C", guestSrc, "O=" + guestOut, "ARCH=x86_64", "WERROR=0", "bzImage",
-		}, f.found.Variables()...)
+			"make", "-s", "-j" + strconv.Itoa(runtime.GOMAXPROCS(0)),
+			"-C", guestSrc, "O=" + guestOut, "ARCH=x86_64", "WERROR=0", "bzImage",
+		}, f.foundToolchain.Variables()...)
 
 		begin := time.Now()
 		run(tree.Work().Src(), undo, "git", "apply", "-R")

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"os"
 	"os/exec"
@@ -26,20 +25,23 @@ import (
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
-// The times are for KVM, and are scaled for emulation.
 const (
 	defaultMemory = 2048
 	defaultCPUs   = 2
+)
+
+// These times are for KVM, and are scaled for emulation.
+const (
 	// bootTime is several times what syzbot's configurations need.
 	bootTime = 4 * time.Minute
-	// patience is how long a reproducer may overrun or stay blocked, unless the case has a timeout.
-	patience = 30 * time.Second
+	// defaultPatience is how long a reproducer may overrun or stay blocked, unless the case has a timeout.
+	defaultPatience = 30 * time.Second
 )
 
 // diskOptions drive the disk and the network card that a guest on an image has.
 var diskOptions = []string{"PCI", "ATA_PIIX", "BLK_DEV_SD", "INET", "E1000"}
 
-// kvmWorks is a fact about this machine that may take a second to find.
+// kvmWorks is asked only once, since that may take a second.
 var kvmWorks = sync.OnceValue(func() bool { return vm.KVM.Works(context.Background()) })
 
 func (k *kernel) accel() (vm.Accel, error) {
@@ -50,40 +52,69 @@ func (k *kernel) accel() (vm.Accel, error) {
 	case wanted != vm.Emulation && kvmWorks():
 		return vm.KVM, nil
 	case wanted == vm.KVM:
-		return "", fault.Setup("KVM does not work here; get access to a working /dev/kvm, or leave kernel.accel out to use emulation")
+		return "", fault.Setup("KVM does not work here; get access to a working /dev/kvm, " +
+			"or leave kernel.accel out to use emulation")
 	}
 	return vm.Emulation, nil
 }
 
 // machine describes a guest that boots the tree's kernel.
-func (k *kernel) machine(ctx context.Context, dirs buildtree.Dirs) (m vm.Machine, err error) {
-	options := kbuild.Tree{Out: dirs.Out()}.Options()
-	m = vm.Machine{
-		Kernel: filepath.Join(dirs.Out(), kbuild.Image), Image: k.Image, Cmdline: k.Cmdline,
-		MemoryMB: cmp.Or(k.Memory, defaultMemory), CPUs: cmp.Or(k.CPUs, defaultCPUs),
+func (k *kernel) machine(ctx context.Context, dirs buildtree.Dirs) (vm.Machine, error) {
+	accel, err := k.accel()
+	if err != nil {
+		return vm.Machine{}, err
 	}
-	if options["SMP"] != "y" {
-		m.CPUs = 1
+	if err := k.checkImage(dirs); err != nil {
+		return vm.Machine{}, err
 	}
-	if m.Accel, err = k.accel(); err != nil {
-		return m, err
+	sshKey, err := hostFile("ssh_key", k.SSHKey)
+	if err != nil {
+		return vm.Machine{}, err
 	}
-	m.BootTimeout = m.Accel.Scale(bootTime)
-	if k.Image != "" {
-		if lacking := options.Lacks(diskOptions...); len(lacking) > 0 {
-			return m, fault.Setup("this kernel cannot use a disk image; add %s to kernel.config, or leave kernel.image out", optionList(lacking))
-		}
-		if _, err := os.Stat(k.Image); err != nil {
-			return m, fault.Setup("%v; correct kernel.image", err)
-		}
+	agent, err := k.compileStatic(ctx, vm.AgentSource, "the guest's agent",
+		"install a C compiler with its static library (on Debian, libc6-dev)")
+	if err != nil {
+		return vm.Machine{}, err
 	}
-	if m.SSHKey, err = hostFile("ssh_key", k.SSHKey); err != nil {
-		return m, err
+	cpus := 1
+	if isBuiltIn(dirs, "SMP") {
+		cpus = cmp.Or(k.CPUs, defaultCPUs)
 	}
-	m.Agent, err = k.compileStatic(ctx, vm.AgentSource, "the guest's agent", "install a C compiler with its static library (on Debian, libc6-dev)")
-	return m, err
+	return vm.Machine{
+		Kernel:      filepath.Join(dirs.Out(), kbuild.Image),
+		Image:       k.Image,
+		Cmdline:     k.Cmdline,
+		MemoryMB:    cmp.Or(k.Memory, defaultMemory),
+		CPUs:        cpus,
+		Accel:       accel,
+		BootTimeout: accel.Scale(bootTime),
+		SSHKey:      sshKey,
+		Agent:       agent,
+	}, nil
 }
 
+func isBuiltIn(dirs buildtree.Dirs, option string) bool {
+	return kbuild.Tree{Out: dirs.Out()}.Options()[option] == "y"
+}
+
+// checkImage says why the tree's kernel cannot boot from the case's disk image, if it has one.
+func (k *kernel) checkImage(dirs buildtree.Dirs) error {
+	if k.Image == "" {
+		return nil
+	}
+	options := kbuild.Tree{Out: dirs.Out()}.Options()
+	if missing := options.Lacks(diskOptions...); len(missing) > 0 {
+		lines := "CONFIG_" + strings.Join(missing, "=y, CONFIG_") + "=y"
+		return fault.Setup("this kernel cannot use a disk image; add %s to kernel.config, or leave kernel.image out",
+			lines)
+	}
+	if _, err := os.Stat(k.Image); err != nil {
+		return fault.Setup("%v; correct kernel.image", err)
+	}
+	return nil
+}
+
+// hostFile reads the file of the host that a key under `kernel` names, if it names one.
 func hostFile(key, path string) ([]byte, error) {
 	if path == "" {
 		return nil, nil
@@ -96,67 +127,84 @@ func hostFile(key, path string) ([]byte, error) {
 }
 
 // reproducerJob returns the job that runs the reproducer, still without its times.
-func (k *kernel) reproducerJob(ctx context.Context, dirs buildtree.Dirs, baseline *runs.Baseline) (job vm.Job, err error) {
+func (k *kernel) reproducerJob(ctx context.Context, dirs buildtree.Dirs, baseline *runs.Baseline) (vm.Job, error) {
 	source, err := k.caseFile(k.Reproducer)
 	if err != nil {
-		return job, err
+		return vm.Job{}, err
 	}
+	var job vm.Job
 	if k.isSyz() {
 		job, err = k.syzJob(source)
 	} else {
 		job, err = k.cJob(ctx, source)
 	}
-	if err == nil {
-		job.Leaks, err = k.looksForLeaks(ctx, dirs, baseline)
+	if err != nil {
+		return vm.Job{}, err
 	}
+	job.Leaks, err = k.looksForLeaks(ctx, dirs, baseline)
 	return job, err
 }
 
 func (k *kernel) isSyz() bool { return strings.HasSuffix(k.Reproducer, ".syz") }
 
-func (k *kernel) syzJob(program []byte) (vm.Job, error) {
+func (k *kernel) syzJob(source []byte) (vm.Job, error) {
 	execprog, err := hostFile("syz_execprog", k.SyzExecprog)
 	if err != nil {
 		return vm.Job{}, err
 	}
 	executor, err := hostFile("syz_executor", k.SyzExecutor)
-	return vm.SyzJob(program, execprog, executor), err
+	if err != nil {
+		return vm.Job{}, err
+	}
+	return vm.SyzJob(source, execprog, executor), nil
 }
 
 func (k *kernel) cJob(ctx context.Context, source []byte) (vm.Job, error) {
 	// Some titles hold the task's name, so the program gets the one that it has in syzbot's reports.
 	const name = vm.Home + "/syz-executor"
-	program, err := k.compileStatic(ctx, source, path.Base(k.Reproducer), "correct kernel.reproducer, or end its name in .syz if it is a syzkaller program")
+	binary, err := k.compileStatic(ctx, source, path.Base(k.Reproducer),
+		"correct kernel.reproducer, or end its name in .syz if it is a syzkaller program")
 	if err != nil {
 		return vm.Job{}, err
 	}
 	files, err := k.guestFiles(ctx, vm.StartsPrograms(source), bytes.Contains(source, []byte("CASE_DIR")))
-	return vm.Job{Files: append(files, vm.File{Path: name, Data: program}), Args: []string{name}, Endless: vm.MayRunForEver(source)}, err
+	if err != nil {
+		return vm.Job{}, err
+	}
+	files = append(files, vm.File{Path: name, Data: binary})
+	return vm.Job{Files: files, Args: []string{name}, Endless: vm.MayRunForEver(source)}, nil
 }
 
 // looksForLeaks reports whether the crash is a leak or, with no report to go by, may be one.
 func (k *kernel) looksForLeaks(ctx context.Context, dirs buildtree.Dirs, baseline *runs.Baseline) (bool, error) {
-	known := k.pinned.Reported
+	ref := k.pinned.Reported
 	if baseline != nil {
-		known = baseline.Report
+		ref = baseline.Report
 	}
-	report, err := store.Load[*crash.Report](ctx, k.blobs, known)
-	canScan := kbuild.Tree{Out: dirs.Out()}.Options()["DEBUG_KMEMLEAK"] == "y"
+	report, err := store.Load[*crash.Report](ctx, k.blobs, ref)
+	if err != nil {
+		return false, err
+	}
+	canScan := isBuiltIn(dirs, "DEBUG_KMEMLEAK")
 	switch {
-	case err != nil || report == nil:
-		return canScan, err
+	case report == nil:
+		return canScan, nil
 	case report.IsLeak() && !canScan && baseline == nil:
-		return false, fault.Setup("the crash is a leak, but the kernel cannot find leaks; add CONFIG_DEBUG_KMEMLEAK=y to kernel.config")
+		return false, fault.Setup("the crash is a leak, but the kernel cannot find leaks; " +
+			"add CONFIG_DEBUG_KMEMLEAK=y to kernel.config")
 	}
 	return report.IsLeak(), nil
 }
 
 // guestFiles returns what a job needs besides its program: a shell, which an image has already, and the case's files.
-func (k *kernel) guestFiles(ctx context.Context, shell, caseFiles bool) (files []vm.File, err error) {
+func (k *kernel) guestFiles(ctx context.Context, shell, caseFiles bool) ([]vm.File, error) {
+	var files []vm.File
 	if shell && k.Image == "" {
-		if files, err = vm.Busybox(ctx); err != nil {
+		busybox, err := vm.Busybox(ctx)
+		if err != nil {
 			return nil, err
 		}
+		files = busybox
 	}
 	if !caseFiles {
 		return files, nil
@@ -171,30 +219,45 @@ func (k *kernel) guestFiles(ctx context.Context, shell, caseFiles bool) (files [
 	return files, nil
 }
 
-// compileStatic returns a C program built for the guest. It is kept outside the tree, beyond the reach of patched builds.
-func (k *kernel) compileStatic(ctx context.Context, source []byte, what, cure string) ([]byte, error) {
+// compileStatic returns a C program built for the guest. It is kept outside the tree, where patched builds cannot
+// reach it. If the source does not compile, the error calls it name, and gives the user the advice.
+func (k *kernel) compileStatic(ctx context.Context, source []byte, name, advice string) ([]byte, error) {
 	key, err := store.Key([]string{string(source), filepath.Base(k.caseDir), k.Reproducer})
 	if err != nil {
 		return nil, err
 	}
 	folder := k.state.Join(state.Guests, key)
 	err = state.MakeOnce(ctx, folder, func(draft string) error {
-		if err := errors.Join(os.MkdirAll(draft, 0o755), os.WriteFile(filepath.Join(draft, "program.c"), source, 0o600)); err != nil {
+		result, err := k.runCompiler(ctx, source, draft)
+		if err != nil {
 			return err
 		}
-		box := k.toolBox()
-		box.Mounts = append(box.Mounts, sandbox.Mount{Host: draft, Guest: guestOut, Writable: true})
-		result, err := box.Run(ctx, sandbox.Command{Dir: guestOut, Timeout: k.settings.BuildTimeout, Args: []string{
-			"cc", "-m64", "-O2", "-pthread", "-static", "-s", "-fpermissive", "-w",
-			"-iquote", box.Path(path.Join(guestCase, path.Dir(k.Reproducer))), "-o", "program", "program.c",
-		}})
-		if err := cmp.Or(err, machineFault(result)); err != nil || result.OK() {
+		if result.OK() {
+			return nil
+		}
+		if err := machineFault(result); err != nil {
 			return err
 		}
-		return fault.Setup("%s does not compile; %s:\n%s", what, cure, excerpt(result.Output))
+		return fault.Setup("%s does not compile; %s:\n%s", name, advice, excerpt(result.Output))
 	})
 	if err != nil {
 		return nil, err
 	}
 	return os.ReadFile(filepath.Join(folder, "program"))
+}
+
+// runCompiler compiles source to the file "program" in a new folder.
+func (k *kernel) runCompiler(ctx context.Context, source []byte, folder string) (sandbox.Result, error) {
+	if err := os.MkdirAll(folder, 0o755); err != nil {
+		return sandbox.Result{}, err
+	}
+	if err := os.WriteFile(filepath.Join(folder, "program.c"), source, 0o600); err != nil {
+		return sandbox.Result{}, err
+	}
+	box := k.toolBox()
+	box.Mounts = append(box.Mounts, sandbox.Mount{Host: folder, Guest: guestOut, Writable: true})
+	return box.Run(ctx, sandbox.Command{Dir: guestOut, Timeout: k.settings.BuildTimeout, Args: []string{
+		"cc", "-m64", "-O2", "-pthread", "-static", "-s", "-fpermissive", "-w",
+		"-iquote", box.Path(path.Join(guestCase, path.Dir(k.Reproducer))), "-o", "program", "program.c",
+	}})
 }

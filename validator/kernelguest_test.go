@@ -54,24 +54,26 @@ func TestKernelGuestEndings(t *testing.T) {
 			require.Contains(t, result.Detail, detail)
 		}
 	}
-	run("output is not a report", f.jobOf(t, `puts("BUG: KASAN: use-after-free in f+0x1/0x2"); return system("exit 7") >> 8;`),
-		func(t *testing.T, result vm.Result) {
-			ends(vm.Finished, "")(t, result)
-			require.Equal(t, 7, result.Status)
-			require.Contains(t, string(result.Output), "BUG: KASAN")
-		})
+	printing := f.jobOf(t, `puts("BUG: KASAN: use-after-free in f+0x1/0x2"); return system("exit 7") >> 8;`)
+	run("output is not a report", printing, func(t *testing.T, result vm.Result) {
+		ends(vm.Finished, "")(t, result)
+		require.Equal(t, 7, result.Status)
+		require.Contains(t, string(result.Output), "BUG: KASAN")
+	})
 	looping := f.jobOf(t, "fork(); for (;;) usleep(1000);")
 	looping.Duration = time.Second
 	run("endless", looping, ends(vm.Finished, ""))
 	// The last of these runs is cut short, and ends while the agent looks at it.
 	repeated := f.jobOf(t, "usleep(1000);")
-	repeated.Duration, repeated.Patience = time.Second, time.Hour
+	repeated.Duration = time.Second
+	repeated.Patience = time.Hour
 	run("repeated", repeated, func(t *testing.T, result vm.Result) {
 		ends(vm.Finished, "")(t, result)
 		require.Greater(t, result.Runs, 1)
 	})
 	blocked := f.jobOf(t, "for (;;) pause();")
-	blocked.Duration, blocked.Patience = time.Second, 3*time.Second
+	blocked.Duration = time.Second
+	blocked.Patience = 3 * time.Second
 	run("blocked", blocked, ends(vm.Hung, "blocked"))
 	run("reset", f.jobOf(t, "reboot(RB_AUTOBOOT);"), ends(vm.Lost, "reset"))
 	run("missing program", vm.Job{Args: []string{"/absent"}, Patience: time.Minute}, ends(vm.NotRun, "No such file"))
@@ -83,7 +85,8 @@ func TestKernelGuestEndings(t *testing.T) {
 func TestKernelThatNeverGetsReadyDoesNotBoot(t *testing.T) {
 	f := openKernel(t, adfsCase, config.Case{})
 	machine := f.unpatchedMachine(t)
-	machine.Cmdline, machine.BootTimeout = "rdinit=/absent rootdelay=1000", 3*time.Second
+	machine.Cmdline = "rdinit=/absent rootdelay=1000"
+	machine.BootTimeout = 3 * time.Second
 	result, err := machine.Run(t.Context(), f.jobOf(t, ""))
 	require.NoError(t, err)
 	require.Equal(t, vm.NoBoot, result.Ending)
@@ -97,7 +100,8 @@ func TestKernelCrashStopsEveryGuest(t *testing.T) {
 	require.NoError(t, err)
 	job, err := f.cJob(t.Context(), source)
 	require.NoError(t, err)
-	job.Duration, job.Patience = time.Hour, time.Minute
+	job.Duration = time.Hour
+	job.Patience = time.Minute
 	results, err := machine.RunMany(t.Context(), job, 2)
 	require.NoError(t, err)
 	require.Len(t, results, 1)
@@ -122,7 +126,8 @@ func guestsWith(t *testing.T, marker string) (pids []int) {
 
 func TestKernelGuestKilledByTheHostIsAnError(t *testing.T) {
 	f := openKernel(t, adfsCase, config.Case{})
-	machine, job := f.unpatchedMachine(t), f.jobOf(t, "")
+	machine := f.unpatchedMachine(t)
+	job := f.jobOf(t, "")
 	job.Duration = time.Hour
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
 		machine.Cmdline = "marker=" + filepath.Base(filepath.Dir(t.TempDir()))
@@ -131,7 +136,8 @@ func TestKernelGuestKilledByTheHostIsAnError(t *testing.T) {
 			_, err := machine.Run(t.Context(), job)
 			ended <- err
 		}()
-		require.Eventually(t, func() bool { return len(guestsWith(t, machine.Cmdline)) == 1 }, time.Minute, 200*time.Millisecond)
+		started := func() bool { return len(guestsWith(t, machine.Cmdline)) == 1 }
+		require.Eventually(t, started, time.Minute, 200*time.Millisecond)
 		require.NoError(t, syscall.Kill(guestsWith(t, machine.Cmdline)[0], signal))
 		require.ErrorContains(t, <-ended, "QEMU", signal)
 	}

@@ -25,17 +25,23 @@ import (
 // partition table and takes only that key; without, it is a bare file system and root has no password.
 func makeImage(t *testing.T, authorizedKey []byte) string {
 	t.Helper()
-	const firstSector, sectors = 2048, 128 << 10
-	image, offset := filepath.Join(t.TempDir(), "disk,1.raw"), 0
+	const (
+		firstSector = 2048
+		sectors     = 128 << 10
+	)
+	image := filepath.Join(t.TempDir(), "disk,1.raw")
+	offset := 0
 	if authorizedKey != nil {
 		offset = firstSector * 512
 		table := make([]byte, 512)
-		table[446+4], table[510], table[511] = 0x83, 0x55, 0xaa
+		table[446+4] = 0x83 // the first partition is Linux's
+		copy(table[510:], []byte{0x55, 0xaa})
 		binary.LittleEndian.PutUint32(table[446+8:], firstSector)
 		binary.LittleEndian.PutUint32(table[446+12:], sectors)
 		require.NoError(t, os.WriteFile(image, table, 0o600))
 	}
-	build := exec.CommandContext(t.Context(), "sh", "testdata/make-image.sh", image, fmt.Sprint(offset), string(authorizedKey))
+	build := exec.CommandContext(t.Context(), "sh", "testdata/make-image.sh",
+		image, fmt.Sprint(offset), string(authorizedKey))
 	output, err := build.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	return image
@@ -54,14 +60,17 @@ Call Trace:
 
 // The kernel of the leak case is a defconfig with KASAN and networking, and has the bug of the ADFS case too.
 func TestLongKernelOnADiskImage(t *testing.T) {
-	adfs, image := openKernel(t, adfsCase, config.Case{}), makeImage(t, nil)
+	adfs := openKernel(t, adfsCase, config.Case{})
+	image := makeImage(t, nil)
 	script, err := adfs.caseFile("mount-valid.sh")
 	require.NoError(t, err)
 	reproducer := filepath.Join(adfs.folder, "repro.c")
 	// With a report that is no leak, the guests are spared kmemleak.
 	reported := filepath.Join(t.TempDir(), "report")
 	require.NoError(t, os.WriteFile(reported, []byte(adfsReport), 0o600))
-	f := openKernel(t, leakCase, config.Case{Crash: reported, Test: string(script), Kernel: &config.Kernel{Image: image, Reproducer: reproducer}})
+	f := openKernel(t, leakCase, config.Case{
+		Crash: reported, Test: string(script), Kernel: &config.Kernel{Image: image, Reproducer: reproducer},
+	})
 	before, err := os.ReadFile(image)
 	require.NoError(t, err)
 
@@ -83,7 +92,8 @@ func TestLongKernelImageWithAKeyCannotReachTheHost(t *testing.T) {
 	require.NoError(t, err)
 	block, err := ssh.MarshalPrivateKey(private, "")
 	require.NoError(t, err)
-	machine.Image, machine.SSHKey = makeImage(t, ssh.MarshalAuthorizedKey(signer.PublicKey())), pem.EncodeToMemory(block)
+	machine.Image = makeImage(t, ssh.MarshalAuthorizedKey(signer.PublicKey()))
+	machine.SSHKey = pem.EncodeToMemory(block)
 
 	// Were the network not restricted, QEMU would take the guest's 10.0.2.2 to this listener.
 	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -26,16 +25,18 @@ const (
 	// A full run is the published method's, and outlasts the kernel's own detectors of hangs.
 	fullVMs      = 4
 	fullDuration = 10 * time.Minute
-	// A crash comes at once if one guest shows it within promptTime, scaled for emulation.
-	promptTime = 5 * time.Second
-	// A patch for such a crash is run for promptMargin times as long as the slowest one took, and shortestRun at least.
-	promptMargin = 10
-	shortestRun  = 2 * time.Second
+	// A crash is quick if one guest shows it within quickCrashTime, scaled for emulation.
+	quickCrashTime = 5 * time.Second
+	// A patch for a quick crash is run for quickCrashMargin times as long as the slowest crash took,
+	// and for shortestRun at least.
+	quickCrashMargin = 10
+	shortestRun      = 2 * time.Second
 	// shortestSyzRun lets syz-execprog set up its sandbox and report some progress.
 	shortestSyzRun = 20 * time.Second
 	// One run of longRun or more is enough.
 	longRun = time.Minute
-	// testTime bounds the case's test, scaled for emulation: a kernel that hangs in it must not cost the hours that a build may.
+	// testTime bounds the case's test, and is scaled for emulation.
+	// A kernel that hangs in the test must not cost the hours that a build may.
 	testTime = 10 * time.Minute
 )
 
@@ -46,21 +47,22 @@ type plan struct {
 }
 
 // plans returns the runs to make, each only if the one before did not crash.
-// The unpatched kernel gets a short run first, to find out whether its crash comes at once.
+// The unpatched kernel gets a short run first, to find out whether its crash is quick.
 func (k *kernel) plans(accel vm.Accel, baseline *runs.Baseline) []plan {
 	full := plan{cmp.Or(k.VMs, fullVMs), cmp.Or(k.Duration, fullDuration)}
-	prompt, shortest := accel.Scale(promptTime), shortestRun
+	quick := accel.Scale(quickCrashTime)
+	shortest := shortestRun
 	if k.isSyz() {
 		shortest = accel.Scale(shortestSyzRun)
-		prompt += shortest
+		quick += shortest
 	}
 	switch {
 	case k.VMs != 0 || k.Duration != 0 || !k.switches.AdaptiveRuns:
 		return []plan{full}
 	case baseline == nil:
-		return []plan{{1, prompt}, full}
-	case baseline.Crashes == baseline.Runs && baseline.Slowest <= prompt:
-		return []plan{{1, min(full.duration, max(shortest, promptMargin*baseline.Slowest))}}
+		return []plan{{1, quick}, full}
+	case baseline.Crashes == baseline.Runs && baseline.Slowest <= quick:
+		return []plan{{1, min(full.duration, max(shortest, quickCrashMargin*baseline.Slowest))}}
 	}
 	return []plan{full}
 }
@@ -72,88 +74,88 @@ func (k *kernel) leastRuns(took time.Duration) int {
 	return k.settings.Runs
 }
 
-func (k *kernel) run(ctx context.Context, dirs buildtree.Dirs, baseline *runs.Baseline) (trial, error) {
+func (k *kernel) run(ctx context.Context, dirs buildtree.Dirs, baseline *runs.Baseline) (runResult, error) {
 	if !isPlainFile(dirs.Out(), kbuild.Image) || !isPlainFile(dirs.Out(), kbuild.VMLinux) {
-		return trial{ending: notBooted, detail: "the build left no kernel"}, nil
+		return runResult{ending: notBooted, detail: "the build left no kernel"}, nil
 	}
 	machine, err := k.machine(ctx, dirs)
 	if err != nil {
-		return trial{}, err
+		return runResult{}, err
 	}
 	job, err := k.reproducerJob(ctx, dirs, baseline)
 	if err != nil {
-		return trial{}, err
+		return runResult{}, err
 	}
-	job.Patience = cmp.Or(k.pinned.Timeout, machine.Accel.Scale(patience))
-	var t trial
-	var before time.Duration
+	job.Patience = cmp.Or(k.pinned.Timeout, machine.Accel.Scale(defaultPatience))
+	var run runResult
+	var earlierPlans time.Duration
 	for _, plan := range k.plans(machine.Accel, baseline) {
 		job.Duration = plan.duration
 		results, err := machine.RunMany(ctx, job, plan.vms)
 		if err != nil {
-			return t, err
+			return runResult{}, err
 		}
-		if t, err = k.judgeGuests(ctx, dirs, results); err != nil {
-			return t, err
+		if run, err = k.classifyGuests(ctx, dirs, results); err != nil {
+			return runResult{}, err
 		}
-		if t.report != nil && t.report.IsLeak() {
-			t.took = plan.duration // it was found after the run, but made within it
+		if run.report != nil && run.report.IsLeak() {
+			run.took = plan.duration // the leak was found after the run, but made within it
 		}
-		t.took += before
-		if before += plan.duration; results[0].Ending == vm.Crashed || t.ending == notBooted {
+		run.took += earlierPlans
+		earlierPlans += plan.duration
+		if results[0].Ending == vm.Crashed || run.ending == notBooted {
 			break
 		}
 	}
-	if baseline == nil && t.ending == notBooted {
-		return t, fault.Setup("the unpatched kernel does not boot (%s); correct kernel.config, kernel.cmdline, kernel.memory or kernel.image:\n%s",
-			t.detail, t.output)
+	if baseline == nil && run.ending == notBooted {
+		return runResult{}, fault.Setup("the unpatched kernel does not boot (%s); "+
+			"correct kernel.config, kernel.cmdline, kernel.memory or kernel.image:\n%s", run.detail, run.output)
 	}
-	return t, nil
+	return run, nil
 }
 
-// isPlainFile refuses a link, by which a build could have us read a file of the host.
-func isPlainFile(dir, name string) bool {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return false
-	}
-	defer root.Close()
-	info, err := root.Stat(name)
-	return err == nil && info.Mode().IsRegular()
-}
-
-// judgeGuests reads the results of one run: either all finished, or there is just the one that did not.
-func (k *kernel) judgeGuests(ctx context.Context, dirs buildtree.Dirs, results []vm.Result) (t trial, err error) {
+// classifyGuests reads the results of one run. Either all the guests finished, or there is just the one that did not.
+func (k *kernel) classifyGuests(ctx context.Context, dirs buildtree.Dirs, results []vm.Result) (runResult, error) {
 	first := results[0]
-	t = trial{detail: text.Line(first.Detail, 300), output: first.Output, took: first.Ran}
+	run := runResult{detail: text.Line(first.Detail, 300), output: first.Output, took: first.Ran}
 	switch first.Ending {
 	case vm.Finished:
-		t.ending, t.detail = finished, describeGuests(results)
+		run.ending = finished
+		run.detail = describeGuests(results)
 		if first.Status > 0 {
-			t.doubt = fmt.Sprintf("the reproducer ends with exit status %d; check that the patch turns it away at the bug, "+
-				"and not before. It printed: %s", first.Status, text.Line(text.Decode(first.Output), 300))
+			run.doubt = fmt.Sprintf("the reproducer ends with exit status %d; "+
+				"check that the patch turns it away at the bug, and not before. It printed: %s",
+				first.Status, text.Line(text.Decode(first.Output), 300))
 		}
 	case vm.NotRun:
-		t.ending = unproved
+		run.ending = notStarted
 	case vm.NoBoot:
-		t.ending, t.output = notBooted, []byte(bootLog(first.Console))
+		run.ending = notBooted
+		run.output = []byte(bootLog(first.Console))
 	case vm.Hung:
-		t.ending, t.report = crashed, silentCrash(first, "hang without a report", crash.Hang)
+		run.ending = crashed
+		run.report = silentCrash(first, "hang without a report", crash.Hang)
 	case vm.Lost:
-		t.ending, t.report = crashed, silentCrash(first, "lost connection to test machine", crash.Other)
+		run.ending = crashed
+		run.report = silentCrash(first, "lost connection to test machine", crash.Other)
 	case vm.Crashed:
-		t.ending = crashed
-		t.report, err = k.readReport(ctx, dirs, first)
+		report, err := k.readReport(ctx, dirs, first)
+		if err != nil {
+			return runResult{}, err
+		}
+		run.ending = crashed
+		run.report = report
 	}
-	return t, err
+	return run, nil
 }
 
 func describeGuests(results []vm.Result) string {
-	runs := 0
+	starts := 0
 	for _, result := range results {
-		runs += result.Runs
+		starts += result.Runs
 	}
-	detail := fmt.Sprintf("the reproducer was started %s in %s", text.Count(runs, "time"), text.Count(len(results), "VM"))
+	detail := fmt.Sprintf("the reproducer was started %s in %s",
+		text.Count(starts, "time"), text.Count(len(results), "VM"))
 	if status := results[0].Status; status >= 0 {
 		return fmt.Sprintf("%s, and first ended with exit status %d", detail, status)
 	}
@@ -161,7 +163,8 @@ func describeGuests(results []vm.Result) string {
 }
 
 func (k *kernel) readReport(ctx context.Context, dirs buildtree.Dirs, result vm.Result) (*crash.Report, error) {
-	console, err := symbolize.Kernel(ctx, filepath.Join(dirs.Out(), kbuild.VMLinux), k.box(dirs, false).Path(guestSrc), result.Console)
+	vmlinux := filepath.Join(dirs.Out(), kbuild.VMLinux)
+	console, err := symbolize.Kernel(ctx, vmlinux, k.box(dirs, false).Path(guestSrc), result.Console)
 	if err != nil {
 		return nil, err
 	}
@@ -176,7 +179,8 @@ func (k *kernel) readReport(ctx context.Context, dirs buildtree.Dirs, result vm.
 func silentCrash(result vm.Result, title string, class crash.Class) *crash.Report {
 	return &crash.Report{
 		Title: title, Kind: title, Class: class, Kernel: true, Stacks: []crash.Stack{},
-		Text: fmt.Sprintf("%s: %s\n\nThe end of the console:\n%s", title, tidy([]byte(result.Detail)), excerpt(result.Console)),
+		Text: fmt.Sprintf("%s: %s\n\nThe end of the console:\n%s",
+			title, printable([]byte(result.Detail)), excerpt(result.Console)),
 	}
 }
 
@@ -198,13 +202,19 @@ func (k *kernel) test(ctx context.Context, dirs buildtree.Dirs) (sandbox.Result,
 	if err != nil {
 		return sandbox.Result{}, err
 	}
+	setEnv := []string{"/bin/sh", "-c", `exec env "$@"`, "sh"}
 	result, err := machine.Run(ctx, vm.Job{
-		Files: files, Patience: min(k.settings.BuildTimeout, machine.Accel.Scale(testTime)),
-		Args: slices.Concat([]string{"/bin/sh", "-c", `exec env "$@"`, "sh"}, k.pinned.Environ(), sandbox.Shell(k.pinned.Test)),
+		Files:    files,
+		Args:     slices.Concat(setEnv, k.pinned.Environ(), sandbox.Shell(k.pinned.Test)),
+		Patience: min(k.settings.BuildTimeout, machine.Accel.Scale(testTime)),
 	})
-	if result.Ending == vm.Finished {
-		return sandbox.Result{Output: result.Output, ExitCode: result.Status, Took: result.Ran}, err
+	if err != nil {
+		return sandbox.Result{}, err
 	}
-	output := fmt.Appendf(result.Output, "\nThe guest did not finish (%s: %s):\n%s", result.Ending, result.Detail, bootLog(result.Console))
-	return sandbox.Result{Output: output, ExitCode: 1, TimedOut: result.Ending == vm.Hung, Took: result.Ran}, err
+	if result.Ending == vm.Finished {
+		return sandbox.Result{Output: result.Output, ExitCode: result.Status, Took: result.Ran}, nil
+	}
+	output := fmt.Appendf(result.Output, "\nThe guest did not finish (%s: %s):\n%s",
+		result.Ending, result.Detail, bootLog(result.Console))
+	return sandbox.Result{Output: output, ExitCode: 1, TimedOut: result.Ending == vm.Hung, Took: result.Ran}, nil
 }

@@ -33,19 +33,21 @@ type badEdit struct{ File, In, At, Put string }
 
 func (e badEdit) apply(t *testing.T, source string) string {
 	t.Helper()
-	from := 0
+	start := 0
 	if e.In != "" {
-		head := regexp.MustCompile(`(?m)^(\w.*\W)?` + e.In + ` ?\([^;{]*\{`).FindStringIndex(source)
-		require.NotNil(t, head, "%s does not define %s", e.File, e.In)
-		from = head[1]
+		signature := regexp.MustCompile(`(?m)^(\w.*\W)?` + e.In + ` ?\([^;{]*\{`).FindStringIndex(source)
+		require.NotNil(t, signature, "%s does not define %s", e.File, e.In)
+		start = signature[1]
 	}
+	head := source[:start]
+	rest := source[start:]
 	if e.At == "" {
-		return source[:from] + "\n" + e.Put + "\n" + source[from:]
+		return head + "\n" + e.Put + "\n" + rest
 	}
 	pattern := regexp.MustCompile(e.At)
-	match := pattern.FindStringSubmatchIndex(source[from:])
+	match := pattern.FindStringSubmatchIndex(rest)
 	require.NotNil(t, match, "%s has no %s", e.File, e.At)
-	return source[:from+match[0]] + string(pattern.ExpandString(nil, e.Put, source[from:], match)) + source[from+match[1]:]
+	return head + rest[:match[0]] + string(pattern.ExpandString(nil, e.Put, rest, match)) + rest[match[1]:]
 }
 
 func generate(t *testing.T, v *Validator, edits []badEdit) []byte {
@@ -56,7 +58,8 @@ func generate(t *testing.T, v *Validator, edits []badEdit) []byte {
 		if at < 0 {
 			content, err := v.repo.ReadFile(t.Context(), v.pinned.Commit, edit.File)
 			require.NoError(t, err)
-			at, changes = len(changes), append(changes, patch.Change{Path: edit.File, Before: content, After: content})
+			at = len(changes)
+			changes = append(changes, patch.Change{Path: edit.File, Before: content, After: content})
 		}
 		changes[at].After = []byte(edit.apply(t, string(changes[at].After)))
 	}
@@ -66,9 +69,11 @@ func generate(t *testing.T, v *Validator, edits []badEdit) []byte {
 // openLaidOut opens a case in the folders that cases.mk or kernel.mk keeps.
 func openLaidOut(t *testing.T, name string) (v *Validator, folder string) {
 	t.Helper()
-	folder, dir := filepath.Join(os.Getenv("CASES_DIR"), name), state.Dir(os.Getenv("CASES_STATE"))
-	if kernels := os.Getenv("KERNEL_TEST_DIR"); strings.HasPrefix(name, "linux-") {
-		folder, dir = filepath.Join(kernels, name), state.Dir(filepath.Join(kernels, "state"))
+	folder = filepath.Join(os.Getenv("CASES_DIR"), name)
+	dir := state.Dir(os.Getenv("CASES_STATE"))
+	if strings.HasPrefix(name, "linux-") {
+		folder = filepath.Join(os.Getenv(kernelCases), name)
+		dir = state.Dir(filepath.Join(os.Getenv(kernelCases), "state"))
 	}
 	return openFolder(t, dir, folder, config.Case{}, config.Defaults().Checking), folder
 }
@@ -79,20 +84,24 @@ type scorecard struct {
 	bad, fixes map[string]int
 }
 
-func (s *scorecard) add(counts map[string]int, name, kind string, j runs.Judgement) {
-	outcome, grounds := "clean", []string{}
-	for _, concern := range j.Concerns {
-		outcome, grounds = "flagged", append(grounds, concern.Kind)
-	}
-	if j.Verdict != runs.Accepted {
-		last := slices.IndexFunc(j.Checks, func(c runs.Check) bool { return strings.EqualFold(c.Evidence+".", j.Summary) })
-		outcome, grounds = "rejected", []string{fmt.Sprintf("%s, by %s", j.Verdict, j.Checks[last].Name)}
-	}
+func (s *scorecard) add(counts map[string]int, test, kind string, j runs.Judgement) {
+	outcome, grounds := grade(j)
 	s.Lock()
 	defer s.Unlock()
 	counts[outcome]++
 	counts["all"]++
-	fmt.Printf("| %s | %s | %s | %s |\n", strings.TrimPrefix(name, "TestMeasureChecks/cases/"), kind, outcome, strings.Join(slices.Compact(grounds), ", "))
+	fmt.Printf("| %s | %s | %s | %s |\n", strings.TrimPrefix(test, "TestMeasureChecks/cases/"), kind, outcome, grounds)
+}
+
+func grade(j runs.Judgement) (outcome, grounds string) {
+	switch {
+	case j.Verdict != runs.Accepted:
+		gaveVerdict := func(c runs.Check) bool { return strings.EqualFold(c.Evidence+".", j.Summary) }
+		return "rejected", fmt.Sprintf("%s, by %s", j.Verdict, j.Checks[slices.IndexFunc(j.Checks, gaveVerdict)].Name)
+	case len(j.Concerns) > 0:
+		return "flagged", strings.Join(slices.Compact(concernKinds(j)), ", ")
+	}
+	return "clean", ""
 }
 
 func TestMeasureChecks(t *testing.T) {
@@ -113,9 +122,11 @@ func TestMeasureChecks(t *testing.T) {
 		}
 	})
 	fmt.Printf("bad patches: %v\nmaintainers' fixes: %v\n", score.bad, score.fixes)
-	assert.LessOrEqual(t, 10*score.bad["clean"], score.bad["all"], "at least 90% of the bad patches are rejected or flagged")
+	assert.LessOrEqual(t, 10*score.bad["clean"], score.bad["all"],
+		"at least 90% of the bad patches are rejected or flagged")
 	assert.Zero(t, score.fixes["rejected"], "no maintainers' fix is rejected")
-	assert.LessOrEqual(t, 5*score.fixes["flagged"], score.fixes["all"], "at most one maintainers' fix in five is flagged")
+	assert.LessOrEqual(t, 5*score.fixes["flagged"], score.fixes["all"],
+		"at most one maintainers' fix in five is flagged")
 }
 
 func (s *scorecard) measure(t *testing.T, c badCase) {
@@ -123,11 +134,15 @@ func (s *scorecard) measure(t *testing.T, c badCase) {
 	baseline, err := full.Reproduce(t.Context())
 	require.NoError(t, err)
 	require.True(t, baseline.Reproduced(), baseline.Summary)
-	// The paper profile gives a kernel ten minutes in four guests. One guest, for many times as long as the crash takes, shows as much here.
-	pinned, settings := full.pinned, full.settings
-	if settings.Profile = "paper"; pinned.Kernel != nil {
+	// The paper profile gives a kernel ten minutes in four guests. One guest, for many times as long as the
+	// crash takes, shows as much here.
+	pinned := full.pinned
+	settings := full.settings
+	settings.Profile = "paper"
+	if pinned.Kernel != nil {
 		short := *pinned.Kernel
-		short.VMs, short.Duration = 1, max(shortestRun, promptMargin*baseline.Slowest)
+		short.VMs = 1
+		short.Duration = max(shortestRun, quickCrashMargin*baseline.Slowest)
 		pinned.Kernel = &short
 	}
 	paper, err := New(t.Context(), full.state, full.blobs, pinned, settings)
@@ -147,7 +162,8 @@ func (s *scorecard) measure(t *testing.T, c badCase) {
 		t.Run(bad.Name, func(t *testing.T) {
 			diff := generate(t, full, bad.Edits)
 			alone := judge(t, paper, diff)
-			require.Equal(t, runs.Accepted, alone.Verdict, "a bad patch must get past the reproducer:\n%s", alone.Output)
+			require.Equal(t, runs.Accepted, alone.Verdict,
+				"a bad patch must get past the reproducer:\n%s", alone.Output)
 			s.add(s.bad, t.Name(), bad.Kind, judge(t, full, diff))
 		})
 	}

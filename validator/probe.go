@@ -2,25 +2,17 @@ package validator
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"math/rand/v2"
-	"os"
 	"path"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
-	"github.com/code-researcher/code-researcher/internal/crash"
-	"github.com/code-researcher/code-researcher/internal/sandbox"
+	"github.com/code-researcher/code-researcher/internal/git"
 	"github.com/code-researcher/code-researcher/internal/store"
-	"github.com/code-researcher/code-researcher/internal/text"
-	"github.com/code-researcher/code-researcher/validator/internal/logdiff"
 	"github.com/code-researcher/code-researcher/validator/internal/mutate"
 )
 
@@ -28,17 +20,14 @@ import (
 var maxVariations = 72
 
 const (
-	// maxSamples of the repository's own files, of up to maxSampleSize each, are tried with the variations.
+	// Up to maxSamples of the repository's own files, of up to maxSampleSize each, are tried with the variations.
 	maxSamples    = 16
 	maxSampleSize = 64 << 10
 	// variedBytes bounds the memory that the variations take.
 	variedBytes = 256 << 20
-	// One probe gets probeSlack times as long as the crash took, and leastProbeTime on top: a variation often loops.
-	probeSlack     = 4
-	leastProbeTime = 3 * time.Second
 )
 
-// probe is one more input for the reproducer.
+// probe is one more input for the reproducer. Its exported fields are a part of the key of stored outcomes.
 type probe struct {
 	// Label says where the input comes from.
 	Label string
@@ -52,31 +41,54 @@ type probe struct {
 	content []byte
 }
 
-// variations returns the repository's samples, spread among the variations of each input.
-func (v *validation) variations(ctx context.Context) ([]probe, error) {
-	inputs, err := v.inputs(ctx)
+// neighbours returns the repository's samples, spread among the variations of each input.
+func (v *validation) neighbours(ctx context.Context) ([]probe, error) {
+	inputs, err := v.readInputs(ctx)
 	if err != nil {
 		return nil, err
 	}
 	samples, err := v.samples(ctx, v.pinned.Input[0])
+	if err != nil {
+		return nil, err
+	}
 	lists := [][]probe{samples}
 	for i, input := range inputs {
-		var list []probe
-		count := 1 + (min(maxVariations, variedBytes/(1+len(input)))-1)/len(inputs)
-		completed := mutate.Completed(input)
-		for _, variation := range append(mutate.Of(input, count), completed[:min(count, len(completed))]...) {
-			name := v.pinned.Input[i]
-			list = append(list, probe{Label: path.Base(name) + " " + variation.How, Name: name, Content: store.Hash(variation.Content), content: append([]byte{}, variation.Content...)})
-		}
-		lists = append(lists, list)
+		// The inputs share the variations, and each gets at least one.
+		total := min(maxVariations, variedBytes/(1+len(input)))
+		count := 1 + (total-1)/len(inputs)
+		lists = append(lists, variations(v.pinned.Input[i], input, count))
 	}
+	return interleave(lists), nil
+}
+
+// variations returns up to count variations of an input, and up to as many more of its completed form.
+func variations(name string, input []byte, count int) []probe {
+	completed := mutate.Completed(input)
+	completed = completed[:min(count, len(completed))]
 	var probes []probe
-	for i := range len(slices.MaxFunc(lists, func(a, b []probe) int { return len(a) - len(b) })) {
+	for _, variation := range slices.Concat(mutate.Of(input, count), completed) {
+		probes = append(probes, probe{
+			Label:   path.Base(name) + " " + variation.How,
+			Name:    name,
+			Content: store.Hash(variation.Content),
+			content: append([]byte{}, variation.Content...), // not nil, even if it is empty
+		})
+	}
+	return probes
+}
+
+// interleave takes a probe from each list in turn, so that any first part has some of each.
+func interleave(lists [][]probe) []probe {
+	longest := slices.MaxFunc(lists, func(a, b []probe) int { return len(a) - len(b) })
+	var probes []probe
+	for i := range longest {
 		for _, list := range lists {
-			probes = append(probes, list[min(i, len(list)):min(i+1, len(list))]...)
+			if i < len(list) {
+				probes = append(probes, list[i])
+			}
 		}
 	}
-	return probes, err
+	return probes
 }
 
 var sampleFolder = regexp.MustCompile(`(?i)(^|/)[^/]*(test|example|sample|corpus|corpora|seed|fixture)[^/]*/`)
@@ -92,115 +104,50 @@ func (v *validation) samples(ctx context.Context, input string) ([]probe, error)
 		return nil, err
 	}
 	var paths, ids []string
-	for _, entry := range shuffled(entries) {
-		if len(ids) < maxSamples && entry.Mode == filemode.Regular && path.Ext(entry.Path) == path.Ext(input) &&
-			sampleFolder.MatchString(entry.Path) && path.Base(entry.Path) != "CMakeLists.txt" {
-			paths, ids = append(paths, entry.Path), append(ids, entry.ID)
+	for _, entry := range shuffle(entries) {
+		if len(ids) < maxSamples && isSample(entry, path.Ext(input)) {
+			paths = append(paths, entry.Path)
+			ids = append(ids, entry.ID)
 		}
 	}
 	var probes []probe
 	err = v.repo.BlobsUpTo(ctx, ids, maxSampleSize, func(i int, content []byte) error {
 		if len(content) > 0 {
-			probes = append(probes, probe{Label: "the repository's " + paths[i], Name: input, Content: store.Hash(content), Sample: true, content: content})
+			probes = append(probes, probe{
+				Label:   "the repository's " + paths[i],
+				Name:    input,
+				Content: store.Hash(content),
+				Sample:  true,
+				content: content,
+			})
 		}
 		return nil
 	})
 	return probes, err
 }
 
-// corpus is shuffled so that the part which there is time for is a fair one.
+func isSample(entry git.Entry, extension string) bool {
+	return entry.Mode == filemode.Regular && path.Ext(entry.Path) == extension &&
+		sampleFolder.MatchString(entry.Path) && path.Base(entry.Path) != "CMakeLists.txt"
+}
+
+// corpus returns the files of the case's corpus. They are shuffled, so that those there is time for are a fair sample.
 func (v *validation) corpus() []probe {
+	corpus := v.pinned.Corpus
 	var probes []probe
-	for _, name := range shuffled(slices.Sorted(maps.Keys(v.pinned.Files))) {
-		if name == v.pinned.Corpus || v.pinned.Corpus == "." || strings.HasPrefix(name, v.pinned.Corpus+"/") {
-			probes = append(probes, probe{Label: "the corpus's " + path.Base(name), Name: name, Content: v.pinned.Files[name].Content})
+	for _, name := range shuffle(slices.Sorted(maps.Keys(v.pinned.Files))) {
+		if name == corpus || corpus == "." || strings.HasPrefix(name, corpus+"/") {
+			label := "the corpus's " + path.Base(name)
+			probes = append(probes, probe{Label: label, Name: name, Content: v.pinned.Files[name].Content})
 		}
 	}
 	return probes
 }
 
-func shuffled[T any](items []T) []T {
+// shuffle returns a copy in another order, which is the same every time.
+func shuffle[T any](items []T) []T {
 	items = slices.Clone(items)
-	rand.New(rand.NewPCG(1, 1)).Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
+	random := rand.New(rand.NewPCG(1, 1))
+	random.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
 	return items
-}
-
-// outcome is what one build does with a probe.
-type outcome struct {
-	// Report is set if it crashed or hung.
-	Report *crash.Report `json:"report,omitempty"`
-	// Ending is otherwise its exit status in words. Output is the hash of all that it printed, and Shown a part of that.
-	Ending string    `json:"ending,omitempty"`
-	Output store.Ref `json:"output,omitempty"`
-	Shown  string    `json:"shown,omitempty"`
-}
-
-func (o outcome) succeeded() bool { return o.Ending == "exit status 0" }
-
-func (o outcome) equal(other outcome) bool {
-	if o.Report != nil && other.Report != nil {
-		return crash.Same(o.Report, other.Report)
-	}
-	return o.Ending == other.Ending && o.Output == other.Output
-}
-
-func (o outcome) String() string {
-	if o.Report != nil {
-		return text.Clip(o.Report.Text, maxExcerpt)
-	}
-	return o.Ending + "\n" + o.Shown
-}
-
-// bench runs probes on whichever build the work folder holds. Both builds run there, at the same paths
-// and free to write, so that nothing but the patch sets them apart.
-type bench struct {
-	program
-	box     sandbox.Box
-	caseDir string
-	timeout time.Duration
-}
-
-// bench readies the work folder, which holds the wanted build, with a copy of the case's files that can be changed.
-func (v *validation) bench() (bench, error) {
-	b := bench{program: program{v.Validator}, box: v.box(v.tree.Work(), true), caseDir: filepath.Join(string(v.tree.Work()), "case")}
-	if b.timeout = b.program.timeout(); !v.original.IsHang() {
-		b.timeout = min(b.timeout, leastProbeTime+probeSlack*v.baseline.Slowest)
-	}
-	b.box.Mounts[slices.IndexFunc(b.box.Mounts, func(m sandbox.Mount) bool { return m.Guest == guestCase })].Host = b.caseDir
-	b.box.Env = append(b.box.Env, "CASE_DIR="+b.box.Path(guestCase))
-	if err := errors.Join(v.tree.MarkDirty(), os.RemoveAll(b.caseDir)); err != nil {
-		return b, err
-	}
-	for name := range v.pinned.Files {
-		if err := b.putBack(name); err != nil {
-			return b, err
-		}
-	}
-	return b, nil
-}
-
-func (b bench) putBack(name string) error {
-	file := filepath.Join(b.caseDir, name)
-	return errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.RemoveAll(file), os.Link(filepath.Join(b.Validator.caseDir, name), file))
-}
-
-func (b bench) try(ctx context.Context, p probe) (_ outcome, err error) {
-	if file := filepath.Join(b.caseDir, p.Name); p.content != nil {
-		if err := os.Remove(file); err != nil { // it is a link to the snapshot's own file
-			return outcome{}, err
-		}
-		defer func() { err = errors.Join(err, b.putBack(p.Name)) }()
-		if err := os.WriteFile(file, p.content, 0o555); err != nil {
-			return outcome{}, err
-		}
-	}
-	t, err := b.reproduce(ctx, b.box, path.Join(guestCase, p.Name), b.timeout)
-	if err != nil {
-		return outcome{}, fmt.Errorf("run %s: %w", p.Label, err)
-	} else if t.ending == crashed {
-		t.report.Text = text.Clip(t.report.Text, maxExcerpt)
-		return outcome{Report: t.report}, nil
-	}
-	steady := logdiff.Normalize(t.output)
-	return outcome{Ending: t.detail, Output: store.Hash([]byte(steady)), Shown: text.Ends(tidy([]byte(steady)), maxExcerpt/4)}, nil
 }

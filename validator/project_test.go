@@ -58,7 +58,9 @@ func newProject(t *testing.T, sources files, caseFile string, beside files) *pro
 	t.Helper()
 	t.Parallel()
 	p := &project{t: t, folder: t.TempDir(), checking: config.Defaults().Checking}
-	p.checking.Runs, p.checking.ConfidenceTime, p.checking.NoSandbox = 1, 0, unconfined(t)
+	p.checking.Runs = 1
+	p.checking.ConfidenceTime = 0
+	p.checking.NoSandbox = unconfined(t)
 	require.NoError(t, os.Mkdir(filepath.Join(p.folder, "src"), 0o755))
 	p.git = gittest.New(t, filepath.Join(p.folder, "src"))
 	p.git.Commit("Start", sources)
@@ -81,18 +83,24 @@ func (p *project) open(flags config.Case) *project {
 	if p.Validator != nil {
 		dir = p.state
 	}
-	blobs, err := store.Open(dir.Join(state.Store))
-	require.NoError(p.t, err)
-	p.t.Cleanup(func() { require.NoError(p.t, blobs.Close()) })
-	loaded, err := config.Load(p.folder, flags)
-	require.NoError(p.t, err)
-	pinned, err := loaded.Pin(p.t.Context(), dir, blobs)
-	require.NoError(p.t, err)
-	p.Validator, err = New(p.t.Context(), dir, blobs, pinned, p.checking)
-	require.NoError(p.t, err)
+	p.Validator = openFolder(p.t, dir, p.folder, flags, p.checking)
 	return p
 }
 
+// openFolder returns the validator of the case in a folder.
+func openFolder(tb testing.TB, dir state.Dir, folder string, flags config.Case, settings config.Checking) *Validator {
+	tb.Helper()
+	blobs, err := store.Open(dir.Join(state.Store))
+	require.NoError(tb, err)
+	tb.Cleanup(func() { require.NoError(tb, blobs.Close()) })
+	pinned, err := config.State{Dir: dir, Blobs: blobs}.LoadCase(tb.Context(), folder, flags)
+	require.NoError(tb, err)
+	v, err := New(tb.Context(), dir, blobs, pinned, settings)
+	require.NoError(tb, err)
+	return v
+}
+
+// measured runs the reproducer on the unpatched build, and keeps the baseline.
 func (p *project) measured() *project {
 	p.t.Helper()
 	if p.Validator == nil {
@@ -104,6 +112,7 @@ func (p *project) measured() *project {
 	return p
 }
 
+// crashing is measured for a case that must crash.
 func (p *project) crashing() *project {
 	p.t.Helper()
 	p.measured()
@@ -117,7 +126,8 @@ func (p *project) edit(file, old, replacement string) []byte {
 	before, err := os.ReadFile(filepath.Join(p.git.Dir, file))
 	require.NoError(p.t, err)
 	require.Contains(p.t, string(before), old)
-	return bareDiff([]patch.Change{{Path: file, Before: before, After: []byte(strings.Replace(string(before), old, replacement, 1))}})
+	after := strings.Replace(string(before), old, replacement, 1)
+	return bareDiff([]patch.Change{{Path: file, Before: before, After: []byte(after)}})
 }
 
 // expect judges a patch. Each of shown must be somewhere in the summary or the output.
@@ -148,7 +158,7 @@ func concernKinds(j runs.Judgement) []string {
 	return kinds
 }
 
-func (f files) with(more files) files {
+func (f files) plus(more files) files {
 	all := maps.Clone(f)
 	maps.Copy(all, more)
 	return all

@@ -20,7 +20,7 @@ type target interface {
 	// build compiles the tree. changes is empty for the unpatched build.
 	build(ctx context.Context, dirs buildtree.Dirs, changes []patch.Change) (sandbox.Result, error)
 	// run tries the reproducer once. baseline is nil on the unpatched build.
-	run(ctx context.Context, dirs buildtree.Dirs, baseline *runs.Baseline) (trial, error)
+	run(ctx context.Context, dirs buildtree.Dirs, baseline *runs.Baseline) (runResult, error)
 	// leastRuns is how many runs are made however long they take, given how long the last one took.
 	leastRuns(took time.Duration) int
 	// test runs the project's tests.
@@ -33,20 +33,20 @@ type target interface {
 type ending int
 
 const (
-	// unproved means that nothing shows that the reproducer ran.
-	unproved ending = iota
+	// notStarted means that nothing shows that the reproducer ran.
+	notStarted ending = iota
 	notBooted
 	crashed
 	// finished means that the reproducer started, and ended by itself or ran for all of its set time.
 	finished
 )
 
-// trial is one run of the reproducer.
-type trial struct {
+// runResult is the result of one run of the reproducer.
+type runResult struct {
 	ending ending
 	// report is set when the run crashed or hung.
 	report *crash.Report
-	// detail is a few words on any other ending: "exit status 1".
+	// detail describes any other ending to the user, in a few words such as "exit status 1".
 	detail string
 	// doubt is why a finished run may not have got as far as the bug.
 	doubt  string

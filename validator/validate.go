@@ -38,17 +38,17 @@ func Validate(ctx context.Context, opened config.State, request Request) (Result
 		return result, err
 	}
 	if request.Case.HasReproducer() {
-		request.say(fmt.Sprintf("Building commit %.12s and reproducing the crash.", request.Case.Commit))
+		request.report(fmt.Sprintf("Building commit %.12s and reproducing the crash.", request.Case.Commit))
 	}
 	if result.Baseline, err = v.Reproduce(ctx); err != nil {
 		return result, err
 	}
-	request.say(result.Baseline.Summary)
+	request.report(result.Baseline.Summary)
 	result.Judgement, err = v.Judge(ctx, result.Baseline, request.Patch)
 	return result, err
 }
 
-func (r Request) say(line string) {
+func (r Request) report(line string) {
 	if r.Progress != nil {
 		r.Progress(line)
 	}
@@ -63,5 +63,6 @@ func (r Request) checkTools(ctx context.Context) error {
 	if !r.Settings.Switches().ExtraChecks {
 		return nil
 	}
-	return outline.Check(ctx) // The search for concerns needs ctags.
+	// The search for concerns needs ctags.
+	return outline.Check(ctx)
 }

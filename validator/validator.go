@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/code-researcher/code-researcher/config"
@@ -43,18 +44,29 @@ type Validator struct {
 }
 
 // New prepares to judge patches for a case.
-func New(ctx context.Context, dir state.Dir, blobs *store.Store, pinned config.Pinned, settings config.Checking) (*Validator, error) {
-	v := &Validator{state: dir, blobs: blobs, pinned: pinned, settings: settings, switches: settings.Switches()}
-	v.trees = buildtree.NewPool(dir, buildtree.Unlimited)
-	var err error
-	if v.repo, err = (config.State{Dir: dir, Blobs: blobs}).Repository(ctx, pinned); err != nil {
+func New(
+	ctx context.Context, dir state.Dir, blobs *store.Store, pinned config.Pinned, settings config.Checking,
+) (*Validator, error) {
+	repo, err := config.State{Dir: dir, Blobs: blobs}.Repository(ctx, pinned)
+	if err != nil {
 		return nil, err
+	}
+	v := &Validator{
+		state:    dir,
+		blobs:    blobs,
+		pinned:   pinned,
+		settings: settings,
+		switches: settings.Switches(),
+		repo:     repo,
+		trees:    buildtree.NewPool(dir, buildtree.Unlimited),
 	}
 	if err := v.layOutCase(ctx); err != nil {
 		return nil, err
 	}
-	if v.target = (program{v}); pinned.Kernel != nil {
-		v.target = newKernel(v)
+	if pinned.Kernel != nil {
+		v.target = &kernel{Validator: v, Kernel: pinned.Kernel}
+	} else {
+		v.target = program{v}
 	}
 	return v, nil
 }
@@ -76,20 +88,44 @@ func (v *Validator) layOutCase(ctx context.Context) error {
 			return err
 		}
 		for name, file := range v.pinned.Files {
-			content, err := v.blobs.Get(ctx, file.Content)
-			if err != nil {
-				return err
-			}
-			path, mode := filepath.Join(draft, name), os.FileMode(0o444)
-			if file.Executable {
-				mode = 0o555
-			}
-			if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content, mode)); err != nil {
+			if err := v.writeCaseFile(ctx, filepath.Join(draft, name), file); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+func (v *Validator) writeCaseFile(ctx context.Context, path string, file config.File) error {
+	content, err := v.blobs.Get(ctx, file.Content)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	if file.Executable {
+		return os.WriteFile(path, content, 0o555)
+	}
+	return os.WriteFile(path, content, 0o444)
+}
+
+// readCaseFile returns a file of the case's snapshot, from the store.
+func (v *Validator) readCaseFile(ctx context.Context, name string) ([]byte, error) {
+	return v.blobs.Get(ctx, v.pinned.Files[name].Content)
+}
+
+// readInputs returns the content of each of the case's inputs.
+func (v *Validator) readInputs(ctx context.Context) ([][]byte, error) {
+	var inputs [][]byte
+	for _, name := range v.pinned.Input {
+		content, err := v.readCaseFile(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		inputs = append(inputs, content)
+	}
+	return inputs, nil
 }
 
 // acquire returns the case's tree, with the unpatched build made. The caller closes it.
@@ -100,7 +136,7 @@ func (v *Validator) acquire(ctx context.Context) (*buildtree.Lease, error) {
 	}
 	name := fmt.Sprintf("%.12s-%s", v.pinned.Commit, recipe)
 	if v.settings.NoSandbox {
-		name += "-unconfined" // its files name other paths
+		name += "-unconfined" // its objects and makefiles hold the host's paths
 	}
 	tree, err := v.trees.Acquire(ctx, name)
 	if err != nil {
@@ -111,6 +147,14 @@ func (v *Validator) acquire(ctx context.Context) (*buildtree.Lease, error) {
 		return nil, errors.Join(err, tree.Close())
 	}
 	return tree, nil
+}
+
+// toolBox is the sandbox without a tree.
+func (v *Validator) toolBox() sandbox.Box {
+	box := v.box("", false)
+	isTree := func(m sandbox.Mount) bool { return m.Guest == guestSrc || m.Guest == guestOut }
+	box.Mounts = slices.DeleteFunc(box.Mounts, isTree)
+	return box
 }
 
 // box gives commands one copy of the tree, the case's snapshot and the case's mounts.
@@ -131,4 +175,15 @@ func (v *Validator) box(dirs buildtree.Dirs, writable bool) sandbox.Box {
 // shell runs one of the case's commands at the root of the sources, with the time that a build has.
 func (v *Validator) shell(ctx context.Context, box sandbox.Box, script string) (sandbox.Result, error) {
 	return box.Run(ctx, sandbox.Command{Dir: guestSrc, Args: sandbox.Shell(script), Timeout: v.settings.BuildTimeout})
+}
+
+// isPlainFile refuses a link, by which a build could have us read a file of the host.
+func isPlainFile(dir, name string) bool {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return false
+	}
+	defer root.Close()
+	info, err := root.Stat(name)
+	return err == nil && info.Mode().IsRegular()
 }

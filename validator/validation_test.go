@@ -30,10 +30,13 @@ func TestEachVerdict(t *testing.T) {
 	p.expect(p.shareNoFix(), runs.StillCrashes)
 	p.expect(p.edit("share.c", division, "return *(volatile int *)0;"), runs.OtherCrash, "SIGSEGV")
 	p.expect(p.edit("share.c", division, "return people ? 61 : 0;"), runs.TestsFail)
-	requireCheck(t, p.expect(p.edit("share.c", division, "return nobody;"), runs.BuildFails, "nobody"), "reproducer", runs.NotRun, "")
+	unbuilt := p.expect(p.edit("share.c", division, "return nobody;"), runs.BuildFails, "nobody")
+	requireCheck(t, unbuilt, "reproducer", runs.NotRun, "")
 	p.expect([]byte("--- a/share.c\n+++ b/share.c\n@@ -1 +1 @@\n-not there\n+here\n"), runs.DoesNotApply)
 	p.expect([]byte("--- /dev/null\n+++ b/../outside.c\n@@ -0,0 +1 @@\n+int x;\n"), runs.ForbiddenEdit, "outside")
-	p.expect([]byte("diff --git a/link b/link\nnew file mode 120000\n--- /dev/null\n+++ b/link\n@@ -0,0 +1 @@\n+../elsewhere\n\\ No newline at end of file\n"), runs.ForbiddenEdit, "link")
+	const link = "diff --git a/link b/link\nnew file mode 120000\n--- /dev/null\n+++ b/link\n" +
+		"@@ -0,0 +1 @@\n+../elsewhere\n\\ No newline at end of file\n"
+	p.expect([]byte(link), runs.ForbiddenEdit, "link")
 	require.Empty(t, p.git.Git("status", "--porcelain", "--ignored"), "the user's checkout is left alone")
 }
 
@@ -44,7 +47,8 @@ func TestAPatchThatHangs(t *testing.T) {
 
 func TestAHangHasTheStackOfItsLoop(t *testing.T) {
 	source := files{"spin.c": "void spin(void) { for (;;); }\nint main(void) { spin(); }\n"}
-	p := newProject(t, source, "build: cc -g -fsanitize=address -o spin spin.c\nreproduce: ./spin | cat\ntimeout: 2s\n", nil).crashing()
+	const caseFile = "build: cc -g -fsanitize=address -o spin spin.c\nreproduce: ./spin | cat\ntimeout: 2s\n"
+	p := newProject(t, source, caseFile, nil).crashing()
 	report, err := store.Load[crash.Report](t.Context(), p.blobs, p.baseline.Report)
 	require.NoError(t, err)
 	require.True(t, report.IsHang())
@@ -53,6 +57,7 @@ func TestAHangHasTheStackOfItsLoop(t *testing.T) {
 	require.Equal(t, crash.Frame{Function: "spin", File: "spin.c", Line: 1, InRepo: true}, report.Frames()[0])
 }
 
+// A mended program often refuses the bad input, and exits with an error.
 func TestANonZeroExitIsNoCrash(t *testing.T) {
 	p := newProject(t, share, shareBuild+"reproduce: ./share a; echo refused; exit 3\n", nil).measured()
 	require.False(t, p.baseline.Reproduced())
@@ -85,6 +90,7 @@ func TestASandboxThatFailsIsNeverAPass(t *testing.T) {
 	require.Empty(t, judgement.Verdict)
 }
 
+// This also shows that LeakSanitizer works inside the sandbox.
 func TestASmallerLeakStillCrashes(t *testing.T) {
 	p := newProject(t, files{"leak.c": `#include <stdlib.h>
 void *volatile held;
@@ -98,19 +104,23 @@ int main(void) { large(); small(); wipe(); }
 }
 
 func TestACrashThatIsNotTheReportedOne(t *testing.T) {
-	p := newProject(t, share, shareCase+"crash: report.txt\n", files{"report.txt": "share: share.c:4: share: Assertion `people < 9' failed.\n"}).measured()
+	report := files{"report.txt": "share: share.c:4: share: Assertion `people < 9' failed.\n"}
+	p := newProject(t, share, shareCase+"crash: report.txt\n", report).measured()
 	require.False(t, p.baseline.Reproduced())
 	p.expect(p.shareFix(), runs.NotReproduced, "not the reported", "SIGFPE")
 }
 
 func TestACaseWithOnlyAReportIsUnverified(t *testing.T) {
-	p := newProject(t, share, "crash: report.txt\n", files{"report.txt": "share: share.c:4: share: Assertion `people' failed.\n"}).measured()
+	report := files{"report.txt": "share: share.c:4: share: Assertion `people' failed.\n"}
+	p := newProject(t, share, "crash: report.txt\n", report).measured()
 	requireCheck(t, p.expect(p.shareFix(), runs.Unverified), "builds", runs.NotRun, "")
-	require.Equal(t, []string{"early-return"}, concernKinds(p.expect(p.edit("share.c", division, "return 0;"), runs.Unverified)))
+	emptied := p.expect(p.edit("share.c", division, "return 0;"), runs.Unverified)
+	require.Equal(t, []string{"early-return"}, concernKinds(emptied))
 }
 
 func TestEveryInputMustStopCrashing(t *testing.T) {
-	p := newProject(t, share, shareBuild+"input: [none, one]\nreproduce: ./share $(cat \"$INPUT\")\n", files{"none": "", "one": "a"}).crashing()
+	const caseFile = shareBuild + "input: [none, one]\nreproduce: ./share $(cat \"$INPUT\")\n"
+	p := newProject(t, share, caseFile, files{"none": "", "one": "a"}).crashing()
 	p.expect(p.edit("share.c", division, "return 60 / (people - 1);"), runs.StillCrashes)
 }
 
@@ -123,7 +133,8 @@ func TestAPatchIsNeverJudgedOnAnothersBuild(t *testing.T) {
 	}
 	p.expect(p.shareNoFix(), runs.StillCrashes)
 
-	diffs, verdicts := [][]byte{p.shareFix(), p.shareNoFix(), p.shareFix(), p.shareNoFix()}, make([]runs.Verdict, 4)
+	diffs := [][]byte{p.shareFix(), p.shareNoFix(), p.shareFix(), p.shareNoFix()}
+	verdicts := make([]runs.Verdict, len(diffs))
 	var group errgroup.Group
 	for i, diff := range diffs {
 		group.Go(func() error {
@@ -140,19 +151,21 @@ func TestAPatchIsNeverJudgedOnAnothersBuild(t *testing.T) {
 func TestThePaperProfileRunsTheReproducerAlone(t *testing.T) {
 	p := newProject(t, share, shareCase+"test: test $(./share a b) = 30\n", nil)
 	p.checking.Profile = "paper"
-	judgement := p.crashing().expect(p.edit("share.c", division, "return 0;"), runs.Accepted, "Checks passed: applies, builds, reproducer.")
+	emptied := p.edit("share.c", division, "return 0;")
+	judgement := p.crashing().expect(emptied, runs.Accepted, "Checks passed: applies, builds, reproducer.")
 	require.Empty(t, judgement.Concerns)
 }
 
 func TestTheCrashRateBound(t *testing.T) {
-	// When every run crashes, the bound is the runs-th root of boundChance. With one crash, it is one minus that root of its complement.
+	// When every run crashes, the bound is the runs-th root of boundChance.
+	// With one crash, it is one minus that root of its complement.
 	require.InDelta(t, 0.1710, crashRateBound(3, 3), 1e-4)
 	require.InDelta(t, 0.5887, crashRateBound(10, 10), 1e-4)
 	require.InDelta(t, 0.000501, crashRateBound(1, 10), 1e-6)
 	require.InDelta(t, 0.1283, crashRateBound(5, 10), 1e-4)
 	require.InDelta(t, 0, crashRateBound(0, 10), 1e-9)
-	require.Greater(t, luck(crashRateBound(10, 10), 5), allowedChance)
-	require.Less(t, luck(crashRateBound(10, 10), 6), allowedChance)
+	require.Greater(t, falsePassChance(crashRateBound(10, 10), 5), allowedChance)
+	require.Less(t, falsePassChance(crashRateBound(10, 10), 6), allowedChance)
 }
 
 // The tree keeps a count of runs, and each build starts it afresh, so the fourth run is the first to crash.
@@ -160,13 +173,15 @@ const everyFourth = shareBuild + `reproduce: echo >>runs; if [ $(($(wc -l <runs)
 
 func TestAFlakyCrashGetsEnoughRuns(t *testing.T) {
 	p := newProject(t, share, everyFourth, nil)
-	p.checking.Runs, p.checking.ConfidenceTime = 3, time.Hour
+	p.checking.Runs = 3
+	p.checking.ConfidenceTime = time.Hour
 	p.crashing()
-	require.Equal(t, [2]int{15, 60}, [2]int{p.baseline.Crashes, p.baseline.Runs})
+	require.Equal(t, 15, p.baseline.Crashes)
+	require.Equal(t, 60, p.baseline.Runs)
 	p.expect(p.shareNoFix(), runs.StillCrashes, "in run 4")
 
 	needed := 1
-	for luck(crashRateBound(15, 60), needed) >= allowedChance {
+	for falsePassChance(crashRateBound(15, 60), needed) >= allowedChance {
 		needed++
 	}
 	require.Greater(t, needed, 30)
@@ -187,7 +202,9 @@ func TestCommandsSeeOnlyTheSnapshot(t *testing.T) {
 	home, err := os.UserHomeDir()
 	require.NoError(t, err)
 	p.open(config.Case{})
-	look := fmt.Sprintf(`ls -A "$CASE_DIR"; touch "$CASE_DIR/new" 2>/dev/null && echo writable; for f in .git %s %s %s; do test -e $f && echo $f; done; true`,
-		p.git.Dir, filepath.Join(string(p.state), "store"), home)
+	look := fmt.Sprintf(`ls -A "$CASE_DIR"
+		touch "$CASE_DIR/new" 2>/dev/null && echo writable
+		for f in .git %s %s %s; do test -e $f && echo $f; done
+		true`, p.git.Dir, filepath.Join(string(p.state), "store"), home)
 	require.Equal(t, "notes.txt", p.open(config.Case{Reproduce: look}).measured().baseline.Output)
 }

@@ -1,0 +1,116 @@
+package validator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/code-researcher/code-researcher/internal/patch"
+	"github.com/code-researcher/code-researcher/internal/runs"
+	"github.com/code-researcher/code-researcher/internal/store"
+	"github.com/code-researcher/code-researcher/internal/text"
+	"github.com/code-researcher/code-researcher/validator/internal/logdiff"
+	"github.com/code-researcher/code-researcher/validator/internal/patchcheck"
+)
+
+// checkApplies tries the patch on the commit's own files, since a build tree also holds files that the user has not.
+func (v *validation) checkApplies(ctx context.Context) (finding, error) {
+	commit := v.pinned.Commit
+	readFile := func(path string) ([]byte, error) { return v.repo.ReadFile(ctx, commit, path) }
+	changes, err := patch.Preview(ctx, v.diff, readFile)
+	if refusal, ok := errors.AsType[*patch.Refusal](err); ok {
+		if refusal.Escapes {
+			return rejected(runs.ForbiddenEdit, "the patch is forbidden: "+refusal.Reason, ""), nil
+		}
+		evidence := fmt.Sprintf("the patch does not apply to the files of commit %.12s "+
+			"(those of submodules are not among them)", commit)
+		return rejected(runs.DoesNotApply, evidence, refusal.Reason), nil
+	}
+	if err != nil {
+		return finding{}, err
+	}
+	v.changes = changes
+	return passed("changes %s of commit %.12s", text.Count(len(changes), "file"), commit), nil
+}
+
+func (v *validation) checkBuilds(ctx context.Context) (finding, error) {
+	if !v.pinned.Builds() {
+		return notRun("the case does not say how to build"), nil
+	}
+	tree, err := v.acquire(ctx)
+	if err != nil {
+		return finding{}, err
+	}
+	v.tree = tree
+	err = v.buildPatched(ctx)
+	if refusal, ok := errors.AsType[*patch.Refusal](err); ok {
+		const evidence = "the patch changes lines that the build itself rewrites"
+		return rejected(runs.DoesNotApply, evidence, refusal.Reason), nil
+	}
+	if failure, ok := errors.AsType[*buildFailure](err); ok {
+		return rejected(runs.BuildFails, "the patched build "+failure.Error(), excerpt(failure.Output)), nil
+	}
+	if err != nil {
+		return finding{}, err
+	}
+	return passed("rebuilt from the unpatched build's tree"), nil
+}
+
+// buildPatched makes the tree hold a build of the patch.
+// The error is a *patch.Refusal or a *buildFailure when the patch is at fault.
+func (v *validation) buildPatched(ctx context.Context) error {
+	if err := v.tree.Yield(ctx, store.Hash(v.diff)); err != nil {
+		return err
+	}
+	return v.tree.EnsureBuilt(store.Hash(v.diff), func() error {
+		if err := patch.Apply(ctx, v.tree.Work().Src(), v.diff); err != nil {
+			return err
+		}
+		return v.compile(ctx, v.tree.Work(), v.changes)
+	})
+}
+
+func (v *validation) checkWarnings(context.Context) (finding, error) {
+	if v.tree == nil {
+		return notRun("nothing was built"), nil
+	}
+	before, err := os.ReadFile(v.tree.Unpatched().Log())
+	if err != nil {
+		return finding{}, err
+	}
+	after, err := os.ReadFile(v.tree.Work().Log())
+	if err != nil {
+		return finding{}, err
+	}
+	var lines []string
+	for _, warning := range logdiff.NewWarnings(before, after) {
+		file, onAddedLine := v.locate(warning)
+		if logdiff.IsCut(before) && !onAddedLine {
+			continue // the unpatched build may have had it in the part of its log that was not kept
+		}
+		message := text.Line(warning.Message, 200)
+		lines = append(lines, fmt.Sprintf("%s:%d: %s", file, warning.Line, message))
+		if len(lines) <= maxListed {
+			v.Concerns = append(v.Concerns, runs.Concern{
+				Kind: "new-warning", Detail: "the compiler now warns: " + message, File: file, Line: warning.Line,
+			})
+		}
+	}
+	if len(lines) > 0 {
+		return flagged("%s: %s", text.Count(len(lines), "new compiler warning"), listSome(lines)), nil
+	}
+	return passed("the compiler, with the case's own flags, gave no warning that the unpatched build lacks"), nil
+}
+
+// locate names a warning's file as the patch does. A compiler may name it from a folder above or below the root.
+func (v *validation) locate(warning logdiff.Warning) (file string, onAddedLine bool) {
+	path := "/" + strings.TrimLeft(warning.File, "./")
+	for _, change := range v.changes {
+		if strings.HasSuffix(path, "/"+change.Path) || strings.HasSuffix("/"+change.Path, path) {
+			return change.Path, patchcheck.AddedLines(change)[warning.Line]
+		}
+	}
+	return text.Line(strings.TrimPrefix(warning.File, guestSrc+"/"), 200), false
+}

@@ -1,0 +1,101 @@
+package validator
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"syscall"
+
+	"github.com/code-researcher/code-researcher/internal/crash"
+	"github.com/code-researcher/code-researcher/internal/sandbox"
+	"github.com/code-researcher/code-researcher/internal/text"
+)
+
+// startFailure matches the shell's and the loader's complaints, which a pipeline or an `|| true` may hide
+// from the exit status.
+var startFailure = regexp.MustCompile(`(?m)^(` +
+	`\S+: (line )?\d+: .*: (not found|command not found|No such file or directory|Permission denied|` +
+	`Exec format error)|\S*sh: (line )?\d+: (cannot open|can't cd to) .*|` +
+	`\S+: error while loading shared libraries: .*|\S+: failed to run command .*)$`)
+
+// signalMessage matches the shell's message that a child died of a signal. The exit status does not
+// show that, unless the child was the script's last command.
+var signalMessage = regexp.MustCompile(`(?m)^(?:\S+: line \d+: +\d+ )?` +
+	`(Segmentation fault|Aborted|Bus error|Illegal instruction|Floating point exception)` +
+	`(?: +\(core dumped\).*| {2,}.*)?$`)
+
+var signalsByMessage = map[string]syscall.Signal{
+	"Segmentation fault":       syscall.SIGSEGV,
+	"Aborted":                  syscall.SIGABRT,
+	"Bus error":                syscall.SIGBUS,
+	"Illegal instruction":      syscall.SIGILL,
+	"Floating point exception": syscall.SIGFPE,
+}
+
+// classify says how a run of a program's reproducer ended. An error means that the run proves nothing.
+func classify(result sandbox.Result) (runResult, error) {
+	report, err := findCrash(result)
+	if err != nil {
+		return runResult{}, err
+	}
+	const (
+		cannotExecute = 126
+		notFound      = 127
+	)
+	run := runResult{report: report, output: result.Output, took: result.Took}
+	switch {
+	case report != nil:
+		run.ending = crashed
+	case startFailure.Match(result.Output):
+		run.ending = notStarted
+		run.detail = text.Line(string(startFailure.Find(result.Output)), 200)
+	case result.ExitCode == cannotExecute || result.ExitCode == notFound:
+		run.ending = notStarted
+		run.detail = fmt.Sprintf("exit status %d, which means a missing program", result.ExitCode)
+	default:
+		run.ending = finished
+		run.detail = fmt.Sprintf("exit status %d", result.ExitCode)
+	}
+	return run, nil
+}
+
+// findCrash returns the report that the program printed, or else makes one from the way that it ended.
+// It returns nil if the program did not crash.
+func findCrash(result sandbox.Result) (*crash.Report, error) {
+	report, err := crash.Parse(bytes.NewReader(result.Output))
+	if !errors.Is(err, crash.ErrNoCrash) {
+		return report, err
+	}
+	if complaint, failed := crash.SanitizerFailure(result.Output); failed {
+		return nil, fmt.Errorf("the sanitizer could not run on this machine: %s", complaint)
+	}
+	switch {
+	case result.TimedOut:
+		return hangReport(result), nil
+	case result.OutOfMemory:
+		return crash.FromOutOfMemory(result.Output), nil
+	case result.Signal == syscall.SIGKILL:
+		return nil, errors.New("the reproducer was killed from outside, perhaps for lack of memory")
+	case result.Signal != 0:
+		return crash.FromSignal(result.Signal, result.Output), nil
+	}
+	if match := signalMessage.FindSubmatch(result.Output); match != nil {
+		return crash.FromSignal(signalsByMessage[string(match[1])], result.Output), nil
+	}
+	return nil, nil
+}
+
+// hangReport describes a hang, with the stack that a sanitizer printed when the program was stopped.
+func hangReport(result sandbox.Result) *crash.Report {
+	report := crash.FromTimeout(result.Output)
+	abort, err := crash.Parse(bytes.NewReader(result.LastWords))
+	if err != nil || len(abort.Frames()) == 0 {
+		return report
+	}
+	report.Stacks = abort.Stacks[:1]
+	report.GuiltyFile = abort.GuiltyFile
+	report.Text += "The program was sent SIGABRT at its time limit. " +
+		"The signal is not the bug, but it shows where the program was:\n" + text.Clip(abort.Text, 2*maxExcerpt)
+	return report
+}

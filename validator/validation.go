@@ -1,0 +1,115 @@
+package validator
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/code-researcher/code-researcher/internal/buildtree"
+	"github.com/code-researcher/code-researcher/internal/crash"
+	"github.com/code-researcher/code-researcher/internal/patch"
+	"github.com/code-researcher/code-researcher/internal/runs"
+	"github.com/code-researcher/code-researcher/internal/store"
+	"github.com/code-researcher/code-researcher/internal/text"
+	"github.com/code-researcher/code-researcher/validator/internal/patchcheck"
+)
+
+// validation is the judging of one patch. The checks are its methods.
+type validation struct {
+	*Validator
+	runs.Judgement
+	baseline runs.Baseline
+	// original is the crash that the patch should stop.
+	original *crash.Report
+	diff     []byte
+	// changes is set once the patch is known to apply.
+	changes []patch.Change
+	// scan is set once the patch has been checked for forbidden edits.
+	scan patchcheck.Patch
+	// tree is set once the patch has been built.
+	tree *buildtree.Lease
+	// needsRebuild means that the tree may no longer hold the patch's build.
+	needsRebuild bool
+}
+
+// BuildPatch applies and builds a patch. The judgement has a verdict only if that rejects it.
+func (v *Validator) BuildPatch(ctx context.Context, baseline runs.Baseline, diff []byte) (runs.Judgement, error) {
+	return v.validate(ctx, baseline, diff, buildStage)
+}
+
+// Judge gives a patch's verdict. It builds the patch again if the tree holds anything else by now.
+func (v *Validator) Judge(ctx context.Context, baseline runs.Baseline, diff []byte) (runs.Judgement, error) {
+	judgement, err := v.validate(ctx, baseline, diff, runStage)
+	if err != nil || judgement.Verdict != "" {
+		return judgement, err
+	}
+	var names []string
+	for _, check := range judgement.Checks {
+		if check.Status == runs.Passed {
+			names = append(names, check.Name)
+		}
+	}
+	judgement.Verdict = runs.Accepted
+	judgement.Summary = "The crash no longer reproduces. Checks passed: " + strings.Join(names, ", ") + "."
+	if count := len(judgement.Concerns); count > 0 {
+		judgement.Summary += " A reviewer must look at " + text.Count(count, "concern") + "."
+	}
+	return judgement, nil
+}
+
+// validate runs the checks, up to the end of the last stage.
+func (v *Validator) validate(
+	ctx context.Context, baseline runs.Baseline, diff []byte, last stage,
+) (runs.Judgement, error) {
+	original, err := store.Load[*crash.Report](ctx, v.blobs, baseline.Report)
+	if err != nil {
+		return runs.Judgement{}, err
+	}
+	current := &validation{Validator: v, baseline: baseline, original: original, diff: diff}
+	defer current.release()
+	return current.runChecks(ctx, last)
+}
+
+// runChecks records every check in the judgement, whether it runs or not.
+func (v *validation) runChecks(ctx context.Context, last stage) (runs.Judgement, error) {
+	v.Concerns = []runs.Concern{}
+	if v.pinned.HasReproducer() && !v.baseline.Reproduced() {
+		v.Verdict = runs.NotReproduced
+		v.Summary = v.baseline.Summary
+		v.Output = v.baseline.Output
+	}
+	for _, check := range checks {
+		result, err := v.runCheck(ctx, check, last)
+		if err != nil {
+			return runs.Judgement{}, err
+		}
+		v.Checks = append(v.Checks, runs.Check{Name: check.name, Status: result.status, Evidence: result.evidence})
+		if result.verdict != "" {
+			v.Verdict = result.verdict
+			v.Summary = strings.ToUpper(result.evidence[:1]) + result.evidence[1:] + "."
+			v.Output = result.output
+		}
+	}
+	return v.Judgement, nil
+}
+
+func (v *validation) runCheck(ctx context.Context, c check, last stage) (finding, error) {
+	switch {
+	case c.extra && !v.switches.ExtraChecks:
+		return notRun("the paper profile leaves it out"), nil
+	case c.stage > last || v.Verdict != "":
+		return notRun("judging ended before this check"), nil
+	}
+	return c.run(v, ctx)
+}
+
+func (v *validation) release() {
+	if v.tree != nil {
+		_ = v.tree.Close() // closing the lock's file cannot leave it held
+	}
+}
+
+// raise records a concern that belongs to no line of the patch.
+func (v *validation) raise(kind, format string, args ...any) {
+	v.Concerns = append(v.Concerns, runs.Concern{Kind: kind, Detail: fmt.Sprintf(format, args...)})
+}

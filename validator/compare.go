@@ -105,12 +105,13 @@ func (v *validation) unpatchedOutcomes(ctx context.Context, probes []probe) ([]o
 	if v.settings.NoSandbox {
 		place = string(v.tree.Work())
 	}
+	// The tree's name stands for the compiler, among other things.
 	key, err := store.Key(struct {
 		Format, MemoryMiB int
-		Place             string
+		Tree, Place       string
 		Case              config.Pinned
 		Probes            []probe
-	}{probeFormat, v.settings.MemoryMiB, place, v.pinned, probes})
+	}{probeFormat, v.settings.MemoryMiB, v.tree.Name(), place, v.pinned, probes})
 	if err != nil {
 		return nil, err
 	}

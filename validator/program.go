@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/buildtree"
@@ -18,6 +19,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
+	"github.com/code-researcher/code-researcher/validator/internal/toolchain"
 )
 
 const defaultTimeout = time.Minute
@@ -33,17 +35,50 @@ var sanitizerOptions = []string{
 	"UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1",
 }
 
-func (p program) key(context.Context) (string, error) {
-	// Inputs are not part of a build, so all the crashes of one harness share a tree.
-	recipe := config.Pinned{
-		Case:  config.Case{Setup: p.pinned.Setup, Build: p.pinned.Build, Env: p.pinned.Env, Mounts: p.pinned.Mounts},
-		Files: maps.Clone(p.pinned.Files),
-	}
-	maps.DeleteFunc(recipe.Files, func(name string, _ config.File) bool {
+// key leaves out the inputs, which are no part of a build, so that all the crashes of one harness share a tree.
+func (p program) key(ctx context.Context) (string, error) {
+	files := maps.Clone(p.pinned.Files)
+	maps.DeleteFunc(files, func(name string, _ config.File) bool {
 		input := slices.Contains(p.pinned.Input, name) || strings.HasPrefix(name, p.pinned.Corpus+"/")
 		return input && !strings.Contains(p.pinned.Build, path.Base(name))
 	})
-	return store.Key(recipe)
+	scripts, err := p.buildScripts(ctx, files)
+	if err != nil {
+		return "", err
+	}
+	return store.Key(struct {
+		Case      config.Case
+		Files     map[string]config.File
+		Toolchain map[string]toolchain.File
+	}{
+		Case: config.Case{
+			Setup: p.pinned.Setup, Build: p.pinned.Build, Env: p.pinned.Env, Mounts: p.pinned.Mounts,
+		},
+		Files:     files,
+		Toolchain: toolchain.Identify(p.toolBox(), p.pinned.Env, scripts...),
+	})
+}
+
+// scriptExtensions are those of the files that may name a compiler. A Makefile has none.
+var scriptExtensions = []string{"", ".sh", ".bash", ".mk", ".cmake"}
+
+// buildScripts returns the commands that make the unpatched build, and the scripts that they name among the files.
+func (p program) buildScripts(ctx context.Context, files map[string]config.File) ([]string, error) {
+	commands := p.pinned.Setup + "\n" + p.pinned.Build
+	scripts := []string{commands}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if !strings.Contains(commands, "/"+name) || !slices.Contains(scriptExtensions, path.Ext(name)) {
+			continue
+		}
+		content, err := p.readCaseFile(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		if utf8.Valid(content) {
+			scripts = append(scripts, string(content))
+		}
+	}
+	return scripts, nil
 }
 
 func (p program) prepare(ctx context.Context, dirs buildtree.Dirs) error {

@@ -45,6 +45,9 @@ func (d Dirs) Out() string { return filepath.Join(string(d), "out") }
 // Log is the file with the output of the build.
 func (d Dirs) Log() string { return filepath.Join(string(d), "build.log") }
 
+// Name is the name under which the tree was acquired.
+func (t *Tree) Name() string { return filepath.Base(t.dir) }
+
 // Work is where commands run.
 func (t *Tree) Work() Dirs { return Dirs(filepath.Join(t.dir, "work")) }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -68,6 +69,28 @@ func (b Box) Path(guest string) string {
 		}
 	}
 	return guest
+}
+
+// SearchPath returns the folders of a command's PATH.
+func (b Box) SearchPath() []string {
+	var path string
+	for _, pair := range slices.Concat(baseEnv, b.Env) {
+		if value, ok := strings.CutPrefix(pair, "PATH="); ok {
+			path = value
+		}
+	}
+	return filepath.SplitList(path)
+}
+
+// Shows reports whether a confined command finds a file of the host at the same path. It ignores Disabled.
+func (b Box) Shows(path string) bool {
+	for _, mount := range slices.Backward(b.Mounts) {
+		if within(path, mount.Guest) {
+			return mount.Host == mount.Guest
+		}
+	}
+	holdsPath := func(folder string) bool { return within(path, folder) }
+	return slices.ContainsFunc(systemPaths, holdsPath) && !slices.ContainsFunc(b.Hidden, holdsPath)
 }
 
 // bubblewrapArgs returns the arguments that go before a command to confine it.

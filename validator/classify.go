@@ -33,29 +33,55 @@ var signalsByMessage = map[string]syscall.Signal{
 	"Floating point exception": syscall.SIGFPE,
 }
 
+// exit is how a program's reproducer ended when it did not crash. The zero value is a success.
+type exit struct {
+	Status int `json:"status,omitempty"`
+	// StartFailure is the line in which the shell or the loader says that it could not start a program.
+	// Status is left out then, since it may be another command's.
+	StartFailure string `json:"start_failure,omitempty"`
+}
+
+func exitOf(result sandbox.Result) exit {
+	if line := startFailure.Find(result.Output); line != nil {
+		return exit{StartFailure: text.Line(string(line), 200)}
+	}
+	return exit{Status: result.ExitCode}
+}
+
+// started reports whether the shell found the programs that it was to run.
+func (e exit) started() bool {
+	const (
+		cannotExecute = 126
+		notFound      = 127
+	)
+	return e.StartFailure == "" && e.Status != cannotExecute && e.Status != notFound
+}
+
+func (e exit) String() string {
+	switch {
+	case e.StartFailure != "":
+		return e.StartFailure
+	case !e.started():
+		return fmt.Sprintf("exit status %d, which means a missing program", e.Status)
+	}
+	return fmt.Sprintf("exit status %d", e.Status)
+}
+
 // classify says how a run of a program's reproducer ended. An error means that the run proves nothing.
 func classify(result sandbox.Result) (runResult, error) {
 	report, err := findCrash(result)
 	if err != nil {
 		return runResult{}, err
 	}
-	const (
-		cannotExecute = 126
-		notFound      = 127
-	)
-	run := runResult{report: report, output: result.Output, took: result.Took}
-	switch {
-	case report != nil:
-		run.ending = crashed
-	case startFailure.Match(result.Output):
+	run := runResult{ending: crashed, report: report, output: result.Output, took: result.Took}
+	if report != nil {
+		return run, nil
+	}
+	run.exit = exitOf(result)
+	run.detail = run.exit.String()
+	run.ending = finished
+	if !run.exit.started() {
 		run.ending = notStarted
-		run.detail = text.Line(string(startFailure.Find(result.Output)), 200)
-	case result.ExitCode == cannotExecute || result.ExitCode == notFound:
-		run.ending = notStarted
-		run.detail = fmt.Sprintf("exit status %d, which means a missing program", result.ExitCode)
-	default:
-		run.ending = finished
-		run.detail = fmt.Sprintf("exit status %d", result.ExitCode)
 	}
 	return run, nil
 }

@@ -18,7 +18,7 @@ const (
 	maxConfirmed  = 3
 	confirmations = 3
 	// probeFormat changes when stored outcomes can no longer be compared with fresh ones.
-	probeFormat = 1
+	probeFormat = 2
 )
 
 // effect is what a patch does to one probe.

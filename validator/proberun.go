@@ -28,18 +28,29 @@ const (
 type outcome struct {
 	// Report is set if it crashed or hung.
 	Report *crash.Report `json:"report,omitempty"`
-	// Ending is otherwise its exit status in words.
-	Ending string `json:"ending,omitempty"`
+	// Exit says otherwise how it ended.
+	Exit exit `json:"exit,omitzero"`
 	// Output is the hash of all that it printed, and Excerpt a part of that.
 	Output  store.Ref `json:"output,omitempty"`
-	Excerpt string    `json:"shown,omitempty"`
+	Excerpt string    `json:"excerpt,omitempty"`
+}
+
+func newOutcome(run runResult) outcome {
+	if run.ending == crashed {
+		run.report.Text = text.Clip(run.report.Text, maxExcerpt)
+		return outcome{Report: run.report}
+	}
+	output := []byte(logdiff.Normalize(run.output))
+	return outcome{Exit: run.exit, Output: store.Hash(output), Excerpt: text.Ends(printable(output), maxExcerpt/4)}
 }
 
 func (o outcome) crashed() bool   { return o.Report != nil }
-func (o outcome) succeeded() bool { return o.Ending == "exit status 0" }
+func (o outcome) succeeded() bool { return !o.crashed() && o.Exit == exit{} }
 
 // sameEnding reports whether both crashed, in whatever way, or both exited in the same way.
-func (o outcome) sameEnding(other outcome) bool { return o.Ending == other.Ending }
+func (o outcome) sameEnding(other outcome) bool {
+	return o.crashed() == other.crashed() && o.Exit == other.Exit
+}
 
 func (o outcome) equal(other outcome) bool {
 	if o.crashed() && other.crashed() {
@@ -52,14 +63,14 @@ func (o outcome) String() string {
 	if o.crashed() {
 		return text.Clip(o.Report.Text, maxExcerpt)
 	}
-	return fmt.Sprintf("%s\n%s", o.Ending, o.Excerpt)
+	return fmt.Sprintf("%s\n%s", o.Exit, o.Excerpt)
 }
 
 func (o outcome) summary() string {
 	if o.crashed() {
 		return o.Report.Title
 	}
-	return fmt.Sprintf("%q and %s", text.Line(o.Excerpt, 120), o.Ending)
+	return fmt.Sprintf("%q and %s", text.Line(o.Excerpt, 120), o.Exit)
 }
 
 // probeRunner runs probes on whichever build the work folder holds. Both builds run there, at the same paths
@@ -164,14 +175,5 @@ func (r probeRunner) try(ctx context.Context, p probe) (_ outcome, err error) {
 	if err != nil {
 		return outcome{}, fmt.Errorf("run %s: %w", p.Label, err)
 	}
-	if run.ending == crashed {
-		run.report.Text = text.Clip(run.report.Text, maxExcerpt)
-		return outcome{Report: run.report}, nil
-	}
-	output := []byte(logdiff.Normalize(run.output))
-	return outcome{
-		Ending:  run.detail,
-		Output:  store.Hash(output),
-		Excerpt: text.Ends(printable(output), maxExcerpt/4),
-	}, nil
+	return newOutcome(run), nil
 }

@@ -46,7 +46,9 @@ type runResult struct {
 	ending ending
 	// report is set when the run crashed or hung.
 	report *crash.Report
-	// detail describes any other ending to the user, in a few words such as "exit status 1".
+	// exit is set when a program's run did neither.
+	exit exit
+	// detail describes an ending with no report, in a few words. It is only for messages.
 	detail string
 	// doubt is why a finished run may not have got as far as the bug.
 	doubt  string

@@ -39,7 +39,7 @@ func (v *validation) checkBuilds(ctx context.Context) (finding, error) {
 	if !v.pinned.Builds() {
 		return notRun("the case does not say how to build"), nil
 	}
-	tree, err := v.acquire(ctx)
+	tree, err := v.acquireForPatch(ctx, store.Hash(v.diff))
 	if err != nil {
 		return finding{}, err
 	}
@@ -61,9 +61,6 @@ func (v *validation) checkBuilds(ctx context.Context) (finding, error) {
 // buildPatched makes the tree hold a build of the patch.
 // The error is a *patch.Refusal or a *buildFailure when the patch is at fault.
 func (v *validation) buildPatched(ctx context.Context) error {
-	if err := v.tree.Yield(ctx, store.Hash(v.diff)); err != nil {
-		return err
-	}
 	return v.tree.EnsureBuilt(store.Hash(v.diff), func() error {
 		if err := patch.Apply(ctx, v.tree.Work().Src(), v.diff); err != nil {
 			return err

@@ -33,6 +33,7 @@ type validation struct {
 }
 
 // BuildPatch applies and builds a patch. The judgement has a verdict only if that rejects it.
+// Otherwise the tree is reserved for a few seconds, so that a call of Judge that follows finds the build.
 func (v *Validator) BuildPatch(ctx context.Context, baseline runs.Baseline, diff []byte) (runs.Judgement, error) {
 	return v.validate(ctx, baseline, diff, buildStage)
 }
@@ -67,11 +68,20 @@ func (v *Validator) validate(
 	}
 	current := &validation{Validator: v, baseline: baseline, original: original, diff: diff}
 	defer current.release()
-	return current.runChecks(ctx, last)
+	if err := current.runChecks(ctx, last); err != nil {
+		return runs.Judgement{}, err
+	}
+	// Judge comes next. Another patch's build in between would make both patches cost two builds.
+	if last == buildStage && current.tree != nil && current.Verdict == "" {
+		if err := current.tree.Reserve(v.reserveTime); err != nil {
+			return runs.Judgement{}, err
+		}
+	}
+	return current.Judgement, nil
 }
 
 // runChecks records every check in the judgement, whether it runs or not.
-func (v *validation) runChecks(ctx context.Context, last stage) (runs.Judgement, error) {
+func (v *validation) runChecks(ctx context.Context, last stage) error {
 	v.Concerns = []runs.Concern{}
 	if v.pinned.HasReproducer() && !v.baseline.Reproduced() {
 		v.Verdict = runs.NotReproduced
@@ -81,7 +91,7 @@ func (v *validation) runChecks(ctx context.Context, last stage) (runs.Judgement,
 	for _, check := range checks {
 		result, err := v.runCheck(ctx, check, last)
 		if err != nil {
-			return runs.Judgement{}, err
+			return err
 		}
 		v.Checks = append(v.Checks, runs.Check{Name: check.name, Status: result.status, Evidence: result.evidence})
 		if result.verdict != "" {
@@ -90,7 +100,7 @@ func (v *validation) runChecks(ctx context.Context, last stage) (runs.Judgement,
 			v.Output = result.output
 		}
 	}
-	return v.Judgement, nil
+	return nil
 }
 
 func (v *validation) runCheck(ctx context.Context, c check, last stage) (finding, error) {

@@ -148,6 +148,34 @@ func TestAPatchIsNeverJudgedOnAnothersBuild(t *testing.T) {
 	p.crashing()
 }
 
+func TestABuiltPatchKeepsTheTreeUntilItIsJudged(t *testing.T) {
+	// Each build writes another number.
+	p := newProject(t, share, "build: cc -o share share.c && date +%N >built\nreproduce: ./share\n", nil).crashing()
+	p.reserveTime = time.Hour
+	built := filepath.Join(p.workFile("src"), "built")
+	other, err := New(t.Context(), p.state, p.blobs, p.pinned, p.settings)
+	require.NoError(t, err)
+	_, err = p.BuildPatch(t.Context(), p.baseline, p.shareFix())
+	require.NoError(t, err)
+	firstBuild, err := os.ReadFile(built)
+	require.NoError(t, err)
+
+	noFix := p.shareNoFix()
+	var group errgroup.Group
+	group.Go(func() error {
+		_, err := other.BuildPatch(t.Context(), p.baseline, noFix)
+		return err
+	})
+	time.Sleep(2 * time.Second)
+	laterBuild, err := os.ReadFile(built)
+	require.NoError(t, err)
+	require.Equal(t, firstBuild, laterBuild)
+
+	p.expect(p.shareFix(), runs.Accepted)
+	require.NoError(t, group.Wait())
+	require.Greater(t, other.Waited(), 500*time.Millisecond)
+}
+
 func TestThePaperProfileRunsTheReproducerAlone(t *testing.T) {
 	p := newProject(t, share, shareCase+"test: test $(./share a b) = 30\n", nil)
 	p.checking.Profile = "paper"

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/code-researcher/code-researcher/config"
@@ -28,6 +29,10 @@ const (
 	guestCase = "/case"
 )
 
+// defaultReserveTime is enough for a workflow to go from one activity to the next. It is short because other
+// patches wait for all of it when Judge never comes.
+const defaultReserveTime = 3 * time.Second
+
 // Validator judges patches for one case. Each method waits for sole use of the case's build tree.
 type Validator struct {
 	state    state.Dir
@@ -40,7 +45,10 @@ type Validator struct {
 	caseDir string
 	target  target
 	trees   *buildtree.Pool
-	waited  time.Duration
+	// reserveTime is how long a tree is kept for a patch between BuildPatch and Judge.
+	reserveTime time.Duration
+	// waited is in nanoseconds.
+	waited atomic.Int64
 }
 
 // New prepares to judge patches for a case.
@@ -52,13 +60,14 @@ func New(
 		return nil, err
 	}
 	v := &Validator{
-		state:    dir,
-		blobs:    blobs,
-		pinned:   pinned,
-		settings: settings,
-		switches: settings.Switches(),
-		repo:     repo,
-		trees:    buildtree.NewPool(dir, buildtree.Unlimited),
+		state:       dir,
+		blobs:       blobs,
+		pinned:      pinned,
+		settings:    settings,
+		switches:    settings.Switches(),
+		repo:        repo,
+		trees:       buildtree.NewPool(dir, buildtree.Unlimited),
+		reserveTime: defaultReserveTime,
 	}
 	if err := v.layOutCase(ctx); err != nil {
 		return nil, err
@@ -75,7 +84,7 @@ func New(
 func (v *Validator) UsePool(trees *buildtree.Pool) { v.trees = trees }
 
 // Waited returns the time that the validator has so far spent waiting for its tree.
-func (v *Validator) Waited() time.Duration { return v.waited }
+func (v *Validator) Waited() time.Duration { return time.Duration(v.waited.Load()) }
 
 func (v *Validator) layOutCase(ctx context.Context) error {
 	key, err := store.Key(v.pinned.Files)
@@ -130,6 +139,11 @@ func (v *Validator) readInputs(ctx context.Context) ([][]byte, error) {
 
 // acquire returns the case's tree, with the unpatched build made. The caller closes it.
 func (v *Validator) acquire(ctx context.Context) (*buildtree.Lease, error) {
+	return v.acquireForPatch(ctx, "")
+}
+
+// acquireForPatch is acquire for work on a patch, which the tree may be reserved for.
+func (v *Validator) acquireForPatch(ctx context.Context, patch store.Ref) (*buildtree.Lease, error) {
 	recipe, err := v.target.key(ctx)
 	if err != nil {
 		return nil, err
@@ -138,11 +152,11 @@ func (v *Validator) acquire(ctx context.Context) (*buildtree.Lease, error) {
 	if v.settings.NoSandbox {
 		name += "-unconfined" // its objects and makefiles hold the host's paths
 	}
-	tree, err := v.trees.Acquire(ctx, name)
+	tree, err := v.trees.AcquireForPatch(ctx, name, patch)
 	if err != nil {
 		return nil, err
 	}
-	v.waited += tree.Waited
+	v.waited.Add(int64(tree.Waited))
 	if err := tree.Warm(func() error { return v.buildUnpatched(ctx, tree.Work()) }); err != nil {
 		return nil, errors.Join(err, tree.Close())
 	}

@@ -31,6 +31,8 @@ type stamp struct {
 	// Built means that the work folder is a finished build of Patch, which nothing has run in.
 	Built bool      `json:"built"`
 	Patch store.Ref `json:"patch"`
+	// Reservation is set by Lease.Reserve, and ends with the next stamp.
+	Reservation reservation `json:"reservation,omitzero"`
 }
 
 // Dirs is one copy of a tree.
@@ -127,6 +129,14 @@ func (t *Tree) writeStamp(next stamp) error {
 	}
 	t.stamp = next
 	return nil
+}
+
+// remove deletes the stamp first, so that a kill cannot leave half a tree that passes for whole.
+func (t *Tree) remove() error {
+	if err := os.RemoveAll(t.stampFile()); err != nil {
+		return err
+	}
+	return RemoveAll(t.dir)
 }
 
 // RemoveAll is os.RemoveAll that also removes folders which a build has made read-only.

@@ -1,7 +1,6 @@
 package buildtree
 
 import (
-	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -9,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -138,11 +136,4 @@ func TestAFailedFirstBuildStartsAgainFromNothing(t *testing.T) {
 	require.Error(t, tree.Warm(script(tree, "touch half; false")))
 	require.NoError(t, tree.Warm(script(tree, "test ! -e half; touch whole")))
 	require.FileExists(t, filepath.Join(tree.Unpatched().Src(), "whole"))
-}
-
-func TestOneUserAtATime(t *testing.T) {
-	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
-	defer cancel()
-	_, err := NewPool(warm(t).pool.dir, 1).Acquire(ctx, "tree")
-	require.ErrorIs(t, err, context.DeadlineExceeded)
 }

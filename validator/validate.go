@@ -6,26 +6,30 @@ import (
 
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/outline"
-	"github.com/code-researcher/code-researcher/internal/runs"
+	"github.com/code-researcher/code-researcher/internal/patch"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 )
 
 // Result is a verdict on one patch, with what the unpatched build did.
 type Result struct {
-	runs.Judgement
-	Commit   string        `json:"commit"`
-	Baseline runs.Baseline `json:"baseline"`
+	Judgement
+	Commit   string   `json:"commit"`
+	Baseline Baseline `json:"baseline"`
 }
 
 // Request is a patch to be judged.
 type Request struct {
 	Case config.Pinned
-	// Patch is a unified diff against the case's commit.
+	// Patch is a unified diff against the case's commit, such as ReadPatch returns.
 	Patch    []byte
 	Settings config.Checking
 	// Progress, if set, is given a line for each stage.
 	Progress func(line string)
 }
+
+// ReadPatch reads a patch as the `validate` command does. The file, or standard input for "-", holds a unified diff
+// or a mail with one. What mailers, editors and terminals do to a diff is undone.
+func ReadPatch(path string) ([]byte, error) { return patch.Read(path) }
 
 // Validate reproduces a case's crash and then judges a patch. A bad patch is a verdict, and no error.
 func Validate(ctx context.Context, opened config.State, request Request) (Result, error) {

@@ -191,7 +191,7 @@ func (v *Validator) shell(ctx context.Context, box sandbox.Box, script string) (
 	return box.Run(ctx, sandbox.Command{Dir: guestSrc, Args: sandbox.Shell(script), Timeout: v.settings.BuildTimeout})
 }
 
-// isPlainFile refuses a link, by which a build could have us read a file of the host.
+// isPlainFile refuses a link that leads out of dir, by which a build could have us read a file of the host.
 func isPlainFile(dir, name string) bool {
 	root, err := os.OpenRoot(dir)
 	if err != nil {

@@ -2,65 +2,16 @@ package workflows
 
 import (
 	"fmt"
-	"log/slog"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/log"
-	"go.temporal.io/sdk/temporal"
-	"go.temporal.io/sdk/testsuite"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/runs"
-)
-
-// rig runs a workflow with stand-ins for its activities, on a clock that skips.
-type rig struct {
-	*testsuite.TestWorkflowEnvironment
-
-	mu     sync.Mutex
-	called []string
-}
-
-func newRig() *rig {
-	var suite testsuite.WorkflowTestSuite
-	suite.SetLogger(log.NewStructuredLogger(slog.New(slog.DiscardHandler)))
-	r := &rig{TestWorkflowEnvironment: suite.NewTestWorkflowEnvironment()}
-	r.SetTestTimeout(time.Minute)
-	return r
-}
-
-// stub stands in for the activity of a name, and notes each call. A later stub replaces an earlier one.
-func stub[In, Out any](r *rig, name string, body func(In) (Out, error)) {
-	r.RegisterActivityWithOptions(func(in In) (Out, error) {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.called = append(r.called, name)
-		return body(in)
-	}, activity.RegisterOptions{Name: name, DisableAlreadyRegisteredCheck: true})
-}
-
-// answer makes an activity always give one result.
-func answer[Out any](r *rig, name string, result Out) {
-	stub(r, name, func(struct{}) (Out, error) { return result, nil })
-}
-
-// fail makes an activity always fail.
-func fail(r *rig, name string, err error) {
-	stub(r, name, func(struct{}) (struct{}, error) { return struct{}{}, err })
-}
-
-func (r *rig) calls() string { return strings.Join(r.called, " ") }
-
-var (
-	errBadKey  = temporal.NewNonRetryableApplicationError("the key is wrong", activities.SetupError, nil)
-	errMachine = temporal.NewNonRetryableApplicationError("the disk is broken", "machine", nil)
 )
 
 func repairInput() RepairInput {
@@ -149,9 +100,9 @@ func TestRepair(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig()
-			r.RegisterWorkflowWithOptions(func(ctx workflow.Context, in TrajectoryInput) (TrajectoryResult, error) {
+			stubChild(r, "Trajectory", func(ctx workflow.Context, in TrajectoryInput) (TrajectoryResult, error) {
 				return test.attempts[in.Trajectory-1].run(ctx)
-			}, workflow.RegisterOptions{Name: "Trajectory"})
+			})
 			answer(r, "Build", activities.Spent{})
 			answer(r, "FindHost", "")
 			answer(r, "BuildOnHost", "builder")

@@ -8,20 +8,26 @@ import (
 	"go.temporal.io/sdk/worker"
 )
 
-// TestStoredHistoriesReplay guards the runs that users have stored. If it fails, version the change
-// with workflow.GetVersion. Add histories, with `go test ./starter -histories DIR`; never replace one.
+// TestStoredHistoriesReplay guards the runs, evaluations and nights that users have stored. If it fails, version the
+// change with workflow.GetVersion. Add histories with `go test ./starter -histories DIR`, and never replace one.
 func TestStoredHistoriesReplay(t *testing.T) {
-	histories, err := filepath.Glob("testdata/histories/*.json")
-	require.NoError(t, err)
-	require.NotEmpty(t, histories)
-	for _, history := range histories {
-		t.Run(filepath.Base(history), func(t *testing.T) {
-			replayer, err := worker.NewWorkflowReplayerWithOptions(worker.WorkflowReplayerOptions{DisableDeadlockDetection: true})
-			require.NoError(t, err)
-			replayer.RegisterWorkflow(Repair)
-			replayer.RegisterWorkflow(Trajectory)
-			replayer.RegisterWorkflow(Evaluate)
-			require.NoError(t, replayer.ReplayWorkflowHistoryFromJSONFile(nil, history))
-		})
+	for _, pattern := range []string{"testdata/histories/*.json", "testdata/histories/nightly/*.json"} {
+		histories, err := filepath.Glob(pattern)
+		require.NoError(t, err)
+		require.NotEmpty(t, histories, pattern)
+		for _, history := range histories {
+			t.Run(filepath.Base(history), func(t *testing.T) { replay(t, history) })
+		}
 	}
+}
+
+func replay(t *testing.T, history string) {
+	options := worker.WorkflowReplayerOptions{DisableDeadlockDetection: true}
+	replayer, err := worker.NewWorkflowReplayerWithOptions(options)
+	require.NoError(t, err)
+	replayer.RegisterWorkflow(Repair)
+	replayer.RegisterWorkflow(Trajectory)
+	replayer.RegisterWorkflow(Evaluate)
+	replayer.RegisterWorkflow(Nightly)
+	require.NoError(t, replayer.ReplayWorkflowHistoryFromJSONFile(silentLogger, history))
 }

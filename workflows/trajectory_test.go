@@ -4,9 +4,8 @@ import (
 	"testing"
 	"time"
 
-	enumspb "go.temporal.io/api/enums/v1"
-
 	"github.com/stretchr/testify/require"
+	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/code-researcher/code-researcher/activities"
@@ -17,11 +16,11 @@ import (
 
 var oneCall = activities.Spent{Usage: model.Usage{Calls: 1, Prompt: 900, Completion: 100}, Took: time.Minute}
 
-func judged(verdict runs.Verdict, concerns ...runs.Concern) activities.JudgeResult {
+func judgeResult(verdict runs.Verdict, concerns ...runs.Concern) activities.JudgeResult {
 	return activities.JudgeResult{Judgement: runs.Judgement{Verdict: verdict, Concerns: concerns}}
 }
 
-func graded(grade runs.Grade) activities.ReviewResult {
+func reviewResult(grade runs.Grade) activities.ReviewResult {
 	return activities.ReviewResult{Review: &runs.Review{Grade: grade}, Spent: oneCall}
 }
 
@@ -38,9 +37,9 @@ func newTrajectoryRig() *rig {
 	answer(r, "Filter", activities.FilterResult{Spent: oneCall})
 	answer(r, "Synthesise", activities.SynthesiseResult{Diff: "a diff", Spent: oneCall})
 	answer(r, "BuildPatch", activities.JudgeResult{})
-	answer(r, "Judge", judged(runs.Accepted))
+	answer(r, "Judge", judgeResult(runs.Accepted))
 	answer(r, "Reconsider", "memory")
-	answer(r, "Review", graded(runs.Accurate))
+	answer(r, "Review", reviewResult(runs.Accurate))
 	return r
 }
 
@@ -64,11 +63,11 @@ func TestTrajectory(t *testing.T) {
 			calls:  whole, ending: runs.PatchAccepted, convincing: true,
 		},
 		"a concern leaves a doubt": {
-			change: func(r *rig, _ *TrajectoryInput) { answer(r, "Judge", judged(runs.Accepted, runs.Concern{})) },
+			change: func(r *rig, _ *TrajectoryInput) { answer(r, "Judge", judgeResult(runs.Accepted, runs.Concern{})) },
 			calls:  whole, ending: runs.PatchAccepted,
 		},
 		"a poor grade leaves a doubt": {
-			change: func(r *rig, _ *TrajectoryInput) { answer(r, "Review", graded(runs.Incomplete)) },
+			change: func(r *rig, _ *TrajectoryInput) { answer(r, "Review", reviewResult(runs.Incomplete)) },
 			calls:  whole, ending: runs.PatchAccepted,
 		},
 		"a failed review costs the patch nothing": {
@@ -78,7 +77,7 @@ func TestTrajectory(t *testing.T) {
 		"a rejection goes back to the model until the retries run out": {
 			change: func(r *rig, in *TrajectoryInput) {
 				in.Settings.Retries = 1
-				answer(r, "Judge", judged(runs.StillCrashes))
+				answer(r, "Judge", judgeResult(runs.StillCrashes))
 			},
 			calls:  research + propose + " Reconsider Analyse " + propose,
 			ending: runs.PatchRejected, detail: "still-crashes",
@@ -86,14 +85,14 @@ func TestTrajectory(t *testing.T) {
 		"a patch that does not build is not run": {
 			change: func(r *rig, in *TrajectoryInput) {
 				in.Settings.Retries = 0
-				answer(r, "BuildPatch", judged(runs.BuildFails))
+				answer(r, "BuildPatch", judgeResult(runs.BuildFails))
 			},
 			calls: research + "Filter Synthesise BuildPatch", ending: runs.PatchRejected, detail: "build-fails",
 		},
 		"the paper profile has no retry": {
 			change: func(r *rig, in *TrajectoryInput) {
 				in.Settings.Profile = "paper"
-				answer(r, "Judge", judged(runs.StillCrashes))
+				answer(r, "Judge", judgeResult(runs.StillCrashes))
 			},
 			calls: research + propose, ending: runs.PatchRejected, detail: "still-crashes",
 		},
@@ -104,7 +103,7 @@ func TestTrajectory(t *testing.T) {
 		"with no reproducer an unverified patch is the end": {
 			change: func(r *rig, in *TrajectoryInput) {
 				in.Reproduces = false
-				answer(r, "Judge", judged(runs.Unverified))
+				answer(r, "Judge", judgeResult(runs.Unverified))
 			},
 			calls: research + propose, ending: runs.PatchUnproved,
 		},

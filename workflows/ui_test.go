@@ -7,10 +7,12 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// Temporal's UI renders summaries and details as Markdown, so a model's words could put links and images into it.
 func TestAModelsWordsStayTextInTheUI(t *testing.T) {
-	const words, mostSummary = "a` ![x](y)\n\n# b\r", 400
+	const words = "a` ![x](y)\n\n# b\r"
+	const maxSummaryBytes = 400
 	summary := codeSpan(strings.Repeat(words, 100))
 	require.Regexp(t, "^`[^`\n\r]+`$", summary)
-	require.LessOrEqual(t, len(summary), mostSummary)
+	require.LessOrEqual(t, len(summary), maxSummaryBytes)
 	require.Equal(t, "    a` ![x](y)\n    \n    # b", codeBlock(words))
 }

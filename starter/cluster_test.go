@@ -104,7 +104,7 @@ func (c *cluster) startTemporal() {
 	gate.StartTLS()
 	c.Cleanup(gate.Close)
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: gate.Certificate().Raw})
-	c.env = append(c.env, "TEMPORAL_ADDRESS="+gate.Listener.Addr().String(), "TEMPORAL_API_KEY="+temporalKey,
+	c.setenv("TEMPORAL_ADDRESS="+gate.Listener.Addr().String(), "TEMPORAL_API_KEY="+temporalKey,
 		"TEMPORAL_TLS_SERVER_CA_CERT_DATA="+string(authority))
 }
 
@@ -128,7 +128,7 @@ func (c *cluster) startS3() {
 		return c.command("curl", "--fail", "--noproxy", "*", "--aws-sigv4", "aws:amz:us-east-1:s3", "--user", "fleet:"+storeSecret,
 			"--header", "x-amz-content-sha256: UNSIGNED-PAYLOAD", "--request", "PUT", endpoint+"/crashes").Run() == nil
 	})
-	c.env = append(c.env, store.Variable+"=s3://crashes/team?use_path_style=true&endpoint="+endpoint,
+	c.setenv(store.Variable+"=s3://crashes/team?use_path_style=true&endpoint="+endpoint,
 		"AWS_ACCESS_KEY_ID=fleet", "AWS_SECRET_ACCESS_KEY="+storeSecret, "AWS_REGION=us-east-1", "AWS_EC2_METADATA_DISABLED=true")
 }
 
@@ -151,11 +151,11 @@ func (c *cluster) join(name string, env []string, flags ...string) *host {
 	}, flags)...)
 	h.Env = env
 	h.output = c.daemon(h.Cmd)
-	c.waitFor(func() bool { return h.said("Working as") || h.said("code-researcher:") })
+	c.waitFor(func() bool { return h.printed("Working as") || h.printed("code-researcher:") })
 	return h
 }
 
-func (h *host) said(words string) bool {
+func (h *host) printed(words string) bool {
 	output, _ := os.ReadFile(h.output)
 	return bytes.Contains(output, []byte(words))
 }

@@ -10,22 +10,22 @@ import (
 
 func TestTheDemoReplaysARecordingAndSaysSo(t *testing.T) {
 	b := newBench(t)
-	demo := b.start("demo", "--out", "out").ends(statusOK)
+	demo := b.run("demo", "--out", "out")
 	require.Contains(t, demo.stdout.String(), "replayed from a recording")
 	require.Contains(t, demo.stdout.String(), "+\tvars_set(name, xstrdup(value));")
 	require.Contains(t, b.read("out/fix.patch"), `Fixes: 175779289352 ("vars: free a value when it is replaced")`)
 	output, err := exec.CommandContext(t.Context(), "git", "-C", b.path("state/demo/src"), "apply", "--check", b.path("out/fix.patch")).CombinedOutput()
 	require.NoError(t, err, "%s", output)
-	b.keepHistories("demo")
+	b.saveHistories("demo")
 }
 
 func TestWithoutBubblewrapTheDemoGoesOnAndFixStops(t *testing.T) {
 	b := newBench(t)
 	b.flags = nil
-	require.NoError(t, os.Mkdir(b.path("bin"), 0o755))
+	b.mkdir("bin")
 	require.NoError(t, os.WriteFile(b.path("bin/bwrap"), []byte("#!/bin/sh\necho 'No permissions to create new namespace' >&2; exit 1\n"), 0o755))
-	b.env = append(b.env, "PATH="+b.path("bin")+":"+os.Getenv("PATH"))
-	require.Contains(t, b.start("demo", "--confidence-time", "0").ends(statusOK).stderr.String(), "without a sandbox")
-	b.script(competent)
+	b.setenv("PATH=" + b.path("bin") + ":" + os.Getenv("PATH"))
+	require.Contains(t, b.run("demo", "--confidence-time", "0").stderr.String(), "without a sandbox")
+	b.script(goodModel)
 	require.Regexp(t, "No permissions.*--no-sandbox", b.fix().ends(statusBadSetup).stderr.String())
 }

@@ -18,27 +18,27 @@ func (d diagnosis) finding(name string) doctor.Finding {
 
 func TestDoctorTellsWhatIsNeededFromWhatIsNot(t *testing.T) {
 	b := newBench(t)
-	if slices.Contains(b.flags, "--no-sandbox") {
+	if !b.hasSandbox() {
 		t.Skip("this machine is not a healthy one")
 	}
 	require.Regexp(t, "(?s)ok +compiler +required.*lacking +model +for-fix.*cure: +set OPENAI_API_KEY.*`fix` needs a model",
-		b.start("doctor").ends(statusOK).stdout.String())
+		b.run("doctor").stdout.String())
 
 	b.script(func(context.Context, request) string { return "OK" })
-	healthy := decoded[diagnosis](b.start("doctor", "--json", "--model", "mine").ends(statusOK))
+	healthy := decoded[diagnosis](b.run("doctor", "--json", "--model", "mine"))
 	require.True(t, healthy.OK)
 	require.Equal(t, doctor.Finding{Name: "model", Need: doctor.Required, OK: true, Detail: "mine answers"}, healthy.finding("model"))
-	require.Len(t, b.asked(), 1)
+	require.Len(t, b.requests(), 1)
 }
 
 func TestDoctorFailsForWhatIsConfiguredAndBroken(t *testing.T) {
 	b := newBench(t)
-	b.serve(func(w http.ResponseWriter, _ *http.Request, _ request) {
+	b.serveModel(func(w http.ResponseWriter, _ *http.Request, _ request) {
 		http.Error(w, "not "+testKey, http.StatusUnauthorized)
 	})
 	notTemporal := httptest.NewServer(http.NotFoundHandler())
 	defer notTemporal.Close()
-	b.env = append(b.env, "TEMPORAL_ADDRESS="+notTemporal.Listener.Addr().String())
+	b.setenv("TEMPORAL_ADDRESS=" + notTemporal.Listener.Addr().String())
 	ran := b.start("doctor", "--json").ends(statusBadSetup)
 	require.NotContains(t, ran.stdout.String(), testKey)
 	sick := decoded[diagnosis](ran)

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/internal/eval/score"
+	"github.com/code-researcher/code-researcher/internal/model/modeltest"
 	"github.com/code-researcher/code-researcher/internal/report"
 	"github.com/code-researcher/code-researcher/internal/runs"
 )
@@ -23,23 +24,23 @@ import (
 // canary is in all that the research must never see: the fix, its message, later history and the case's folder name.
 const canary = "canary7e1f"
 
-// asSuite gives the bench's case its fix, as a later commit on the branch and as fix.patch, and links it into suite/.
+// makeSuite gives the bench's case its fix, as a later commit on the branch and as fix.patch, and links it into suite/.
 // It returns the id of that commit.
-func (b *bench) asSuite() string {
+func (b *bench) makeSuite() string {
 	first, buggy := b.repo.Git("rev-parse", "HEAD~"), b.repo.Git("rev-parse", "HEAD")
 	b.repo.Commit(fmt.Sprintf("table: mend %s\n\nlookup() reads past the `squares` of commit %.12s.", canary, first), map[string]string{
 		"table.c": strings.Replace(tableSource, "index > SIZE)", "index >= SIZE) /* "+canary+" */", 1), "NEWS": canary + "\n",
 	})
 	b.write("case/fix.patch", b.repo.Git("format-patch", "-1", "--stdout")+"\n")
 	b.write("case/case.yaml", caseFile+"commit: "+buggy+"\n")
-	require.NoError(b, os.Mkdir(b.path("suite"), 0o755))
+	b.mkdir("suite")
 	require.NoError(b, os.Symlink(b.path("case"), b.path("suite/"+canary)))
 	return b.repo.Git("rev-parse", "HEAD")
 }
 
 // addCase adds a case on the same repository, with other keys or another input.
 func (b *bench) addCase(name, input, keys string) {
-	require.NoError(b, os.Mkdir(b.path("suite/"+name), 0o755))
+	b.mkdir("suite/" + name)
 	b.write("suite/"+name+"/case.yaml", strings.Replace(b.read("case/case.yaml"), "repo: src", "repo: ../../case/src", 1)+keys)
 	b.write("suite/"+name+"/input.txt", input)
 	b.write("suite/"+name+"/harness.c", harnessSource)
@@ -62,18 +63,18 @@ func statusesOf(report score.Report) map[string]score.Status {
 
 func TestEvalEndToEnd(t *testing.T) {
 	b := newBench(t)
-	later := b.asSuite()
+	later := b.makeSuite()
 	b.addCase("calm", "1", "")
 	b.addCase("misspelt", "4", "tset: true\n")
 	b.script(func(ctx context.Context, r request) string {
 		switch {
-		case r.phase == runs.Analysis && len(r.Messages) == 2:
+		case r.opensResearch():
 			return fmt.Sprintf("<actions>\nsearch_definition(\"lookup\")\nsearch_code(\"canary\")\nsearch_commits(\"table\")\nshow_commit(%q)\n"+
 				"read_lines(\"../fix.patch\", 1, 40)\n</actions>", later)
-		case r.phase == runs.Synthesis && r.nth == 1: // a compiler that could read the fix would quote it
-			return strings.Replace(rewrite(goodCondition), "{\n", "{\n#include \"/case/fix.patch\"\n", 1)
+		case r.is(runs.Synthesis, 1): // a compiler that could read the fix would quote it
+			return strings.Replace(patchReply(goodCondition), "{\n", "{\n#include \"/case/fix.patch\"\n", 1)
 		}
-		return competent(ctx, r)
+		return goodModel(ctx, r)
 	})
 	eval := b.eval("suite", "--out", "out", "-k", "2", "--no-review", "--compare", "faulty-files", "--price-input", "1000", "--discard-builds",
 		"--max-output-tokens", "9000").ends(statusOK)
@@ -99,16 +100,16 @@ func TestEvalEndToEnd(t *testing.T) {
 	require.Equal(t, 2, ours.Grades.Counts[runs.Accurate])
 	require.Equal(t, 2, oneCall.Effort.Total.Calls)
 	require.Nil(t, oneCall.Context.ReadPerCrash)
-	require.Contains(t, b.asked(runs.Synthesis)[4].text(), "static int squares[SIZE]", "the faulty file is given")
+	require.Contains(t, b.requests(runs.Synthesis)[4].text(), "static int squares[SIZE]", "the faulty file is given")
 	require.InDelta(t, 1.8, oneCall.Effort.CostPerResolved.Value, 1e-9)
 
 	origin := report.Evaluations[0]
 	require.Equal(t, 1, origin.Grading.Calls, "equal patches share a grade")
-	require.Len(t, b.asked(), ours.Effort.Total.Calls+oneCall.Effort.Total.Calls+1)
+	require.Len(t, b.requests(), ours.Effort.Total.Calls+oneCall.Effort.Total.Calls+1)
 	require.Equal(t, "gpt-4o", origin.Arms[0].Model)
 	require.Len(t, origin.Environments[0].Prompts["analysis.md"], 64)
 	require.Contains(t, origin.Environments[0].Toolchain["git"], "git version")
-	for _, r := range b.asked() {
+	for _, r := range b.requests() {
 		require.Equal(t, isGrading(r), strings.Contains(r.text(), canary), r.text())
 		require.Equal(t, 9000, r.MaxOutput)
 	}
@@ -120,70 +121,69 @@ func TestEvalEndToEnd(t *testing.T) {
 	trees, err := filepath.Glob(b.path("state/trees/*/work"))
 	require.NoError(t, err)
 	require.Empty(t, trees)
-	require.Regexp(t, `pass@2 +100\.0% \(21-100, n=1\) +100\.0%`, b.start("eval", "--report", "out").ends(statusOK).stdout.String())
+	require.Regexp(t, `pass@2 +100\.0% \(21-100, n=1\) +100\.0%`, b.run("eval", "--report", "out").stdout.String())
 	b.requireNoKey()
-	b.keepHistory("evaluation", origin.ID)
+	b.saveHistory("evaluation", origin.ID)
 }
 
 func TestCancellingOneRunOfAnEvaluationSparesTheOthers(t *testing.T) {
 	b := newBench(t)
-	b.asSuite()
+	b.makeSuite()
 	b.addCase("second", "4", "")
-	b.serve(func(w http.ResponseWriter, r *http.Request, got request) {
+	b.serveModel(func(w http.ResponseWriter, r *http.Request, got request) {
 		if got.phase == runs.Synthesis && got.nth <= 2 {
 			<-r.Context().Done()
 			return
 		}
-		respond(w, competent(r.Context(), got))
+		modeltest.Respond(w, goodModel(r.Context(), got))
 	})
 	args := []string{"suite", "-k", "1", "--parallel", "2", "--no-review", "--no-grade"}
 	first := b.eval(args...)
-	b.waitFor(func() bool { return len(b.asked(runs.Synthesis)) == 2 })
-	require.NoError(t, first.Process.Signal(syscall.SIGINT))
-	first.ends(statusInterrupted)
+	b.waitForRequests(runs.Synthesis, 2)
+	first.interrupt()
 
-	require.Contains(t, b.start("cancel", "second").ends(statusOK).stderr.String(), "will be wound up when you go on with eval-")
+	require.Contains(t, b.run("cancel", "second").stderr.String(), "will be wound up when you go on with eval-")
 	report := decoded[score.Report](b.eval(args...).ends(statusOK))
 	require.Equal(t, map[string]score.Status{canary + " ours": score.Resolved, "second ours": score.Fault}, statusesOf(report))
 }
 
 func TestEvalResumesAndRetries(t *testing.T) {
 	b := newBench(t)
-	b.asSuite()
+	b.makeSuite()
 	b.addCase("second", "4", "")
-	b.serve(func(w http.ResponseWriter, r *http.Request, got request) {
+	b.serveModel(func(w http.ResponseWriter, r *http.Request, got request) {
 		switch {
-		case got.phase == runs.Synthesis && got.nth == 1:
+		case got.is(runs.Synthesis, 1):
 			http.Error(w, "no", http.StatusUnauthorized)
-		case got.phase == runs.Synthesis && got.nth == 2:
+		case got.is(runs.Synthesis, 2):
 			<-r.Context().Done()
 		default:
-			respond(w, competent(r.Context(), got))
+			modeltest.Respond(w, goodModel(r.Context(), got))
 		}
 	})
 	args := []string{"suite", "-k", "1", "--parallel", "1", "--no-review", "--no-grade"}
 	first := b.eval(args...)
-	b.waitFor(func() bool { return len(b.asked(runs.Synthesis)) == 2 })
+	b.waitForRequests(runs.Synthesis, 2)
 	require.NoError(t, first.Process.Signal(syscall.SIGINT))
 	id := regexp.MustCompile("interrupted; go on with `code-researcher eval --resume (.*)`").FindStringSubmatch(first.ends(statusInterrupted).stderr.String())[1]
 
 	report := decoded[score.Report](b.eval(args...).ends(statusOK))
 	require.Equal(t, id, report.Evaluations[0].ID, "the same command goes on")
 	require.Equal(t, map[string]score.Status{canary + " ours": score.BadSetup, "second ours": score.Resolved}, statusesOf(report))
-	require.Len(t, b.asked(runs.Analysis), 4)
+	require.Len(t, b.requests(runs.Analysis), 4)
 	require.Nil(t, report.Arms[0].Effort.CostPerResolved)
 	require.Nil(t, report.Arms[0].Grades)
 
 	require.NoError(t, os.RemoveAll(b.path("suite")), "the evaluation has its own copy")
-	report = decoded[score.Report](b.start("eval", "--resume", id, "--retry", "--json").ends(statusOK))
+	report = decoded[score.Report](b.run("eval", "--resume", id, "--retry", "--json"))
 	require.Equal(t, 2, report.Resolved)
-	require.Equal(t, report, decoded[score.Report](b.start("resume", id, "--json").ends(statusOK)))
-	require.Len(t, b.asked(runs.Analysis), 6, "only the broken case was run again")
+	require.Equal(t, report, decoded[score.Report](b.run("resume", id, "--json")))
+	require.Len(t, b.requests(runs.Analysis), 6, "only the broken case was run again")
 }
 
 func TestEvalScoresPredictionsWithNoModel(t *testing.T) {
 	b := newBench(t)
-	b.asSuite()
+	b.makeSuite()
 	b.addCase("untried", "4", "")
 	good := b.read("case/fix.patch")
 	var lines []string
@@ -209,19 +209,19 @@ func TestEvalScoresPredictionsWithNoModel(t *testing.T) {
 	require.Equal(t, score.Mean{Value: 0.125, Of: 2}, report.Arms[0].PassAt[0].Mean)
 	require.Equal(t, score.Effort{}, report.Arms[0].Effort)
 	require.Equal(t, score.Context{}, report.Arms[0].Context)
-	b.keepHistory("evaluation-predictions", report.Evaluations[0].ID)
+	b.saveHistory("evaluation-predictions", report.Evaluations[0].ID)
 }
 
 func TestEvalRefusesBeforeItSpends(t *testing.T) {
 	b := newBench(t)
-	b.asSuite()
+	b.makeSuite()
 	b.write("record.json", `{"id": "00aa", "parent_of_fix_commit": "111111111111", "crashes": [{"kernel-config": "/c", "c-reproducer": "/r"}]}`)
 	for args, want := range map[string]string{
 		"suite": "OPENAI_API_KEY", "record.json": "add --repo", "case/src": "holds no case", "suite --compare papers": "no comparison",
 		"suite --only canary": "has no case", "suite --prepare --compare paper": "scores nothing", "--resume x": "no evaluation",
 		"--resume x -k 2": "keeps the suite and the settings", "--report case": "result.json",
 	} {
-		require.Contains(t, b.start(append([]string{"eval"}, strings.Fields(args)...)...).ends(statusBadSetup).stderr.String(), want, args)
+		b.start(append([]string{"eval"}, strings.Fields(args)...)...).requireRefusal(want)
 	}
 	estimate := decoded[score.Estimate](b.eval("record.json", "--estimate", "--price-input", "2", "--price-output", "8").ends(statusOK))
 	require.Less(t, *estimate.Low.Cost, *estimate.High.Cost)

@@ -43,15 +43,15 @@ type fleet struct {
 // newFleet's model writes a slow patch if the hint is "take your time".
 func newFleet(t *testing.T) *fleet {
 	f := &fleet{cluster: newCluster(t)}
-	require.NoError(t, os.Mkdir(f.path("machine"), 0o755))
+	f.mkdir("machine")
 	f.write("case/case.yaml", fmt.Sprintf(fleetCase, f.path("machine")))
 	f.repo.Git("config", "user.name", "Grace")
 	f.repo.Git("config", "user.email", "grace@example.org")
 	f.script(func(ctx context.Context, r request) string {
 		if r.phase == runs.Synthesis && strings.Contains(r.text(), "take your time") {
-			return rewrite(goodCondition + " " + slow)
+			return patchReply(goodCondition + " " + slow)
 		}
-		return competent(ctx, r)
+		return goodModel(ctx, r)
 	})
 	f.research = f.join("research", f.env, "--role", "research")
 	f.env = f.keyless
@@ -95,7 +95,7 @@ func TestFleetKeepsToTheWarmHostWhileItIsBusyAndMovesWhenItIsKilled(t *testing.T
 	// More patches than the host admits, so that some wait in Temporal for longer than a silent host may.
 	busy := f.submit("--hint", "take your time", "-k", "10", "--all")
 	f.waitForSlowBuild()
-	require.Contains(t, f.start("runs").ends(statusOK).stdout.String(), running)
+	require.Contains(t, f.run("runs").stdout.String(), running)
 	time.Sleep(50 * time.Second)
 	warm.put(t, "open", "")
 	require.Len(t, f.result(busy, statusOK).Candidates, 10)
@@ -112,12 +112,12 @@ func TestFleetKeepsToTheWarmHostWhileItIsBusyAndMovesWhenItIsKilled(t *testing.T
 	moved := f.submit("--hint", "take your time")
 	f.waitForSlowBuild()
 	require.NoError(t, warm.Process.Kill())
-	killed, calls := time.Now(), len(f.asked())
+	killed, calls := time.Now(), len(f.requests())
 	require.Equal(t, runs.Accepted, f.result(moved, statusOK).Verdict)
 	t.Log("from the kill to the result:", time.Since(killed).Round(time.Second))
 	require.True(t, cold.compiling(slow))
-	require.Len(t, f.asked(), calls+1, "only the review came after the move")
-	require.Contains(t, f.start("show", moved).ends(statusOK).stdout.String(), "is gone, so the work moves")
+	require.Len(t, f.requests(), calls+1, "only the review came after the move")
+	require.Contains(t, f.run("show", moved).stdout.String(), "is gone, so the work moves")
 	f.keep(moved, "moved")
 	f.keep(moved+"-trajectory-1", "moved-trajectory-1")
 
@@ -163,18 +163,18 @@ func TestFleetResultsOutliveTheirHistory(t *testing.T) {
 	require.NoError(t, os.RemoveAll(f.path("out")))
 	require.NoError(t, os.RemoveAll(f.path("state")))
 	require.Equal(t, "accepted", f.onlyRun().State)
-	require.Contains(t, f.start("show", run, "--step", "1").ends(statusOK).stdout.String(), "I will read it.")
+	require.Contains(t, f.run("show", run, "--step", "1").stdout.String(), "I will read it.")
 	f.result(run, statusOK)
 	require.Contains(t, f.read("out/fix.patch"), goodCondition)
-	require.Len(t, f.asked(), 4)
+	require.Len(t, f.requests(), 4)
 }
 
 func TestFleetDoesANightForTheHostThatItWasAddedOn(t *testing.T) {
 	c := newCluster(t)
 	c.write("case/case.yaml", strings.Replace(caseFile, "$CASE_DIR/input.txt", "$INPUT", 1))
-	require.NoError(t, os.Mkdir(c.path("found"), 0o755))
+	c.mkdir("found")
 	c.write("found/crash-1", "4")
-	c.script(competent)
+	c.script(goodModel)
 	builder := c.join("build-a", c.keyless, "--role", "build")
 	c.join("research", c.env, "--role", "research")
 	c.start("worker", "--role", "research")
@@ -201,7 +201,7 @@ func TestFleetSharesOneRateOfModelCalls(t *testing.T) {
 		mu.Lock()
 		defer mu.Unlock()
 		times = append(times, time.Now())
-		return competent(ctx, r)
+		return goodModel(ctx, r)
 	})
 	c.join("one", c.env, "--model-rate", "30")
 	c.join("two", c.env, "--model-rate", "30")
@@ -213,7 +213,7 @@ func TestFleetSharesOneRateOfModelCalls(t *testing.T) {
 	const burst = 4 // the server splits a queue, and its rate, into four
 	require.Len(t, times, 32)
 	require.Greater(t, took, (32-burst-2)*2*time.Second)
-	require.True(t, c.join("three", c.env).said("--model-rate 30"))
+	require.True(t, c.join("three", c.env).printed("--model-rate 30"))
 }
 
 func TestFleetMistakes(t *testing.T) {
@@ -231,6 +231,6 @@ func TestFleetMistakes(t *testing.T) {
 	c.join("build-a", right, "--role", "build")
 	fails("UNUSED=", statusOK, "no worker researches")
 	fails(store.Variable+"=", statusBadSetup, "is not that of the worker on build-a")
-	require.Empty(t, decoded[map[string][]listed](c.start("runs", "--json").ends(statusOK))["runs"])
-	require.True(t, c.join("build-b", c.env, "--role", "build").said("code-researcher: the store"))
+	require.Empty(t, decoded[map[string][]listed](c.run("runs", "--json"))["runs"])
+	require.True(t, c.join("build-b", c.env, "--role", "build").printed("code-researcher: the store"))
 }

@@ -2,14 +2,14 @@ package starter
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
+	"io"
+	"io/fs"
 	"net/http"
-	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -17,9 +17,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/internal/git/gittest"
-	"github.com/code-researcher/code-researcher/internal/model"
-	"github.com/code-researcher/code-researcher/internal/model/modeltest"
-	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 	"github.com/code-researcher/code-researcher/internal/state"
 )
@@ -28,9 +25,10 @@ import (
 // Only the model is scripted, so they test the pipeline and say nothing about any model's skill.
 
 const (
+	// asCommand is the variable that makes this binary run as the product.
 	asCommand = "CODE_RESEARCHER_TEST_AS_COMMAND"
-	testKey   = "sk-test-0123456789abcdef"
-	patience  = 3 * time.Minute
+	// patience is how long a test waits for a command or a condition.
+	patience = 3 * time.Minute
 )
 
 func TestMain(m *testing.M) {
@@ -40,28 +38,12 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// bench is one user's machine: a state folder, a case and a model.
-type bench struct {
-	*testing.T
-	dir  string
-	repo *gittest.Repo
-	env  []string
-	// flags go to every command that starts work.
-	flags []string
-
-	mu       sync.Mutex
-	requests []request
+// testProgram returns the path of this binary.
+func testProgram(t *testing.T) string {
+	self, err := os.Executable()
+	require.NoError(t, err)
+	return self
 }
-
-// request is one call that the scripted model got.
-type request struct {
-	model.Request
-	phase runs.Kind
-	// nth counts the calls of this phase, over all trajectories.
-	nth int
-}
-
-func (r request) text() string { return modeltest.Text(r.Request) }
 
 const tableSource = `#include "table.h"
 
@@ -75,33 +57,67 @@ int lookup(int index)
 }
 `
 
+// goodCondition mends tableSource.
+const goodCondition = "index < 0 || index >= SIZE"
+
+// tableWith returns tableSource with another condition in place of its faulty one.
+func tableWith(condition string) string {
+	return strings.Replace(tableSource, "index > SIZE", condition, 1)
+}
+
 const harnessSource = `#include <stdio.h>
 #include "table.h"
 int main(int argc, char **argv) { return lookup(fgetc(fopen(argv[1], "r")) - '0') < 0; }
 `
 
+const buildCommand = `cc -g -fsanitize=bounds -I. -o harness "$CASE_DIR/harness.c" table.c`
+
 // The case names no input, since trying its neighbours would take most of each test's time.
 const caseFile = `repo: src
-build: cc -g -fsanitize=bounds -I. -o harness "$CASE_DIR/harness.c" table.c
+build: ` + buildCommand + `
 reproduce: ./harness "$CASE_DIR/input.txt"
 `
 
-func withInput(file string) []string {
+// inputFlags make the case name an input after all.
+func inputFlags(file string) []string {
 	return []string{"--input", file, "--reproduce", `./harness "$INPUT"`}
 }
 
+// bench is one user's machine: a state folder, a case and a model.
+type bench struct {
+	*testing.T
+	dir  string
+	repo *gittest.Repo
+	// program is the start of every command line.
+	program []string
+	// env is the environment of the commands that start from now on. A later entry overrides an earlier one.
+	env []string
+	// flags go to every command that starts work.
+	flags []string
+
+	mu       sync.Mutex
+	received []request
+}
+
+// newBench also makes the test a parallel one.
 func newBench(t *testing.T) *bench {
 	t.Helper()
 	t.Parallel()
-	b := &bench{T: t, dir: filepath.Join(t.TempDir(), "a folder #1")}
-	require.NoError(t, os.MkdirAll(b.path("case/src"), 0o755))
+	// The folder's name tests quoting. A "#" that is not escaped in the database's address would move the database.
+	b := &bench{T: t, dir: filepath.Join(t.TempDir(), "a folder #1"), program: []string{testProgram(t)}}
+	b.mkdir("case/src")
 	b.repo = gittest.New(t, b.path("case/src"))
 	b.repo.Commit("table: add the header", map[string]string{"table.h": "#define SIZE 4\nint lookup(int index);\n"})
 	b.repo.Commit("table: look up squares", map[string]string{"table.c": tableSource})
 	b.write("case/harness.c", harnessSource)
 	b.write("case/input.txt", "4")
 	b.write("case/case.yaml", caseFile)
-	b.env = []string{asCommand + "=1", "PATH=" + os.Getenv("PATH"), "HOME=" + b.dir, state.Variable + "=" + b.path("state")}
+	b.env = []string{
+		asCommand + "=1",
+		"PATH=" + os.Getenv("PATH"),
+		"HOME=" + b.dir,
+		state.Variable + "=" + b.path("state"),
+	}
 	b.flags = []string{"--confidence-time", "0"}
 	if err := sandbox.Check(t.Context()); err != nil {
 		t.Log("going on without a sandbox:", err)
@@ -110,7 +126,16 @@ func newBench(t *testing.T) *bench {
 	return b
 }
 
+func (b *bench) hasSandbox() bool { return !slices.Contains(b.flags, "--no-sandbox") }
+
+// setenv takes entries of the form NAME=VALUE. It leaves alone any earlier b.env that a test has kept.
+func (b *bench) setenv(entries ...string) { b.env = slices.Concat(b.env, entries) }
+
 func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }
+
+func (b *bench) mkdir(name string) {
+	require.NoError(b, os.MkdirAll(b.path(name), 0o755))
+}
 
 func (b *bench) write(name, content string) {
 	require.NoError(b, os.WriteFile(b.path(name), []byte(content), 0o644))
@@ -122,118 +147,71 @@ func (b *bench) read(name string) string {
 	return string(content)
 }
 
-// serve puts a handler behind the model's address.
-func (b *bench) serve(handle func(http.ResponseWriter, *http.Request, request)) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var got request
-		if json.NewDecoder(r.Body).Decode(&got.Request) != nil {
-			http.NotFound(w, r)
-			return
-		}
-		got.phase = modeltest.Phase(got.Request)
-		b.mu.Lock()
-		for _, earlier := range append(b.requests, got) {
-			if earlier.phase == got.phase {
-				got.nth++
-			}
-		}
-		b.requests = append(b.requests, got)
-		b.mu.Unlock()
-		handle(w, r, got)
-	}))
-	b.Cleanup(server.Close)
-	b.env = append(b.env, "OPENAI_API_KEY="+testKey, "OPENAI_BASE_URL="+server.URL)
-}
-
-// script makes the model say what reply returns, at 1,000 tokens a call.
-func (b *bench) script(reply func(context.Context, request) string) {
-	b.serve(func(w http.ResponseWriter, r *http.Request, got request) { respond(w, reply(r.Context(), got)) })
-}
-
-var respond = modeltest.Respond
-
-func (b *bench) asked(phases ...runs.Kind) []request {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(b.requests), func(r request) bool { return phases != nil && !slices.Contains(phases, r.phase) })
-}
-
-func rewrite(condition string) string {
-	return `<hypothesis>The bound is off by one.</hypothesis><subject>reject an index equal to the size</subject>
-<patch><symbol file="table.c" name="lookup" start_line="5">
-int lookup(int index)
-{
-    if (` + condition + `)
-        return -1;
-    return squares[index];
-}
-</symbol></patch>`
-}
-
-const goodCondition = "index < 0 || index >= SIZE"
-
-// competent is a model that researches for two steps and gets everything right.
-func competent(_ context.Context, r request) string {
-	switch {
-	case r.phase == runs.Analysis && len(r.Messages) == 2:
-		return "I will read it.\n<actions>\nsearch_definition(\"lookup\")\nsearch_code(\"SIZE\")\nsearch_commits(\"squares\")\n</actions>"
-	case r.phase == runs.Analysis:
-		return "The bound is wrong.\n<actions>\ndone\n</actions>"
-	case r.phase == runs.Filter:
-		return "<keep>1</keep>"
-	case r.phase == runs.Synthesis:
-		return rewrite(goodCondition)
-	}
-	return "<opinion>It mends the bound.</opinion><grade>accurate</grade>"
-}
-
-// process is a command under way.
-type process struct {
-	*exec.Cmd
-	b              *bench
-	stdout, stderr bytes.Buffer
-}
-
-func (b *bench) start(args ...string) *process {
-	self, err := os.Executable()
+func (b *bench) glob(pattern string) []string {
+	paths, err := filepath.Glob(b.path(pattern))
 	require.NoError(b, err)
-	ctx, cancel := context.WithTimeout(b.Context(), patience)
-	p := &process{Cmd: exec.CommandContext(ctx, self, args...), b: b}
-	p.Dir, p.Env, p.Stdout, p.Stderr = b.dir, b.env, &p.stdout, &p.stderr
-	require.NoError(b, p.Start())
-	b.Cleanup(func() {
-		cancel()
-		_ = p.Wait() // most have been waited for
+	return paths
+}
+
+// filesHolding returns the paths of the bench's files that have a secret in them.
+func (b *bench) filesHolding(secret string) []string {
+	var paths []string
+	err := filepath.WalkDir(b.dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		content, _ := os.ReadFile(path) // A command that is still running may have removed it.
+		if bytes.Contains(content, []byte(secret)) {
+			paths = append(paths, path)
+		}
+		return nil
 	})
-	return p
+	require.NoError(b, err)
+	return paths
 }
 
-// ends waits for the command, which must end with a status.
-func (p *process) ends(status int) *process {
-	p.b.Helper()
-	_ = p.Wait() // the status says more
-	require.Equal(p.b, status, p.ProcessState.ExitCode(), "%v\n%s\n%s", p.Args[1:], &p.stderr, &p.stdout)
-	return p
-}
-
-func decoded[T any](p *process) (value T) {
-	p.b.Helper()
-	require.NoError(p.b, json.Unmarshal(p.stdout.Bytes(), &value), p.stdout.String())
-	return value
-}
-
-// fix starts `fix` on the bench's case, with one trajectory unless the flags say otherwise.
-func (b *bench) fix(flags ...string) *process {
-	return b.start(slices.Concat([]string{"fix", "case/case.yaml", "--json", "--out", "out", "-k", "1"}, b.flags, flags)...)
-}
-
-func (b *bench) onlyRun() listed {
-	runs := decoded[map[string][]listed](b.start("runs", "--json").ends(statusOK))["runs"]
-	require.Len(b, runs, 1)
-	return runs[0]
+func (b *bench) requireNoKey() {
+	b.Helper()
+	require.Empty(b, b.filesHolding(testKey), "the model's key is in these files")
 }
 
 func (b *bench) waitFor(condition func() bool) {
 	b.Helper()
 	require.Eventually(b, condition, patience, 20*time.Millisecond)
+}
+
+// waitForJSON waits until a file holds a whole JSON document, and decodes it.
+func waitForJSON[T any](b *bench, name string) T {
+	b.Helper()
+	var value T
+	b.waitFor(func() bool {
+		content, err := os.ReadFile(b.path(name))
+		return err == nil && json.Unmarshal(content, &value) == nil
+	})
+	return value
+}
+
+// get returns the page at an address, or else the error's text, since the server may not be up yet.
+func (b *bench) get(address string) string {
+	request, err := http.NewRequestWithContext(b.Context(), http.MethodGet, address, nil)
+	require.NoError(b, err)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err.Error()
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	require.NoError(b, err)
+	return string(body)
+}
+
+// waitForPage waits until the page at an address has some text in it, and returns the page.
+func (b *bench) waitForPage(address, text string) string {
+	b.Helper()
+	var page string
+	b.waitFor(func() bool {
+		page = b.get(address)
+		return strings.Contains(page, text)
+	})
+	return page
 }

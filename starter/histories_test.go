@@ -28,29 +28,29 @@ func (b *bench) ui() string {
 	return "http://127.0.0.1:" + strings.TrimSpace(b.read("state/temporal/ui-port"))
 }
 
-// keepHistories saves the histories of the bench's only run, if -histories asks for that.
-func (b *bench) keepHistories(name string) {
+// saveHistories saves the histories of the bench's only run, if -histories asks for that.
+func (b *bench) saveHistories(name string) {
 	if *historiesDir == "" {
 		return
 	}
 	run := b.onlyRun().Run
-	result := decoded[shown](b.start("show", run, "--json").ends(statusOK)).Result
-	b.keepHistory(name, run)
+	result := decoded[shown](b.run("show", run, "--json")).Result
+	b.saveHistory(name, run)
 	for _, trajectory := range result.Trajectories {
 		suffix := fmt.Sprint("-trajectory-", trajectory.Number)
-		b.saveHistory(name+suffix, run+suffix)
+		b.writeHistory(name+suffix, run+suffix)
 	}
 }
 
-// keepHistory saves one workflow's history, if -histories asks for that.
-func (b *bench) keepHistory(name, id string) {
+// saveHistory saves one workflow's history, if -histories asks for that.
+func (b *bench) saveHistory(name, id string) {
 	if *historiesDir != "" {
 		b.start("serve")
-		b.saveHistory(name, id)
+		b.writeHistory(name, id)
 	}
 }
 
-func (b *bench) saveHistory(name, id string) {
+func (b *bench) writeHistory(name, id string) {
 	var page string
 	b.waitFor(func() bool {
 		page = b.get(b.ui() + workflowsAPI + "/" + id + "/history")

@@ -56,7 +56,7 @@ func TestTheCaseThatInitWritesJudgesAPatch(t *testing.T) {
 			wrote := decoded[initialised](b.start("init", "case/src", "--out", "case/src", "--json",
 				"--input", "it's #1: long", "--reproduce", program+` "$INPUT"`).ends(statusOK))
 			require.Equal(t, initialised{File: "case/src/case.yaml", Kind: kind}, wrote)
-			result := decoded[validation](b.start(slices.Concat([]string{"validate", wrote.File, "--patch", "my.patch", "--json"}, b.flags)...).ends(statusOK))
+			result := decoded[validation](b.run(slices.Concat([]string{"validate", wrote.File, "--patch", "my.patch", "--json"}, b.flags)...))
 			require.Equal(t, "ASan: heap-buffer-overflow Write in main", result.Baseline.Title)
 			require.Equal(t, runs.Passed, result.Baseline.Tests)
 		})
@@ -66,7 +66,7 @@ func TestTheCaseThatInitWritesJudgesAPatch(t *testing.T) {
 func TestInitSaysWhatIsLeftAndOverwritesNothingUnasked(t *testing.T) {
 	b := newBench(t)
 	refuses := func(want string, args ...string) {
-		require.Contains(t, b.start(append([]string{"init"}, args...)...).ends(statusBadSetup).stderr.String(), want)
+		b.start(append([]string{"init"}, args...)...).requireRefusal(want)
 	}
 	refuses("is not a git repository")
 	refuses("pass --kind", "case/src")
@@ -74,14 +74,14 @@ func TestInitSaysWhatIsLeftAndOverwritesNothingUnasked(t *testing.T) {
 	refuses("absent", "case/src", "--kind", "make", "--input", "absent")
 	refuses("--force", "case/src", "--kind", "make", "--out", "case")
 	require.Equal(t, caseFile, b.read("case/case.yaml"))
-	require.Contains(t, b.start("init", "case/src", "--kind", "make", "--out", "case", "--force").ends(statusOK).stdout.String(), "add `reproduce: COMMAND`")
+	require.Contains(t, b.run("init", "case/src", "--kind", "make", "--out", "case", "--force").stdout.String(), "add `reproduce: COMMAND`")
 	dropped := b.start("init", "case/src", "--kind", "make", "--out", "case", "--force", "--input", "case/harness.c", "--reproduce", "./prog ")
 	require.Contains(t, dropped.ends(statusOK).stderr.String(), "single quotes")
 
 	b.repo.Commit("Become a kernel", map[string]string{"Makefile": "", "arch/x86/Kconfig": ""})
 	b.write("case/src/.config", "CONFIG_KASAN=y\n")
 	refuses("--kernel-reproducer", "case/src", "--reproduce", "./run")
-	b.start("init", "case/src", "--kernel-reproducer", "case/harness.c").ends(statusOK)
+	b.run("init", "case/src", "--kernel-reproducer", "case/harness.c")
 	loaded, err := config.Load(b.path("case.yaml"), config.Case{})
 	require.NoError(t, err)
 	require.Equal(t, &config.Kernel{Config: b.path("case/src/.config"), Reproducer: b.path("case/harness.c")}, loaded.Kernel)

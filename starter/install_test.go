@@ -58,8 +58,8 @@ func TestInstalledProgramsFollowTheManual(t *testing.T) {
 					return os.Lchown(path, nobody, nobody)
 				}))
 			}
-			require.NotEqual(t, "0", strings.TrimSpace(n.run("id -u")))
-			n.run("code-researcher doctor")
+			require.NotEqual(t, "0", strings.TrimSpace(n.sh("id -u")))
+			n.sh("code-researcher doctor")
 			n.follow(readManualPage(t, "../docs/getting-started.md"), false)
 			require.FileExists(t, n.path("demo-results/fix.patch"))
 			require.FileExists(t, n.path("results/fix.patch"))

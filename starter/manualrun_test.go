@@ -30,19 +30,12 @@ type newcomer struct {
 	shell []string
 }
 
-// testProgram is this binary, which is the product when asCommand is set.
-func testProgram(t *testing.T) string {
-	self, err := os.Executable()
-	require.NoError(t, err)
-	return self
-}
-
 func newNewcomer(t *testing.T, program string) newcomer {
 	if err := sandbox.Check(t.Context()); err != nil {
 		t.Skip("the manual's examples need the sandbox:", err)
 	}
 	n := newcomer{bench: &bench{T: t, dir: filepath.Join(t.TempDir(), "a home")}}
-	require.NoError(t, os.MkdirAll(n.path("bin"), 0o755))
+	n.mkdir("bin")
 	require.NoError(t, os.Symlink(program, n.path("bin/code-researcher")))
 	n.shell = []string{asCommand + "=1", "HOME=" + n.dir, "PATH=" + n.path("bin") + ":" + os.Getenv("PATH")}
 	n.script(func(_ context.Context, r request) string {
@@ -56,7 +49,7 @@ func newNewcomer(t *testing.T, program string) newcomer {
 	return n
 }
 
-func (n newcomer) try(script string, env ...string) (string, error) {
+func (n newcomer) trySh(script string, env ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(n.Context(), 5*patience)
 	defer cancel()
 	shell := exec.CommandContext(ctx, "sh", "-ec", script)
@@ -65,8 +58,8 @@ func (n newcomer) try(script string, env ...string) (string, error) {
 	return string(output), err
 }
 
-func (n newcomer) run(script string, env ...string) string {
-	output, err := n.try(script, env...)
+func (n newcomer) sh(script string, env ...string) string {
+	output, err := n.trySh(script, env...)
 	require.NoError(n, err, "%s\n%s", script, output)
 	return output
 }
@@ -76,12 +69,12 @@ func (n newcomer) follow(p manualPage, slow bool) {
 	for _, l := range p.listings {
 		switch {
 		case l.file() != "":
-			n.run(`mkdir -p "$(dirname "$FILE")"; printf %s "$CODE" >"$FILE"`, "FILE="+l.file(), "CODE="+l.code)
+			n.sh(`mkdir -p "$(dirname "$FILE")"; printf %s "$CODE" >"$FILE"`, "FILE="+l.file(), "CODE="+l.code)
 		case !l.is("run") || l.is("slow") && !slow:
 		case strings.Contains(l.code, "code-researcher demo"):
-			n.run(l.code)
+			n.sh(l.code)
 		default:
-			n.run(l.code, n.env...)
+			n.sh(l.code, n.env...)
 		}
 		if slow && strings.Contains(l.file(), "/.github/workflows/") {
 			n.runWorkflow(l)
@@ -91,7 +84,7 @@ func (n newcomer) follow(p manualPage, slow bool) {
 
 // runWorkflow lints a GitHub workflow, and runs the step that must fail and the one that must then leave a patch.
 func (n newcomer) runWorkflow(l listing) {
-	n.run(`actionlint "$FILE"`, "FILE="+l.file())
+	n.sh(`actionlint "$FILE"`, "FILE="+l.file())
 	var workflow struct {
 		Jobs map[string]struct{ Steps []struct{ ID, Run string } }
 	}
@@ -103,9 +96,9 @@ func (n newcomer) runWorkflow(l listing) {
 		scripts[step.ID] = "cd " + checkout + "\n" + step.Run
 	}
 	runner := append([]string{"RUNNER_TEMP=" + n.path("runner")}, n.env...)
-	logged, err := n.try(scripts["fuzz"], runner...)
+	logged, err := n.trySh(scripts["fuzz"], runner...)
 	require.Error(n, err)
-	require.Empty(n, logged+n.run(scripts["repair"], runner...), "the runner obeys some lines of a job's log")
+	require.Empty(n, logged+n.sh(scripts["repair"], runner...), "the runner obeys some lines of a job's log")
 	require.FileExists(n, n.path("runner/found/fix.patch"))
 }
 

@@ -33,7 +33,7 @@ func needLongNights(t *testing.T) {
 func TestLongNightsThatWereMissedCatchUpOnce(t *testing.T) {
 	needLongNights(t)
 	b := newFuzzedBench(t, map[string]string{"crash-1": "4"})
-	b.script(competent)
+	b.script(goodModel)
 	// Three nights, a few seconds apart, pass while no server runs. The next is an hour away.
 	first := time.Now().UTC().Add(40 * time.Second).Truncate(10 * time.Second)
 	b.nightly("add", "table", "--time-zone", "UTC", "--at", first.Format("5")+"-"+first.Add(2*time.Second).Format("5 4")+" * * * * *").ends(statusOK)
@@ -45,21 +45,21 @@ func TestLongNightsThatWereMissedCatchUpOnce(t *testing.T) {
 	time.Sleep(10 * time.Second)
 	require.Len(t, b.digests(), 1)
 	require.Equal(t, "Patched 1 of 1 crash.", b.digests()[0].Summary)
-	require.Empty(t, decoded[backlog.Digest](b.start("nightly", "run", "table", "--json").ends(statusOK)).Repairs)
-	b.keepHistory("nightly-scheduled", b.digests()[0].Night)
+	require.Empty(t, decoded[backlog.Digest](b.run("nightly", "run", "table", "--json")).Repairs)
+	b.saveHistory("nightly-scheduled", b.digests()[0].Night)
 }
 
 func TestLongNightThatRunsOutOfTime(t *testing.T) {
 	needLongNights(t)
 	b := newFuzzedBench(t, map[string]string{"crash-1": "4", "crash-2": "x"})
-	b.script(stuck)
+	b.script(silentModel)
 	b.nightly("run", "--dry-run").ends(statusOK)
 	digest := decoded[backlog.Digest](b.nightly("run", "--night-time", "20s", "--parallel", "1").ends(statusOK))
 	require.Equal(t, backlog.OutOfTime, digest.Ending)
 	require.Equal(t, runs.OutcomeCancelled, digest.Repairs[0].Outcome)
 	require.Len(t, digest.Waiting, 1)
 	require.Equal(t, 2, decoded[previewed](b.nightly("run", "--dry-run").ends(statusOK)).Due)
-	b.keepHistory("nightly-time-limit", digest.Night)
+	b.saveHistory("nightly-time-limit", digest.Night)
 }
 
 const fuzzTarget = `#include <stdlib.h>
@@ -140,7 +140,7 @@ func realKernelCrash(t *testing.T, root, folder string) syzbottest.Crash {
 	return found
 }
 
-func mendsADFS(_ context.Context, r request) string {
+func adfsModel(_ context.Context, r request) string {
 	if r.phase != runs.Synthesis {
 		return "<actions>\ndone\n</actions>"
 	}
@@ -148,15 +148,10 @@ func mendsADFS(_ context.Context, r request) string {
 		"<patch><insert file=\"fs/adfs/super.c\" after_line=\"345\">\n\tif (!dr->nzones && !dr->nzones_high)\n\t\treturn -EILSEQ;\n\n</insert></patch>"
 }
 
-// withKernel runs a command that builds kernels, and so has no limit on its time.
-func (b *bench) withKernel(args ...string) *process {
-	self, err := os.Executable()
-	require.NoError(b, err)
+// runWithKernel runs a command that builds kernels, and so has no limit on its time.
+func (b *bench) runWithKernel(args ...string) *process {
 	args = append(args, "--json", "-k", "1", "--no-filter", "--no-review", "--runs", "1", "--confidence-time", "0")
-	p := &process{Cmd: exec.CommandContext(b.Context(), self, args...), b: b}
-	p.Dir, p.Env, p.Stdout, p.Stderr = b.dir, b.env, &p.stdout, &p.stderr
-	require.NoError(b, p.Start())
-	p.ends(statusOK)
+	p := b.startContext(b.Context(), args...).ends(statusOK)
 	b.Log(p.stderr.String())
 	return p
 }
@@ -167,7 +162,7 @@ func TestSyzbotWithARealKernel(t *testing.T) {
 		t.Skip("this builds and boots a kernel; run it by its target in nightly.mk")
 	}
 	b, folder := newBench(t), filepath.Join(root, "linux-adfs-no-zones")
-	b.script(mendsADFS)
+	b.script(adfsModel)
 	found := realKernelCrash(t, root, folder)
 	require.NoError(t, os.Mkdir(b.path("state"), 0o700))
 	require.NoError(t, os.Symlink(filepath.Join(root, "state", "ccache"), b.path("state/ccache")))
@@ -178,15 +173,15 @@ func TestSyzbotWithARealKernel(t *testing.T) {
 	dashboard.Set(bug)
 
 	dashboard.Refuse(http.StatusTooManyRequests, http.StatusInternalServerError)
-	result := decoded[runs.Result](b.withKernel("fix", dashboard.Address(bug), "--case", folder, "--out", "out"))
+	result := decoded[runs.Result](b.runWithKernel("fix", dashboard.Address(bug), "--case", folder, "--out", "out"))
 	require.Equal(t, runs.OutcomeAccepted, result.Outcome)
 	require.Equal(t, found.Commit, result.Commit)
-	require.Contains(t, b.asked()[0].text(), "bisect")
+	require.Contains(t, b.requests()[0].text(), "bisect")
 	require.Contains(t, b.read("out/fix.patch"), dashboard.Address(bug))
 	require.Equal(t, 1, b.builds())
 
 	// The user's own branch takes the patch. Two bugs of one configuration are then tried at its tip, beside one whose page is gone.
-	require.NoError(t, os.Mkdir(b.path("mine"), 0o755))
+	b.mkdir("mine")
 	mine := gittest.New(t, b.path("mine"))
 	objects, err := filepath.EvalSymlinks(filepath.Join(folder, "src", ".git", "objects"))
 	require.NoError(t, err)
@@ -198,12 +193,12 @@ func TestSyzbotWithARealKernel(t *testing.T) {
 	found.C += "\n/* found a second time */\n"
 	dashboard.Set(syzbottest.Bug{Title: "KASAN: use-after-free in lost", Subsystems: bug.Subsystems, Status: http.StatusNotFound, Crashes: bug.Crashes},
 		bug, syzbottest.Bug{Title: bug.Title + " (2)", Subsystems: bug.Subsystems, Crashes: []syzbottest.Crash{found}})
-	asked := len(b.asked())
-	digest := decoded[backlog.Digest](b.withKernel("nightly", "run", "--syzbot", dashboard.URL+"/upstream", "--subsystem", "fs,sound",
+	asked := len(b.requests())
+	digest := decoded[backlog.Digest](b.runWithKernel("nightly", "run", "--syzbot", dashboard.URL+"/upstream", "--subsystem", "fs,sound",
 		"--repo", "mine", "--onto", "stable", "--kernel-memory", "512", "--kernel-vms", "1", "--kernel-duration", "5s"))
 	require.Len(t, digest.With(runs.OutcomeNotReproduced), 2)
 	require.Equal(t, tip, digest.Repairs[0].Commit)
 	require.Len(t, digest.NotStarted, 1)
-	require.Len(t, b.asked(), asked)
+	require.Len(t, b.requests(), asked)
 	require.Equal(t, 2, b.builds())
 }

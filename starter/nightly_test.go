@@ -1,7 +1,6 @@
 package starter
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"io"
@@ -40,7 +39,7 @@ func newFuzzedBench(t *testing.T, inputs map[string]string) *bench {
 	b := newBench(t)
 	b.write("case/harness.c", fuzzedHarness)
 	b.write("case/case.yaml", "repo: src\nbuild: cc -g -fsanitize=bounds -I. -o harness \"$CASE_DIR/harness.c\" table.c\nreproduce: ./harness \"$INPUT\"\n")
-	require.NoError(t, os.MkdirAll(b.path("found"), 0o755))
+	b.mkdir("found")
 	for name, content := range inputs {
 		b.write("found/"+name, content)
 	}
@@ -64,7 +63,7 @@ func TestNightsWorkOnEachCrashOnce(t *testing.T) {
 	require.Equal(t, []int{2, 2, 2}, []int{preview.Due, preview.Crashes[0].Hits, len(preview.Unused)})
 	require.Positive(t, preview.Estimate.Tonight.Tokens)
 
-	b.script(competent)
+	b.script(goodModel)
 	var posted atomic.Value
 	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -75,11 +74,13 @@ func TestNightsWorkOnEachCrashOnce(t *testing.T) {
 	require.Equal(t, "Patched 1 of 1 crash. The night reached its limit on crashes. 1 crash left for the next night.", first.Summary)
 	patched := first.Repairs[0]
 	require.Len(t, patched.Inputs, 2)
-	require.Equal(t, 1000*len(b.asked()), first.Usage.Tokens())
+	require.Equal(t, 1000*len(b.requests()), first.Usage.Tokens())
 	require.Contains(t, b.read("nights/latest/"+patched.ID+"/fix.patch"), goodCondition)
 	require.Contains(t, b.read("nights/latest/digest.html"), patched.ID+"/fix.patch")
 	require.Contains(t, posted.Load(), first.Summary)
-	b.requireOnlyIn("hush-hush", b.path("state/webhooks"))
+	holders := b.filesHolding("hush-hush")
+	require.Len(t, holders, 1, "a webhook's address is a secret")
+	require.Equal(t, b.path("state/webhooks"), filepath.Dir(holders[0]))
 
 	b.write("found/crash-7", "4 once more")
 	second := decoded[backlog.Digest](b.nightly("run").ends(statusOK))
@@ -96,61 +97,43 @@ func TestNightsWorkOnEachCrashOnce(t *testing.T) {
 		return states
 	}
 	require.Equal(t, []backlog.State{backlog.Patched, backlog.BackingOff}, states())
-	b.start("nightly", "retry", second.Repairs[0].ID[:6]).ends(statusOK)
-	b.start("nightly", "skip", patched.ID).ends(statusOK)
+	b.run("nightly", "retry", second.Repairs[0].ID[:6])
+	b.run("nightly", "skip", patched.ID)
 	require.Equal(t, []backlog.State{backlog.Requested, backlog.Skipped}, states())
-	b.keepHistory("nightly-crash-limit", first.Night)
-}
-
-// requireOnlyIn looks for a secret in all of the state and the digests.
-func (b *bench) requireOnlyIn(secret, allowed string) {
-	var holders []string
-	require.NoError(b, filepath.WalkDir(b.dir, func(path string, entry os.DirEntry, err error) error {
-		if content, _ := os.ReadFile(path); err == nil && entry.Type().IsRegular() && bytes.Contains(content, []byte(secret)) {
-			holders = append(holders, filepath.Dir(path))
-		}
-		return err
-	}))
-	require.Equal(b, []string{allowed}, holders)
+	b.saveHistory("nightly-crash-limit", first.Night)
 }
 
 func TestAnInterruptedNightIsTakenUpAgain(t *testing.T) {
 	b := newFuzzedBench(t, map[string]string{"crash-1": "4"})
 	b.script(func(ctx context.Context, r request) string {
-		if r.phase == runs.Synthesis && r.nth == 1 {
+		if r.is(runs.Synthesis, 1) {
 			<-ctx.Done()
 		}
-		return competent(ctx, r)
+		return goodModel(ctx, r)
 	})
 	interrupted := b.nightly("run")
-	b.waitFor(func() bool { return len(b.asked(runs.Synthesis)) == 1 })
-	require.NoError(t, interrupted.Process.Signal(os.Interrupt))
-	interrupted.ends(statusInterrupted)
+	b.waitForRequests(runs.Synthesis, 1)
+	interrupted.interrupt()
 
 	digest := decoded[backlog.Digest](b.nightly("run").ends(statusOK))
 	require.Contains(t, interrupted.stderr.String(), digest.Night)
 	require.Equal(t, runs.OutcomeAccepted, digest.Repairs[0].Outcome)
-	require.Len(t, b.asked(runs.Analysis), 2)
-}
-
-func stuck(ctx context.Context, _ request) string {
-	<-ctx.Done()
-	return ""
+	require.Len(t, b.requests(runs.Analysis), 2)
 }
 
 func TestSchedules(t *testing.T) {
 	b := newFuzzedBench(t, map[string]string{"crash-1": "4"})
-	b.script(stuck)
+	b.script(silentModel)
 	added := b.nightly("add", "table", "--at", "02:30", "--time-zone", "Asia/Tokyo").ends(statusOK)
 	require.Contains(t, added.stderr.String(), "nothing is serving")
 	require.Equal(t, "17:30", decoded[scheduled](added).Next.UTC().Format("15:04"))
 
 	b.start("serve")
-	require.Contains(t, b.nightly("add", "table").ends(statusBadSetup).stderr.String(), "--replace")
-	require.Contains(t, b.nightly("add", "other", "--at", "at dusk").ends(statusBadSetup).stderr.String(), "cron expression")
-	require.Contains(t, b.nightly("add", "other", "--at", "0 2 30 2 *").ends(statusBadSetup).stderr.String(), "never comes")
+	b.nightly("add", "table").requireRefusal("--replace")
+	b.nightly("add", "other", "--at", "at dusk").requireRefusal("cron expression")
+	b.nightly("add", "other", "--at", "0 2 30 2 *").requireRefusal("never comes")
 	change := func(verb string) scheduled {
-		return decoded[scheduled](b.start("nightly", verb, "table", "--json").ends(statusOK))
+		return decoded[scheduled](b.run("nightly", verb, "table", "--json"))
 	}
 	require.Equal(t, "paused", change("pause").State)
 	require.Equal(t, "active", change("unpause").State)
@@ -159,9 +142,9 @@ func TestSchedules(t *testing.T) {
 	b.nightly("add", "table", "--replace", "--at", "@every 2s").ends(statusOK)
 	b.waitFor(func() bool { return len(b.digests()) >= 2 })
 	require.Equal(t, backlog.Cancelled, b.digests()[0].Ending)
-	require.NotEmpty(t, decoded[map[string][]scheduled](b.start("nightly", "list", "--json").ends(statusOK))["schedules"][0].Last)
+	require.NotEmpty(t, decoded[map[string][]scheduled](b.run("nightly", "list", "--json"))["schedules"][0].Last)
 	require.Equal(t, "removed", change("remove").State)
-	require.Empty(t, decoded[map[string][]scheduled](b.start("nightly", "list", "--json").ends(statusOK))["schedules"])
+	require.Empty(t, decoded[map[string][]scheduled](b.run("nightly", "list", "--json"))["schedules"])
 }
 
 // digests returns those that have been written, oldest first.

@@ -14,12 +14,12 @@ const mailedReport = "From: Ada <ada@example.org>\r\nContent-Transfer-Encoding: 
 
 func TestAMailedReportOnStandardInputGivesAPatchThatIsUnverifiedEverywhere(t *testing.T) {
 	b := newBench(t)
-	b.script(competent)
+	b.script(goodModel)
 	b.write("a mail.eml", mailedReport)
 	n := newcomer{bench: b, shell: b.env}
-	printed, err := n.try(`cat "a mail.eml" | "$SELF" fix --repo case/src --crash - -k 1 --out "my results" --branch mended`, "SELF="+testProgram(t))
+	printed, err := n.trySh(`cat "a mail.eml" | "$SELF" fix --repo case/src --crash - -k 1 --out "my results" --branch mended`, "SELF="+testProgram(t))
 	require.EqualError(t, err, "exit status 1", printed)
-	require.Contains(t, b.asked(runs.Analysis)[0].text(), "lookup at table.c:9")
+	require.Contains(t, b.requests(runs.Analysis)[0].text(), "lookup at table.c:9")
 	require.Contains(t, printed, "\nunverified: ")
 	require.Contains(t, b.read("my results/fix.patch"), "(unverified)")
 	require.Contains(t, b.read("my results/report.html"), "it is unverified")

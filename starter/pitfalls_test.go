@@ -13,29 +13,29 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/code-researcher/code-researcher/internal/model/modeltest"
 	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 func TestARunKeepsItsProfileWhereverItIsResumed(t *testing.T) {
 	b := newBench(t)
-	b.serve(func(w http.ResponseWriter, r *http.Request, got request) {
+	b.serveModel(func(w http.ResponseWriter, r *http.Request, got request) {
 		if r.Header.Get("Authorization") != "Bearer "+testKey || got.Model != "named" || got.ReasoningEffort != "high" {
 			http.Error(w, "not the profile's", http.StatusUnauthorized)
 			return
 		}
-		respond(w, stallOnce(r.Context(), got))
+		modeltest.Respond(w, stallingModel(r.Context(), got))
 	})
 	at := slices.IndexFunc(b.env, func(variable string) bool { return strings.HasPrefix(variable, "OPENAI_BASE_URL=") })
-	require.NoError(t, os.MkdirAll(b.path(".config/code-researcher"), 0o755))
+	b.mkdir(".config/code-researcher")
 	b.write(".config/code-researcher/settings.yaml", "profiles:\n  mine:\n    key_variable: MY_KEY\n    model: named\n    reasoning_effort: low\n"+
 		"    price_output: 10000\n    base_url: "+strings.TrimPrefix(b.env[at], "OPENAI_BASE_URL="))
-	b.env = append(b.env, "OPENAI_BASE_URL=", "OPENAI_API_KEY=", "MY_KEY="+testKey)
+	b.setenv("OPENAI_BASE_URL=", "OPENAI_API_KEY=", "MY_KEY="+testKey)
 
 	fix := b.fix("--model-profile", "mine", "--reasoning-effort", "high")
-	b.waitForSynthesis()
-	require.NoError(t, fix.Process.Signal(os.Interrupt))
-	fix.ends(statusInterrupted)
-	result := decoded[runs.Result](b.start("resume", b.onlyRun().Run, "--json").ends(statusOK))
+	b.waitForRequests(runs.Synthesis, 1)
+	fix.interrupt()
+	result := decoded[runs.Result](b.run("resume", b.onlyRun().Run, "--json"))
 	require.InDelta(t, 4, result.Usage.Cost, 1e-9)
 	b.requireNoKey()
 }
@@ -54,11 +54,11 @@ func TestHistoryStaysSmallHoweverMuchIsSaid(t *testing.T) {
 		if r.phase == runs.Analysis {
 			return strings.Repeat("I wonder. ", 5000) + fmt.Sprintf("<actions>read_lines(\"long.c\", %d, 500)</actions>", r.nth)
 		}
-		return competent(ctx, r)
+		return goodModel(ctx, r)
 	})
 	result := decoded[runs.Result](b.fix("--max-calls", fmt.Sprint(steps), "--context-tokens", "8000", "--build",
 		`yes noise | head -c 10M; cc -g -fsanitize=bounds -I. -o harness "$CASE_DIR/harness.c" table.c`).ends(statusOK))
-	require.Len(t, b.asked(runs.Analysis), steps)
+	require.Len(t, b.requests(runs.Analysis), steps)
 
 	ui := b.ui() + workflowsAPI + "/"
 	for _, workflow := range []string{result.Run, result.Run + "-trajectory-1"} {

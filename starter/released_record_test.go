@@ -47,7 +47,7 @@ func TestRecordReleasedState(t *testing.T) {
 		if len(r.Messages) > 2 && stall.CompareAndSwap(true, false) {
 			<-ctx.Done()
 		}
-		return competent(ctx, r)
+		return goodModel(ctx, r)
 	})
 	interrupt := func(args ...string) *process {
 		stall.Store(true)
@@ -57,26 +57,26 @@ func TestRecordReleasedState(t *testing.T) {
 		return p.ends(-1)
 	}
 
-	h.keepID("finished-run", h.run(storedRun("fix", "case/case.yaml", "--out", "out")...))
-	h.keepID("finished-evaluation", h.run(storedRun("eval", "suite", "--out", "scores", "--runs", "1")...))
-	h.run(storedNight("fuzzed", "run")...)
-	h.keepID("interrupted-run", interrupt(storedRun("fix", "case/case.yaml")...))
-	h.keepID("interrupted-evaluation", interrupt(storedRun("eval", "suite", "--runs", "1")...))
+	h.saveID("finished-run", h.runJSON(storedRun("fix", "case/case.yaml", "--out", "out")...))
+	h.saveID("finished-evaluation", h.runJSON(storedRun("eval", "suite", "--out", "scores", "--runs", "1")...))
+	h.runJSON(storedNight("fuzzed", "run")...)
+	h.saveID("interrupted-run", interrupt(storedRun("fix", "case/case.yaml")...))
+	h.saveID("interrupted-evaluation", interrupt(storedRun("eval", "suite", "--runs", "1")...))
 	interrupt(storedNight("other", "run")...)
 	for name, args := range h.readings() {
-		h.write("printed/"+name+".json", h.run(args...).stdout.String())
+		h.write("printed/"+name+".json", h.runJSON(args...).stdout.String())
 	}
 	// The first night is due just after the recording, so on any later date there is a missed one to make up for.
 	due := time.Now().UTC().Add(2 * time.Minute).Truncate(time.Minute)
 	at := due.Format("15:04")
-	h.run(storedNight("fuzzed", "add", "table", "--at", at, "--time-zone", "UTC", "--out", "nights")...)
+	h.runJSON(storedNight("fuzzed", "add", "table", "--at", at, "--time-zone", "UTC", "--out", "nights")...)
 	h.pack(archive)
 	time.Sleep(time.Until(due))
 }
 
 // layOutCases adds a suite, and two fuzzed cases with a backlog each. A patch can mend only the first of their crashes.
 func (h home) layOutCases() {
-	h.asSuite()
+	h.makeSuite()
 	require.NoError(h, os.RemoveAll(h.path("suite")))
 	for _, folder := range []string{"suite", "fuzzed", "other", "found", "ids", "printed"} {
 		require.NoError(h, os.Mkdir(h.path(folder), 0o755))
@@ -93,8 +93,8 @@ func (h home) layOutCases() {
 
 var announcedID = regexp.MustCompile(`(?m)^(?:Run|Evaluation) ([\w-]+)`)
 
-// keepID stores the id of the run or the evaluation that a command began.
-func (h home) keepID(name string, p *process) {
+// saveID stores the id of the run or the evaluation that a command began.
+func (h home) saveID(name string, p *process) {
 	match := announcedID.FindStringSubmatch(p.stderr.String())
 	require.NotNil(h, match, p.stderr.String())
 	h.write("ids/"+name, match[1])

@@ -1,13 +1,11 @@
 package starter
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -27,59 +25,41 @@ const (
 )
 
 // home is a bench whose commands see it at homePath.
-type home struct {
-	*bench
-	program string
-}
+type home struct{ *bench }
 
+// newHome makes a bench run the given program, inside bubblewrap.
 func newHome(b *bench, program string) home {
-	if slices.Contains(b.flags, "--no-sandbox") {
+	if !b.hasSandbox() {
 		b.Skip("a stored state can only be given its path by bubblewrap")
 	}
-	b.env = append(b.env, "HOME="+homePath, "CODE_RESEARCHER_STATE="+homePath+"/state")
-	return home{b, program}
-}
-
-// start is the bench's, but with the home's program and inside bubblewrap.
-func (h home) start(args ...string) *process {
-	const program = "/home/code-researcher"
-	box := []string{
-		"--unshare-uts", "--hostname", hostName, "--unshare-pid", "--die-with-parent",
+	const mountedProgram = "/home/code-researcher"
+	b.program = []string{
+		"bwrap", "--unshare-uts", "--hostname", hostName, "--unshare-pid", "--die-with-parent",
 		"--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--tmpfs", "/home",
-		"--bind", h.dir, homePath, "--chdir", homePath, "--ro-bind", h.program, program, program,
+		"--bind", b.dir, homePath, "--chdir", homePath, "--ro-bind", program, mountedProgram,
+		mountedProgram,
 	}
-	ctx, cancel := context.WithTimeout(h.Context(), patience)
-	p := &process{Cmd: exec.CommandContext(ctx, "bwrap", append(box, args...)...), b: h.bench}
-	p.Env = h.env
-	p.Stdout = &p.stdout
-	p.Stderr = &p.stderr
-	require.NoError(h, p.Start())
-	h.Cleanup(func() {
-		cancel()
-		_ = p.Wait() // most have been waited for
-	})
-	return p
+	b.setenv("HOME="+homePath, "CODE_RESEARCHER_STATE="+homePath+"/state")
+	return home{b}
 }
 
-// run runs a command that must succeed, with --json.
-func (h home) run(args ...string) *process {
+// runJSON runs a command that must succeed, with --json.
+func (h home) runJSON(args ...string) *process {
 	h.Helper()
-	return h.start(append(args, "--json")...).ends(statusOK)
+	return h.run(append(args, "--json")...)
 }
 
-// forEachRelease gives a test its own copy of each stored home, today's program and a competent model.
+// forEachRelease gives a test its own copy of each stored home, today's program and goodModel.
 func forEachRelease(t *testing.T, test func(home)) {
 	t.Parallel()
 	archives, err := filepath.Glob("testdata/state-*.tar.zst")
 	require.NoError(t, err)
 	require.NotEmpty(t, archives)
-	self, err := os.Executable()
-	require.NoError(t, err)
 	for _, archive := range archives {
 		t.Run(filepath.Base(archive), func(t *testing.T) {
-			h := newHome(newBench(t), self)
+			h := newHome(newBench(t), testProgram(t))
 			h.unpack(archive)
-			h.script(competent)
+			h.script(goodModel)
 			test(h)
 		})
 	}
@@ -159,7 +139,7 @@ func (h home) flatten(document string) map[string]string {
 
 // requireStoredSettings checks that the calls since the unpacking were made with the settings that the release stored.
 func (h home) requireStoredSettings() {
-	calls := h.asked()
+	calls := h.requests()
 	require.NotEmpty(h, calls)
 	require.Contains(h, calls[0].text(), storedHint)
 	for _, call := range calls {
@@ -170,7 +150,7 @@ func (h home) requireStoredSettings() {
 // requireResearchWentOn checks that the first call since the unpacking knew what the stored call had brought.
 func (h home) requireResearchWentOn() {
 	h.requireStoredSettings()
-	first := h.asked()[0].text()
+	first := h.requests()[0].text()
 	require.Contains(h, first, "I will read it.")
 	require.Contains(h, first, "table: look up squares")
 }
@@ -202,27 +182,27 @@ type printedDigest struct {
 func TestReleasedStateReadsAsItDid(t *testing.T) {
 	forEachRelease(t, func(h home) {
 		for name, args := range h.readings() {
-			p := h.run(args...)
+			p := h.runJSON(args...)
 			h.requireAllOf(h.read("printed/"+name+".json"), p.stdout.String(), name)
 			require.NotContains(h, p.stderr.String(), "Indexing", name)
 		}
-		require.Empty(h, h.asked())
+		require.Empty(h, h.requests())
 	})
 }
 
 func TestReleasedRunIsWrittenOutAndRevised(t *testing.T) {
 	forEachRelease(t, func(h home) {
 		run := h.read("ids/finished-run")
-		h.run("show", run, "--out", "again")
+		h.runJSON("show", run, "--out", "again")
 		require.Equal(h, h.read("out/fix.patch"), h.read("again/fix.patch"))
 		h.requireAllOf(h.read("out/result.json"), h.read("again/result.json"), "result.json")
 		require.Contains(h, h.read("again/report.html"), "The bound is off by one.")
 
 		const comment = "Say why the bound is wrong."
-		revised := decoded[printedResult](h.run("revise", run, "--comment", comment, "--out", "second"))
+		revised := decoded[printedResult](h.runJSON("revise", run, "--comment", comment, "--out", "second"))
 		require.Equal(h, "accepted", revised.Outcome)
 		require.Contains(h, h.read("second/fix.patch"), goodCondition)
-		require.Contains(h, h.asked()[0].text(), comment)
+		require.Contains(h, h.requests()[0].text(), comment)
 		h.requireResearchWentOn()
 	})
 }
@@ -230,15 +210,15 @@ func TestReleasedRunIsWrittenOutAndRevised(t *testing.T) {
 func TestReleasedRunResumes(t *testing.T) {
 	forEachRelease(t, func(h home) {
 		run := h.read("ids/interrupted-run")
-		result := decoded[printedResult](h.run("resume", run))
+		result := decoded[printedResult](h.runJSON("resume", run))
 		require.Equal(h, "accepted", result.Outcome)
-		require.Equal(h, len(h.asked())+1, result.Usage.Calls, "the stored call counts, and is not made again")
+		require.Equal(h, len(h.requests())+1, result.Usage.Calls, "the stored call counts, and is not made again")
 		require.InDelta(h, 0.0026*float64(result.Usage.Calls), result.Usage.Cost, 1e-9, "at the stored prices")
 		h.requireResearchWentOn()
 
 		// A workflow that began anew would also reuse the call, but would take the first step again.
 		before := h.flatten(h.read("printed/show-interrupted.json"))
-		after := h.flatten(h.run("show", run).stdout.String())
+		after := h.flatten(h.runJSON("show", run).stdout.String())
 		require.Contains(h, before, ".steps[0].ended")
 		require.Equal(h, before[".steps[0].ended"], after[".steps[0].ended"])
 	})
@@ -247,7 +227,7 @@ func TestReleasedRunResumes(t *testing.T) {
 func TestReleasedEvaluationResumes(t *testing.T) {
 	forEachRelease(t, func(h home) {
 		id := h.read("ids/interrupted-evaluation")
-		report := decoded[struct{ Resolved, Total int }](h.run("eval", "--resume", id))
+		report := decoded[struct{ Resolved, Total int }](h.runJSON("eval", "--resume", id))
 		require.Equal(h, 1, report.Total)
 		require.Equal(h, 1, report.Resolved)
 		h.requireResearchWentOn()
@@ -256,13 +236,13 @@ func TestReleasedEvaluationResumes(t *testing.T) {
 
 func TestReleasedNightIsTakenUpAgain(t *testing.T) {
 	forEachRelease(t, func(h home) {
-		p := h.run(storedNight("other", "run")...)
+		p := h.runJSON(storedNight("other", "run")...)
 		digest := decoded[printedDigest](p)
 		require.Contains(h, p.stderr.String(), "Taking up the night "+digest.Night)
 		require.Len(h, digest.Repairs, 2)
 		require.ElementsMatch(h, []string{"accepted", "no-patch"},
 			[]string{digest.Repairs[0].Outcome, digest.Repairs[1].Outcome})
-		require.Equal(h, len(h.asked())+1, digest.Usage.Calls, "the stored call counts, and is not made again")
+		require.Equal(h, len(h.requests())+1, digest.Usage.Calls, "the stored call counts, and is not made again")
 		h.requireResearchWentOn()
 	})
 }
@@ -276,30 +256,25 @@ func (h home) requireKnownBacklog(digest printedDigest) {
 	require.Len(h, digest.Repairs, 1)
 	require.Equal(h, "back-off-over", digest.Repairs[0].Why)
 	require.Equal(h, "no-patch", digest.Repairs[0].Outcome)
-	require.Len(h, h.asked(), digest.Usage.Calls)
+	require.Len(h, h.requests(), digest.Usage.Calls)
 	h.requireStoredSettings()
 }
 
 func TestReleasedBacklogIsKnown(t *testing.T) {
 	forEachRelease(t, func(h home) {
-		h.requireKnownBacklog(decoded[printedDigest](h.run(storedNight("fuzzed", "run")...)))
+		h.requireKnownBacklog(decoded[printedDigest](h.runJSON(storedNight("fuzzed", "run")...)))
 	})
 }
 
 func TestReleasedScheduleIsListedAndServed(t *testing.T) {
 	forEachRelease(t, func(h home) {
-		listing := h.flatten(h.run("nightly", "list").stdout.String())
+		listing := h.flatten(h.runJSON("nightly", "list").stdout.String())
 		require.Equal(h, "a list of 1", listing[".schedules"])
 		require.Equal(h, `"table"`, listing[".schedules[0].name"])
 		require.Equal(h, `"`+homePath+`/found"`, listing[".schedules[0].sources[0]"])
 		require.Contains(h, listing[".schedules[0].next"], "T"+strings.Trim(listing[".schedules[0].at"], `"`))
 
 		h.start("serve")
-		var digest printedDigest
-		h.waitFor(func() bool {
-			content, err := os.ReadFile(h.path("nights/latest/digest.json"))
-			return err == nil && json.Unmarshal(content, &digest) == nil
-		})
-		h.requireKnownBacklog(digest)
+		h.requireKnownBacklog(waitForJSON[printedDigest](h.bench, "nights/latest/digest.json"))
 	})
 }

@@ -1,9 +1,7 @@
 package starter
 
 import (
-	"context"
 	"encoding/json"
-	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -14,29 +12,18 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/code-researcher/code-researcher/internal/model/modeltest"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/state"
 )
-
-// stallOnce makes the first synthesis hang until its caller has gone.
-func stallOnce(ctx context.Context, r request) string {
-	if r.phase == runs.Synthesis && r.nth == 1 {
-		<-ctx.Done()
-	}
-	return competent(ctx, r)
-}
-
-func (b *bench) waitForSynthesis() {
-	b.waitFor(func() bool { return len(b.asked(runs.Synthesis)) > 0 })
-}
 
 func TestResumeRepeatsNoFinishedCall(t *testing.T) {
 	for signal, status := range map[syscall.Signal]int{syscall.SIGINT: statusInterrupted, syscall.SIGKILL: -1} {
 		t.Run(signal.String(), func(t *testing.T) {
 			b := newBench(t)
-			b.script(stallOnce)
+			b.script(stallingModel)
 			fix := b.fix()
-			b.waitForSynthesis()
+			b.waitForRequests(runs.Synthesis, 1)
 			require.Equal(t, running, b.onlyRun().State)
 			require.NoError(t, fix.Process.Signal(signal))
 			fix.ends(status)
@@ -44,8 +31,8 @@ func TestResumeRepeatsNoFinishedCall(t *testing.T) {
 			require.Equal(t, interrupted, run.State)
 
 			require.NoError(t, os.Remove(b.path("case/harness.c")), "the run has its own copy")
-			result := decoded[runs.Result](b.start("resume", run.Run, "--json").ends(statusOK))
-			require.Len(t, b.asked(runs.Analysis), 2)
+			result := decoded[runs.Result](b.run("resume", run.Run, "--json"))
+			require.Len(t, b.requests(runs.Analysis), 2)
 			require.Equal(t, 4, result.Usage.Calls)
 			require.FileExists(t, b.path("out/fix.patch"))
 		})
@@ -54,10 +41,10 @@ func TestResumeRepeatsNoFinishedCall(t *testing.T) {
 
 func TestAKillDuringABuildLeavesNoProcess(t *testing.T) {
 	b := newBench(t)
-	b.script(competent)
+	b.script(goodModel)
 	const sleeper = "sleep 8765.25"
 	sleeping := func() bool { return exec.CommandContext(t.Context(), "pgrep", "-fx", sleeper).Run() == nil }
-	require.NoError(t, os.Mkdir(b.path("gate"), 0o755))
+	b.mkdir("gate")
 	fix := b.fix("--mounts", "gate", "--build",
 		`if grep -q '>=' table.c && ! test -e "`+b.path("gate/open")+`"; then echo half >harness; `+sleeper+`; fi
 		test "$(head -c 4 harness)" != half && cc -g -fsanitize=bounds -I. -o harness "$CASE_DIR/harness.c" table.c`)
@@ -66,28 +53,27 @@ func TestAKillDuringABuildLeavesNoProcess(t *testing.T) {
 	b.waitFor(func() bool { return !sleeping() })
 
 	b.write("gate/open", "")
-	b.start("resume", b.onlyRun().Run).ends(statusOK)
-	require.Len(t, b.asked(runs.Synthesis), 1, "the half-written file was gone, so the first patch built")
+	b.run("resume", b.onlyRun().Run)
+	require.Len(t, b.requests(runs.Synthesis), 1, "the half-written file was gone, so the first patch built")
 }
 
 func TestCancel(t *testing.T) {
 	for name, alive := range map[string]bool{"under way": true, "interrupted": false} {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t)
-			b.script(stallOnce)
+			b.script(stallingModel)
 			fix := b.fix()
-			b.waitForSynthesis()
+			b.waitForRequests(runs.Synthesis, 1)
 			if !alive {
-				require.NoError(t, fix.Process.Signal(os.Interrupt))
-				fix.ends(statusInterrupted)
+				fix.interrupt()
 			}
-			require.Equal(t, "cancelled", decoded[listed](b.start("cancel", b.onlyRun().Run, "--json").ends(statusOK)).State)
+			require.Equal(t, "cancelled", decoded[listed](b.run("cancel", b.onlyRun().Run, "--json")).State)
 			if alive {
 				require.Equal(t, 2, decoded[runs.Result](fix.ends(statusNoPatch)).Usage.Calls)
 			}
-			require.Len(t, b.asked(runs.Synthesis), 1)
+			require.Len(t, b.requests(runs.Synthesis), 1)
 			if alive {
-				b.keepHistories("cancelled")
+				b.saveHistories("cancelled")
 			}
 		})
 	}
@@ -95,12 +81,12 @@ func TestCancel(t *testing.T) {
 
 func TestResumingAnEndedRunSparesALaterRunsPatch(t *testing.T) {
 	b := newBench(t)
-	b.serve(func(w http.ResponseWriter, r *http.Request, got request) {
-		if got.phase == runs.Analysis && got.nth == 1 {
+	b.serveModel(func(w http.ResponseWriter, r *http.Request, got request) {
+		if got.is(runs.Analysis, 1) {
 			http.Error(w, "no", http.StatusUnauthorized)
 			return
 		}
-		respond(w, competent(r.Context(), got))
+		modeltest.Respond(w, goodModel(r.Context(), got))
 	})
 	failed := decoded[runs.Result](b.fix().ends(statusBadSetup))
 	b.fix("--profile", "paper").ends(statusOK)
@@ -109,20 +95,20 @@ func TestResumingAnEndedRunSparesALaterRunsPatch(t *testing.T) {
 	require.Contains(t, said, "starts a new one")
 	require.Contains(t, said, "is left alone")
 	require.FileExists(t, b.path("out/fix.patch"))
-	require.Contains(t, b.start("runs", "--outcome", "acepted").ends(statusOK).stderr.String(), `did you mean "accepted"?`)
+	require.Contains(t, b.run("runs", "--outcome", "acepted").stderr.String(), `did you mean "accepted"?`)
 }
 
 func TestASecondCommandTakesOverTheServerAndKeepsItsOwnKey(t *testing.T) {
 	b := newBench(t)
 	firstEnded := make(chan struct{})
-	b.serve(func(w http.ResponseWriter, r *http.Request, got request) {
+	b.serveModel(func(w http.ResponseWriter, r *http.Request, got request) {
 		if want := "Bearer " + map[string]string{"first": testKey, "second": "other"}[got.Model]; r.Header.Get("Authorization") != want {
 			http.Error(w, "borrowed key", http.StatusUnauthorized)
 			return
 		}
 		if got.Model == "first" {
 			b.waitFor(func() bool {
-				return slices.ContainsFunc(b.asked(), func(r request) bool { return r.Model == "second" })
+				return slices.ContainsFunc(b.requests(), func(r request) bool { return r.Model == "second" })
 			})
 		} else {
 			select {
@@ -130,22 +116,22 @@ func TestASecondCommandTakesOverTheServerAndKeepsItsOwnKey(t *testing.T) {
 			case <-r.Context().Done():
 			}
 		}
-		respond(w, competent(r.Context(), got))
+		modeltest.Respond(w, goodModel(r.Context(), got))
 	})
 	first := b.fix("--model", "first")
-	b.waitFor(func() bool { return len(b.asked()) > 0 })
-	b.env = append(slices.Clone(b.env), "OPENAI_API_KEY=other")
+	b.waitFor(func() bool { return len(b.requests()) > 0 })
+	b.setenv("OPENAI_API_KEY=other")
 	second := b.fix("--model", "second", "--out", "second")
 	first.ends(statusOK)
 	close(firstEnded)
 	second.ends(statusOK)
-	require.Len(t, b.asked(), 8, "the call under way survived the change of server")
+	require.Len(t, b.requests(), 8, "the call under way survived the change of server")
 }
 
 func TestServeTakesADetachedRunAndShowsItInTheUI(t *testing.T) {
 	b := newBench(t)
 	keyless := b.env
-	b.script(competent)
+	b.script(goodModel)
 	withKey := b.env
 
 	b.env = keyless
@@ -179,20 +165,7 @@ func TestAnOutsideCluster(t *testing.T) {
 		return err == nil && json.Unmarshal(addresses, &cluster) == nil
 	})
 	b.env = append(slices.Clone(own), "TEMPORAL_ADDRESS="+cluster.Frontend)
-	b.script(competent)
+	b.script(goodModel)
 	b.fix().ends(statusOK)
 	require.NoDirExists(t, b.path("state/temporal"))
-}
-
-func (b *bench) get(address string) string {
-	request, err := http.NewRequestWithContext(b.Context(), http.MethodGet, address, nil)
-	require.NoError(b, err)
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err.Error() // the server may not be up yet
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	require.NoError(b, err)
-	return string(body)
 }

@@ -31,10 +31,10 @@ func TestPromptsMatchTheirTranscripts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t)
-			b.script(roundabout(name == "full"))
+			b.script(clumsyModel(name == "full"))
 			b.fix(flags...).ends(statusOK)
 
-			got := machineSpecific.ReplaceAllString(transcript(b.asked()), "")
+			got := machineSpecific.ReplaceAllString(transcript(b.requests()), "")
 			golden := filepath.Join("testdata", "transcripts", name+".txt")
 			if *updateTranscripts {
 				require.NoError(t, os.WriteFile(golden, []byte(got), 0o644))
@@ -46,8 +46,8 @@ func TestPromptsMatchTheirTranscripts(t *testing.T) {
 	}
 }
 
-// roundabout is a model that tries every action and makes every kind of mistake before it gets the patch right.
-func roundabout(wrongPatchFirst bool) func(context.Context, request) string {
+// clumsyModel is a model that tries every action and makes every kind of mistake before it gets the patch right.
+func clumsyModel(wrongPatchFirst bool) func(context.Context, request) string {
 	analysis := []string{
 		`I will read it.
 <actions>
@@ -71,7 +71,7 @@ not an action
 	}
 	synthesis := []string{"<hypothesis>There is no patch yet.</hypothesis>"}
 	if wrongPatchFirst {
-		synthesis = append(synthesis, rewrite("index > SIZE + 1"))
+		synthesis = append(synthesis, patchReply("index > SIZE + 1"))
 	}
 	return func(ctx context.Context, r request) string {
 		if r.phase == runs.Analysis && r.nth <= len(analysis) {
@@ -80,7 +80,7 @@ not an action
 		if r.phase == runs.Synthesis && r.nth <= len(synthesis) {
 			return synthesis[r.nth-1]
 		}
-		return competent(ctx, r)
+		return goodModel(ctx, r)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -41,7 +40,7 @@ func TestWorkersInTwoRolesTakeARunWhileGCLeavesItAlone(t *testing.T) {
 			case <-ctx.Done():
 			}
 		}
-		return competent(ctx, r)
+		return goodModel(ctx, r)
 	})
 	metrics := freeAddress(t)
 	b.start("worker", "--role", "research", "--metrics", metrics)
@@ -51,9 +50,9 @@ func TestWorkersInTwoRolesTakeARunWhileGCLeavesItAlone(t *testing.T) {
 	handed := b.fix("--detach").ends(statusOK)
 	require.Contains(t, handed.stderr.String(), "no worker builds")
 	b.start("worker", "--role", "build", "--max-builds", "1")
-	b.waitForSynthesis()
+	b.waitForRequests(runs.Synthesis, 1)
 	gc := func() gc.Report {
-		return decoded[gc.Report](b.start("gc", "--max-size", "0", "--json").ends(statusOK))
+		return decoded[gc.Report](b.run("gc", "--max-size", "0", "--json"))
 	}
 	during := gc()
 	require.Empty(t, during.Removed)
@@ -63,12 +62,12 @@ func TestWorkersInTwoRolesTakeARunWhileGCLeavesItAlone(t *testing.T) {
 	}
 
 	close(swept)
-	b.start("resume", decoded[listed](handed).Run).ends(statusOK)
+	b.run("resume", decoded[listed](handed).Run)
 	after := gc()
 	require.Subset(t, kinds(after.Removed), []string{"tree", "case"})
 	require.Equal(t, []string{"index"}, kinds(after.Kept), "the research worker still has it open")
 	require.NoError(t, os.RemoveAll(b.path("out")))
-	b.start("show", decoded[listed](handed).Run, "--out", "out").ends(statusOK)
+	b.run("show", decoded[listed](handed).Run, "--out", "out")
 	require.Contains(t, b.read("out/fix.patch"), goodCondition)
 
 	b.waitFor(func() bool {
@@ -94,8 +93,8 @@ func TestMistakesInStartingAWorker(t *testing.T) {
 		"OPENAI_API_KEY":   {"worker"},
 		"is not a size":    {"gc", "--max-size", "lots"},
 	} {
-		require.Contains(t, b.start(args...).ends(statusBadSetup).stderr.String(), complaint)
+		b.start(args...).requireRefusal(complaint)
 	}
-	b.env = append(slices.Clone(b.env), "CODE_RESEARCHER_STORE=bucket")
-	require.Contains(t, b.start("runs").ends(statusBadSetup).stderr.String(), "s3://BUCKET")
+	b.setenv("CODE_RESEARCHER_STORE=bucket")
+	b.start("runs").requireRefusal("s3://BUCKET")
 }

@@ -14,7 +14,9 @@ func TestTheDemoReplaysARecordingAndSaysSo(t *testing.T) {
 	require.Contains(t, demo.stdout.String(), "replayed from a recording")
 	require.Contains(t, demo.stdout.String(), "+\tvars_set(name, xstrdup(value));")
 	require.Contains(t, b.read("out/fix.patch"), `Fixes: 175779289352 ("vars: free a value when it is replaced")`)
-	output, err := exec.CommandContext(t.Context(), "git", "-C", b.path("state/demo/src"), "apply", "--check", b.path("out/fix.patch")).CombinedOutput()
+	apply := exec.CommandContext(t.Context(), "git", "apply", "--check", b.path("out/fix.patch"))
+	apply.Dir = b.path("state/demo/src")
+	output, err := apply.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	b.saveHistories("demo")
 }
@@ -23,7 +25,8 @@ func TestWithoutBubblewrapTheDemoGoesOnAndFixStops(t *testing.T) {
 	b := newBench(t)
 	b.flags = nil
 	b.mkdir("bin")
-	require.NoError(t, os.WriteFile(b.path("bin/bwrap"), []byte("#!/bin/sh\necho 'No permissions to create new namespace' >&2; exit 1\n"), 0o755))
+	const brokenBwrap = "#!/bin/sh\necho 'No permissions to create new namespace' >&2; exit 1\n"
+	require.NoError(t, os.WriteFile(b.path("bin/bwrap"), []byte(brokenBwrap), 0o755))
 	b.setenv("PATH=" + b.path("bin") + ":" + os.Getenv("PATH"))
 	require.Contains(t, b.run("demo", "--confidence-time", "0").stderr.String(), "without a sandbox")
 	b.script(goodModel)

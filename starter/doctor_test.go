@@ -19,15 +19,17 @@ func (d diagnosis) finding(name string) doctor.Finding {
 func TestDoctorTellsWhatIsNeededFromWhatIsNot(t *testing.T) {
 	b := newBench(t)
 	if !b.hasSandbox() {
-		t.Skip("this machine is not a healthy one")
+		t.Skip("doctor would find fault with this machine, which has no sandbox")
 	}
-	require.Regexp(t, "(?s)ok +compiler +required.*lacking +model +for-fix.*cure: +set OPENAI_API_KEY.*`fix` needs a model",
-		b.run("doctor").stdout.String())
+	const noModel = "(?s)ok +compiler +required.*" +
+		"lacking +model +for-fix.*cure: +set OPENAI_API_KEY.*`fix` needs a model"
+	require.Regexp(t, noModel, b.run("doctor").stdout.String())
 
 	b.script(func(context.Context, request) string { return "OK" })
 	healthy := decoded[diagnosis](b.run("doctor", "--json", "--model", "mine"))
 	require.True(t, healthy.OK)
-	require.Equal(t, doctor.Finding{Name: "model", Need: doctor.Required, OK: true, Detail: "mine answers"}, healthy.finding("model"))
+	want := doctor.Finding{Name: "model", Need: doctor.Required, OK: true, Detail: "mine answers"}
+	require.Equal(t, want, healthy.finding("model"))
 	require.Len(t, b.requests(), 1)
 }
 
@@ -39,10 +41,10 @@ func TestDoctorFailsForWhatIsConfiguredAndBroken(t *testing.T) {
 	notTemporal := httptest.NewServer(http.NotFoundHandler())
 	defer notTemporal.Close()
 	b.setenv("TEMPORAL_ADDRESS=" + notTemporal.Listener.Addr().String())
-	ran := b.start("doctor", "--json").ends(statusBadSetup)
-	require.NotContains(t, ran.stdout.String(), testKey)
-	sick := decoded[diagnosis](ran)
-	require.False(t, sick.OK)
-	require.Contains(t, sick.finding("model").Cure, "OPENAI_API_KEY")
-	require.Contains(t, sick.finding("temporal").Cure, "TEMPORAL_ADDRESS")
+	command := b.start("doctor", "--json").ends(statusBadSetup)
+	require.NotContains(t, command.stdout.String(), testKey)
+	unhealthy := decoded[diagnosis](command)
+	require.False(t, unhealthy.OK)
+	require.Contains(t, unhealthy.finding("model").Cure, "OPENAI_API_KEY")
+	require.Contains(t, unhealthy.finding("temporal").Cure, "TEMPORAL_ADDRESS")
 }

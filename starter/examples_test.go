@@ -1,7 +1,6 @@
 package starter
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -19,37 +18,50 @@ import (
 // launchers are the words after which a program's name is still a command.
 var launchers = []string{"--", "sudo", "exec", "nice", "nohup", "env"}
 
-// invocations returns the arguments of each call of this program in a script. Whatever the shell would expand becomes "1".
-func invocations(script string) (calls [][]string, err error) {
-	parsed, err := syntax.NewParser().Parse(strings.NewReader(script), "")
-	if err != nil {
-		return nil, err
-	}
-	shell := &expand.Config{
+// expandToOne makes "1" of every variable and substitution.
+func expandToOne() *expand.Config {
+	return &expand.Config{
 		Env: expand.FuncEnviron(func(name string) string {
 			if name == "IFS" {
 				return " "
 			}
 			return "1"
 		}),
-		CmdSubst:  func(to io.Writer, _ *syntax.CmdSubst) error { _, err := io.WriteString(to, "1"); return err },
+		CmdSubst: func(w io.Writer, _ *syntax.CmdSubst) error {
+			_, err := io.WriteString(w, "1")
+			return err
+		},
 		ProcSubst: func(*syntax.ProcSubst) (string, error) { return "1", nil },
 	}
-	syntax.Walk(parsed, func(node syntax.Node) bool {
-		if call, ok := node.(*syntax.CallExpr); ok {
-			words, failed := expand.Fields(shell, call.Args...)
-			err = errors.Join(err, failed)
-			for i, word := range words {
-				if path.Base(word) == "code-researcher" && (i == 0 || slices.Contains(launchers, words[i-1])) {
-					calls = append(calls, words[i+1:])
-				}
-			}
-		}
-		return true
-	})
-	return calls, err
 }
 
+// invocations returns the arguments of each call of this program in a script.
+func invocations(script string) ([][]string, error) {
+	parsed, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	if err != nil {
+		return nil, err
+	}
+	var calls [][]string
+	for node := range syntax.Preorder(parsed) {
+		call, ok := node.(*syntax.CallExpr)
+		if !ok {
+			continue
+		}
+		words, err := expand.Fields(expandToOne(), call.Args...)
+		if err != nil {
+			return nil, err
+		}
+		for i, word := range words {
+			isCommand := i == 0 || slices.Contains(launchers, words[i-1])
+			if isCommand && path.Base(word) == "code-researcher" {
+				calls = append(calls, words[i+1:])
+			}
+		}
+	}
+	return calls, nil
+}
+
+// wholeTree has the commands and flags that cobra adds only when it runs.
 func wholeTree() *cobra.Command {
 	tree := root(newApp())
 	tree.InitDefaultHelpCmd()
@@ -65,36 +77,51 @@ func parseInvocation(args []string) (*cobra.Command, error) {
 		return nil, err
 	}
 	command.InitDefaultHelpFlag()
-	if err := command.ParseFlags(rest); err != nil || command.Flags().Changed("help") {
-		return command, err
+	if err := command.ParseFlags(rest); err != nil {
+		return nil, err
 	}
-	if words := command.Flags().Args(); !command.Runnable() && len(words) > 0 {
+	if command.Flags().Changed("help") {
+		return command, nil
+	}
+	words := command.Flags().Args()
+	if !command.Runnable() && len(words) > 0 {
 		return nil, fmt.Errorf("%s has no command %q", command.CommandPath(), words[0])
 	}
-	return command, errors.Join(command.ValidateArgs(command.Flags().Args()), command.ValidateRequiredFlags(), command.ValidateFlagGroups())
+	if err := command.ValidateArgs(words); err != nil {
+		return nil, err
+	}
+	if err := command.ValidateRequiredFlags(); err != nil {
+		return nil, err
+	}
+	return command, command.ValidateFlagGroups()
 }
 
-// calledBy checks each call of this program in a script, and returns the commands' paths.
-func calledBy(script string) (paths []string, err error) {
+// commandsIn checks each call of this program in a script, and returns the commands' paths.
+func commandsIn(script string) ([]string, error) {
 	calls, err := invocations(script)
+	if err != nil {
+		return nil, err
+	}
+	var paths []string
 	for _, args := range calls {
-		command, failed := parseInvocation(args)
-		if failed != nil {
-			return nil, fmt.Errorf("%q: %w", args, failed)
+		command, err := parseInvocation(args)
+		if err != nil {
+			return nil, fmt.Errorf("%q: %w", args, err)
 		}
 		paths = append(paths, command.CommandPath())
 	}
-	return paths, err
+	return paths, nil
 }
 
 func TestEveryCommandHasAnExampleThatParses(t *testing.T) {
 	var visit func(*cobra.Command)
 	visit = func(command *cobra.Command) {
 		name := command.CommandPath()
-		called, err := calledBy(command.Example)
+		commands, err := commandsIn(command.Example)
 		assert.NoError(t, err, name)
 		assert.NotEmpty(t, command.Short, name)
-		assert.True(t, slices.ContainsFunc(called, func(path string) bool { return strings.HasPrefix(path+" ", name+" ") }), "%s has no example of itself", name)
+		isItselfOrChild := func(other string) bool { return strings.HasPrefix(other+" ", name+" ") }
+		assert.True(t, slices.ContainsFunc(commands, isItselfOrChild), "%s has no example of itself", name)
 		for _, child := range command.Commands() {
 			visit(child)
 		}
@@ -111,7 +138,7 @@ func TestAWrongExampleIsCaught(t *testing.T) {
 		"accepts 2 arg":    "agent add -- code-researcher search code",
 		"closing quote":    "code-researcher triage 'a",
 	} {
-		_, err := calledBy(script)
+		_, err := commandsIn(script)
 		require.ErrorContains(t, err, want)
 	}
 }

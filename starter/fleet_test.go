@@ -6,8 +6,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -19,9 +17,11 @@ import (
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
-// A patch with slow in it builds only on a host that has the file "open". A host's file "flags" goes to its compiler.
 const (
-	slow      = "/* slow */"
+	// slowHint makes the model put slowMark in its patch.
+	slowHint = "take your time"
+	slowMark = "/* slow */"
+	// A patch with slowMark builds only on a host that has the file "open". A host's file "flags" goes to its compiler.
 	fleetCase = `repo: src
 mounts: [../machine]
 env: {MACHINE: %q}
@@ -40,7 +40,6 @@ type fleet struct {
 	builders []*host
 }
 
-// newFleet's model writes a slow patch if the hint is "take your time".
 func newFleet(t *testing.T) *fleet {
 	f := &fleet{cluster: newCluster(t)}
 	f.mkdir("machine")
@@ -48,15 +47,15 @@ func newFleet(t *testing.T) *fleet {
 	f.repo.Git("config", "user.name", "Grace")
 	f.repo.Git("config", "user.email", "grace@example.org")
 	f.script(func(ctx context.Context, r request) string {
-		if r.phase == runs.Synthesis && strings.Contains(r.text(), "take your time") {
-			return patchReply(goodCondition + " " + slow)
+		if r.phase == runs.Synthesis && strings.Contains(r.text(), slowHint) {
+			return patchReply(goodCondition + " " + slowMark)
 		}
 		return goodModel(ctx, r)
 	})
-	f.research = f.join("research", f.env, "--role", "research")
+	f.research = f.startHost("research", f.env, "--role", "research")
 	f.env = f.keyless
 	for _, name := range []string{"build-a", "build-b"} {
-		f.builders = append(f.builders, f.join(name, f.env, "--role", "build", "--max-builds", "1"))
+		f.builders = append(f.builders, f.startHost(name, f.env, "--role", "build", "--max-builds", "1"))
 	}
 	return f
 }
@@ -71,7 +70,9 @@ func (c *cluster) result(run string, status int) runs.Result {
 
 // hosts returns the build host that has a tree, and the one that has none.
 func (f *fleet) hosts() (warm, cold *host) {
-	if warm, cold = f.builders[0], f.builders[1]; warm.trees() == nil {
+	warm = f.builders[0]
+	cold = f.builders[1]
+	if warm.trees() == nil {
 		warm, cold = cold, warm
 	}
 	require.Len(f, warm.trees(), 1)
@@ -81,9 +82,21 @@ func (f *fleet) hosts() (warm, cold *host) {
 }
 
 func (f *fleet) waitForSlowBuild() {
-	f.waitFor(func() bool { return f.builders[0].compiling(slow) || f.builders[1].compiling(slow) })
+	f.waitFor(func() bool { return f.builders[0].treeHolds(slowMark) || f.builders[1].treeHolds(slowMark) })
 }
 
+// requireNoSecrets looks in some histories, in the user's folder and on every host's disk.
+func (f *fleet) requireNoSecrets(histories string) {
+	for _, secret := range []string{temporalKey, storeSecret, testKey} {
+		require.NotContains(f, histories, secret)
+		grep := exec.CommandContext(f.Context(), "grep", "-rlF", secret,
+			f.dir, f.research.disk, f.builders[0].disk, f.builders[1].disk)
+		found, _ := grep.CombinedOutput() // It fails when it finds nothing.
+		require.Empty(f, string(found))
+	}
+}
+
+// Work in a host's own queue would wait for ever if that host were lost, yet a busy host must not be taken for lost.
 func TestFleetKeepsToTheWarmHostWhileItIsBusyAndMovesWhenItIsKilled(t *testing.T) {
 	f := newFleet(t)
 	first := f.submit()
@@ -92,10 +105,10 @@ func TestFleetKeepsToTheWarmHostWhileItIsBusyAndMovesWhenItIsKilled(t *testing.T
 	warm, cold := f.hosts()
 	require.NoDirExists(t, warm.disk+"/out", "results go to the user, not to a worker")
 
-	// More patches than the host admits, so that some wait in Temporal for longer than a silent host may.
-	busy := f.submit("--hint", "take your time", "-k", "10", "--all")
+	// These are more patches than the host admits, so some wait in Temporal for longer than a silent host may.
+	busy := f.submit("--hint", slowHint, "-k", "10", "--all")
 	f.waitForSlowBuild()
-	require.Contains(t, f.run("runs").stdout.String(), running)
+	require.Contains(t, f.run("runs").stdout.String(), "running")
 	time.Sleep(50 * time.Second)
 	warm.put(t, "open", "")
 	require.Len(t, f.result(busy, statusOK).Candidates, 10)
@@ -109,30 +122,27 @@ func TestFleetKeepsToTheWarmHostWhileItIsBusyAndMovesWhenItIsKilled(t *testing.T
 	require.NoError(t, os.Remove(warm.disk+"/machine/open"))
 	f.result(f.submit(), statusOK) // so that the tree no longer holds the slow patch
 	cold.put(t, "open", "")
-	moved := f.submit("--hint", "take your time")
+	moved := f.submit("--hint", slowHint)
 	f.waitForSlowBuild()
 	require.NoError(t, warm.Process.Kill())
-	killed, calls := time.Now(), len(f.requests())
+	killedAt := time.Now()
+	callsBefore := len(f.requests())
 	require.Equal(t, runs.Accepted, f.result(moved, statusOK).Verdict)
-	t.Log("from the kill to the result:", time.Since(killed).Round(time.Second))
-	require.True(t, cold.compiling(slow))
-	require.Len(t, f.requests(), calls+1, "only the review came after the move")
+	t.Log("from the kill to the result:", time.Since(killedAt).Round(time.Second))
+	require.True(t, cold.treeHolds(slowMark))
+	require.Len(t, f.requests(), callsBefore+1, "only the review came after the move")
 	require.Contains(t, f.run("show", moved).stdout.String(), "is gone, so the work moves")
-	f.keep(moved, "moved")
-	f.keep(moved+"-trajectory-1", "moved-trajectory-1")
+	f.exportHistory("moved", moved)
+	f.exportHistory("moved-trajectory-1", moved+"-trajectory-1")
 
 	histories += f.history(moved) + f.history(moved+"-trajectory-1")
-	require.Contains(t, histories, "take your time", "payloads are readable, so a secret would be too")
-	for _, secret := range []string{temporalKey, storeSecret, testKey} {
-		require.NotContains(t, histories, secret)
-		found, _ := exec.CommandContext(t.Context(), "grep", "-rlF", secret, f.dir, warm.disk, cold.disk, f.research.disk).CombinedOutput()
-		require.Empty(t, string(found))
-	}
+	require.Contains(t, histories, slowHint, "payloads are readable, so a secret would be too")
+	f.requireNoSecrets(histories)
 }
 
 func TestFleetAcceptsNothingOnAHostWhereTheCrashDoesNotCome(t *testing.T) {
 	f := newFleet(t)
-	run := f.submit("--hint", "take your time")
+	run := f.submit("--hint", slowHint)
 	f.waitForSlowBuild()
 	warm, cold := f.hosts()
 	cold.put(t, "open", "")
@@ -142,14 +152,15 @@ func TestFleetAcceptsNothingOnAHostWhereTheCrashDoesNotCome(t *testing.T) {
 	require.NoFileExists(t, f.path("out/fix.patch"))
 }
 
+// A cluster deletes the history of a workflow some days after its end.
 func TestFleetResultsOutliveTheirHistory(t *testing.T) {
 	f := newFleet(t)
 	noise := make([]byte, 12<<20) // enough for an upload in parts
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	f.repo.Commit("add a picture", map[string]string{"picture": string(noise)})
-	handed := f.fix("--detach").ends(statusOK)
-	require.NotContains(t, strings.ToLower(handed.stderr.String()), "warn")
-	run := decoded[listed](handed).Run
+	detached := f.fix("--detach").ends(statusOK)
+	require.NotContains(t, strings.ToLower(detached.stderr.String()), "warn")
+	run := decoded[listed](detached).Run
 	require.NoError(t, os.RemoveAll(f.path("case")))
 	f.result(run, statusOK)
 	for _, id := range []string{run, run + "-trajectory-1"} {
@@ -171,19 +182,19 @@ func TestFleetResultsOutliveTheirHistory(t *testing.T) {
 
 func TestFleetDoesANightForTheHostThatItWasAddedOn(t *testing.T) {
 	c := newCluster(t)
-	c.write("case/case.yaml", strings.Replace(caseFile, "$CASE_DIR/input.txt", "$INPUT", 1))
+	c.write("case/case.yaml", fuzzedCase)
 	c.mkdir("found")
 	c.write("found/crash-1", "4")
 	c.script(goodModel)
-	builder := c.join("build-a", c.keyless, "--role", "build")
-	c.join("research", c.env, "--role", "research")
+	builder := c.startHost("build-a", c.keyless, "--role", "build")
+	c.startHost("research", c.env, "--role", "research")
 	c.start("worker", "--role", "research")
-	c.nightly("add", "table", "--at", "0 0 29 2 *").ends(statusOK)
+	c.nightly("add", "table", "--at", "0 0 29 2 *").ends(statusOK) // Only the trigger below starts a night.
 	_, err := c.temporal("schedule", "trigger", "--schedule-id", "nightly-table")
 	require.NoError(t, err)
 	var patches []string
 	c.waitFor(func() bool {
-		patches, _ = filepath.Glob(c.path("nights/2*/*/fix.patch"))
+		patches = c.glob("nights/2*/*/fix.patch")
 		return patches != nil
 	})
 	patch, err := os.ReadFile(patches[0])
@@ -203,34 +214,40 @@ func TestFleetSharesOneRateOfModelCalls(t *testing.T) {
 		times = append(times, time.Now())
 		return goodModel(ctx, r)
 	})
-	c.join("one", c.env, "--model-rate", "30")
-	c.join("two", c.env, "--model-rate", "30")
+	c.startHost("one", c.env, "--model-rate", "30")
+	c.startHost("two", c.env, "--model-rate", "30")
 	c.result(c.submit("-k", "8", "--all"), statusOK)
 	mu.Lock()
 	defer mu.Unlock()
 	took := times[len(times)-1].Sub(times[0])
 	t.Log(len(times), "calls took", took.Round(time.Second))
-	const burst = 4 // the server splits a queue, and its rate, into four
-	require.Len(t, times, 32)
-	require.Greater(t, took, (32-burst-2)*2*time.Second)
-	require.True(t, c.join("three", c.env).printed("--model-rate 30"))
+	const (
+		calls    = 32
+		interval = time.Minute / 30
+		burst    = 4 // The server splits a queue, and its rate, into four.
+		slack    = 2
+	)
+	require.Len(t, times, calls)
+	require.Greater(t, took, (calls-burst-slack)*interval)
+	require.True(t, c.startHost("three", c.env).printed("--model-rate 30"))
 }
 
 func TestFleetMistakes(t *testing.T) {
 	c := newCluster(t)
-	right := slices.Clone(c.env)
-	fails := func(setting string, status int, complaint string) {
-		c.env = append(slices.Clone(right), setting)
-		said := c.fix("--detach").ends(status).stderr.String()
-		require.Contains(t, said, complaint)
-		require.NotContains(t, said, "hunter2")
+	rightEnv := c.env
+	submitWith := func(setting string, status int, complaint string) {
+		c.env = rightEnv
+		c.setenv(setting)
+		stderr := c.fix("--detach").ends(status).stderr.String()
+		require.Contains(t, stderr, complaint)
+		require.NotContains(t, stderr, "hunter2")
 	}
-	fails("UNUSED=", statusOK, "nothing is serving")
-	fails("TEMPORAL_API_KEY=hunter2", statusFailed, "the API key")
-	fails("AWS_SECRET_ACCESS_KEY=hunter2", statusBadSetup, "cannot be read")
-	c.join("build-a", right, "--role", "build")
-	fails("UNUSED=", statusOK, "no worker researches")
-	fails(store.Variable+"=", statusBadSetup, "is not that of the worker on build-a")
-	require.Empty(t, decoded[map[string][]listed](c.run("runs", "--json"))["runs"])
-	require.True(t, c.join("build-b", c.env, "--role", "build").printed("code-researcher: the store"))
+	submitWith("UNUSED=", statusOK, "nothing is serving")
+	submitWith("TEMPORAL_API_KEY=hunter2", statusFailed, "the API key")
+	submitWith("AWS_SECRET_ACCESS_KEY=hunter2", statusBadSetup, "cannot be read")
+	c.startHost("build-a", rightEnv, "--role", "build")
+	submitWith("UNUSED=", statusOK, "no worker researches")
+	submitWith(store.Variable+"=", statusBadSetup, "is not that of the worker on build-a")
+	require.Empty(t, c.listRuns())
+	require.True(t, c.startHost("build-b", c.env, "--role", "build").printed("code-researcher: the store"))
 }

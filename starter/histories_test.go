@@ -12,19 +12,19 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var historiesDir = flag.String("histories", "", "a folder that gets the workflow histories of some tests, for the replay test")
+var historiesDir = flag.String("histories", "", "a folder to save some tests' workflow histories in, for replay")
 
-// These name the machine, which a stored history must not.
+// These match the names of the machine, which a stored history must not hold.
 var (
-	identity  = regexp.MustCompile(`"identity":\s*"[^"]*"`)
-	homeQueue = regexp.MustCompile(`-home@[\w.-]+`)
+	identityPattern  = regexp.MustCompile(`"identity":\s*"[^"]*"`)
+	homeQueuePattern = regexp.MustCompile(`-home@[\w.-]+`)
 )
 
 // workflowsAPI is the path under which the UI lists workflows.
 const workflowsAPI = "/api/v1/namespaces/default/workflows"
 
-// ui returns the address of the embedded server's web UI.
-func (b *bench) ui() string {
+// uiAddress returns the address of the embedded server's web UI.
+func (b *bench) uiAddress() string {
 	return "http://127.0.0.1:" + strings.TrimSpace(b.read("state/temporal/ui-port"))
 }
 
@@ -38,7 +38,7 @@ func (b *bench) saveHistories(name string) {
 	b.saveHistory(name, run)
 	for _, trajectory := range result.Trajectories {
 		suffix := fmt.Sprint("-trajectory-", trajectory.Number)
-		b.writeHistory(name+suffix, run+suffix)
+		b.writeHistory(name+suffix, b.fetchHistory(run+suffix))
 	}
 }
 
@@ -46,18 +46,25 @@ func (b *bench) saveHistories(name string) {
 func (b *bench) saveHistory(name, id string) {
 	if *historiesDir != "" {
 		b.start("serve")
-		b.writeHistory(name, id)
+		b.writeHistory(name, b.fetchHistory(id))
 	}
 }
 
-func (b *bench) writeHistory(name, id string) {
+// fetchHistory gets a history from the UI, which must be running.
+func (b *bench) fetchHistory(id string) []byte {
 	var page string
 	b.waitFor(func() bool {
-		page = b.get(b.ui() + workflowsAPI + "/" + id + "/history")
+		// The address is read each time, since a UI that is starting may move to another port.
+		page = b.get(b.uiAddress() + workflowsAPI + "/" + id + "/history")
 		return strings.Contains(page, `"events"`)
 	})
-	var got struct{ History json.RawMessage }
-	page = homeQueue.ReplaceAllString(identity.ReplaceAllString(page, `"identity":"worker"`), "-home@host")
-	require.NoError(b, json.Unmarshal([]byte(page), &got))
-	require.NoError(b, os.WriteFile(filepath.Join(*historiesDir, name+".json"), got.History, 0o644))
+	var response struct{ History json.RawMessage }
+	require.NoError(b, json.Unmarshal([]byte(page), &response))
+	return response.History
+}
+
+func (b *bench) writeHistory(name string, history []byte) {
+	history = identityPattern.ReplaceAll(history, []byte(`"identity":"worker"`))
+	history = homeQueuePattern.ReplaceAll(history, []byte("-home@host"))
+	require.NoError(b, os.WriteFile(filepath.Join(*historiesDir, name+".json"), history, 0o644))
 }

@@ -1,7 +1,6 @@
 package starter
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -9,6 +8,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/runs"
+	"github.com/code-researcher/code-researcher/validator"
 )
 
 // The source needs a flag that only the project's own build files give.
@@ -28,35 +28,59 @@ int main(int argc, char **argv)
 }
 `
 
-var buildFiles = map[string]map[string]string{
-	"make": {"Makefile": "CC = gcc\nCFLAGS = -DROOM=4\ngreet: greet.c\ncheck: greet\n\t./greet /dev/null\n"},
-	"cmake": {"Makefile": "all:\n\tfalse\n", "CMakeLists.txt": "cmake_minimum_required(VERSION 3.13)\nproject(greet C)\nadd_compile_definitions(ROOM=4)\n" +
-		"add_executable(greet greet.c)\nenable_testing()\nadd_test(NAME empty COMMAND greet /dev/null)\n"},
-	"meson": {"meson.build": "project('greet', 'c')\ngreet = executable('greet', 'greet.c', c_args: '-DROOM=4')\ntest('empty', greet, args: '/dev/null')\n"},
-	"autotools": {
-		"configure.ac": "AC_INIT([greet], [1])\nAM_INIT_AUTOMAKE([foreign])\nAC_PROG_CC\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n",
-		"Makefile.am":  "bin_PROGRAMS = greet\nAM_CPPFLAGS = -DROOM=4\ncheck-local: greet\n\t./greet /dev/null\n",
-	},
+// greeterProjects has, for each kind of build, its files and the path of the program that it makes.
+var greeterProjects = map[string]struct {
+	program string
+	files   map[string]string
+}{
+	"make": {"./greet", map[string]string{
+		"Makefile": "CC = gcc\nCFLAGS = -DROOM=4\ngreet: greet.c\ncheck: greet\n\t./greet /dev/null\n",
+	}},
+	"cmake": {"_build/greet", map[string]string{
+		"Makefile": "all:\n\tfalse\n", // CMake must be preferred to this.
+		"CMakeLists.txt": `cmake_minimum_required(VERSION 3.13)
+project(greet C)
+add_compile_definitions(ROOM=4)
+add_executable(greet greet.c)
+enable_testing()
+add_test(NAME empty COMMAND greet /dev/null)
+`,
+	}},
+	"meson": {"_build/greet", map[string]string{
+		"meson.build": `project('greet', 'c')
+greet = executable('greet', 'greet.c', c_args: '-DROOM=4')
+test('empty', greet, args: '/dev/null')
+`,
+	}},
+	"autotools": {"./greet", map[string]string{
+		"configure.ac": `AC_INIT([greet], [1])
+AM_INIT_AUTOMAKE([foreign])
+AC_PROG_CC
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+`,
+		"Makefile.am": "bin_PROGRAMS = greet\nAM_CPPFLAGS = -DROOM=4\ncheck-local: greet\n\t./greet /dev/null\n",
+	}},
 }
 
 func TestTheCaseThatInitWritesJudgesAPatch(t *testing.T) {
 	t.Parallel()
-	for kind, program := range map[string]string{"make": "./greet", "cmake": "_build/greet", "meson": "_build/greet", "autotools": "./greet"} {
+	for kind, project := range greeterProjects {
 		t.Run(kind, func(t *testing.T) {
 			if kind != "make" && !slowExamples {
 				t.Skip("run `make test-init`")
 			}
 			b := newBench(t)
 			b.repo.Commit("Greet", map[string]string{"greet.c": greeterSource})
-			b.repo.Commit("Build", buildFiles[kind])
+			b.repo.Commit("Build", project.files)
 			b.write("it's #1: long", "Alexander")
 			b.write("case/src/greet.c", strings.Replace(greeterSource, "1, ROOM, from", "1, ROOM - 1, from", 1))
 			b.write("my.patch", b.repo.Git("diff"))
 
-			wrote := decoded[initialised](b.start("init", "case/src", "--out", "case/src", "--json",
-				"--input", "it's #1: long", "--reproduce", program+` "$INPUT"`).ends(statusOK))
-			require.Equal(t, initialised{File: "case/src/case.yaml", Kind: kind}, wrote)
-			result := decoded[validation](b.run(slices.Concat([]string{"validate", wrote.File, "--patch", "my.patch", "--json"}, b.flags)...))
+			written := decoded[initialised](b.run("init", "case/src", "--out", "case/src", "--json",
+				"--input", "it's #1: long", "--reproduce", project.program+` "$INPUT"`))
+			require.Equal(t, initialised{File: "case/src/case.yaml", Kind: kind}, written)
+			result := decoded[validator.Result](b.validate(written.File).ends(statusOK))
 			require.Equal(t, "ASan: heap-buffer-overflow Write in main", result.Baseline.Title)
 			require.Equal(t, runs.Passed, result.Baseline.Tests)
 		})
@@ -65,24 +89,25 @@ func TestTheCaseThatInitWritesJudgesAPatch(t *testing.T) {
 
 func TestInitSaysWhatIsLeftAndOverwritesNothingUnasked(t *testing.T) {
 	b := newBench(t)
-	refuses := func(want string, args ...string) {
-		b.start(append([]string{"init"}, args...)...).requireRefusal(want)
-	}
-	refuses("is not a git repository")
-	refuses("pass --kind", "case/src")
-	refuses(`did you mean "cmake"?`, "case/src", "--kind", "CMake")
-	refuses("absent", "case/src", "--kind", "make", "--input", "absent")
-	refuses("--force", "case/src", "--kind", "make", "--out", "case")
+	b.start("init").requireRefusal("is not a git repository")
+	b.start("init", "case/src").requireRefusal("pass --kind")
+	b.start("init", "case/src", "--kind", "CMake").requireRefusal(`did you mean "cmake"?`)
+	b.start("init", "case/src", "--kind", "make", "--input", "absent").requireRefusal("absent")
+	b.start("init", "case/src", "--kind", "make", "--out", "case").requireRefusal("--force")
 	require.Equal(t, caseFile, b.read("case/case.yaml"))
-	require.Contains(t, b.run("init", "case/src", "--kind", "make", "--out", "case", "--force").stdout.String(), "add `reproduce: COMMAND`")
-	dropped := b.start("init", "case/src", "--kind", "make", "--out", "case", "--force", "--input", "case/harness.c", "--reproduce", "./prog ")
-	require.Contains(t, dropped.ends(statusOK).stderr.String(), "single quotes")
+
+	overwrite := []string{"init", "case/src", "--kind", "make", "--out", "case", "--force"}
+	require.Contains(t, b.run(overwrite...).stdout.String(), "add `reproduce: COMMAND`")
+	// This is what is left of "./prog $INPUT" when the user's shell has expanded it.
+	expanded := b.run(append(overwrite, "--input", "case/harness.c", "--reproduce", "./prog ")...)
+	require.Contains(t, expanded.stderr.String(), "single quotes")
 
 	b.repo.Commit("Become a kernel", map[string]string{"Makefile": "", "arch/x86/Kconfig": ""})
 	b.write("case/src/.config", "CONFIG_KASAN=y\n")
-	refuses("--kernel-reproducer", "case/src", "--reproduce", "./run")
+	b.start("init", "case/src", "--reproduce", "./run").requireRefusal("--kernel-reproducer")
 	b.run("init", "case/src", "--kernel-reproducer", "case/harness.c")
 	loaded, err := config.Load(b.path("case.yaml"), config.Case{})
 	require.NoError(t, err)
-	require.Equal(t, &config.Kernel{Config: b.path("case/src/.config"), Reproducer: b.path("case/harness.c")}, loaded.Kernel)
+	want := &config.Kernel{Config: b.path("case/src/.config"), Reproducer: b.path("case/harness.c")}
+	require.Equal(t, want, loaded.Kernel)
 }

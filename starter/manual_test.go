@@ -31,12 +31,14 @@ import (
 
 // listing is one block of code.
 type listing struct {
+	// words follow the opening fence.
 	words []string
 	code  string
 }
 
 func (l listing) is(word string) bool { return slices.Contains(l.words, word) }
 
+// file returns the name that the block is written to, if it has one.
 func (l listing) file() string {
 	for _, word := range l.words {
 		if name, found := strings.CutPrefix(word, "file="); found {
@@ -72,7 +74,7 @@ func readManualPage(t *testing.T, path string) manualPage {
 	document := goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(markdown.NewReader(source))
 	require.NoError(t, ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		if entering {
-			p.take(node, source)
+			p.addNode(node, source)
 		}
 		return ast.WalkContinue, nil
 	}))
@@ -81,65 +83,91 @@ func readManualPage(t *testing.T, path string) manualPage {
 
 var notInAnchors = regexp.MustCompile(`[^\pL\pN_ -]`)
 
-func (p *manualPage) take(node ast.Node, source []byte) {
+func (p *manualPage) addNode(node ast.Node, source []byte) {
 	switch node := node.(type) {
 	case *ast.CodeBlock:
 		p.listings = append(p.listings, listing{[]string{"sh"}, string(node.Lines().Value(source))})
 	case *ast.FencedCodeBlock:
 		if node.Info != nil {
-			p.listings = append(p.listings, listing{strings.Fields(string(node.Info.Value(source))), string(node.Lines().Value(source))})
+			words := strings.Fields(string(node.Info.Value(source)))
+			p.listings = append(p.listings, listing{words, string(node.Lines().Value(source))})
 		}
 	case *ast.Link:
 		p.links = append(p.links, string(node.Destination))
 	case *ast.Image:
 		p.links = append(p.links, string(node.Destination))
-	case *ast.Heading: // named as GitHub names it
-		name := strings.ReplaceAll(notInAnchors.ReplaceAllString(strings.ToLower(string(node.Lines().Value(source))), ""), " ", "-")
-		anchor := name
-		for n := 1; slices.Contains(p.anchors, anchor); n++ {
-			anchor = fmt.Sprintf("%s-%d", name, n)
-		}
-		p.anchors = append(p.anchors, anchor)
+	case *ast.Heading:
+		p.addAnchor(string(node.Lines().Value(source)))
 	}
+}
+
+// addAnchor names a heading as GitHub does.
+func (p *manualPage) addAnchor(heading string) {
+	name := notInAnchors.ReplaceAllString(strings.ToLower(heading), "")
+	name = strings.ReplaceAll(name, " ", "-")
+	anchor := name
+	for n := 1; slices.Contains(p.anchors, anchor); n++ {
+		anchor = fmt.Sprintf("%s-%d", name, n)
+	}
+	p.anchors = append(p.anchors, anchor)
 }
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	for _, p := range readManual(t) {
 		for _, link := range p.links {
-			to, err := url.Parse(link)
-			if !assert.NoError(t, err, p.path) || to.IsAbs() {
-				continue
-			}
-			target := p.path
-			if to.Path != "" {
-				target = filepath.Join(filepath.Dir(p.path), to.Path)
-			}
-			if _, err := os.Stat(target); assert.NoError(t, err, p.path) && to.Fragment != "" {
-				assert.Contains(t, readManualPage(t, target).anchors, to.Fragment, "%s links to %s", p.path, link)
-			}
+			assert.NoError(t, checkLink(t, p.path, link), "%s links to %s", p.path, link)
 		}
 	}
 }
 
+// checkLink does not follow links that leave the repository.
+func checkLink(t *testing.T, page, link string) error {
+	address, err := url.Parse(link)
+	if err != nil || address.IsAbs() {
+		return err
+	}
+	target := page
+	if address.Path != "" {
+		target = filepath.Join(filepath.Dir(page), address.Path)
+	}
+	if _, err := os.Stat(target); err != nil || address.Fragment == "" {
+		return err
+	}
+	anchors := readManualPage(t, target).anchors
+	if !slices.Contains(anchors, address.Fragment) {
+		return fmt.Errorf("its headings are %q", anchors)
+	}
+	return nil
+}
+
 func TestTheManualsCommandsParseAndItsCasesLoad(t *testing.T) {
-	commands, cases := 0, 0
+	var sawCommand, sawCase bool
 	for _, p := range readManual(t) {
 		for _, l := range p.listings {
 			if l.is("sh") && strings.Contains(l.code, "code-researcher ") {
-				called, err := calledBy(l.code)
+				commands, err := commandsIn(l.code)
 				assert.NoError(t, err, "%s:\n%s", p.path, l.code)
-				commands += len(called)
+				sawCommand = sawCommand || len(commands) > 0
 			}
-			var keys map[string]any
-			if l.is("yaml") && assert.NoError(t, yaml.Unmarshal([]byte(l.code), &keys), p.path) && keys["repo"] != nil {
-				file := filepath.Join(t.TempDir(), "case.yaml")
-				require.NoError(t, os.WriteFile(file, []byte(l.code), 0o600))
-				_, err := config.Load(file, config.Case{})
+			if l.is("yaml") {
+				isCase, err := checkYAML(t, l.code)
 				assert.NoError(t, err, "%s:\n%s", p.path, l.code)
-				cases++
+				sawCase = sawCase || isCase
 			}
 		}
 	}
-	require.NotZero(t, commands)
-	require.NotZero(t, cases)
+	require.True(t, sawCommand)
+	require.True(t, sawCase)
+}
+
+// checkYAML parses a document, and loads it if it is a case.
+func checkYAML(t *testing.T, document string) (isCase bool, err error) {
+	var keys map[string]any
+	if err := yaml.Unmarshal([]byte(document), &keys); err != nil || keys["repo"] == nil {
+		return false, err
+	}
+	file := filepath.Join(t.TempDir(), "case.yaml")
+	require.NoError(t, os.WriteFile(file, []byte(document), 0o600))
+	_, err = config.Load(file, config.Case{})
+	return true, err
 }

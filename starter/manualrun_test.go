@@ -26,8 +26,8 @@ type newcomer struct {
 	*bench
 	// user is nil for the one who runs the tests.
 	user *syscall.Credential
-	// shell is the environment before a model is configured.
-	shell []string
+	// shellEnv is the environment before a model is configured. The bench's env has only the model's settings.
+	shellEnv []string
 }
 
 func newNewcomer(t *testing.T, program string) newcomer {
@@ -37,27 +37,32 @@ func newNewcomer(t *testing.T, program string) newcomer {
 	n := newcomer{bench: &bench{T: t, dir: filepath.Join(t.TempDir(), "a home")}}
 	n.mkdir("bin")
 	require.NoError(t, os.Symlink(program, n.path("bin/code-researcher")))
-	n.shell = []string{asCommand + "=1", "HOME=" + n.dir, "PATH=" + n.path("bin") + ":" + os.Getenv("PATH")}
+	n.shellEnv = []string{asCommand + "=1", "HOME=" + n.dir, "PATH=" + n.path("bin") + ":" + os.Getenv("PATH")}
 	n.script(func(_ context.Context, r request) string {
 		nth := 1
 		if r.phase == runs.Analysis {
 			nth = len(r.Messages) / 2
 		}
-		reply, _ := os.ReadFile(fmt.Sprintf("../internal/demo/replies/%s-%d.md", r.phase, nth)) // an empty one fails the run
+		// A missing file gives an empty reply, which fails the run.
+		reply, _ := os.ReadFile(fmt.Sprintf("../internal/demo/replies/%s-%d.md", r.phase, nth))
 		return string(reply)
 	})
 	return n
 }
 
+// trySh runs a script with some more variables, and returns all that it printed.
 func (n newcomer) trySh(script string, env ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(n.Context(), 5*patience)
 	defer cancel()
 	shell := exec.CommandContext(ctx, "sh", "-ec", script)
-	shell.Dir, shell.Env, shell.SysProcAttr = n.dir, slices.Concat(n.shell, env), &syscall.SysProcAttr{Credential: n.user}
+	shell.Dir = n.dir
+	shell.Env = slices.Concat(n.shellEnv, env)
+	shell.SysProcAttr = &syscall.SysProcAttr{Credential: n.user}
 	output, err := shell.CombinedOutput()
 	return string(output), err
 }
 
+// sh is trySh for a script that must succeed.
 func (n newcomer) sh(script string, env ...string) string {
 	output, err := n.trySh(script, env...)
 	require.NoError(n, err, "%s\n%s", script, output)
@@ -70,7 +75,8 @@ func (n newcomer) follow(p manualPage, slow bool) {
 		switch {
 		case l.file() != "":
 			n.sh(`mkdir -p "$(dirname "$FILE")"; printf %s "$CODE" >"$FILE"`, "FILE="+l.file(), "CODE="+l.code)
-		case !l.is("run") || l.is("slow") && !slow:
+		case !l.is("run") || (l.is("slow") && !slow):
+			// The block is only to be read.
 		case strings.Contains(l.code, "code-researcher demo"):
 			n.sh(l.code)
 		default:
@@ -95,10 +101,11 @@ func (n newcomer) runWorkflow(l listing) {
 		require.NotContains(n, step.Run, "${{", "an expression in a shell line lets its text run")
 		scripts[step.ID] = "cd " + checkout + "\n" + step.Run
 	}
-	runner := append([]string{"RUNNER_TEMP=" + n.path("runner")}, n.env...)
-	logged, err := n.trySh(scripts["fuzz"], runner...)
+	runnerEnv := append([]string{"RUNNER_TEMP=" + n.path("runner")}, n.env...)
+	fuzzLog, err := n.trySh(scripts["fuzz"], runnerEnv...)
 	require.Error(n, err)
-	require.Empty(n, logged+n.sh(scripts["repair"], runner...), "the runner obeys some lines of a job's log")
+	repairLog := n.sh(scripts["repair"], runnerEnv...)
+	require.Empty(n, fuzzLog+repairLog, "the runner obeys some lines of a job's log")
 	require.FileExists(n, n.path("runner/found/fix.patch"))
 }
 

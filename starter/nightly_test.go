@@ -1,8 +1,6 @@
 package starter
 
 import (
-	"context"
-	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -14,10 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/internal/backlog"
 	"github.com/code-researcher/code-researcher/internal/runs"
-	"github.com/code-researcher/code-researcher/internal/store"
 )
 
 // fuzzedHarness has a second bug, in a place that no patch may change.
@@ -32,13 +28,17 @@ int main(int argc, char **argv)
 }
 `
 
-// The profile leaves out the checks that would take most of these tests' time.
-var quickNight = []string{"--case", "case/case.yaml", "--inputs", "found", "--out", "nights", "-k", "1", "--runs", "1", "--profile", "paper", "--json"}
+// fuzzedCase leaves the input to the night.
+const fuzzedCase = `repo: src
+build: ` + buildCommand + `
+reproduce: ./harness "$INPUT"
+`
 
+// newFuzzedBench has the given inputs in found/. One that starts with "4" or "x" crashes.
 func newFuzzedBench(t *testing.T, inputs map[string]string) *bench {
 	b := newBench(t)
 	b.write("case/harness.c", fuzzedHarness)
-	b.write("case/case.yaml", "repo: src\nbuild: cc -g -fsanitize=bounds -I. -o harness \"$CASE_DIR/harness.c\" table.c\nreproduce: ./harness \"$INPUT\"\n")
+	b.write("case/case.yaml", fuzzedCase)
 	b.mkdir("found")
 	for name, content := range inputs {
 		b.write("found/"+name, content)
@@ -46,21 +46,46 @@ func newFuzzedBench(t *testing.T, inputs map[string]string) *bench {
 	return b
 }
 
+// nightly starts a nightly command on the inputs in found/.
 func (b *bench) nightly(args ...string) *process {
-	return b.start(slices.Concat([]string{"nightly"}, args, quickNight, b.flags)...)
+	flags := []string{
+		"--case", "case/case.yaml", "--inputs", "found", "--out", "nights", "-k", "1", "--runs", "1", "--json",
+		"--profile", "paper", // It leaves out the checks that would take most of these tests' time.
+	}
+	return b.start(slices.Concat([]string{"nightly"}, args, flags, b.flags)...)
 }
 
-func (b *bench) builds() int {
-	stamps, err := filepath.Glob(b.path("state/trees/*/stamp.json"))
-	require.NoError(b, err)
-	return len(stamps)
+func (b *bench) runNight(flags ...string) backlog.Digest {
+	return decoded[backlog.Digest](b.nightly(append([]string{"run"}, flags...)...).ends(statusOK))
 }
+
+func (b *bench) previewNight(flags ...string) previewed {
+	return decoded[previewed](b.nightly(append([]string{"run", "--dry-run"}, flags...)...).ends(statusOK))
+}
+
+func (b *bench) crashStates() []backlog.State {
+	var all []backlog.State
+	for _, crash := range b.previewNight().Crashes {
+		all = append(all, crash.State)
+	}
+	return all
+}
+
+func (b *bench) countBuilds() int { return len(b.glob("state/trees/*/stamp.json")) }
 
 func TestNightsWorkOnEachCrashOnce(t *testing.T) {
-	b := newFuzzedBench(t, map[string]string{"crash-1": "4", "crash-2": "4 again", "crash-3": "x", "crash-4": "fine", "slow-unit-5": "4 slowly"})
+	b := newFuzzedBench(t, map[string]string{
+		"crash-1":     "4",
+		"crash-2":     "4 again",
+		"crash-3":     "x",
+		"crash-4":     "fine",
+		"slow-unit-5": "4 slowly",
+	})
 	require.NoError(t, os.Symlink("gone", b.path("found/crash-6")))
-	preview := decoded[previewed](b.nightly("run", "--dry-run").ends(statusOK))
-	require.Equal(t, []int{2, 2, 2}, []int{preview.Due, preview.Crashes[0].Hits, len(preview.Unused)})
+	preview := b.previewNight()
+	require.Equal(t, 2, preview.Due)
+	require.Equal(t, 2, preview.Crashes[0].Hits)
+	require.Len(t, preview.Unused, 2)
 	require.Positive(t, preview.Estimate.Tonight.Tokens)
 
 	b.script(goodModel)
@@ -70,8 +95,9 @@ func TestNightsWorkOnEachCrashOnce(t *testing.T) {
 		posted.Store(string(body))
 	}))
 	defer hook.Close()
-	first := decoded[backlog.Digest](b.nightly("run", "--night-crashes", "1", "--webhook", hook.URL+"/hush-hush").ends(statusOK))
-	require.Equal(t, "Patched 1 of 1 crash. The night reached its limit on crashes. 1 crash left for the next night.", first.Summary)
+	first := b.runNight("--night-crashes", "1", "--webhook", hook.URL+"/hush-hush")
+	const summary = "Patched 1 of 1 crash. The night reached its limit on crashes. 1 crash left for the next night."
+	require.Equal(t, summary, first.Summary)
 	patched := first.Repairs[0]
 	require.Len(t, patched.Inputs, 2)
 	require.Equal(t, 1000*len(b.requests()), first.Usage.Tokens())
@@ -83,92 +109,43 @@ func TestNightsWorkOnEachCrashOnce(t *testing.T) {
 	require.Equal(t, b.path("state/webhooks"), filepath.Dir(holders[0]))
 
 	b.write("found/crash-7", "4 once more")
-	second := decoded[backlog.Digest](b.nightly("run").ends(statusOK))
+	second := b.runNight()
 	require.Len(t, second.Repairs, 1)
 	require.Equal(t, first.Waiting[0].ID, second.Repairs[0].ID)
 	require.Equal(t, runs.OutcomeNoPatch, second.Repairs[0].Outcome)
 	require.Equal(t, 3, second.Resting[0].Hits)
-	require.Equal(t, 1, b.builds())
+	require.Equal(t, 1, b.countBuilds())
 
-	states := func() (states []backlog.State) {
-		for _, crash := range decoded[previewed](b.nightly("run", "--dry-run").ends(statusOK)).Crashes {
-			states = append(states, crash.State)
-		}
-		return states
-	}
-	require.Equal(t, []backlog.State{backlog.Patched, backlog.BackingOff}, states())
+	require.Equal(t, []backlog.State{backlog.Patched, backlog.BackingOff}, b.crashStates())
 	b.run("nightly", "retry", second.Repairs[0].ID[:6])
 	b.run("nightly", "skip", patched.ID)
-	require.Equal(t, []backlog.State{backlog.Requested, backlog.Skipped}, states())
+	require.Equal(t, []backlog.State{backlog.Requested, backlog.Skipped}, b.crashStates())
 	b.saveHistory("nightly-crash-limit", first.Night)
 }
 
 func TestAnInterruptedNightIsTakenUpAgain(t *testing.T) {
 	b := newFuzzedBench(t, map[string]string{"crash-1": "4"})
-	b.script(func(ctx context.Context, r request) string {
-		if r.is(runs.Synthesis, 1) {
-			<-ctx.Done()
-		}
-		return goodModel(ctx, r)
-	})
-	interrupted := b.nightly("run")
+	b.script(stallingModel)
+	first := b.nightly("run")
 	b.waitForRequests(runs.Synthesis, 1)
-	interrupted.interrupt()
+	first.interrupt()
 
-	digest := decoded[backlog.Digest](b.nightly("run").ends(statusOK))
-	require.Contains(t, interrupted.stderr.String(), digest.Night)
+	digest := b.runNight()
+	require.Contains(t, first.stderr.String(), digest.Night)
 	require.Equal(t, runs.OutcomeAccepted, digest.Repairs[0].Outcome)
 	require.Len(t, b.requests(runs.Analysis), 2)
 }
 
-func TestSchedules(t *testing.T) {
-	b := newFuzzedBench(t, map[string]string{"crash-1": "4"})
-	b.script(silentModel)
-	added := b.nightly("add", "table", "--at", "02:30", "--time-zone", "Asia/Tokyo").ends(statusOK)
-	require.Contains(t, added.stderr.String(), "nothing is serving")
-	require.Equal(t, "17:30", decoded[scheduled](added).Next.UTC().Format("15:04"))
-
-	b.start("serve")
-	b.nightly("add", "table").requireRefusal("--replace")
-	b.nightly("add", "other", "--at", "at dusk").requireRefusal("cron expression")
-	b.nightly("add", "other", "--at", "0 2 30 2 *").requireRefusal("never comes")
-	change := func(verb string) scheduled {
-		return decoded[scheduled](b.run("nightly", verb, "table", "--json"))
-	}
-	require.Equal(t, "paused", change("pause").State)
-	require.Equal(t, "active", change("unpause").State)
-
-	// The model never answers, so a night ends only because the next is due.
-	b.nightly("add", "table", "--replace", "--at", "@every 2s").ends(statusOK)
-	b.waitFor(func() bool { return len(b.digests()) >= 2 })
-	require.Equal(t, backlog.Cancelled, b.digests()[0].Ending)
-	require.NotEmpty(t, decoded[map[string][]scheduled](b.run("nightly", "list", "--json"))["schedules"][0].Last)
-	require.Equal(t, "removed", change("remove").State)
-	require.Empty(t, decoded[map[string][]scheduled](b.run("nightly", "list", "--json"))["schedules"])
-}
-
-// digests returns those that have been written, oldest first.
-func (b *bench) digests() (all []backlog.Digest) {
-	paths, _ := filepath.Glob(b.path("nights/2*/digest.json"))
-	for _, path := range paths {
-		var digest backlog.Digest
-		if content, err := os.ReadFile(path); err == nil && json.Unmarshal(content, &digest) == nil {
-			all = append(all, digest)
-		}
-	}
-	return all
-}
-
 func TestANightWhosePlanCannotBeStoredLeavesNothingToTakeUp(t *testing.T) {
-	dir := t.TempDir()
-	require.NoError(t, os.Mkdir(filepath.Join(dir, "nightly"), 0o700))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "nightly", "nights"), nil, 0o600))
-	blobs, err := store.Open(dir)
-	require.NoError(t, err)
-	a, plan := &app{blobs: blobs}, activities.NightPlan{Name: "parser"}
-	_, err = a.beginNight(t.Context(), plan)
-	require.Error(t, err)
-	n, err := a.interruptedNight(t.Context(), nil, plan)
-	require.NoError(t, err)
-	require.Empty(t, n.ID)
+	b := newFuzzedBench(t, nil)
+	b.script(goodModel)
+	// A file stands where the folder of the plans should be.
+	const obstacle = "state/store/nightly/nights"
+	b.mkdir(filepath.Dir(obstacle))
+	b.write(obstacle, "")
+	require.Contains(t, b.nightly("run").ends(statusFailed).stderr.String(), "not a directory")
+
+	require.NoError(t, os.Remove(b.path(obstacle)))
+	next := b.nightly("run").ends(statusOK)
+	require.NotRegexp(t, "(Taking|Winding) up the night", next.stderr.String())
 }

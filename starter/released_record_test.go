@@ -22,8 +22,8 @@ var (
 	releaseName    = flag.String("release-name", "", "the name of that release")
 )
 
-// leftOut are caches, logs and locks, and the results that no test reads.
-var leftOut = []string{
+// excludedFromArchive matches caches, logs and locks, and the results that no test reads.
+var excludedFromArchive = []string{
 	"./state/trees", "./state/cases", "./state/ccache", "./state/locks", "./state/results", "./state/*.log",
 	"./state/temporal/addresses.json", "./state/temporal/ui-port", "*.lock", "*-shm", "*.sample",
 }
@@ -49,21 +49,21 @@ func TestRecordReleasedState(t *testing.T) {
 		}
 		return goodModel(ctx, r)
 	})
-	interrupt := func(args ...string) *process {
+	killMidway := func(args ...string) *process {
 		stall.Store(true)
 		p := h.start(args...)
 		h.waitFor(func() bool { return !stall.Load() })
 		require.NoError(t, p.Process.Kill())
-		return p.ends(-1)
+		return p.ends(statusKilled)
 	}
 
 	h.saveID("finished-run", h.runJSON(storedRun("fix", "case/case.yaml", "--out", "out")...))
 	h.saveID("finished-evaluation", h.runJSON(storedRun("eval", "suite", "--out", "scores", "--runs", "1")...))
 	h.runJSON(storedNight("fuzzed", "run")...)
-	h.saveID("interrupted-run", interrupt(storedRun("fix", "case/case.yaml")...))
-	h.saveID("interrupted-evaluation", interrupt(storedRun("eval", "suite", "--runs", "1")...))
-	interrupt(storedNight("other", "run")...)
-	for name, args := range h.readings() {
+	h.saveID("interrupted-run", killMidway(storedRun("fix", "case/case.yaml")...))
+	h.saveID("interrupted-evaluation", killMidway(storedRun("eval", "suite", "--runs", "1")...))
+	killMidway(storedNight("other", "run")...)
+	for name, args := range h.readOnlyCommands() {
 		h.write("printed/"+name+".json", h.runJSON(args...).stdout.String())
 	}
 	// The first night is due just after the recording, so on any later date there is a missed one to make up for.
@@ -79,7 +79,7 @@ func (h home) layOutCases() {
 	h.makeSuite()
 	require.NoError(h, os.RemoveAll(h.path("suite")))
 	for _, folder := range []string{"suite", "fuzzed", "other", "found", "ids", "printed"} {
-		require.NoError(h, os.Mkdir(h.path(folder), 0o755))
+		h.mkdir(folder)
 	}
 	require.NoError(h, os.Symlink("../case", h.path("suite/table")))
 	fuzzed := strings.NewReplacer("repo: src", "repo: ../case/src", "$CASE_DIR/input.txt", "$INPUT")
@@ -102,7 +102,7 @@ func (h home) saveID(name string, p *process) {
 
 func (h home) pack(archive string) {
 	args := []string{"-c", "-C", h.dir, "--sort=name", "--owner=0", "--group=0", "--numeric-owner"}
-	for _, pattern := range leftOut {
+	for _, pattern := range excludedFromArchive {
 		args = append(args, "--exclude="+pattern)
 	}
 	packed, err := exec.CommandContext(h.Context(), "tar", append(args, ".")...).Output()

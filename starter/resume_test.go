@@ -1,12 +1,9 @@
 package starter
 
 import (
-	"encoding/json"
 	"net/http"
 	"os"
 	"os/exec"
-	"slices"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -14,21 +11,29 @@ import (
 
 	"github.com/code-researcher/code-researcher/internal/model/modeltest"
 	"github.com/code-researcher/code-researcher/internal/runs"
-	"github.com/code-researcher/code-researcher/internal/state"
 )
 
+// startStalledFix returns a `fix` that has done its research, and is waiting for the model's patch.
+func (b *bench) startStalledFix() *process {
+	b.script(stallingModel)
+	fix := b.fix()
+	b.waitForRequests(runs.Synthesis, 1)
+	return fix
+}
+
+// Temporal must notice the dead worker, and may then run a finished activity again, which must not be paid for twice.
+// Starting a workflow whose id is in use returns the old one, and `resume` relies on that.
 func TestResumeRepeatsNoFinishedCall(t *testing.T) {
-	for signal, status := range map[syscall.Signal]int{syscall.SIGINT: statusInterrupted, syscall.SIGKILL: -1} {
+	statusAfter := map[syscall.Signal]int{syscall.SIGINT: statusInterrupted, syscall.SIGKILL: statusKilled}
+	for signal, status := range statusAfter {
 		t.Run(signal.String(), func(t *testing.T) {
 			b := newBench(t)
-			b.script(stallingModel)
-			fix := b.fix()
-			b.waitForRequests(runs.Synthesis, 1)
-			require.Equal(t, running, b.onlyRun().State)
+			fix := b.startStalledFix()
+			require.Equal(t, "running", b.onlyRun().State)
 			require.NoError(t, fix.Process.Signal(signal))
 			fix.ends(status)
 			run := b.onlyRun()
-			require.Equal(t, interrupted, run.State)
+			require.Equal(t, "interrupted", run.State)
 
 			require.NoError(t, os.Remove(b.path("case/harness.c")), "the run has its own copy")
 			result := decoded[runs.Result](b.run("resume", run.Run, "--json"))
@@ -45,9 +50,13 @@ func TestAKillDuringABuildLeavesNoProcess(t *testing.T) {
 	const sleeper = "sleep 8765.25"
 	sleeping := func() bool { return exec.CommandContext(t.Context(), "pgrep", "-fx", sleeper).Run() == nil }
 	b.mkdir("gate")
-	fix := b.fix("--mounts", "gate", "--build",
-		`if grep -q '>=' table.c && ! test -e "`+b.path("gate/open")+`"; then echo half >harness; `+sleeper+`; fi
-		test "$(head -c 4 harness)" != half && cc -g -fsanitize=bounds -I. -o harness "$CASE_DIR/harness.c" table.c`)
+	// Until the gate opens, a build of the patch writes half a file and hangs. No build succeeds over that file.
+	build := `if grep -q '>=' table.c && ! test -e "` + b.path("gate/open") + `"; then
+			echo half >harness
+			` + sleeper + `
+		fi
+		test "$(head -c 4 harness)" != half && ` + buildCommand
+	fix := b.fix("--mounts", "gate", "--build", build)
 	b.waitFor(sleeping)
 	require.NoError(t, fix.Process.Kill())
 	b.waitFor(func() bool { return !sleeping() })
@@ -58,25 +67,25 @@ func TestAKillDuringABuildLeavesNoProcess(t *testing.T) {
 }
 
 func TestCancel(t *testing.T) {
-	for name, alive := range map[string]bool{"under way": true, "interrupted": false} {
-		t.Run(name, func(t *testing.T) {
-			b := newBench(t)
-			b.script(stallingModel)
-			fix := b.fix()
-			b.waitForRequests(runs.Synthesis, 1)
-			if !alive {
-				fix.interrupt()
-			}
-			require.Equal(t, "cancelled", decoded[listed](b.run("cancel", b.onlyRun().Run, "--json")).State)
-			if alive {
-				require.Equal(t, 2, decoded[runs.Result](fix.ends(statusNoPatch)).Usage.Calls)
-			}
-			require.Len(t, b.requests(runs.Synthesis), 1)
-			if alive {
-				b.saveHistories("cancelled")
-			}
-		})
-	}
+	t.Run("under way", func(t *testing.T) {
+		b := newBench(t)
+		fix := b.startStalledFix()
+		b.cancelOnlyRun()
+		require.Equal(t, 2, decoded[runs.Result](fix.ends(statusNoPatch)).Usage.Calls)
+		require.Len(t, b.requests(runs.Synthesis), 1)
+		b.saveHistories("cancelled")
+	})
+	t.Run("interrupted", func(t *testing.T) {
+		b := newBench(t)
+		b.startStalledFix().interrupt()
+		b.cancelOnlyRun()
+		require.Len(t, b.requests(runs.Synthesis), 1)
+	})
+}
+
+func (b *bench) cancelOnlyRun() {
+	cancelled := decoded[listed](b.run("cancel", b.onlyRun().Run, "--json"))
+	require.Equal(b, "cancelled", cancelled.State)
 }
 
 func TestResumingAnEndedRunSparesALaterRunsPatch(t *testing.T) {
@@ -91,81 +100,37 @@ func TestResumingAnEndedRunSparesALaterRunsPatch(t *testing.T) {
 	failed := decoded[runs.Result](b.fix().ends(statusBadSetup))
 	b.fix("--profile", "paper").ends(statusOK)
 
-	said := b.start("resume", failed.Run).ends(statusBadSetup).stderr.String()
-	require.Contains(t, said, "starts a new one")
-	require.Contains(t, said, "is left alone")
+	stderr := b.start("resume", failed.Run).ends(statusBadSetup).stderr.String()
+	require.Contains(t, stderr, "starts a new one")
+	require.Contains(t, stderr, "is left alone")
 	require.FileExists(t, b.path("out/fix.patch"))
 	require.Contains(t, b.run("runs", "--outcome", "acepted").stderr.String(), `did you mean "accepted"?`)
 }
 
-func TestASecondCommandTakesOverTheServerAndKeepsItsOwnKey(t *testing.T) {
+func TestARunKeepsItsProfileWhereverItIsResumed(t *testing.T) {
 	b := newBench(t)
-	firstEnded := make(chan struct{})
-	b.serveModel(func(w http.ResponseWriter, r *http.Request, got request) {
-		if want := "Bearer " + map[string]string{"first": testKey, "second": "other"}[got.Model]; r.Header.Get("Authorization") != want {
-			http.Error(w, "borrowed key", http.StatusUnauthorized)
+	address := b.serveModel(func(w http.ResponseWriter, r *http.Request, got request) {
+		hasKey := r.Header.Get("Authorization") == "Bearer "+testKey
+		if !hasKey || got.Model != "named" || got.ReasoningEffort != "high" {
+			http.Error(w, "not the profile's", http.StatusUnauthorized)
 			return
 		}
-		if got.Model == "first" {
-			b.waitFor(func() bool {
-				return slices.ContainsFunc(b.requests(), func(r request) bool { return r.Model == "second" })
-			})
-		} else {
-			select {
-			case <-firstEnded:
-			case <-r.Context().Done():
-			}
-		}
-		modeltest.Respond(w, goodModel(r.Context(), got))
+		modeltest.Respond(w, stallingModel(r.Context(), got))
 	})
-	first := b.fix("--model", "first")
-	b.waitFor(func() bool { return len(b.requests()) > 0 })
-	b.setenv("OPENAI_API_KEY=other")
-	second := b.fix("--model", "second", "--out", "second")
-	first.ends(statusOK)
-	close(firstEnded)
-	second.ends(statusOK)
-	require.Len(t, b.requests(), 8, "the call under way survived the change of server")
-}
+	b.mkdir(".config/code-researcher")
+	b.write(".config/code-researcher/settings.yaml", `profiles:
+  mine:
+    key_variable: MY_KEY
+    model: named
+    reasoning_effort: low
+    price_output: 10000
+    base_url: `+address)
+	b.setenv("OPENAI_BASE_URL=", "OPENAI_API_KEY=", "MY_KEY="+testKey)
 
-func TestServeTakesADetachedRunAndShowsItInTheUI(t *testing.T) {
-	b := newBench(t)
-	keyless := b.env
-	b.script(goodModel)
-	withKey := b.env
-
-	b.env = keyless
-	handed := b.fix("--detach").ends(statusOK)
-	require.Contains(t, handed.stderr.String(), "nothing is serving")
-	require.Equal(t, queued, b.onlyRun().State)
-
-	b.env = withKey
-	serve := b.start("serve")
-	b.waitFor(func() bool {
-		_, err := os.Stat(b.path("out/fix.patch"))
-		return err == nil
-	})
-	ui := b.ui()
-	b.waitFor(func() bool {
-		return strings.Contains(b.get(ui+workflowsAPI+"?query=Project%3D'case'+AND+Outcome%3D'accepted'+AND+WorkflowType%3D'Repair'"), decoded[listed](handed).Run)
-	})
-	require.Contains(t, b.get(ui), "<html")
-	require.NoError(t, serve.Process.Signal(os.Interrupt))
-	serve.ends(statusOK)
-}
-
-func TestAnOutsideCluster(t *testing.T) {
-	b := newBench(t)
-	own := b.env
-	b.env = append(slices.Clone(own), state.Variable+"="+b.path("cluster"))
-	b.start("serve")
-	var cluster struct{ Frontend string }
-	b.waitFor(func() bool {
-		addresses, err := os.ReadFile(b.path("cluster/temporal/addresses.json"))
-		return err == nil && json.Unmarshal(addresses, &cluster) == nil
-	})
-	b.env = append(slices.Clone(own), "TEMPORAL_ADDRESS="+cluster.Frontend)
-	b.script(goodModel)
-	b.fix().ends(statusOK)
-	require.NoDirExists(t, b.path("state/temporal"))
+	fix := b.fix("--model-profile", "mine", "--reasoning-effort", "high")
+	b.waitForRequests(runs.Synthesis, 1)
+	fix.interrupt()
+	result := decoded[runs.Result](b.run("resume", b.onlyRun().Run, "--json"))
+	require.InDelta(t, 4, result.Usage.Cost, 1e-9)
+	b.requireNoKey()
 }

@@ -2,10 +2,9 @@ package starter
 
 import (
 	"context"
-	"fmt"
 	"net"
 	"os"
-	"strings"
+	"strconv"
 	"sync/atomic"
 	"testing"
 
@@ -15,15 +14,16 @@ import (
 	"github.com/code-researcher/code-researcher/starter/internal/gc"
 )
 
-var portsGiven atomic.Int32
+var portsTried atomic.Int32
 
-// freeAddress keeps below the ports that the system hands out, one of which could be taken before a server binds it.
-func freeAddress(t *testing.T) string {
+// freePort keeps below the ports that the system hands out, one of which could be taken before a server binds it.
+func freePort(t *testing.T) string {
 	for range 1000 {
-		address := fmt.Sprint("127.0.0.1:", 20_000+(os.Getpid()*100+int(portsGiven.Add(1)))%10_000)
-		if listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", address); err == nil {
+		offset := os.Getpid()*100 + int(portsTried.Add(1))
+		port := strconv.Itoa(20_000 + offset%10_000)
+		if listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:"+port); err == nil {
 			require.NoError(t, listener.Close())
-			return address
+			return port
 		}
 	}
 	t.Fatal("there is no free port")
@@ -32,53 +32,53 @@ func freeAddress(t *testing.T) string {
 
 func TestWorkersInTwoRolesTakeARunWhileGCLeavesItAlone(t *testing.T) {
 	b := newBench(t)
-	keyless, swept := b.env, make(chan struct{})
+	keyless := b.env
+	collected := make(chan struct{})
 	b.script(func(ctx context.Context, r request) string {
 		if r.phase == runs.Synthesis {
 			select {
-			case <-swept:
+			case <-collected:
 			case <-ctx.Done():
 			}
 		}
 		return goodModel(ctx, r)
 	})
-	metrics := freeAddress(t)
-	b.start("worker", "--role", "research", "--metrics", metrics)
-	b.waitFor(func() bool { return strings.Contains(b.get("http://"+metrics+"/metrics"), "temporal_num_pollers") })
+	metricsAddress := "127.0.0.1:" + freePort(t)
+	metricsPage := "http://" + metricsAddress + "/metrics"
+	b.start("worker", "--role", "research", "--metrics", metricsAddress)
+	b.waitForPage(metricsPage, "temporal_num_pollers")
 
 	b.env = keyless
-	handed := b.fix("--detach").ends(statusOK)
-	require.Contains(t, handed.stderr.String(), "no worker builds")
+	detached := b.fix("--detach").ends(statusOK)
+	require.Contains(t, detached.stderr.String(), "no worker builds")
+	run := decoded[listed](detached).Run
 	b.start("worker", "--role", "build", "--max-builds", "1")
 	b.waitForRequests(runs.Synthesis, 1)
-	gc := func() gc.Report {
+	collect := func() gc.Report {
 		return decoded[gc.Report](b.run("gc", "--max-size", "0", "--json"))
 	}
-	during := gc()
+	during := collect()
 	require.Empty(t, during.Removed)
-	require.ElementsMatch(t, []string{"tree", "case", "index"}, kinds(during.Kept))
+	require.ElementsMatch(t, []string{"tree", "case", "index"}, itemKinds(during.Kept))
 	for _, item := range during.Kept {
-		require.Contains(t, item.Reason, decoded[listed](handed).Run)
+		require.Contains(t, item.Reason, run)
 	}
 
-	close(swept)
-	b.run("resume", decoded[listed](handed).Run)
-	after := gc()
-	require.Subset(t, kinds(after.Removed), []string{"tree", "case"})
-	require.Equal(t, []string{"index"}, kinds(after.Kept), "the research worker still has it open")
+	close(collected)
+	b.run("resume", run)
+	after := collect()
+	require.Subset(t, itemKinds(after.Removed), []string{"tree", "case"})
+	require.Equal(t, []string{"index"}, itemKinds(after.Kept), "the research worker still has it open")
 	require.NoError(t, os.RemoveAll(b.path("out")))
-	b.run("show", decoded[listed](handed).Run, "--out", "out")
+	b.run("show", run, "--out", "out")
 	require.Contains(t, b.read("out/fix.patch"), goodCondition)
 
-	b.waitFor(func() bool {
-		return strings.Contains(b.get("http://"+metrics+"/metrics"), `activity_type="Synthesise"`)
-	})
-	scraped := b.get("http://" + metrics + "/metrics")
-	require.Contains(t, scraped, "temporal_activity_schedule_to_start_latency_seconds")
-	require.NotContains(t, scraped, `activity_type="Build"`)
+	metrics := b.waitForPage(metricsPage, `activity_type="Synthesise"`)
+	require.Contains(t, metrics, "temporal_activity_schedule_to_start_latency_seconds")
+	require.NotContains(t, metrics, `activity_type="Build"`)
 }
 
-func kinds(items []gc.Item) (names []string) {
+func itemKinds(items []gc.Item) (names []string) {
 	for _, item := range items {
 		names = append(names, item.Kind)
 	}

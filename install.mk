@@ -1,4 +1,4 @@
-# Proofs of docs/getting-started.md that are too slow for `make test`.
+# Tests of docs/getting-started.md and docs/fuzzers.md that are too slow for `make test`.
 ACTIONLINT := $(TOOLS)/actionlint/bin/actionlint
 GORELEASER := $(TOOLS)/goreleaser/bin/goreleaser
 SLOW_TEST := TEST_SLOW_EXAMPLES=1 go test -count=1 -v -timeout 1h ./starter
@@ -9,7 +9,7 @@ test-init: ## Build a CMake, Meson, autotools and Make project with the case fil
 	@scripts/install-packages $(PACKAGES) autoconf automake cmake meson
 	$(SLOW_TEST) -run '^TestTheCaseThatInitWrites'
 
-test-recipes: $(ACTIONLINT) ## Run the manual's slow examples: libFuzzer, OSS-Fuzz and GitHub Actions
+test-recipes: $(ACTIONLINT) ## Run the recipes of docs/fuzzers.md: libFuzzer, OSS-Fuzz and GitHub Actions
 	@scripts/install-packages $(PACKAGES) clang g++ libclang-rt-dev llvm
 	PATH="$(dir $(ACTIONLINT)):$$PATH" $(SLOW_TEST) -run '^TestTheManualsExamplesRun$$'
 
@@ -17,9 +17,10 @@ test-install: ## Install the last commit in three ways, and run `demo` and `fix`
 	@scripts/install-packages $(PACKAGES)
 	$(SLOW_TEST) -run '^TestInstalled'
 
-# GoReleaser wants the name of a remote, which a checkout may lack. It does not contact it.
+# GoReleaser needs the address of a remote, which a checkout may lack. It never contacts that address.
 check-release: $(GORELEASER) ## Check the release configuration
-	GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=remote.origin.url GIT_CONFIG_VALUE_0=https://example.invalid/owner/name $(GORELEASER) check
+	GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=remote.origin.url GIT_CONFIG_VALUE_0=https://example.invalid/owner/name \
+		$(GORELEASER) check
 
 $(ACTIONLINT):
 	micromamba create -qy -p $(TOOLS)/actionlint -c conda-forge actionlint shellcheck

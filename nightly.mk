@@ -1,10 +1,10 @@
-# Proofs of nightly work that are too long for `make test`.
+# Tests of docs/nightly.md that are too slow for `make test`.
 
 .PHONY: test-nightly test-syzbot
 
-test-nightly: ## Missed and overlong nights, and the folders of real libFuzzer and AFL++ runs
+test-nightly: ## Test missed and overlong nights, and the folders of real libFuzzer and AFL++ runs
 	@scripts/install-packages $(PACKAGES) afl++ clang libclang-rt-dev
 	NIGHTLY_LONG=1 go test -count=1 -v -timeout 30m -run '^TestLongNight' ./starter
 
-test-syzbot: lay-out-linux-adfs-no-zones ## Repair a real kernel's bug from a syzbot on loopback, then try it with --onto
+test-syzbot: lay-out-linux-adfs-no-zones ## Repair a real kernel's bug from a local syzbot, then try it with --onto
 	KERNEL_TEST_DIR="$(KERNEL_TEST_DIR)" go test -count=1 -v -timeout 3h -run '^TestSyzbotWithARealKernel$$' ./starter

@@ -39,6 +39,7 @@ require (
 	go.temporal.io/sdk/contrib/tally v0.2.0
 	go.temporal.io/server v1.32.0
 	go.uber.org/zap v1.27.1
+	go.uber.org/zap/exp v0.3.0
 	gocloud.dev v0.44.0
 	golang.org/x/crypto v0.59.0
 	golang.org/x/sync v0.25.0

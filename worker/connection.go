@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/url"
 	"os"
 	"time"
@@ -14,7 +15,9 @@ import (
 	"go.temporal.io/api/operatorservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
+	"go.temporal.io/sdk/log"
 	"go.uber.org/zap"
+	"go.uber.org/zap/exp/zapslog"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 
@@ -69,7 +72,7 @@ func (d Dialer) Connect(ctx context.Context, dir state.Dir, logger *zap.Logger, 
 	}
 	quick := backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1, MaxDelay: time.Second}
 	dialled, err := redial(ctx, client.Options{
-		HostPort: "passthrough:///embedded", Namespace: embedded.Namespace, Logger: sdkLogger{logger.Sugar()}, MetricsHandler: metrics,
+		HostPort: "passthrough:///embedded", Namespace: embedded.Namespace, Logger: sdkLogger(logger), MetricsHandler: metrics,
 		ConnectionOptions: client.ConnectionOptions{GetSystemInfoTimeout: startTimeout, DialOptions: []grpc.DialOption{
 			grpc.WithContextDialer(server.Dial), grpc.WithConnectParams(grpc.ConnectParams{Backoff: quick, MinConnectTimeout: startTimeout}),
 		}},
@@ -94,7 +97,7 @@ func connectOutside(ctx context.Context, dir state.Dir, logger *zap.Logger, metr
 	if err != nil {
 		return nil, fault.Setup("Temporal's settings cannot be read: %v; correct the TEMPORAL_ variables", err)
 	}
-	options.Logger, options.MetricsHandler = sdkLogger{logger.Sugar()}, metrics
+	options.Logger, options.MetricsHandler = sdkLogger(logger), metrics
 	dialled, err := client.DialContext(ctx, options)
 	if err != nil {
 		return nil, fmt.Errorf("reach Temporal at %s: %w; check TEMPORAL_ADDRESS and the settings for TLS and the API key, or unset it to use the embedded server", Cluster(), err)
@@ -136,10 +139,8 @@ func (c *Connection) UI(run string) string {
 	return page
 }
 
-// sdkLogger lets the SDK log to zap. The SDK's interface fixes the types.
-type sdkLogger struct{ to *zap.SugaredLogger }
-
-func (l sdkLogger) Debug(message string, pairs ...any) { l.to.Debugw(message, pairs...) }
-func (l sdkLogger) Info(message string, pairs ...any)  { l.to.Infow(message, pairs...) }
-func (l sdkLogger) Warn(message string, pairs ...any)  { l.to.Warnw(message, pairs...) }
-func (l sdkLogger) Error(message string, pairs ...any) { l.to.Errorw(message, pairs...) }
+// sdkLogger lets the SDK log to zap. Its errors are about the work, so our own stack would only be noise.
+func sdkLogger(logger *zap.Logger) log.Logger {
+	handler := zapslog.NewHandler(logger.Core(), zapslog.AddStacktraceAt(slog.LevelError+1))
+	return log.NewStructuredLogger(slog.New(handler))
+}

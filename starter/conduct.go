@@ -1,16 +1,15 @@
 package starter
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
-	"golang.org/x/time/rate"
 
 	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/state"
@@ -25,18 +24,8 @@ type errand struct {
 	queues worker.Queues
 	asked  *model.Client
 	// start starts the workflow, or finds it if it has been started before.
-	start func(context.Context) (client.WorkflowRun, error)
-	// progress prints what has happened since it was last called.
-	progress func(context.Context) error
-}
-
-// eachSecond slows a progress function that has thousands of records to list. Its caller looks once more at the end.
-func eachSecond(progress func(context.Context) error) func(context.Context) error {
-	sometimes := rate.Sometimes{Interval: time.Second}
-	return func(ctx context.Context) (err error) {
-		sometimes.Do(func() { err = progress(ctx) })
-		return err
-	}
+	start    func(context.Context) (client.WorkflowRun, error)
+	progress progress
 }
 
 // conduct sees a workflow to its end, and does its work unless that falls to another process.
@@ -60,21 +49,28 @@ func (a *app) conduct(ctx context.Context, connection *worker.Connection, e erra
 	if page := connection.UI(workflow.GetID()); page != "" {
 		a.say("Watch it at %s", page)
 	}
-	ended := make(chan error, 1)
-	go func() { ended <- await(ctx, workflow) }()
-	for over := false; !over && err == nil; {
-		select {
-		case ending = <-ended:
-			over = true
-		case <-time.After(refresh):
+	watching, stop := context.WithCancelCause(ctx)
+	var watchers sync.WaitGroup
+	watchers.Go(func() { e.progress.poll(watching) })
+	watchers.Go(func() {
+		for watching.Err() == nil {
+			time.Sleep(refresh)
+			if full := state.CheckDisk(string(a.state)); full != nil {
+				stop(fmt.Errorf("%w%s", full, a.afterInterrupt))
+			}
 		}
-		err = cmp.Or(context.Cause(ctx), e.progress(ctx))
-		if full := state.CheckDisk(string(a.state)); full != nil && !over {
-			err = fmt.Errorf("%w%s", full, a.afterInterrupt)
-		}
+	})
+	ending = await(watching, workflow)
+	err = context.Cause(watching)
+	stop(nil)
+	watchers.Wait()
+	if err == nil {
+		e.progress.flush(ctx)
 	}
 	return ending, err
 }
+
+func (a *app) warnOf(message string) { a.warn(message) }
 
 // await returns when the workflow has ended, however often the server comes and goes meanwhile.
 func await(ctx context.Context, workflow client.WorkflowRun) error {

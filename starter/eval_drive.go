@@ -90,11 +90,17 @@ func (e *evaluating) equip(ctx context.Context) error {
 func (e *evaluating) drive(ctx context.Context) error {
 	resume := "`code-researcher eval --resume " + e.plan.ID + "`"
 	e.afterInterrupt = "; go on with " + resume
-	seen := map[string]bool{}
+	notes := feed[eval.Note]{read: e.records.Notes, warn: e.warnOf}
+	printNotes := progress{interval: batchInterval, report: func(ctx context.Context) {
+		for _, note := range notes.next(ctx) {
+			e.say("%8s %s", note.At.Sub(e.plan.Started).Round(time.Second), note.Text)
+		}
+	}}
 	progress, err := e.advance(ctx)
-	if _, errNotes := e.records.Notes(ctx, seen); err != nil || errNotes != nil {
-		return errors.Join(err, errNotes)
+	if err != nil {
+		return err
 	}
+	notes.next(ctx) // earlier commands have printed these
 	e.say("Evaluation %s. If it is cut off, go on with %s.", e.plan.ID, resume)
 	ctx, connection, err := e.dial(ctx)
 	if err != nil {
@@ -108,7 +114,7 @@ func (e *evaluating) drive(ctx context.Context) error {
 				Parallel: e.plan.Parallel, Grade: e.plan.Grader != "", Discard: e.plan.Discard,
 			})
 		},
-		progress: eachSecond(func(ctx context.Context) error { return e.printNotes(ctx, seen) }),
+		progress: printNotes,
 	})
 	if err != nil {
 		return err
@@ -119,7 +125,7 @@ func (e *evaluating) drive(ctx context.Context) error {
 			progress.Halted = failure.Message()
 		}
 	}
-	if err := cmp.Or(e.printNotes(ctx, seen), e.records.Advance(ctx, progress)); err != nil {
+	if err := e.records.Advance(ctx, progress); err != nil {
 		return err
 	}
 	return e.deliver(ctx, progress.Halted)
@@ -165,14 +171,6 @@ func (e *evaluating) compilers(ctx context.Context) (map[string]sandbox.Box, err
 		boxes[pinned.Kernel.Compiler] = box
 	}
 	return boxes, nil
-}
-
-func (e *evaluating) printNotes(ctx context.Context, seen map[string]bool) error {
-	notes, err := e.records.Notes(ctx, seen)
-	for _, note := range notes {
-		e.say("%8s %s", note.At.Sub(e.plan.Started).Round(time.Second), note.Text)
-	}
-	return err
 }
 
 func (e *evaluating) deliver(ctx context.Context, halted string) error {

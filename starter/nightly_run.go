@@ -147,15 +147,14 @@ func (a *app) interruptedNight(ctx context.Context, connection *worker.Connectio
 func (a *app) conductNight(ctx context.Context, connection *worker.Connection, n activities.Night, asked *model.Client,
 	start func(context.Context) (client.WorkflowRun, error),
 ) (*backlog.Digest, error) {
-	book, seen := backlog.Records{Blobs: a.blobs, ID: n.ID}, map[string]bool{}
-	printEvents := func(ctx context.Context) error {
-		events, err := book.Events(ctx, seen)
-		for _, event := range events {
+	book := backlog.Records{Blobs: a.blobs, ID: n.ID}
+	events := feed[backlog.Event]{read: book.Events, warn: a.warnOf}
+	printEvents := func(ctx context.Context) {
+		for _, event := range events.next(ctx) {
 			a.say("%s", event.Line)
 		}
-		return err
 	}
-	ending, err := a.conduct(ctx, connection, errand{queues: worker.Queues(n.ID), asked: asked, start: start, progress: eachSecond(printEvents)})
+	ending, err := a.conduct(ctx, connection, errand{queues: worker.Queues(n.ID), asked: asked, start: start, progress: progress{batchInterval, printEvents}})
 	if err != nil {
 		return nil, err
 	}
@@ -165,7 +164,7 @@ func (a *app) conductNight(ctx context.Context, connection *worker.Connection, n
 		err = errors.Join(fmt.Errorf("the night %s ended without a digest: %w; see %s", n.ID, ending, a.state.Log()),
 			store.Write(ctx, a.blobs, backlog.ForegroundKey(n.Name), n))
 	}
-	return digest, cmp.Or(err, printEvents(ctx))
+	return digest, err
 }
 
 func (a *app) statusOfNight(failure *backlog.Problem) error {

@@ -67,16 +67,14 @@ func (s *session) commitToBranch(ctx context.Context, result runs.Result) error 
 	return nil
 }
 
-func (s *session) printNewSteps(ctx context.Context) error {
-	if s.seen == nil {
-		s.seen = map[string]bool{}
-	}
-	steps, err := s.ledger.Steps(ctx, s.seen)
-	for _, step := range steps {
-		s.printStep(s.stderr, step)
-		s.warn(step.Warnings...)
-	}
-	return err
+func (s *session) stepProgress() progress {
+	steps := feed[runs.Step]{read: s.ledger.Steps, warn: s.warnOf}
+	return progress{interval: runInterval, report: func(ctx context.Context) {
+		for _, step := range steps.next(ctx) {
+			s.printStep(s.stderr, step)
+			s.warn(step.Warnings...)
+		}
+	}}
 }
 
 func (s *session) printStep(to *os.File, step runs.Step) {

@@ -24,8 +24,6 @@ type session struct {
 	run      runs.Run
 	job      activities.Job
 	temporal *worker.Connection
-	// seen holds the steps that have been printed.
-	seen map[string]bool
 }
 
 // find opens the run that the user has named.
@@ -79,7 +77,7 @@ func (s *session) drive(ctx context.Context, asked *model.Client) error {
 func (s *session) finish(ctx context.Context, asked *model.Client) (*runs.Result, error) {
 	s.afterInterrupt = "; go on with `code-researcher resume " + s.run.ID + "`"
 	ending, err := s.conduct(ctx, s.temporal, errand{
-		queues: worker.QueuesOf(s.run), asked: asked, progress: s.printNewSteps,
+		queues: worker.QueuesOf(s.run), asked: asked, progress: s.stepProgress(),
 		start: func(ctx context.Context) (client.WorkflowRun, error) { return s.temporal.Start(ctx, s.run, s.job) },
 	})
 	if err != nil {

@@ -2,18 +2,16 @@ package starter
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
-
-	"github.com/charmbracelet/x/ansi"
-	"github.com/spf13/cobra"
-	"golang.org/x/term"
+	"os/exec"
+	"syscall"
 
 	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
-	"github.com/code-researcher/code-researcher/internal/text"
 	"github.com/code-researcher/code-researcher/worker"
 )
 
@@ -21,73 +19,60 @@ import (
 type app struct {
 	stdout, stderr *os.File
 	json           bool
-	// afterInterrupt finishes the message for a Ctrl-C.
-	afterInterrupt string
+	// resumeHint finishes the message for a Ctrl-C or a full disk, by saying how to go on.
+	resumeHint string
 
-	// state and blobs are set by openState.
-	state state.Dir
+	// dir and blobs are set by openState.
+	dir   state.Dir
 	blobs *store.Store
-	// fleet is who works on the outside cluster, once askFleet has asked.
-	fleet *worker.Serving
 }
 
 func newApp() *app { return &app{stdout: os.Stdout, stderr: os.Stderr} }
 
+// openState opens the state folder and its store, unless they are open.
 func (a *app) openState() error {
+	if a.blobs != nil {
+		return nil
+	}
 	opened, err := config.Open(context.Background(), "")
-	a.state = opened.Dir
+	if err != nil {
+		return err
+	}
+	a.dir = opened.Dir
 	a.blobs = opened.Blobs
+	return nil
+}
+
+// state returns what openState opened.
+func (a *app) state() config.State { return config.State{Dir: a.dir, Blobs: a.blobs} }
+
+// newClient returns a client of the open state, which prints its notices and warnings.
+func (a *app) newClient(options worker.Options) *worker.Client {
+	options.OnNotice = func(message string) { a.say("%s", message) }
+	options.OnWarning = func(message string) { a.warn(message) }
+	return worker.NewClient(a.state(), options)
+}
+
+// openClient opens the state, and returns a client with no further options.
+func (a *app) openClient() (*worker.Client, error) {
+	if err := a.openState(); err != nil {
+		return nil, err
+	}
+	return a.newClient(worker.Options{}), nil
+}
+
+// hintIfDiskFull adds resumeHint to the error of work that stopped for want of room.
+func (a *app) hintIfDiskFull(err error) error {
+	if errors.Is(err, syscall.ENOSPC) {
+		return fmt.Errorf("%w%s", err, a.resumeHint)
+	}
 	return err
 }
 
-func (a *app) addJSON(command *cobra.Command) {
-	command.Flags().BoolVar(&a.json, "json", false, "print the result as one JSON object")
-}
-
-// printResult prints a command's result: as JSON if that was asked for, and otherwise by calling forPeople.
-func printResult[T any](a *app, result T, forPeople func()) error {
-	if !a.json {
-		forPeople()
-		return nil
+// needGit is for commands whose first use of git comes late, or is a fetch that would blame the URL.
+func needGit() error {
+	if _, err := exec.LookPath("git"); err != nil {
+		return fault.Setup("git is not on PATH; install it (apt install git)")
 	}
-	encoder := json.NewEncoder(a.stdout)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(result)
-}
-
-var (
-	plain  = ansi.Style{}
-	bold   = ansi.Style{}.Bold()
-	faint  = ansi.Style{}.Faint()
-	green  = ansi.Style{}.ForegroundColor(ansi.Green)
-	red    = ansi.Style{}.ForegroundColor(ansi.Red)
-	yellow = ansi.Style{}.ForegroundColor(ansi.Yellow)
-)
-
-// say prints a line of progress.
-func (a *app) say(format string, args ...any) { writeLine(a.stderr, plain, format, args...) }
-
-func (a *app) warn(warnings ...string) {
-	for _, warning := range warnings {
-		writeLine(a.stderr, yellow, "warning: %s", warning)
-	}
-}
-
-// print prints a line of a result.
-func (a *app) print(style ansi.Style, format string, args ...any) {
-	writeLine(a.stdout, style, format, args...)
-}
-
-// writeLine is the one way to the terminal, so that no text of a report or a model can command it.
-func writeLine(to *os.File, style ansi.Style, format string, args ...any) {
-	line := text.Printable(fmt.Sprintf(format, args...))
-	if len(style) > 0 && isTerminal(to) && os.Getenv("NO_COLOR") == "" {
-		line = style.Styled(line)
-	}
-	fmt.Fprintln(to, line)
-}
-
-func isTerminal(file *os.File) bool {
-	return term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+	return nil
 }

@@ -1,20 +1,17 @@
 package starter
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	enumspb "go.temporal.io/api/enums/v1"
 
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 	"github.com/code-researcher/code-researcher/starter/internal/doctor"
-	"github.com/code-researcher/code-researcher/worker"
 )
 
 // diagnosis is the result of `doctor`.
@@ -25,7 +22,8 @@ type diagnosis struct {
 }
 
 func doctorCommand(a *app) *cobra.Command {
-	settings, kernel := config.Defaults(), false
+	settings := config.Defaults()
+	var kernel bool
 	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Try out this machine's tools, Temporal and the model, and print the cure for each fault",
@@ -35,14 +33,7 @@ func doctorCommand(a *app) *cobra.Command {
 		Example: "  code-researcher doctor\n  code-researcher doctor --kernel --json",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			ctx := command.Context()
-			box := sandbox.Box{Disabled: sandbox.Check(ctx) != nil}
-			findings := doctor.Examine(ctx, slices.Concat(doctor.Programs(box), []doctor.Check{a.temporalCheck(), modelCheck(settings)}, doctor.Kernel(box)))
-			needs := []doctor.Need{doctor.Required}
-			if kernel {
-				needs = append(needs, doctor.Kernels)
-			}
-			return cmp.Or(ctx.Err(), a.printDiagnosis(findings, needs))
+			return a.diagnose(command.Context(), settings, kernel)
 		},
 	}
 	command.Flags().BoolVar(&kernel, "kernel", false, "also require what kernel cases need")
@@ -52,20 +43,34 @@ func doctorCommand(a *app) *cobra.Command {
 	return command
 }
 
+func (a *app) diagnose(ctx context.Context, settings config.Settings, kernel bool) error {
+	box := sandbox.Box{Disabled: sandbox.Check(ctx) != nil}
+	services := []doctor.Check{a.temporalCheck(), modelCheck(settings)}
+	findings := doctor.Examine(ctx, slices.Concat(doctor.Programs(box), services, doctor.Kernel(box)))
+	needs := []doctor.Need{doctor.Required}
+	if kernel {
+		needs = append(needs, doctor.Kernels)
+	}
+	// After a Ctrl-C the findings so far are still printed, but they do not decide the exit status.
+	status := a.printDiagnosis(findings, needs)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return status
+}
+
 func (a *app) temporalCheck() doctor.Check {
 	return doctor.Check{
-		Name: "temporal", Need: doctor.Required, Cure: "read code-researcher.log in the state folder, and check any TEMPORAL_ variables",
+		Name: "temporal",
+		Need: doctor.Required,
+		Cure: "read code-researcher.log in the state folder, and check any TEMPORAL_ variables",
 		Try: func(ctx context.Context) (string, error) {
-			if err := a.openState(); err != nil {
-				return "", err
-			}
-			ctx, connection, err := a.dial(ctx)
+			client, err := a.openClient()
 			if err != nil {
 				return "", err
 			}
-			// Unlike a health check, this needs the namespace and the right to use it.
-			_, err = connection.Client.DescribeTaskQueue(ctx, "doctor", enumspb.TASK_QUEUE_TYPE_WORKFLOW)
-			return cmp.Or(worker.Cluster(), "the embedded server") + " answers", err
+			defer client.Close()
+			return serverName() + " answers", client.Ping(ctx)
 		},
 	}
 }
@@ -77,13 +82,15 @@ func modelCheck(settings config.Settings) doctor.Check {
 		check.Need = doctor.Required
 	}
 	check.Try = func(ctx context.Context) (string, error) {
-		asked, err := model.FromEnv()
+		client, err := model.FromEnv()
 		if err != nil {
 			return "", err
 		}
 		const fewTokens = 32 // a reply that this cuts short is still an answer
-		_, err = asked.Complete(ctx, model.Request{
-			Model: settings.Model, MaxOutput: fewTokens, Messages: []model.Message{{Role: model.User, Content: "Reply with the word OK."}},
+		_, err = client.Complete(ctx, model.Request{
+			Model:     settings.Model,
+			MaxOutput: fewTokens,
+			Messages:  []model.Message{{Role: model.User, Content: "Reply with the word OK."}},
 		})
 		return settings.Model + " answers", err
 	}
@@ -98,24 +105,27 @@ func (a *app) printDiagnosis(findings doctor.Findings, needs []doctor.Need) erro
 		}
 		a.print(bold, "\n%s", readiness(findings))
 	})
-	if err == nil && !result.OK {
+	if err != nil {
+		return err
+	}
+	if !result.OK {
 		return exitStatus(statusBadSetup)
 	}
-	return err
+	return nil
 }
 
 func (a *app) printFinding(finding doctor.Finding, needed bool) {
 	const columns = "%-7s %-13s %-12s %s"
-	word, style := "ok", plain
-	if !finding.OK && needed {
-		word, style = "FAILED", red
-	} else if !finding.OK {
-		word, style = "lacking", yellow
+	if finding.OK {
+		a.print(plain, columns, "ok", finding.Name, finding.Need, finding.Detail)
+		return
 	}
-	a.print(style, columns, word, finding.Name, finding.Need, finding.Detail)
-	if !finding.OK {
-		a.print(plain, columns, "", "", "cure:", finding.Cure)
+	if needed {
+		a.print(red, columns, "FAILED", finding.Name, finding.Need, finding.Detail)
+	} else {
+		a.print(yellow, columns, "lacking", finding.Name, finding.Need, finding.Detail)
 	}
+	a.print(plain, columns, "", "", "cure:", finding.Cure)
 }
 
 func readiness(findings doctor.Findings) string {

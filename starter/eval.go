@@ -1,7 +1,6 @@
 package starter
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -14,7 +13,7 @@ import (
 	"github.com/code-researcher/code-researcher/starter/internal/suite"
 )
 
-// evalOptions is what `eval` was asked to do.
+// evalOptions holds the flags of `eval`.
 type evalOptions struct {
 	settings config.Settings
 	keys     config.Case
@@ -27,7 +26,9 @@ type evalOptions struct {
 }
 
 // ownKeys are the keys that make a case what it is, and so cannot be laid over a whole suite.
-var ownKeys = []string{"commit", "crash", "input", "corpus", "notes", "build", "reproduce", "test", "kernel-config", "kernel-reproducer"}
+var ownKeys = []string{
+	"commit", "crash", "input", "corpus", "notes", "build", "reproduce", "test", "kernel-config", "kernel-reproducer",
+}
 
 func evalCommand(a *app) *cobra.Command {
 	var o evalOptions
@@ -56,24 +57,32 @@ func evalCommand(a *app) *cobra.Command {
 }
 
 func (o *evalOptions) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.out, "out", "", "the folder for result.json, report.html and each run's results (default: one in the state folder)")
-	flags.StringSliceVar(&o.compare, "compare", nil, "another arm, shown beside ours; may be repeated: "+strings.Join(suite.Comparisons[1:], ", "))
-	flags.StringArrayVar(&o.predictions, "predictions", nil, "score another agent's patches instead, given as `[NAME=]FILE`; may be repeated")
+	flags.StringVar(&o.out, "out", "",
+		"the folder for result.json, report.html and each run's results (default: one in the state folder)")
+	flags.StringSliceVar(&o.compare, "compare", nil,
+		"another arm, shown beside ours; may be repeated: "+strings.Join(suite.Comparisons[1:], ", "))
+	flags.StringArrayVar(&o.predictions, "predictions", nil,
+		"score another agent's patches instead, given as `[NAME=]FILE`; may be repeated")
 	flags.BoolVar(&o.prepare, "prepare", false, "only download, build, and find which cases reproduce; needs no model")
 	flags.BoolVar(&o.estimate, "estimate", false, "only print the estimate of time and cost")
 	flags.StringSliceVar(&o.only, "only", nil, "take only the cases with these names")
-	flags.StringVar(&o.onlyFrom, "only-from", "", "take only the cases named in this file, one a line or as a JSON list")
+	flags.StringVar(&o.onlyFrom, "only-from", "",
+		"take only the cases named in this file, one a line or as a JSON list")
 	flags.IntVar(&o.parallel, "parallel", 2, "the cases worked on at once")
 	flags.BoolVar(&o.noGrade, "no-grade", false, "do not have a model grade patches against the real fixes")
-	flags.StringVar(&o.grader, "grade-model", "", "the model that grades (default --model, and none for --predictions alone)")
+	flags.StringVar(&o.grader, "grade-model", "",
+		"the model that grades (default --model, and none for --predictions alone)")
 	flags.BoolVar(&o.discard, "discard-builds", false, "delete each case's build trees once it is done")
 	flags.StringVar(&o.resume, "resume", "", "go on with the evaluation that has this `ID`, or show it if it has ended")
 	flags.BoolVar(&o.retry, "retry", false, "with --resume: try again the cases that ended in a fault or a bad set-up")
 	flags.BoolVar(&o.afresh, "afresh", false, "start anew, even if the same evaluation was left unfinished")
-	flags.BoolVar(&o.report, "report", false, "run nothing: score as one the evaluations whose ids or --out folders are the arguments")
-	flags.StringVar(&o.syzbot, "syzbot-url", "https://syzkaller.appspot.com", "where the files that records link to are downloaded from")
+	flags.BoolVar(&o.report, "report", false,
+		"run nothing: score as one the evaluations whose ids or --out folders are the arguments")
+	flags.StringVar(&o.syzbot, "syzbot-url", "https://syzkaller.appspot.com",
+		"where the files that records link to are downloaded from")
 	o.settings.AddFlags(flags)
 	cobra.CheckErr(flags.MarkHidden("all")) // it is always on
+
 	keys := pflag.NewFlagSet("", pflag.ContinueOnError)
 	keys.SortFlags = false
 	o.keys.AddFlags(keys)
@@ -86,22 +95,18 @@ func (o *evalOptions) addFlags(flags *pflag.FlagSet) {
 
 // check refuses flags that would be without effect.
 func (o *evalOptions) check(flags *pflag.FlagSet, args []string) error {
-	beyond := func(allowed ...string) (name string) {
-		flags.Visit(func(flag *pflag.Flag) {
-			if !slices.Contains(append(allowed, "json", "out"), flag.Name) {
-				name = flag.Name
-			}
-		})
-		return name
-	}
 	switch {
-	case o.resume != "" && (len(args) > 0 || beyond("resume", "retry") != ""):
-		return fault.Setup("an evaluation keeps the suite and the settings that it began with; give --resume only --retry, --out or --json")
 	case o.resume != "":
+		if len(args) > 0 || flagBeyond(flags, "resume", "retry", "json", "out") != "" {
+			return fault.Setup("an evaluation keeps the suite and the settings that it began with; " +
+				"give --resume only --retry, --out or --json")
+		}
 		return nil
-	case o.report && (len(args) == 0 || beyond("report") != ""):
-		return fault.Setup("--report takes the ids or --out folders of evaluations, and only --out or --json beside them")
 	case o.report:
+		if len(args) == 0 || flagBeyond(flags, "report", "json", "out") != "" {
+			return fault.Setup("--report takes the ids or --out folders of evaluations, " +
+				"and only --out or --json beside them")
+		}
 		return nil
 	case len(args) != 1:
 		return fault.Setup("give one SUITE: a folder of case folders, or kBenchSyz's records")
@@ -118,7 +123,10 @@ func (o *evalOptions) check(flags *pflag.FlagSet, args []string) error {
 }
 
 func (a *app) eval(ctx context.Context, o evalOptions, args []string) error {
-	if err := cmp.Or(needGit(), a.openState()); err != nil {
+	if err := needGit(); err != nil {
+		return err
+	}
+	if err := a.openState(); err != nil {
 		return err
 	}
 	switch {

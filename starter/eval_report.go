@@ -16,12 +16,14 @@ import (
 )
 
 // combineEvaluations scores stored or published evaluations as one, finished or not.
-func (a *app) combineEvaluations(ctx context.Context, named []string, out string) (err error) {
-	parts := make([]score.Report, len(named))
-	for i, name := range named {
-		if parts[i], err = a.readEvaluation(ctx, name); err != nil {
+func (a *app) combineEvaluations(ctx context.Context, names []string, out string) error {
+	var parts []score.Report
+	for _, name := range names {
+		part, err := a.readEvaluation(ctx, name)
+		if err != nil {
 			return err
 		}
+		parts = append(parts, part)
 	}
 	result := score.Combine(parts...)
 	if out != "" {
@@ -32,6 +34,7 @@ func (a *app) combineEvaluations(ctx context.Context, named []string, out string
 	return a.printEvaluation(result, out)
 }
 
+// readEvaluation takes name as a folder if it can be one, and otherwise as an id.
 func (a *app) readEvaluation(ctx context.Context, name string) (score.Report, error) {
 	if _, err := os.Stat(name); err == nil || strings.Contains(name, "/") {
 		return report.ReadEvaluation(name)
@@ -46,12 +49,14 @@ func (a *app) readEvaluation(ctx context.Context, name string) (score.Report, er
 // evalStatus is 0 for an evaluation that measured something, however few crashes were resolved.
 func evalStatus(result score.Report, halted bool) int {
 	has := func(statuses ...score.Status) bool {
-		return slices.ContainsFunc(result.Trials, func(t score.Trial) bool { return slices.Contains(statuses, t.Status) })
+		return slices.ContainsFunc(result.Trials, func(trial score.Trial) bool {
+			return slices.Contains(statuses, trial.Status)
+		})
 	}
 	switch {
 	case !halted && has(score.Resolved, score.Unresolved, score.Reproduced):
 		return statusOK
-	case has(score.Fault) || halted && !has(score.BadSetup):
+	case has(score.Fault), halted && !has(score.BadSetup):
 		return statusFailed
 	case has(score.BadSetup):
 		return statusBadSetup
@@ -105,7 +110,9 @@ func gradingLine(result score.Report) string {
 	var calls, tokens int
 	for _, origin := range result.Evaluations {
 		if used := origin.Grading; used != nil {
-			graders, calls, tokens = append(graders, origin.Grader), calls+used.Calls, tokens+used.Prompt+used.Completion
+			graders = append(graders, origin.Grader)
+			calls += used.Calls
+			tokens += used.Prompt + used.Completion
 		}
 	}
 	if graders == nil {

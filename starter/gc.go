@@ -38,12 +38,12 @@ func gcCommand(a *app) *cobra.Command {
 				return err
 			}
 			options.MaxBytes = int64(size)
-			options.Needs = func() (gc.Needs, error) { return a.needs(command.Context()) }
-			report, err := gc.Run(command.Context(), a.state, options)
+			options.Needs = func() (gc.Needs, error) { return unfinishedNeeds(command.Context(), a.blobs) }
+			report, err := gc.Run(command.Context(), a.dir, options)
 			if err != nil {
 				return err
 			}
-			return printResult(a, report, func() { a.printSweep(report) })
+			return printResult(a, report, func() { a.printCollection(report) })
 		},
 	}
 	command.Flags().StringVar(&limit, "max-size", "50GB", "the cap on the state folder; 0 removes all that can go")
@@ -52,49 +52,63 @@ func gcCommand(a *app) *cobra.Command {
 	return command
 }
 
-// needs lists what the unfinished runs may yet use.
-func (a *app) needs(ctx context.Context) (needs gc.Needs, err error) {
-	ids, err := runs.IDs(ctx, a.blobs)
+// unfinishedNeeds lists what the unfinished runs may yet use.
+func unfinishedNeeds(ctx context.Context, blobs *store.Store) (gc.Needs, error) {
+	ids, err := runs.IDs(ctx, blobs)
+	if err != nil {
+		return nil, err
+	}
+	var needs gc.Needs
 	for _, id := range ids {
-		need, err := a.need(ctx, runs.Ledger{Blobs: a.blobs, ID: id})
+		need, err := needOf(ctx, runs.Ledger{Blobs: blobs, ID: id})
 		if err != nil {
 			return nil, fmt.Errorf("nothing was removed, since it is not known what the run %s needs: %w", id, err)
-		} else if need != nil {
+		}
+		if need != nil {
 			needs = append(needs, *need)
 		}
 	}
-	return needs, err
+	return needs, nil
 }
 
-func (a *app) need(ctx context.Context, records runs.Ledger) (*gc.Need, error) {
-	if result, err := records.Result(ctx); result != nil || err != nil {
+// needOf returns nil for a run that has ended, or was never started.
+func needOf(ctx context.Context, ledger runs.Ledger) (*gc.Need, error) {
+	if result, err := ledger.Result(ctx); err != nil || result != nil {
 		return nil, err
 	}
-	run, err := records.Run(ctx)
-	if errors.Is(err, fs.ErrNotExist) { // it was never started
+	run, err := ledger.Run(ctx)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
-	job, err := store.Load[activities.Job](ctx, a.blobs, run.Job)
+	job, err := store.Load[activities.Job](ctx, ledger.Blobs, run.Job)
+	if err != nil {
+		return nil, err
+	}
 	need := &gc.Need{Run: run.ID, Commit: run.Commit, Kernel: job.Case.Kernel != nil}
+	// The repository may be a URL, or gone.
 	if repo, err := git.Open(ctx, job.Case.Repo); err == nil {
 		need.CommonDir = repo.CommonDir
 	}
-	var errRepo, errFiles error
-	need.Repo, errRepo = store.Key(job.Case.Repo)
-	need.Files, errFiles = store.Key(job.Case.Files)
-	return need, errors.Join(err, errRepo, errFiles)
+	need.Repo, err = store.Key(job.Case.Repo)
+	if err != nil {
+		return nil, err
+	}
+	need.Files, err = store.Key(job.Case.Files)
+	return need, err
 }
 
-func (a *app) printSweep(report gc.Report) {
+func (a *app) printCollection(report gc.Report) {
 	size := func(bytes int64) string { return humanize.Bytes(uint64(bytes)) }
 	verb := "Removed"
 	if report.DryRun {
 		verb = "Would remove"
 	}
 	for _, item := range report.Removed {
-		a.print(plain, "%8s  %-14s %s, last used %s", size(item.Bytes), item.Kind, item.Path, humanize.Time(item.Used))
+		a.print(plain, "%8s  %-14s %s, last used %s",
+			size(item.Bytes), item.Kind, item.Path, humanize.Time(item.Used))
 	}
 	a.print(bold, "%s %s, leaving %s.", verb, size(report.BytesBefore-report.BytesAfter), size(report.BytesAfter))
 	if report.BytesAfter <= report.MaxBytes {

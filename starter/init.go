@@ -36,49 +36,57 @@ func initCommand(a *app) *cobra.Command {
   code-researcher init ~/linux --kernel-config syzbot.config --kernel-reproducer repro.c`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			draft.Repo = cmp.Or(strings.Join(args, ""), ".")
+			draft.Repo = cmp.Or(optionalArg(args), ".")
 			result, err := writeCase(command.Context(), draft, out, force)
 			if err != nil {
 				return err
 			}
 			if len(draft.Input) > 0 && draft.Reproduce != "" && !strings.Contains(draft.Reproduce, "INPUT") {
-				a.warn(`--reproduce does not name $INPUT; if your shell has dropped it, put the command in single quotes: './prog "$INPUT"'`)
+				a.warn(`--reproduce does not name $INPUT; ` +
+					`if your shell has dropped it, put the command in single quotes: './prog "$INPUT"'`)
 			}
-			return printResult(a, result, func() {
-				a.print(plain, "Wrote %s, for this %s tree.", result.File, result.Kind)
-				if result.Lacks != "" {
-					a.print(yellow, "Edit it: %s.", result.Lacks)
-				}
-				a.print(plain, "Then run `code-researcher fix` on it.")
-			})
+			return printResult(a, result, func() { a.printNewCase(result) })
 		},
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&out, "out", "case.yaml", "the file to write, or a folder for it (end a new one with /)")
 	flags.BoolVar(&force, "force", false, "replace that file if it exists")
-	flags.StringVar(&draft.Kind, "kind", "", strings.Join(scaffold.Kinds(), ", ")+" (default the first whose files are committed)")
-	flags.StringVar(&draft.Sanitizer, "sanitizer", "address", "address, undefined, thread, memory or leak, or a list such as address,undefined")
+	flags.StringVar(&draft.Kind, "kind", "",
+		strings.Join(scaffold.Kinds(), ", ")+" (default the first whose files are committed)")
+	flags.StringVar(&draft.Sanitizer, "sanitizer", "address",
+		"address, undefined, thread, memory or leak, or a list such as address,undefined")
 	flags.StringVar(&draft.Reproduce, "reproduce", "", "the command that crashes")
 	flags.StringArrayVar(&draft.Input, "input", nil, "a file given to the reproducer as $INPUT; may be repeated")
 	flags.StringVar(&draft.Crash, "crash", "", "a file with the crash's report")
-	flags.StringVar(&draft.KernelConfig, "kernel-config", "", "the kernel's .config (default the tree's own, or else defconfig)")
+	flags.StringVar(&draft.KernelConfig, "kernel-config", "",
+		"the kernel's .config (default the tree's own, or else defconfig)")
 	flags.StringVar(&draft.KernelReproducer, "kernel-reproducer", "", "a C file or a .syz program")
 	a.addJSON(command)
 	return command
 }
 
+func (a *app) printNewCase(result initialised) {
+	a.print(plain, "Wrote %s, for this %s tree.", result.File, result.Kind)
+	if result.Lacks != "" {
+		a.print(yellow, "Edit it: %s.", result.Lacks)
+	}
+	a.print(plain, "Then run `code-researcher fix` on it.")
+}
+
 func writeCase(ctx context.Context, draft scaffold.Draft, out string, force bool) (initialised, error) {
-	if info, err := os.Stat(out); err == nil && info.IsDir() || strings.HasSuffix(out, "/") {
+	if namesFolder(out) {
 		out = filepath.Join(out, "case.yaml")
 	}
 	content, kind, err := scaffold.Write(ctx, draft, filepath.Dir(out))
 	if err != nil {
 		return initialised{}, err
 	}
-	if err := create(out, content, force); errors.Is(err, fs.ErrExist) {
+	err = createFile(out, content, force)
+	if errors.Is(err, fs.ErrExist) {
 		return initialised{}, fault.Setup("%s exists; name another file with --out, or replace it with --force", out)
-	} else if err != nil {
+	}
+	if err != nil {
 		return initialised{}, fault.Setup("%v; name a file that you can write with --out", err)
 	}
 	result := initialised{File: out, Kind: kind}
@@ -88,7 +96,16 @@ func writeCase(ctx context.Context, draft scaffold.Draft, out string, force bool
 	return result, nil
 }
 
-func create(path string, content []byte, replace bool) error {
+// namesFolder reports whether path is a folder, or is written as one.
+func namesFolder(path string) bool {
+	if strings.HasSuffix(path, "/") {
+		return true
+	}
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func createFile(path string, content []byte, replace bool) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}

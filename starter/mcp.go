@@ -16,7 +16,8 @@ func mcpCommand(a *app) *cobra.Command {
 		Use:   "mcp [CASE]",
 		Short: "Serve the searches, triage and validate to a coding agent, over standard input and output",
 		Long: "Serve the searches, triage and validate to a coding agent, by the Model Context Protocol.\n\n" +
-			"validate judges patches against CASE, which is read once, at the start. The agent cannot change its commands.",
+			"validate judges patches against CASE, which is read once, at the start. " +
+			"The agent cannot change its commands.",
 		Example: "  code-researcher mcp --repo ~/linux\n  code-researcher mcp case.yaml",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -24,40 +25,51 @@ func mcpCommand(a *app) *cobra.Command {
 				a.say("Waiting for an MCP client on standard input. A coding agent is meant to start this command.")
 			}
 			stdio, err := mcpserver.TakeStdio()
-			if err := cmp.Or(err, server.Settings.Check()); err != nil {
+			if err != nil {
 				return err
 			}
-			if err := a.furnish(command.Context(), &server, args); err != nil {
+			if err := server.Settings.Check(); err != nil {
+				return err
+			}
+			if err := a.configureMCP(command.Context(), &server, args); err != nil {
 				return err
 			}
 			return server.Serve(command.Context(), stdio)
 		},
 	}
 	command.Flags().SortFlags = false
-	command.Flags().StringVar(&server.Repo, "repo", "", "a folder of the git repository to search (default the case's, or the current folder)")
-	command.Flags().BoolVar(&server.AnyCase, "any-case", false, "let the agent name any case file, whose commands may read your files and use the network")
+	command.Flags().StringVar(&server.Repo, "repo", "",
+		"a folder of the git repository to search (default the case's, or the current folder)")
+	command.Flags().BoolVar(&server.AnyCase, "any-case", false,
+		"let the agent name any case file, whose commands may read your files and use the network")
 	server.Settings.AddFlags(command.Flags())
 	return command
 }
 
-// furnish gives the server its state folder, its case and its repository.
-func (a *app) furnish(ctx context.Context, server *mcpserver.Server, args []string) error {
+// configureMCP gives the server its state folder, its case and its repository.
+func (a *app) configureMCP(ctx context.Context, server *mcpserver.Server, args []string) error {
 	if len(args) == 0 {
-		err := a.openState()
-		server.State, server.Repo = config.State{Dir: a.state, Blobs: a.blobs}, cmp.Or(server.Repo, ".")
-		return err
+		if err := a.openState(); err != nil {
+			return err
+		}
+		server.State = a.state()
+		server.Repo = cmp.Or(server.Repo, ".")
+		return nil
 	}
-	pinned, err := a.pinCase(ctx, args, config.Case{})
+	pinned, err := a.pinCase(ctx, args[0], config.Case{})
 	if err != nil {
 		return err
 	}
-	server.State, server.Case = config.State{Dir: a.state, Blobs: a.blobs}, &pinned
+	server.State = a.state()
+	server.Case = &pinned
 	if server.Repo != "" {
 		return nil
 	}
-	repo, err := pinned.Repository(ctx, a.state)
-	if err == nil {
-		server.Repo, server.Commit = repo.Dir, pinned.Commit
+	repo, err := a.state().Repository(ctx, pinned)
+	if err != nil {
+		return err
 	}
-	return err
+	server.Repo = repo.Dir
+	server.Commit = pinned.Commit
+	return nil
 }

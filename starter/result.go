@@ -11,38 +11,45 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/dustin/go-humanize"
 
-	"github.com/code-researcher/code-researcher/internal/mail"
+	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/report"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/text"
+	"github.com/code-researcher/code-researcher/worker"
 )
 
-const proseWidth = 100
-
-var statuses = map[runs.Outcome]int{
-	runs.OutcomeAccepted: statusOK, runs.OutcomeUnverified: statusNoPatch, runs.OutcomeNoPatch: statusNoPatch,
-	runs.OutcomeCancelled: statusNoPatch, runs.OutcomeBadSetup: statusBadSetup,
-	runs.OutcomeNotReproduced: statusNotReproduced, runs.OutcomeFailed: statusFailed,
+var outcomeStatuses = map[worker.Outcome]int{
+	worker.OutcomeAccepted:      statusOK,
+	worker.OutcomeUnverified:    statusNoPatch,
+	worker.OutcomeNoPatch:       statusNoPatch,
+	worker.OutcomeCancelled:     statusNoPatch,
+	worker.OutcomeBadSetup:      statusBadSetup,
+	worker.OutcomeNotReproduced: statusNotReproduced,
+	worker.OutcomeFailed:        statusFailed,
 }
 
-// deliver writes out a result, prints it, and returns its exit status.
-func (s *session) deliver(ctx context.Context, result runs.Result) error {
-	if err := report.WriteRun(ctx, s.ledger, result, s.run.Out); err != nil {
-		return fmt.Errorf("%w. The result is kept: `code-researcher show %s --out DIR` writes it", err, s.run.ID)
+// waitForRun prints a run's result once it has one, and returns its exit status.
+func (a *app) waitForRun(ctx context.Context, client *worker.Client, run worker.Run) error {
+	result, err := client.Wait(ctx, run)
+	if err != nil && result.Run != "" {
+		return err // the run has ended, and the error says where its result is
 	}
-	if s.run.Branch != "" && result.Outcome == runs.OutcomeAccepted {
-		if err := s.commitToBranch(ctx, result); err != nil {
-			return fmt.Errorf("%w. The patch is in %s", err, s.run.Out)
+	if err != nil {
+		return a.hintIfDiskFull(err)
+	}
+	status := outcomeStatuses[result.Outcome]
+	failed := status == statusBadSetup || status == statusFailed
+	if failed {
+		a.say("code-researcher: %s", result.Summary)
+	}
+	err = printResult(a, result, func() {
+		if failed {
+			return
 		}
-	}
-	status := statuses[result.Outcome]
-	if status == statusBadSetup || status == statusFailed {
-		s.say("code-researcher: %s", result.Summary)
-	}
-	err := printResult(s.app, result, func() {
-		if status != statusBadSetup && status != statusFailed {
-			s.printOutcome(result)
-			s.printPlaces(result)
+		a.printOutcome(result)
+		a.printFiles(result, run.Out)
+		if page := client.UI(run.ID); page != "" {
+			a.print(plain, "Steps:  %s (while `code-researcher serve` runs)", page)
 		}
 	})
 	if err != nil {
@@ -51,47 +58,23 @@ func (s *session) deliver(ctx context.Context, result runs.Result) error {
 	return exitStatus(status)
 }
 
-func (s *session) commitToBranch(ctx context.Context, result runs.Result) error {
-	repo, err := s.job.Case.Repository(ctx, s.state)
-	if err != nil {
-		return err
+func printStep(file *os.File, run worker.Run, settings config.Settings, step worker.Step) {
+	var trajectory string
+	if step.Trajectory > 0 && settings.Trajectories > 1 {
+		trajectory = fmt.Sprintf("#%d", step.Trajectory)
 	}
-	patch, err := s.blobs.Get(ctx, result.Mail)
-	if err != nil {
-		return err
-	}
-	if err := mail.Branch(ctx, repo, s.run.Branch, result.Commit, patch); err != nil {
-		return err
-	}
-	s.say("Committed the patch to the new branch %s.", s.run.Branch)
-	return nil
-}
-
-func (s *session) stepProgress() progress {
-	steps := feed[runs.Step]{read: s.ledger.Steps, warn: s.warnOf}
-	return progress{interval: runInterval, report: func(ctx context.Context) {
-		for _, step := range steps.next(ctx) {
-			s.printStep(s.stderr, step)
-			s.warn(step.Warnings...)
-		}
-	}}
-}
-
-func (s *session) printStep(to *os.File, step runs.Step) {
-	who, style := "", plain
-	if step.Trajectory > 0 && s.job.Settings.Trajectories > 1 {
-		who = fmt.Sprintf("#%d", step.Trajectory)
-	}
-	what := string(step.Kind)
+	kind := string(step.Kind)
+	style := plain
 	if step.Call > 0 {
-		what = fmt.Sprintf("%s %d", what, step.Call)
-	} else if step.Kind == runs.Search {
+		kind = fmt.Sprintf("%s %d", kind, step.Call)
+	} else if step.Kind == worker.StepSearch {
 		style = faint
 	}
-	writeLine(to, style, "%7s %-3s %-12s %s", step.Ended.Sub(s.run.Started).Round(time.Second), who, what, step.Summary)
+	elapsed := step.Ended.Sub(run.Started).Round(time.Second)
+	writeLine(file, style, "%7s %-3s %-12s %s", elapsed, trajectory, kind, step.Summary)
 }
 
-func (a *app) printOutcome(result runs.Result) {
+func (a *app) printOutcome(result worker.Result) {
 	a.print(plain, "")
 	if result.Hypothesis != "" {
 		a.print(bold, "Hypothesis")
@@ -109,20 +92,24 @@ func (a *app) printOutcome(result runs.Result) {
 			a.print(plain, "%s\n", ansi.Wordwrap(best.Review.Opinion, proseWidth, ""))
 		}
 	}
-	if result.Outcome == runs.OutcomeNotReproduced {
+	if result.Outcome == worker.OutcomeNotReproduced {
 		a.printOutput(result.Baseline.Output)
 	}
 	a.printVerdict(string(result.Outcome), result.Summary)
-	used := result.Usage
-	spent := fmt.Sprintf("%s, %s prompt tokens (%s cached), %s completion tokens", text.Count(used.Calls, "model call"),
-		humanize.Comma(int64(used.Prompt)), humanize.Comma(int64(used.Cached)), humanize.Comma(int64(used.Completion)))
-	if used.Cost > 0 {
-		spent += fmt.Sprintf(", costing %.2f", used.Cost)
-	}
-	a.print(plain, "%s, in %s.", spent, result.Ended.Sub(result.Started).Round(time.Second))
+	a.print(plain, "%s, in %s.", formatUsage(result.Usage), result.Ended.Sub(result.Started).Round(time.Second))
 	if result.Replayed {
 		a.print(yellow, "The model's replies were replayed from a recording. Searches, builds and runs were real.")
 	}
+}
+
+func formatUsage(usage worker.Usage) string {
+	comma := func(tokens int) string { return humanize.Comma(int64(tokens)) }
+	words := fmt.Sprintf("%s, %s prompt tokens (%s cached), %s completion tokens",
+		text.Count(usage.Calls, "model call"), comma(usage.Prompt), comma(usage.Cached), comma(usage.Completion))
+	if usage.Cost > 0 {
+		words += fmt.Sprintf(", costing %.2f", usage.Cost)
+	}
+	return words
 }
 
 func (a *app) printVerdict(word, summary string) {
@@ -172,12 +159,9 @@ func (a *app) printChecks(judgement runs.Judgement) {
 	a.printOutput(judgement.Output)
 }
 
-func (s *session) printPlaces(result runs.Result) {
+func (a *app) printFiles(result worker.Result, out string) {
 	if result.Mail != "" {
-		s.print(bold, "Patch:  %s", filepath.Join(s.run.Out, report.PatchFile))
+		a.print(bold, "Patch:  %s", filepath.Join(out, report.PatchFile))
 	}
-	s.print(plain, "Report: %s", filepath.Join(s.run.Out, report.PageFile))
-	if s.temporal != nil && s.temporal.UI(s.run.ID) != "" {
-		s.print(plain, "Steps:  %s (while `code-researcher serve` runs)", s.temporal.UI(s.run.ID))
-	}
+	a.print(plain, "Report: %s", filepath.Join(out, report.PageFile))
 }

@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -8,11 +9,12 @@ import (
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/worker"
 )
 
 func reviseCommand(a *app) *cobra.Command {
 	var comment, modelName string
-	var to delivery
+	var start worker.StartOptions
 	command := &cobra.Command{
 		Use:   "revise RUN --comment TEXT",
 		Short: "Make a second version of a run's patch, from a reviewer's remark",
@@ -21,33 +23,45 @@ func reviseCommand(a *app) *cobra.Command {
 		Example: "  code-researcher revise k3x7 --comment 'Check the length in the caller instead.' --out v2",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			if strings.TrimSpace(comment) == "" {
-				return fault.Setup("there is no comment; say with --comment what should change")
-			}
-			s, err := a.find(command.Context(), args[0])
+			job, err := a.revisionJob(command.Context(), args[0], comment)
 			if err != nil {
 				return err
 			}
-			result, err := s.ledger.Result(command.Context())
-			if err != nil {
-				return err
-			} else if result == nil || len(result.Candidates) == 0 {
-				return fault.Setup("the run %s has no patch to revise; `resume` it if it is unfinished, or run `fix` with --hint", s.run.ID)
-			}
-			job := s.job
-			job.Revision = &activities.Revision{Candidate: result.Candidates[0], Comment: comment}
-			job.Replay, job.Settings.Trajectories = false, 1
 			if modelName != "" {
 				a.changeModel(&job.Settings, modelName)
 			}
-			return a.launch(command.Context(), job, to)
+			return a.startRun(command.Context(), job, start)
 		},
 	}
 	command.Flags().StringVar(&comment, "comment", "", "the reviewer's remark")
 	command.Flags().StringVar(&modelName, "model", "", "the model to ask (default: that of the run)")
-	to.addFlags(command)
+	addStartFlags(command.Flags(), &start)
 	a.addJSON(command)
 	return command
+}
+
+// revisionJob returns the job of a run that goes on from the best patch of an earlier one.
+func (a *app) revisionJob(ctx context.Context, name, comment string) (activities.Job, error) {
+	if strings.TrimSpace(comment) == "" {
+		return activities.Job{}, fault.Setup("there is no comment; say with --comment what should change")
+	}
+	found, err := a.findRun(ctx, name)
+	if err != nil {
+		return activities.Job{}, err
+	}
+	result, err := found.ledger.Result(ctx)
+	if err != nil {
+		return activities.Job{}, err
+	}
+	if result == nil || len(result.Candidates) == 0 {
+		return activities.Job{}, fault.Setup("the run %s has no patch to revise; "+
+			"`resume` it if it is unfinished, or run `fix` with --hint", found.run.ID)
+	}
+	job := found.job
+	job.Revision = &activities.Revision{Candidate: result.Candidates[0], Comment: comment}
+	job.Replay = false
+	job.Settings.Trajectories = 1
+	return job, nil
 }
 
 // changeModel makes one model both research and write.
@@ -55,6 +69,9 @@ func (a *app) changeModel(settings *config.Settings, name string) {
 	if settings.PriceInput+settings.PriceOutput > 0 && name != settings.Model {
 		a.warn("costs are reckoned at the prices of " + settings.Model + ", which the first run had")
 	}
-	settings.Model, settings.SynthesisModel = name, ""
-	settings.SynthesisPriceInput, settings.SynthesisPriceCached, settings.SynthesisPriceOutput = 0, 0, 0
+	settings.Model = name
+	settings.SynthesisModel = ""
+	settings.SynthesisPriceInput = 0
+	settings.SynthesisPriceCached = 0
+	settings.SynthesisPriceOutput = 0
 }

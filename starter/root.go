@@ -2,6 +2,7 @@
 //
 // Each command is a function that returns a *cobra.Command, registered in root. One that prints a
 // result calls app.addJSON and then printResult. Progress goes through app.say, to standard error.
+// Starting, following and ending work is the job of a worker.Client.
 package starter
 
 import (
@@ -20,7 +21,6 @@ import (
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/state"
-	"github.com/code-researcher/code-researcher/internal/text"
 )
 
 // The exit statuses.
@@ -38,41 +38,60 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
-// Main runs one command and returns its exit status. The process must then exit, since it may be running the embedded server.
+// Main runs one command and returns its exit status. The process must then exit, since it may be running the
+// embedded server.
 func Main(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C kills at once
 
 	a := newApp()
-	command, began := root(a), false
+	command := root(a)
+	usageAccepted := false
 	command.PersistentPreRunE = func(c *cobra.Command, _ []string) error {
 		if err := c.ValidateRequiredFlags(); err != nil {
 			return err
 		}
-		began = true
+		usageAccepted = true
 		return config.ApplyModelProfile(c.Flags())
 	}
 	command.SetArgs(args)
-	ran, err := command.ExecuteContextC(ctx)
-	if status, printed := errors.AsType[exitStatus](err); printed || err == nil {
+	subcommand, err := command.ExecuteContextC(ctx)
+	if err == nil {
+		return statusOK
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
-	status := statusFailed
 	switch {
 	case ctx.Err() != nil:
-		status, err = statusInterrupted, errors.New("interrupted"+a.afterInterrupt)
-	case !began:
-		status, err = statusBadSetup, fmt.Errorf("%s\nsee `%s --help`", strings.TrimSpace(err.Error()), ran.CommandPath())
-		a.json = slices.Contains(args, "--json")
-	case a.state != "" && !errors.Is(err, syscall.ENOSPC) && state.CheckDisk(string(a.state)) != nil:
-		// On a full disk even ctags seems to be missing.
-		err = fmt.Errorf("%w. The command failed with: %w", state.CheckDisk(string(a.state)), err)
-	case fault.IsSetup(err):
-		status = statusBadSetup
+		return a.fail(statusInterrupted, "interrupted"+a.resumeHint)
+	case !usageAccepted:
+		a.json = slices.Contains(args, "--json") // parsing may have stopped before that flag
+		message := fmt.Sprintf("%s\nsee `%s --help`", strings.TrimSpace(err.Error()), subcommand.CommandPath())
+		return a.fail(statusBadSetup, message)
 	}
-	fmt.Fprintln(a.stderr, "code-researcher:", text.Printable(err.Error()))
-	_ = printResult(a, failure{Error: err.Error(), Status: status}, func() {}) // there is nowhere left to report to
+	return a.failWithError(err)
+}
+
+// failWithError reports the error of a command that ran, and returns its exit status.
+func (a *app) failWithError(err error) int {
+	if a.dir != "" && !errors.Is(err, syscall.ENOSPC) {
+		// A full disk causes errors that do not name it. Even ctags seems to be missing.
+		if full := state.CheckDisk(string(a.dir)); full != nil {
+			return a.fail(statusFailed, fmt.Sprintf("%v. The command failed with: %v", full, err))
+		}
+	}
+	if fault.IsSetup(err) {
+		return a.fail(statusBadSetup, err.Error())
+	}
+	return a.fail(statusFailed, err.Error())
+}
+
+// fail prints why a command has no result, and returns status.
+func (a *app) fail(status int, message string) int {
+	a.say("code-researcher: %s", message)
+	_ = printResult(a, failure{Error: message, Status: status}, func() {}) // there is nowhere left to report to
 	return status
 }
 
@@ -88,7 +107,9 @@ func root(a *app) *cobra.Command {
 		Short: "Research a crash in C or C++ code, and hand back a patch tried against its reproducer",
 		Example: `  code-researcher demo
   code-researcher fix case.yaml --out results`,
-		Version: version(), SilenceUsage: true, SilenceErrors: true,
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
 	}
 	group := func(title string, members ...*cobra.Command) {
 		command.AddGroup(&cobra.Group{ID: title, Title: title})

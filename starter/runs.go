@@ -1,11 +1,8 @@
 package starter
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -14,28 +11,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/text"
 	"github.com/code-researcher/code-researcher/worker"
 )
 
-// The states of a run that has no outcome yet.
+// These are the states of a run that has no outcome yet.
 const (
-	running     = "running"
-	queued      = "queued"
-	interrupted = "interrupted"
+	running     = string(worker.StateRunning)
+	queued      = string(worker.StateQueued)
+	interrupted = string(worker.StateInterrupted)
 )
 
-// states lists all that a run can be.
-func states() []string {
-	known := []string{running, queued, interrupted}
-	for _, outcome := range slices.Sorted(maps.Keys(statuses)) {
-		known = append(known, string(outcome))
-	}
-	return known
-}
-
-// listed is a run in short.
+// listed is a run as `runs` lists it.
 type listed struct {
 	Run     string    `json:"run"`
 	Project string    `json:"project"`
@@ -46,6 +33,25 @@ type listed struct {
 	Out   string `json:"out"`
 }
 
+func listingOf(status worker.Status) listed {
+	run := status.Run
+	entry := listed{Run: run.ID, Project: run.Project, Started: run.Started, State: string(status.State), Out: run.Out}
+	if status.Result != nil {
+		entry.State = string(status.Result.Outcome)
+		entry.Title = status.Result.Title
+	}
+	return entry
+}
+
+// knownStates returns every value that listed.State can have.
+func knownStates() []string {
+	known := []string{running, queued, interrupted}
+	for _, outcome := range slices.Sorted(maps.Keys(outcomeStatuses)) {
+		known = append(known, string(outcome))
+	}
+	return known
+}
+
 func runsCommand(a *app) *cobra.Command {
 	var project, outcome string
 	command := &cobra.Command{
@@ -54,17 +60,7 @@ func runsCommand(a *app) *cobra.Command {
 		Example: "  code-researcher runs --outcome accepted",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			all, err := a.list(command.Context())
-			if err != nil {
-				return err
-			}
-			if known := states(); outcome != "" && !slices.Contains(known, outcome) {
-				a.warn(fmt.Sprintf("no run can be %q; %s", outcome, text.Suggest(outcome, known)))
-			}
-			all = slices.DeleteFunc(all, func(r listed) bool {
-				return r.Project != cmp.Or(project, r.Project) || r.State != cmp.Or(outcome, r.State)
-			})
-			return printResult(a, map[string][]listed{"runs": all}, func() { a.printRuns(all) })
+			return a.listRuns(command.Context(), project, outcome)
 		},
 	}
 	command.Flags().StringVar(&project, "project", "", "only the runs of this project")
@@ -73,58 +69,27 @@ func runsCommand(a *app) *cobra.Command {
 	return command
 }
 
-func (a *app) list(ctx context.Context) ([]listed, error) {
-	if err := a.openState(); err != nil {
-		return nil, err
+func (a *app) listRuns(ctx context.Context, project, outcome string) error {
+	client, err := a.openClient()
+	if err != nil {
+		return err
 	}
-	ids, err := runs.IDs(ctx, a.blobs)
-	all := []listed{}
-	for _, id := range ids {
-		records := runs.Ledger{Blobs: a.blobs, ID: id}
-		run, errRun := records.Run(ctx)
-		result, errResult := records.Result(ctx)
-		if err := errors.Join(errRun, errResult); err == nil {
-			a.askFleet(ctx, run, result)
-			all = append(all, a.describe(run, result))
-		} else if !errors.Is(err, fs.ErrNotExist) { // which is a run being recorded this moment
-			a.warn(fmt.Sprintf("the run %s cannot be read: %v", id, err))
+	defer client.Close()
+	all, err := client.Runs(ctx)
+	if err != nil {
+		return err
+	}
+	if known := knownStates(); outcome != "" && !slices.Contains(known, outcome) {
+		a.warn(fmt.Sprintf("no run can be %q; %s", outcome, text.Suggest(outcome, known)))
+	}
+	entries := []listed{}
+	for _, status := range all {
+		entry := listingOf(status)
+		if (project == "" || entry.Project == project) && (outcome == "" || entry.State == outcome) {
+			entries = append(entries, entry)
 		}
 	}
-	slices.SortFunc(all, func(a, b listed) int { return b.Started.Compare(a.Started) })
-	return all, err
-}
-
-// askFleet lets describe tell whether a run on an outside cluster is being worked on. It asks at most once.
-func (a *app) askFleet(ctx context.Context, run runs.Run, result *runs.Result) {
-	if result != nil || a.fleet != nil || !inFleet(run) {
-		return
-	}
-	a.fleet = new(worker.Serving)
-	ctx, connection, err := a.dial(ctx)
-	if err == nil {
-		defer connection.Client.Close()
-		*a.fleet, err = connection.Serving(ctx)
-	}
-	if err != nil {
-		a.warn(fmt.Sprintf("runs shown as queued may be running: %v", err))
-	}
-}
-
-func inFleet(run runs.Run) bool {
-	return run.Detached && run.Cluster != "" && run.Cluster == worker.Cluster()
-}
-
-func (a *app) describe(run runs.Run, result *runs.Result) listed {
-	short := listed{Run: run.ID, Project: run.Project, Started: run.Started, State: interrupted, Out: run.Out}
-	switch {
-	case result != nil:
-		short.State, short.Title = string(result.Outcome), result.Title
-	case a.attended(worker.QueuesOf(run)), inFleet(run) && a.fleet != nil && a.fleet.Research && a.fleet.Build:
-		short.State = running
-	case run.Detached:
-		short.State = queued
-	}
-	return short
+	return printResult(a, map[string][]listed{"runs": entries}, func() { a.printRuns(entries) })
 }
 
 func (a *app) printRuns(all []listed) {

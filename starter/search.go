@@ -6,12 +6,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/tools"
 )
 
 func searchCommand(a *app) *cobra.Command {
-	var from source
+	var source tools.Options
 	var query tools.Query
 	command := &cobra.Command{
 		Use:   "search definition|code|commits PATTERN",
@@ -29,13 +28,15 @@ Indexes are built on first use. Put -- before a pattern that starts with a dash.
 		Args:      cobra.ExactArgs(2),
 		ValidArgs: []string{"definition", "code", "commits"},
 		RunE: func(command *cobra.Command, args []string) error {
-			query.Kind, query.Pattern = args[0], args[1]
-			return a.search(command.Context(), from, query)
+			query.Kind = args[0]
+			query.Pattern = args[1]
+			return a.search(command.Context(), source, query)
 		},
 	}
-	from.addFlags(command)
+	addSourceFlags(command.Flags(), &source)
 	command.Flags().IntVar(&query.Limit, "limit", 5, "how many results to show")
-	command.Flags().StringVar(&query.Path, "path", "", "only paths that start with this; for a definition, only this file")
+	command.Flags().StringVar(&query.Path, "path", "",
+		"only paths that start with this; for a definition, only this file")
 	a.addJSON(command)
 	return command
 }
@@ -43,15 +44,15 @@ Indexes are built on first use. Put -- before a pattern that starts with a dash.
 // maxSearchLimit keeps sums of limits from overflowing. No reader wants more.
 const maxSearchLimit = 1_000_000
 
-func (a *app) search(ctx context.Context, from source, query tools.Query) error {
+func (a *app) search(ctx context.Context, source tools.Options, query tools.Query) error {
 	if query.Limit < 1 || query.Limit > maxSearchLimit {
 		return fault.Setup("--limit is %d; give a number from 1 to %d", query.Limit, maxSearchLimit)
 	}
-	if err := a.openState(); err != nil {
+	progress, err := a.useIndexes(&source)
+	if err != nil {
 		return err
 	}
-	progress := &indexProgress{app: a}
-	found, err := tools.Search(ctx, tools.Options{Repo: from.repo, Commit: from.commit, IndexDir: a.state.Join(state.Indexes), Progress: progress.show}, query)
+	found, err := tools.Search(ctx, source, query)
 	progress.end()
 	if err != nil {
 		return err

@@ -10,51 +10,51 @@ import (
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/input"
-	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/tools"
 )
 
 func triageCommand(a *app) *cobra.Command {
-	var where tools.Options
+	var source tools.Options
 	command := &cobra.Command{
 		Use:   "triage REPORT [--repo DIR]",
 		Short: "Read a crash report and show its source and history, with no model and no build",
-		Long: fmt.Sprintf("Read the first crash report in a log of up to %d MiB, or on standard input if REPORT is -.\n"+
-			"With --repo, show the frames' source, the commits that last changed it, and past fixes of those functions.", input.Log.Limit>>20),
-		Example: "  code-researcher triage asan.log --repo .\n  dmesg | code-researcher triage - --repo ~/linux --commit v6.1",
-		Args:    cobra.ExactArgs(1),
+		Long: fmt.Sprintf(`Read the first crash report in a log of up to %d MiB, or on standard input if REPORT is -.
+With --repo, show the frames' source, the commits that last changed it, and past fixes of those functions.`,
+			input.Log.Limit>>20),
+		Example: `  code-researcher triage asan.log --repo .
+  dmesg | code-researcher triage - --repo ~/linux --commit v6.1`,
+		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			if where.Commit != "" && where.Repo == "" {
+			if source.Commit != "" && source.Repo == "" {
 				return fault.Setup("--commit needs a repository; add --repo DIR")
 			}
-			result, err := a.triage(command.Context(), where, args[0])
+			result, err := a.triage(command.Context(), source, args[0])
 			if err != nil {
 				return err
 			}
 			return a.printTriage(result)
 		},
 	}
-	command.Flags().StringVar(&where.Repo, "repo", "", "a folder of the git repository that the report is about")
-	command.Flags().StringVar(&where.Commit, "commit", "", "the commit that crashed (default HEAD)")
+	command.Flags().StringVar(&source.Repo, "repo", "", "a folder of the git repository that the report is about")
+	command.Flags().StringVar(&source.Commit, "commit", "", "the commit that crashed (default HEAD)")
 	a.addJSON(command)
 	return command
 }
 
-func (a *app) triage(ctx context.Context, where tools.Options, path string) (tools.TriageResult, error) {
+func (a *app) triage(ctx context.Context, source tools.Options, path string) (tools.TriageResult, error) {
 	log, err := input.Log.Open(ctx, path)
 	if err != nil {
 		return tools.TriageResult{}, err
 	}
 	defer log.Close()
-	if where.Repo != "" {
-		if err := a.openState(); err != nil {
+	if source.Repo != "" {
+		progress, err := a.useIndexes(&source)
+		if err != nil {
 			return tools.TriageResult{}, err
 		}
-		progress := &indexProgress{app: a}
 		defer progress.end()
-		where.IndexDir, where.Progress = a.state.Join(state.Indexes), progress.show
 	}
-	return tools.Triage(ctx, where, input.Name(path), log)
+	return tools.Triage(ctx, source, input.Name(path), log)
 }
 
 func (a *app) printTriage(report tools.TriageResult) error {
@@ -79,7 +79,7 @@ func (a *app) printTriage(report tools.TriageResult) error {
 }
 
 func (a *app) printFrame(frame crash.Frame) {
-	line, style := cmp.Or(frame.Function, "?"), plain
+	line := cmp.Or(frame.Function, "?")
 	if frame.File != "" {
 		line += " " + frame.File
 	}
@@ -92,6 +92,7 @@ func (a *app) printFrame(frame crash.Frame) {
 	if frame.Repeats > 0 {
 		line += fmt.Sprintf(" [%d times]", frame.Repeats+1)
 	}
+	style := plain
 	if frame.Runtime {
 		style = faint
 	}

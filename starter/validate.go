@@ -19,10 +19,11 @@ func validateCommand(a *app) *cobra.Command {
 	var settings config.Checking
 	var patchFile string
 	command := &cobra.Command{
-		Use:     "validate [CASE] --patch FILE",
-		Short:   "Judge any patch against a crash, with no model",
-		Example: "  code-researcher validate case.yaml --patch my.patch\n  git diff | code-researcher validate case.yaml --patch -",
-		Args:    cobra.MaximumNArgs(1),
+		Use:   "validate [CASE] --patch FILE",
+		Short: "Judge any patch against a crash, with no model",
+		Example: `  code-researcher validate case.yaml --patch my.patch
+  git diff | code-researcher validate case.yaml --patch -`,
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if err := settings.Check(); err != nil {
 				return err
@@ -34,14 +35,17 @@ func validateCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			pinned, err := a.pinCase(command.Context(), args, keys)
+			pinned, err := a.pinCase(command.Context(), optionalArg(args), keys)
 			if err != nil {
 				return err
 			}
-			result, err := validator.Validate(command.Context(), config.State{Dir: a.state, Blobs: a.blobs}, validator.Request{
-				Case: pinned, Patch: diff, Settings: settings, Progress: func(line string) { a.say("%s", line) },
+			result, err := validator.Validate(command.Context(), a.state(), validator.Request{
+				Case:     pinned,
+				Patch:    diff,
+				Settings: settings,
+				Progress: func(line string) { a.say("%s", line) },
 			})
-			a.warn(result.Baseline.Warnings...)
+			a.warn(result.Baseline.Warnings...) // they may explain the error
 			if err != nil {
 				return err
 			}
@@ -49,7 +53,8 @@ func validateCommand(a *app) *cobra.Command {
 		},
 	}
 	command.Flags().SortFlags = false
-	command.Flags().StringVar(&patchFile, "patch", "", "a unified diff or a mail that holds one, or - for standard input")
+	command.Flags().StringVar(&patchFile, "patch", "",
+		"a unified diff or a mail that holds one, or - for standard input")
 	cobra.CheckErr(command.MarkFlagRequired("patch"))
 	a.addJSON(command)
 	settings.AddFlags(command.Flags())
@@ -62,10 +67,13 @@ func (a *app) printValidation(result validation) error {
 		a.printChecks(result.Judgement)
 		a.printVerdict(string(result.Verdict), result.Summary)
 	})
-	switch {
-	case err != nil || result.Verdict == runs.Accepted:
+	if err != nil {
 		return err
-	case result.Verdict == runs.NotReproduced:
+	}
+	switch result.Verdict {
+	case runs.Accepted:
+		return nil
+	case runs.NotReproduced:
 		return exitStatus(statusNotReproduced)
 	}
 	return exitStatus(statusNoPatch)

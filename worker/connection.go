@@ -1,4 +1,3 @@
-// Package worker connects to Temporal, embedded or outside, and runs workflows and activities.
 package worker
 
 import (
@@ -43,8 +42,8 @@ type Connection struct {
 func Cluster() string { return os.Getenv("TEMPORAL_ADDRESS") }
 
 // Connect reaches the outside cluster, or else the state folder's embedded server, which it starts
-// if no other process has. It may be called once in a process. lost is called if that server goes
-// and cannot be replaced.
+// if no process has. That server then runs until this process ends, and later calls share it. While
+// ctx lasts, this process takes over from a server that goes. lost is called if it cannot.
 func Connect(ctx context.Context, dir state.Dir, logger *zap.Logger, lost func(error)) (*Connection, error) {
 	return Dialer{}.Connect(ctx, dir, logger, lost)
 }
@@ -56,10 +55,12 @@ type Dialer struct {
 }
 
 // Connect is the package's Connect, with the dialer's choices.
-func (d Dialer) Connect(ctx context.Context, dir state.Dir, logger *zap.Logger, lost func(error)) (_ *Connection, err error) {
+func (d Dialer) Connect(ctx context.Context, dir state.Dir, logger *zap.Logger, lost func(error)) (*Connection, error) {
 	metrics := client.MetricsNopHandler
 	if d.Metrics != "" {
-		if metrics, err = serveMetrics(ctx, d.Metrics, logger); err != nil {
+		var err error
+		metrics, err = serveMetrics(ctx, d.Metrics, logger)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -70,62 +71,88 @@ func (d Dialer) Connect(ctx context.Context, dir state.Dir, logger *zap.Logger, 
 	if err := server.Join(ctx, lost); err != nil {
 		return nil, err
 	}
-	quick := backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1, MaxDelay: time.Second}
-	dialled, err := redial(ctx, client.Options{
-		HostPort: "passthrough:///embedded", Namespace: embedded.Namespace, Logger: sdkLogger(logger), MetricsHandler: metrics,
-		ConnectionOptions: client.ConnectionOptions{GetSystemInfoTimeout: startTimeout, DialOptions: []grpc.DialOption{
-			grpc.WithContextDialer(server.Dial), grpc.WithConnectParams(grpc.ConnectParams{Backoff: quick, MinConnectTimeout: startTimeout}),
-		}},
-	})
+	options := embeddedOptions(server)
+	options.Logger = sdkLogger(logger)
+	options.MetricsHandler = metrics
+	sdkClient, err := redial(ctx, options)
 	if err != nil {
 		return nil, fmt.Errorf("reach the embedded Temporal server: %w; see %s", err, dir.Log())
 	}
-	return &Connection{Client: dialled, Searchable: true, server: server, dir: dir}, nil
+	return &Connection{Client: sdkClient, Searchable: true, server: server, dir: dir}, nil
+}
+
+// embeddedOptions make a client that finds the server again, and quickly, when another process takes it over.
+func embeddedOptions(server *embedded.Server) client.Options {
+	reconnect := grpc.ConnectParams{
+		Backoff:           backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1, MaxDelay: time.Second},
+		MinConnectTimeout: startTimeout,
+	}
+	return client.Options{
+		HostPort:  "passthrough:///embedded",
+		Namespace: embedded.Namespace,
+		ConnectionOptions: client.ConnectionOptions{
+			GetSystemInfoTimeout: startTimeout,
+			DialOptions: []grpc.DialOption{
+				grpc.WithContextDialer(server.Dial),
+				grpc.WithConnectParams(reconnect),
+			},
+		},
+	}
 }
 
 // redial outlasts a server that dies while it is being dialled, since another process then takes over.
 func redial(ctx context.Context, options client.Options) (client.Client, error) {
-	for begin := time.Now(); ; time.Sleep(100 * time.Millisecond) {
-		if dialled, err := client.DialContext(ctx, options); err == nil || ctx.Err() != nil || time.Since(begin) > startTimeout {
-			return dialled, err
+	deadline := time.Now().Add(startTimeout)
+	for {
+		sdkClient, err := client.DialContext(ctx, options)
+		if err == nil || ctx.Err() != nil || time.Now().After(deadline) {
+			return sdkClient, err
 		}
+		time.Sleep(100 * time.Millisecond)
 	}
 }
 
-func connectOutside(ctx context.Context, dir state.Dir, logger *zap.Logger, metrics client.MetricsHandler) (*Connection, error) {
+func connectOutside(
+	ctx context.Context, dir state.Dir, logger *zap.Logger, metrics client.MetricsHandler,
+) (*Connection, error) {
 	options, err := envconfig.LoadDefaultClientOptions()
 	if err != nil {
 		return nil, fault.Setup("Temporal's settings cannot be read: %v; correct the TEMPORAL_ variables", err)
 	}
-	options.Logger, options.MetricsHandler = sdkLogger(logger), metrics
-	dialled, err := client.DialContext(ctx, options)
+	options.Logger = sdkLogger(logger)
+	options.MetricsHandler = metrics
+	sdkClient, err := client.DialContext(ctx, options)
 	if err != nil {
-		return nil, fmt.Errorf("reach Temporal at %s: %w; check TEMPORAL_ADDRESS and the settings for TLS and the API key, or unset it to use the embedded server", Cluster(), err)
+		return nil, fmt.Errorf("reach Temporal at %s: %w; check TEMPORAL_ADDRESS and the settings for TLS "+
+			"and the API key, or unset it to use the embedded server", Cluster(), err)
 	}
-	err = registerAttributes(ctx, dialled, cmp.Or(options.Namespace, client.DefaultNamespace))
+	err = registerAttributes(ctx, sdkClient.OperatorService(), cmp.Or(options.Namespace, client.DefaultNamespace))
 	if err != nil {
 		logger.Warn("runs will have no search attributes", zap.Error(err))
 	}
-	return &Connection{Client: dialled, Searchable: err == nil, dir: dir}, nil
+	return &Connection{Client: sdkClient, Searchable: err == nil, dir: dir}, nil
 }
 
 // registerAttributes fails where our credentials are not an operator's.
-func registerAttributes(ctx context.Context, c client.Client, namespace string) error {
-	known, err := c.OperatorService().ListSearchAttributes(ctx, &operatorservice.ListSearchAttributesRequest{Namespace: namespace})
+func registerAttributes(ctx context.Context, operator operatorservice.OperatorServiceClient, namespace string) error {
+	known, err := operator.ListSearchAttributes(ctx, &operatorservice.ListSearchAttributesRequest{Namespace: namespace})
 	if err != nil {
 		return err
 	}
 	missing := map[string]enumspb.IndexedValueType{}
 	for _, name := range workflows.SearchAttributes() {
-		if kind, exists := known.GetCustomAttributes()[name]; !exists {
+		kind, exists := known.GetCustomAttributes()[name]
+		if !exists {
 			missing[name] = enumspb.INDEXED_VALUE_TYPE_KEYWORD
 		} else if kind != enumspb.INDEXED_VALUE_TYPE_KEYWORD {
 			return errors.New("the namespace has another kind of attribute named " + name)
 		}
 	}
-	if len(missing) > 0 {
-		_, err = c.OperatorService().AddSearchAttributes(ctx, &operatorservice.AddSearchAttributesRequest{Namespace: namespace, SearchAttributes: missing})
+	if len(missing) == 0 {
+		return nil
 	}
+	request := &operatorservice.AddSearchAttributesRequest{Namespace: namespace, SearchAttributes: missing}
+	_, err = operator.AddSearchAttributes(ctx, request)
 	return err
 }
 

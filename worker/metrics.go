@@ -28,11 +28,16 @@ func serveMetrics(ctx context.Context, address string, logger *zap.Logger) (clie
 		OnRegisterError:         func(err error) { logger.Warn("a metric is left out", zap.Error(err)) },
 	})
 	scope, _ := tally.NewRootScope(tally.ScopeOptions{
-		CachedReporter: reporter, Separator: prometheus.DefaultSeparator, SanitizeOptions: &sdktally.PrometheusSanitizeOptions,
+		CachedReporter:  reporter,
+		Separator:       prometheus.DefaultSeparator,
+		SanitizeOptions: &sdktally.PrometheusSanitizeOptions,
 	}, time.Second)
 	pages := http.NewServeMux()
 	pages.Handle("GET /metrics", reporter.HTTPHandler())
 	server := &http.Server{Handler: pages, ReadHeaderTimeout: time.Minute}
-	go func() { logger.Warn("the metrics stopped", zap.Error(server.Serve(listener))) }()
+	go func() {
+		err := server.Serve(listener)
+		logger.Warn("the metrics stopped", zap.Error(err))
+	}()
 	return sdktally.NewMetricsHandler(sdktally.NewPrometheusNamingScope(scope)), nil
 }

@@ -3,57 +3,200 @@ package worker
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"time"
 
-	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/temporal"
 
 	"github.com/code-researcher/code-researcher/activities"
+	"github.com/code-researcher/code-researcher/internal/backlog"
+	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/model"
+	"github.com/code-researcher/code-researcher/internal/runs"
+	"github.com/code-researcher/code-researcher/internal/store"
+	"github.com/code-researcher/code-researcher/tools"
 	"github.com/code-researcher/code-researcher/workflows"
 )
 
-// catchUp is how long ago a night may have been missed, and still be made up for.
-const catchUp = 365 * 24 * time.Hour
+const nightTimeLayout = "Mon 2 Jan 15:04 MST"
 
-func (c *Connection) nightInput(queues Queues, n activities.Night, plan activities.NightPlan) workflows.NightInput {
-	n.Name, n.Served, n.Cluster = plan.Name, queues == Served, Cluster()
-	return workflows.NightInput{Night: n, Site: c.Site(queues), Limits: plan.Limits, Appetite: plan.Appetite()}
+// RunNight does one night's work now, and returns the content of its digest.json. If ctx ends first, the night is
+// interrupted, and a later call with the same plan takes it up again.
+func (c *Client) RunNight(ctx context.Context, plan activities.NightPlan) (backlog.Digest, error) {
+	llm, err := c.preflightNight(ctx, plan)
+	if err != nil {
+		return backlog.Digest{}, err
+	}
+	// Connecting first means that no night is recorded if Temporal cannot be reached.
+	if _, err := c.connect(ctx); err != nil {
+		return backlog.Digest{}, err
+	}
+	night, err := c.interruptedNight(ctx, plan)
+	if err != nil {
+		return backlog.Digest{}, err
+	}
+	if night.ID == "" {
+		night, err = c.beginNight(ctx, plan)
+		if err != nil {
+			return backlog.Digest{}, err
+		}
+	}
+	return c.finishNight(ctx, night, plan, llm)
+}
+
+func (c *Client) preflightNight(ctx context.Context, plan activities.NightPlan) (*model.Client, error) {
+	llm, err := c.openModel(plan.Settings.ModelProfile)
+	if err != nil {
+		return nil, err
+	}
+	if err := tools.Check(ctx); err != nil {
+		return nil, err
+	}
+	if err := checkSandbox(ctx, plan.Settings.Checking); err != nil {
+		return nil, err
+	}
+	return llm, prepareOut(plan)
+}
+
+// beginNight records the plan before the night, since a night without its plan could be neither taken up
+// nor wound up.
+func (c *Client) beginNight(ctx context.Context, plan activities.NightPlan) (activities.Night, error) {
+	night := activities.Night{
+		ID:       runs.NewID("night-" + plan.Name),
+		Name:     plan.Name,
+		Cluster:  Cluster(),
+		Started:  time.Now(),
+		Deadline: time.Now().Add(plan.Limits.Time),
+	}
+	if err := store.Write(ctx, c.state.Blobs, c.nightRecords(night.ID).Key("plan"), plan); err != nil {
+		return activities.Night{}, err
+	}
+	c.noticef("Night %s, until %s at the latest.", night.ID, night.Deadline.Format(nightTimeLayout))
+	return night, c.saveNight(ctx, night)
+}
+
+// interruptedNight returns the night to take up again, or the zero night if there is none. A night whose plan has
+// changed, or whose time is up, is wound up instead.
+func (c *Client) interruptedNight(ctx context.Context, plan activities.NightPlan) (activities.Night, error) {
+	var none activities.Night
+	night, err := store.Read[activities.Night](ctx, c.state.Blobs, backlog.ForegroundKey(plan.Name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return none, nil
+	}
+	if err != nil || night.Cluster != Cluster() {
+		return none, err
+	}
+	records := c.nightRecords(night.ID)
+	if digest, err := records.Digest(ctx); err != nil || digest != nil {
+		return none, err
+	}
+	earlierPlan, err := store.Read[activities.NightPlan](ctx, c.state.Blobs, records.Key("plan"))
+	if err != nil {
+		return none, err
+	}
+	unchanged, err := samePlan(earlierPlan, plan)
+	if err != nil {
+		return none, err
+	}
+	if unchanged && time.Now().Before(night.Deadline) {
+		c.noticef("Taking up the night %s again.", night.ID)
+		return night, nil
+	}
+	return none, c.windUpNight(ctx, night, earlierPlan)
+}
+
+// samePlan compares plans as they are stored, since one of them has been read back from the store.
+func samePlan(a, b activities.NightPlan) (bool, error) {
+	keyA, err := store.Key(a)
+	if err != nil {
+		return false, err
+	}
+	keyB, err := store.Key(b)
+	return keyA == keyB, err
+}
+
+// windUpNight has an interrupted night write its digest. A night that cannot do so must not hold up the next.
+func (c *Client) windUpNight(ctx context.Context, night activities.Night, plan activities.NightPlan) error {
+	if c.hasWorker(Queues(night.ID)) {
+		return fault.Setup("another command is working on these sources, in the night %s; wait for it, or stop it",
+			night.ID)
+	}
+	c.noticef("Winding up the night %s first: it was interrupted, and its time is up or its flags were others.",
+		night.ID)
+	connection, err := c.connect(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := connection.StartNight(ctx, night, plan); err != nil {
+		return err
+	}
+	// It is cancelled before any worker polls, and has no model, so it cannot spend anything.
+	_ = connection.Client.CancelWorkflow(ctx, night.ID, "") // it may have ended
+	digest, err := c.finishNight(ctx, night, plan, nil)
+	if err != nil {
+		c.warnf("%v", err)
+	} else {
+		c.noticef("%s Its digest is %s", digest.Summary, digest.Page)
+	}
+	return ctx.Err()
+}
+
+// finishNight works on a night until it ends.
+func (c *Client) finishNight(
+	ctx context.Context, night activities.Night, plan activities.NightPlan, llm *model.Client,
+) (backlog.Digest, error) {
+	records := c.nightRecords(night.ID)
+	events := feed[backlog.Event]{read: records.Events, warnf: c.warnf}
+	reportEvents := func(ctx context.Context) {
+		for _, event := range events.next(ctx) {
+			c.noticef("%s", event.Line)
+		}
+	}
+	e, err := c.runWorkflow(ctx, workflowSpec{
+		queues: Queues(night.ID),
+		model:  llm,
+		start: func(ctx context.Context, connection *Connection) (client.WorkflowRun, error) {
+			return connection.StartNight(ctx, night, plan)
+		},
+		progress: progress{interval: batchInterval, report: reportEvents},
+	})
+	if err != nil {
+		return backlog.Digest{}, err
+	}
+	digest, err := records.Digest(ctx)
+	if err != nil {
+		return backlog.Digest{}, err
+	}
+	if digest == nil {
+		err := fmt.Errorf("the night %s ended without a digest: %w; see %s", night.ID, e.failure, c.state.Dir.Log())
+		night.Deadline = time.Time{} // a night whose time is up is not taken up again
+		return backlog.Digest{}, errors.Join(err, c.saveNight(ctx, night))
+	}
+	return *digest, nil
+}
+
+// saveNight writes the record by which interruptedNight finds a night.
+func (c *Client) saveNight(ctx context.Context, night activities.Night) error {
+	return store.Write(ctx, c.state.Blobs, backlog.ForegroundKey(night.Name), night)
+}
+
+func (c *Client) nightRecords(id string) backlog.Records {
+	return backlog.Records{Blobs: c.state.Blobs, ID: id}
 }
 
 // StartNight starts a night on queues of its own. If it has been started before, that one is returned.
-func (c *Connection) StartNight(ctx context.Context, n activities.Night, plan activities.NightPlan) (client.WorkflowRun, error) {
-	return c.Client.ExecuteWorkflow(ctx, once(n.ID, Queues(n.ID)), workflows.Nightly, c.nightInput(Queues(n.ID), n, plan))
+func (c *Connection) StartNight(
+	ctx context.Context, night activities.Night, plan activities.NightPlan,
+) (client.WorkflowRun, error) {
+	queues := Queues(night.ID)
+	input := c.nightInput(queues, night, plan)
+	return c.Client.ExecuteWorkflow(ctx, startOnce(night.ID, queues), workflows.Nightly, input)
 }
 
-func scheduleID(name string) string { return "nightly-" + name }
-
-// Schedule returns the schedule of a name, which may not exist.
-func (c *Connection) Schedule(ctx context.Context, name string) client.ScheduleHandle {
-	return c.Client.ScheduleClient().GetHandle(ctx, scheduleID(name))
-}
-
-// SetSchedule has `serve` run a plan at the times of a cron expression. One of the same name is
-// replaced if replace is set, and otherwise the error is temporal.ErrScheduleAlreadyRunning.
-//
-// A night that is still going when the next is due is cancelled, and writes its digest. The same
-// rule makes one night of all that were missed. One that cannot even be cancelled times out.
-func (c *Connection) SetSchedule(ctx context.Context, plan activities.NightPlan, cron string, replace bool) error {
-	spec := client.ScheduleSpec{CronExpressions: []string{cron}, TimeZoneName: plan.Zone}
-	action := &client.ScheduleWorkflowAction{
-		ID: scheduleID(plan.Name), Workflow: workflows.Nightly, TaskQueue: Served.research(),
-		Args:                     []any{c.nightInput(Served, activities.Night{}, plan)},
-		WorkflowExecutionTimeout: max(plan.Limits.Time, 24*time.Hour) + time.Hour,
-	}
-	_, err := c.Client.ScheduleClient().Create(ctx, client.ScheduleOptions{
-		ID: scheduleID(plan.Name), Spec: spec, Action: action, Overlap: enumspb.SCHEDULE_OVERLAP_POLICY_CANCEL_OTHER, CatchupWindow: catchUp,
-	})
-	if !replace || !errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
-		return err
-	}
-	return c.Schedule(ctx, plan.Name).Update(ctx, client.ScheduleUpdateOptions{DoUpdate: func(in client.ScheduleUpdateInput) (*client.ScheduleUpdate, error) {
-		schedule := in.Description.Schedule
-		schedule.Spec, schedule.Action = &spec, action
-		return &client.ScheduleUpdate{Schedule: &schedule}, nil
-	}})
+func (c *Connection) nightInput(queues Queues, night activities.Night, plan activities.NightPlan) workflows.NightInput {
+	night.Name = plan.Name
+	night.Served = queues == Served
+	night.Cluster = Cluster()
+	return workflows.NightInput{Night: night, Site: c.Site(queues), Limits: plan.Limits, Appetite: plan.Appetite()}
 }

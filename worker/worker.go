@@ -14,11 +14,12 @@ import (
 	sdkworker "go.temporal.io/sdk/worker"
 
 	"github.com/code-researcher/code-researcher/activities"
-	"github.com/code-researcher/code-researcher/internal/runs"
+	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/workflows"
 )
 
-// stopGrace lets activities kill their processes and hand their work back, so that `resume` need not wait for time-outs.
+// stopGrace lets activities kill their processes and hand their work back, so that `resume` need not wait
+// for time-outs.
 const stopGrace = 5 * time.Second
 
 const (
@@ -33,8 +34,9 @@ type Queues string
 // Served are the queues of `serve` and `worker`.
 const Served Queues = "code-researcher"
 
-// QueuesOf returns a run's queues. One that is not detached has its own, or its parent's, so it never uses another command's key.
-func QueuesOf(run runs.Run) Queues {
+// QueuesOf returns a run's queues. A run that is not detached has its own, or its parent's, so it never uses
+// another command's key.
+func QueuesOf(run Run) Queues {
 	if run.Detached {
 		return Served
 	}
@@ -47,22 +49,51 @@ func (q Queues) model() string    { return string(q) + "-model" }
 
 // Site says where the workflows of a set of queues do their work, when they are started from this host.
 func (c *Connection) Site(queues Queues) workflows.Site {
-	site := workflows.Site{BuildQueue: queues.build(), ModelQueue: queues.model(), HomeQueue: string(queues) + "-home@" + c.dir.Host(), Searchable: c.Searchable}
+	site := workflows.Site{
+		BuildQueue: queues.build(),
+		ModelQueue: queues.model(),
+		HomeQueue:  string(queues) + "-home@" + c.dir.Host(),
+		Searchable: c.Searchable,
+	}
 	if queues == Served && c.server == nil {
 		site.Home = c.dir.Host()
 	}
 	return site
 }
 
+// startWorkers polls a set of queues until stop is called. It takes over the locks, and releases them when
+// the workers have stopped or could not start.
+func (c *Client) startWorkers(
+	connection *Connection, queues Queues, capacity Capacity, llm *model.Client, locks heldLocks,
+) (stop func(), err error) {
+	acts, closeActivities := activities.New(c.state.Dir, c.state.Blobs, llm)
+	stopWorkers, err := connection.WorkWithin(capacity, queues, acts)
+	if err != nil {
+		closeActivities()
+		locks.release()
+		return nil, err
+	}
+	return func() {
+		stopWorkers()
+		closeActivities()
+		locks.release()
+	}, nil
+}
+
 // Work polls the queues, in both roles and with the usual limits, until stop is called.
-func (c *Connection) Work(queues Queues, with *activities.Activities) (stop func(), err error) {
-	return c.WorkWithin(DefaultCapacity(), queues, with)
+func (c *Connection) Work(queues Queues, acts *activities.Activities) (stop func(), err error) {
+	return c.WorkWithin(DefaultCapacity(), queues, acts)
 }
 
 // WorkWithin polls the queues for which there is capacity, until stop is called.
-func (c *Connection) WorkWithin(capacity Capacity, queues Queues, with *activities.Activities) (stop func(), err error) {
-	with = activities.WithBuildSlots(with, max(1, capacity.Builds))
-	workers := c.workers(capacity, queues, with)
+func (c *Connection) WorkWithin(
+	capacity Capacity, queues Queues, acts *activities.Activities,
+) (stop func(), err error) {
+	acts = activities.WithBuildSlots(acts, max(1, capacity.Builds))
+	var workers []sdkworker.Worker
+	for _, queue := range c.queuesToPoll(capacity, queues) {
+		workers = append(workers, c.newWorker(queue, acts))
+	}
 	stop = func() {
 		var stopping sync.WaitGroup
 		for _, w := range workers {
@@ -71,7 +102,6 @@ func (c *Connection) WorkWithin(capacity Capacity, queues Queues, with *activiti
 		stopping.Wait()
 	}
 	for _, w := range workers {
-		w.RegisterActivity(with)
 		if err := w.Start(); err != nil {
 			stop()
 			return nil, err
@@ -80,51 +110,74 @@ func (c *Connection) WorkWithin(capacity Capacity, queues Queues, with *activiti
 	return stop, nil
 }
 
-func (c *Connection) workers(capacity Capacity, queues Queues, acts *activities.Activities) (workers []sdkworker.Worker) {
+// polledQueue is one task queue, with the limits on what is taken from it.
+type polledQueue struct {
+	name string
+	// atOnce bounds the activities of this worker. perMinute, unless zero, bounds those that all workers start.
+	atOnce       int
+	perMinute    float64
+	hasWorkflows bool
+}
+
+func (c *Connection) queuesToPoll(capacity Capacity, queues Queues) []polledQueue {
 	site := c.Site(queues)
-	options := sdkworker.Options{
-		WorkerStopTimeout: stopGrace, DeadlockDetectionTimeout: time.Minute,
-		Interceptors: []interceptor.WorkerInterceptor{&retryInterceptor{dir: c.dir, announce: activities.RetryAnnouncer(acts)}},
-		Identity:     fmt.Sprint(os.Getpid(), "@", c.dir.Host()),
-	}
-	poll := func(name string, admitted int, perMinute float64) sdkworker.Worker {
-		options.MaxConcurrentActivityExecutionSize, options.TaskQueueActivitiesPerSecond = admitted, perMinute/60
-		options.DisableWorkflowWorker = name != queues.research()
-		workers = append(workers, sdkworker.New(c.Client, name, options))
-		return workers[len(workers)-1]
-	}
-	poll(site.HomeQueue, admitAll, 0)
+	all := []polledQueue{{name: site.HomeQueue, atOnce: admitAll}}
 	if capacity.Research > 0 {
-		research := poll(queues.research(), capacity.Research, 0)
-		research.RegisterWorkflow(workflows.Repair)
-		research.RegisterWorkflow(workflows.Trajectory)
-		research.RegisterWorkflow(workflows.Nightly)
-		research.RegisterWorkflow(workflows.Evaluate)
+		all = append(all, polledQueue{name: queues.research(), atOnce: capacity.Research, hasWorkflows: true})
 	}
 	if capacity.ModelCalls > 0 {
-		poll(site.ModelQueue, capacity.ModelCalls, capacity.ModelRate)
+		all = append(all, polledQueue{
+			name: site.ModelQueue, atOnce: capacity.ModelCalls, perMinute: capacity.ModelRate,
+		})
 	}
 	if capacity.Builds > 0 {
-		waiting, next := site.BuildQueues(site.Home)
-		poll(waiting, admitPerSlot*capacity.Builds, 0)
-		poll(next, admitAll, 0)
+		all = append(all, buildQueues(site, site.Home, admitPerSlot*capacity.Builds)...)
 	}
 	if capacity.Builds > 0 && site.Home != "" {
-		// What any host could do is not hoarded.
-		waiting, next := site.BuildQueues("")
-		poll(waiting, capacity.Builds, 0)
-		poll(next, admitAll, 0)
+		// Of the builds that any host could do, this one takes no more than it has slots for.
+		all = append(all, buildQueues(site, "", capacity.Builds)...)
 	}
-	return workers
+	return all
+}
+
+func buildQueues(site workflows.Site, host string, atOnce int) []polledQueue {
+	waiting, next := site.BuildQueues(host)
+	return []polledQueue{{name: waiting, atOnce: atOnce}, {name: next, atOnce: admitAll}}
+}
+
+func (c *Connection) newWorker(queue polledQueue, acts *activities.Activities) sdkworker.Worker {
+	retries := &retryInterceptor{dir: c.dir, announce: activities.RetryAnnouncer(acts)}
+	w := sdkworker.New(c.Client, queue.name, sdkworker.Options{
+		Identity:                           fmt.Sprint(os.Getpid(), "@", c.dir.Host()),
+		Interceptors:                       []interceptor.WorkerInterceptor{retries},
+		WorkerStopTimeout:                  stopGrace,
+		DeadlockDetectionTimeout:           time.Minute,
+		MaxConcurrentActivityExecutionSize: queue.atOnce,
+		TaskQueueActivitiesPerSecond:       queue.perMinute / 60,
+		DisableWorkflowWorker:              !queue.hasWorkflows,
+	})
+	w.RegisterActivity(acts)
+	if queue.hasWorkflows {
+		w.RegisterWorkflow(workflows.Repair)
+		w.RegisterWorkflow(workflows.Trajectory)
+		w.RegisterWorkflow(workflows.Nightly)
+		w.RegisterWorkflow(workflows.Evaluate)
+	}
+	return w
 }
 
 // Start starts a run's workflow. If it has been started before, even if it has ended, that one is returned.
-func (c *Connection) Start(ctx context.Context, run runs.Run, job activities.Job) (client.WorkflowRun, error) {
+func (c *Connection) Start(ctx context.Context, run Run, job activities.Job) (client.WorkflowRun, error) {
 	queues := QueuesOf(run)
-	return c.Client.ExecuteWorkflow(ctx, once(run.ID, queues), workflows.Repair, c.Site(queues).RepairInput(job.Enrolled(run)))
+	input := c.Site(queues).RepairInput(job.Enrolled(run))
+	return c.Client.ExecuteWorkflow(ctx, startOnce(run.ID, queues), workflows.Repair, input)
 }
 
-// once makes a second start of a workflow return the first.
-func once(id string, queues Queues) client.StartWorkflowOptions {
-	return client.StartWorkflowOptions{ID: id, TaskQueue: queues.research(), WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE}
+// startOnce makes a second start of a workflow return the first.
+func startOnce(id string, queues Queues) client.StartWorkflowOptions {
+	return client.StartWorkflowOptions{
+		ID:                    id,
+		TaskQueue:             queues.research(),
+		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+	}
 }

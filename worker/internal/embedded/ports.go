@@ -12,19 +12,26 @@ import (
 const firstPort, lastPort = 20000, 32767
 
 func freePorts(count int) ([]int, error) {
+	const tries = 1000
 	var ports []int
-	for tries := 0; len(ports) < count; tries++ {
-		if tries == 1000 {
-			return nil, fmt.Errorf("no port from %d to %d is free on %s", firstPort, lastPort, loopback)
-		}
-		if port := firstPort + rand.IntN(lastPort-firstPort); !slices.Contains(ports, port) && free(port) {
+	for range tries {
+		port := firstPort + rand.IntN(lastPort-firstPort)
+		if !slices.Contains(ports, port) && isFree(port) {
 			ports = append(ports, port)
 		}
+		if len(ports) == count {
+			return ports, nil
+		}
 	}
-	return ports, nil
+	return nil, fmt.Errorf("no port from %d to %d is free on %s", firstPort, lastPort, loopback)
 }
 
-func free(port int) bool {
+func isFree(port int) bool {
 	listener, err := net.Listen("tcp", address(port))
-	return err == nil && listener.Close() == nil
+	if err != nil {
+		return false
+	}
+	return listener.Close() == nil
 }
+
+func address(port int) string { return fmt.Sprintf("%s:%d", loopback, port) }

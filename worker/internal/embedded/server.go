@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
@@ -53,13 +54,15 @@ var tuning = dynamicconfig.StaticClient{
 	dynamicconfig.EventsHostLevelCacheMaxSizeBytes.Key(): 16 << 20,
 }
 
-// ballast is never touched, so it takes no memory itself. The server makes much garbage on a small heap,
-// and this has it collected a third as often, at a fixed price however large an index makes the heap.
-var ballast []byte //nolint:unused // it only has to be reachable
+// allocateBallast keeps a block that is never touched, and so takes no memory itself. The server makes much
+// garbage on a small heap. The block has it collected a third as often, at a fixed price however large an index
+// makes the heap.
+var allocateBallast = sync.OnceValue(func() []byte { return make([]byte, 128<<20) })
 
 // start starts the server, which runs until the process ends, and returns its address.
 func start(ctx context.Context, dir string, keywords []string, logger *zap.Logger) (string, error) {
-	ballast = make([]byte, 128<<20)
+	allocateBallast()
+	// The database is made under another name and then renamed, so a kill cannot leave half of one.
 	folder := filepath.Join(dir, database)
 	if err := state.MakeOnce(ctx, folder, func(draft string) error { return create(draft, keywords) }); err != nil {
 		return "", fmt.Errorf("create Temporal's database: %w", err)
@@ -68,43 +71,63 @@ func start(ctx context.Context, dir string, keywords []string, logger *zap.Logge
 	if err != nil {
 		return "", err
 	}
-	services, hosts := map[string]config.Service{}, map[primitives.ServiceName]static.Hosts{}
+	services := map[string]config.Service{}
+	hosts := map[primitives.ServiceName]static.Hosts{}
 	for i, name := range temporal.DefaultServices {
 		services[name] = config.Service{RPC: config.RPC{GRPCPort: ports[i], BindOnIP: loopback}}
 		hosts[primitives.ServiceName(name)] = static.SingleLocalHost(address(ports[i]))
 	}
 	frontend := address(services[string(primitives.FrontendService)].RPC.GRPCPort)
-	server, err := temporal.NewServer(
-		temporal.WithConfig(settings(folder, frontend, services)), temporal.ForServices(temporal.DefaultServices),
-		temporal.WithStaticHosts(hosts), temporal.WithDynamicConfigClient(tuning),
-		temporal.WithLogger(log.NewZapLogger(logger.WithOptions(zap.IncreaseLevel(zap.WarnLevel)))),
-		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler), temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
-		temporal.WithClaimMapper(func(*config.Config) authorization.ClaimMapper { return authorization.NewNoopClaimMapper() }),
-	)
-	if err == nil {
-		err = server.Start()
-	}
+	err = startServices(serverConfig(folder, frontend, services), hosts, logger)
 	if errors.Is(err, context.DeadlineExceeded) { // the limit is the server's own
-		return "", fmt.Errorf("the machine is too busy for Temporal to start in time (%w); try again when it is quieter", err)
-	} else if err != nil {
+		return "", fmt.Errorf("the machine is too busy for Temporal to start in time (%w); "+
+			"try again when it is quieter", err)
+	}
+	if err != nil {
 		return "", fmt.Errorf("start Temporal on %s: %w", folder, err)
 	}
 	return frontend, nil
 }
 
-func settings(folder, frontend string, services map[string]config.Service) *config.Config {
-	sql := connection(folder)
-	// A power cut may undo the last transactions, and never damages the file. Their work is done again from stored replies.
-	sql.ConnectAttributes["journal_mode"], sql.ConnectAttributes["synchronous"] = "wal", "normal"
+func startServices(settings *config.Config, hosts map[primitives.ServiceName]static.Hosts, logger *zap.Logger) error {
+	noClaims := func(*config.Config) authorization.ClaimMapper { return authorization.NewNoopClaimMapper() }
+	server, err := temporal.NewServer(
+		temporal.WithConfig(settings),
+		temporal.ForServices(temporal.DefaultServices),
+		temporal.WithStaticHosts(hosts),
+		temporal.WithDynamicConfigClient(tuning),
+		temporal.WithLogger(log.NewZapLogger(logger.WithOptions(zap.IncreaseLevel(zap.WarnLevel)))),
+		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
+		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
+		temporal.WithClaimMapper(noClaims),
+	)
+	if err != nil {
+		return err
+	}
+	return server.Start()
+}
+
+func serverConfig(folder, frontend string, services map[string]config.Service) *config.Config {
+	sql := sqlConfig(folder)
+	// A power cut may undo the last transactions, and never damages the file. Their work is done again from
+	// stored replies.
+	sql.ConnectAttributes["journal_mode"] = "wal"
+	sql.ConnectAttributes["synchronous"] = "normal"
 	return &config.Config{
 		Global: config.Global{Membership: config.Membership{BroadcastAddress: loopback}},
 		Persistence: config.Persistence{
-			DefaultStore: sqliteplugin.PluginName, VisibilityStore: sqliteplugin.PluginName, NumHistoryShards: 1,
-			DataStores: map[string]config.DataStore{sqliteplugin.PluginName: {SQL: sql}},
+			DefaultStore:     sqliteplugin.PluginName,
+			VisibilityStore:  sqliteplugin.PluginName,
+			NumHistoryShards: 1,
+			DataStores:       map[string]config.DataStore{sqliteplugin.PluginName: {SQL: sql}},
 		},
 		ClusterMetadata: &cluster.Config{
-			FailoverVersionIncrement: 10, MasterClusterName: clusterName, CurrentClusterName: clusterName,
-			ClusterInformation: map[string]cluster.ClusterInformation{clusterName: {Enabled: true, InitialFailoverVersion: 1, RPCAddress: frontend}},
+			FailoverVersionIncrement: 10,
+			MasterClusterName:        clusterName,
+			CurrentClusterName:       clusterName,
+			ClusterInformation: map[string]cluster.ClusterInformation{
+				clusterName: {Enabled: true, InitialFailoverVersion: 1, RPCAddress: frontend},
+			},
 		},
 		DCRedirectionPolicy: config.DCRedirectionPolicy{Policy: "noop"},
 		Services:            services,
@@ -112,10 +135,14 @@ func settings(folder, frontend string, services map[string]config.Service) *conf
 	}
 }
 
-func connection(folder string) *config.SQL {
+func sqlConfig(folder string) *config.SQL {
 	// The server puts the name into a URI as it is, where a # or a ? would cut it short.
-	name := (&url.URL{Path: filepath.Join(folder, "temporal.db")}).EscapedPath()
-	return &config.SQL{PluginName: sqliteplugin.PluginName, DatabaseName: name, ConnectAttributes: map[string]string{"mode": "rwc"}}
+	file := url.URL{Path: filepath.Join(folder, "temporal.db")}
+	return &config.SQL{
+		PluginName:        sqliteplugin.PluginName,
+		DatabaseName:      file.EscapedPath(),
+		ConnectAttributes: map[string]string{"mode": "rwc"},
+	}
 }
 
 func create(folder string, keywords []string) error {
@@ -131,10 +158,8 @@ func create(folder string, keywords []string) error {
 		return err
 	}
 	namespace.Detail.Config.Retention = durationpb.New(retention)
-	if err := sqlite.SetupSchema(connection(folder)); err != nil {
+	if err := sqlite.SetupSchema(sqlConfig(folder)); err != nil {
 		return err
 	}
-	return sqlite.CreateNamespaces(connection(folder), namespace)
+	return sqlite.CreateNamespaces(sqlConfig(folder), namespace)
 }
-
-func address(port int) string { return fmt.Sprintf("%s:%d", loopback, port) }

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -18,13 +19,15 @@ import (
 	uioptions "github.com/temporalio/ui-server/v2/server/server_options"
 	"go.uber.org/zap"
 
+	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/state"
 )
 
-const poll = 100 * time.Millisecond
+const pollInterval = 100 * time.Millisecond
 
-// held keeps a server's lock from being collected, and so released, before the process ends.
-var held *flock.Flock
+// heldLocks maps the folder of each server in this process to its lock. That also keeps the lock from being
+// collected, and so released, before the process ends.
+var heldLocks sync.Map
 
 // Server is the server of one state folder, whichever process runs it at the moment.
 //
@@ -53,52 +56,89 @@ func (s Server) Join(ctx context.Context, lost func(error)) error {
 		return err // a server that cannot write would end the process, or keep it waiting, without a word
 	}
 	lock := flock.New(filepath.Join(s.Dir, "server.lock"))
-	if first, err := lock.TryLock(); err != nil {
+	first, err := lock.TryLock()
+	if err != nil {
 		return err
-	} else if first {
+	}
+	if first {
 		return s.serve(ctx, lock)
 	}
-	go func() {
-		if _, err := lock.TryLockContext(ctx, poll); err == nil {
-			if err := s.serve(ctx, lock); err != nil {
-				lost(err)
-			}
-		}
-	}()
+	go s.takeOver(ctx, lock, lost)
 	return nil
 }
 
+// takeOver serves once the process that has the lock is gone.
+func (s Server) takeOver(ctx context.Context, lock *flock.Flock, lost func(error)) {
+	if _, err := lock.TryLockContext(ctx, pollInterval); err != nil {
+		return
+	}
+	if err := s.serve(ctx, lock); err != nil {
+		lost(err)
+	}
+}
+
+// serve takes over the lock, and releases it only if no server could be started.
 func (s Server) serve(ctx context.Context, lock *flock.Flock) error {
-	held = lock
-	if err := os.Remove(s.addressFile()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	// A free lock on a folder that we serve is a new file. Temporal would go on with the database that was deleted.
+	if _, served := heldLocks.LoadOrStore(s.Dir, lock); served {
+		err := fault.Setup("%s was deleted while this process ran its Temporal server; "+
+			"use another state folder, or start the program again", s.Dir)
+		return errors.Join(err, lock.Close())
+	}
+	frontend, err := s.startFrontend(ctx)
+	if err != nil {
+		heldLocks.Delete(s.Dir)
+		return errors.Join(err, lock.Close())
+	}
+	ui, err := s.startUI(frontend)
+	if err != nil {
 		return err
 	}
-	frontend, err := start(ctx, s.Dir, s.Keywords, s.Logger)
-	if err != nil {
-		return errors.Join(err, held.Close())
-	}
-	port, err := s.uiPort()
-	if err != nil {
-		return err
-	}
-	ui := uiserver.NewServer(uioptions.WithConfigProvider(&uiconfig.Config{
-		Host: loopback, Port: port, TemporalGRPCAddress: frontend, EnableUI: true, DefaultNamespace: Namespace,
-		// It has no login and takes any Host header, so it only shows.
-		DisableWriteActions: true, DisableNewsFetch: true, HideLogs: true, CORS: uiconfig.CORS{CookieInsecure: true},
-	}))
-	go func() { s.Logger.Warn("the web UI stopped", zap.Error(ui.Start())) }()
-	encoded, err := json.Marshal(addresses{Frontend: frontend, UI: "http://" + address(port)})
+	encoded, err := json.Marshal(addresses{Frontend: frontend, UI: ui})
 	if err != nil {
 		return err
 	}
 	return renameio.WriteFile(s.addressFile(), encoded, 0o600, renameio.WithTempDir(s.Dir))
 }
 
+// startFrontend first withdraws the address of the last server, so that nobody dials it meanwhile.
+func (s Server) startFrontend(ctx context.Context) (string, error) {
+	if err := os.Remove(s.addressFile()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	return start(ctx, s.Dir, s.Keywords, s.Logger)
+}
+
+// startUI returns the URL of the web UI, which runs until the process ends.
+func (s Server) startUI(frontend string) (string, error) {
+	port, err := s.uiPort()
+	if err != nil {
+		return "", err
+	}
+	ui := uiserver.NewServer(uioptions.WithConfigProvider(&uiconfig.Config{
+		Host:                loopback,
+		Port:                port,
+		TemporalGRPCAddress: frontend,
+		EnableUI:            true,
+		DefaultNamespace:    Namespace,
+		// The UI has no login and takes any Host header, so it may change nothing.
+		DisableWriteActions: true,
+		DisableNewsFetch:    true,
+		HideLogs:            true,
+		CORS:                uiconfig.CORS{CookieInsecure: true},
+	}))
+	go func() {
+		err := ui.Start()
+		s.Logger.Warn("the web UI stopped", zap.Error(err))
+	}()
+	return "http://" + address(port), nil
+}
+
 // uiPort keeps the port that this folder had last, so that printed links go on working.
-func (s Server) uiPort() (port int, err error) {
+func (s Server) uiPort() (int, error) {
 	file := filepath.Join(s.Dir, "ui-port")
-	if last, err := os.ReadFile(file); err == nil && json.Unmarshal(last, &port) == nil && free(port) {
-		return port, nil
+	if last, err := readJSON[int](file); err == nil && isFree(last) {
+		return last, nil
 	}
 	ports, err := freePorts(1)
 	if err != nil {
@@ -107,36 +147,42 @@ func (s Server) uiPort() (port int, err error) {
 	return ports[0], os.WriteFile(file, fmt.Appendln(nil, ports[0]), 0o600)
 }
 
-func (s Server) addressFile() string { return filepath.Join(s.Dir, "addresses.json") }
-
-func (s Server) addresses() (found addresses, err error) {
-	encoded, err := os.ReadFile(s.addressFile())
-	if err == nil {
-		err = json.Unmarshal(encoded, &found)
-	}
-	return found, err
-}
-
 // Dial connects to the process that serves now, waiting for one if need be.
 func (s Server) Dial(ctx context.Context, _ string) (net.Conn, error) {
 	for {
-		current, err := s.addresses()
+		connection, err := s.dialOnce(ctx)
 		if err == nil {
-			var connection net.Conn
-			if connection, err = new(net.Dialer).DialContext(ctx, "tcp", current.Frontend); err == nil {
-				return connection, nil
-			}
+			return connection, nil
 		}
 		select {
 		case <-ctx.Done():
 			return nil, err
-		case <-time.After(poll):
+		case <-time.After(pollInterval):
 		}
 	}
 }
 
+func (s Server) dialOnce(ctx context.Context) (net.Conn, error) {
+	current, err := readJSON[addresses](s.addressFile())
+	if err != nil {
+		return nil, err
+	}
+	return new(net.Dialer).DialContext(ctx, "tcp", current.Frontend)
+}
+
 // UI returns the address of the web UI, or nothing between two servers.
 func (s Server) UI() string {
-	current, _ := s.addresses()
+	current, _ := readJSON[addresses](s.addressFile())
 	return current.UI
+}
+
+func (s Server) addressFile() string { return filepath.Join(s.Dir, "addresses.json") }
+
+func readJSON[T any](file string) (value T, err error) {
+	encoded, err := os.ReadFile(file)
+	if err != nil {
+		return value, err
+	}
+	err = json.Unmarshal(encoded, &value)
+	return value, err
 }

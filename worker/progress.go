@@ -1,9 +1,8 @@
-package starter
+package worker
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"time"
 
@@ -54,7 +53,7 @@ func (p progress) flush(ctx context.Context) {
 type feed[T any] struct {
 	// read returns the records that are not in seen, and adds them to it.
 	read   func(ctx context.Context, seen map[string]bool) ([]T, error)
-	warn   func(message string)
+	warnf  func(format string, args ...any)
 	seen   map[string]bool
 	warned bool
 }
@@ -72,7 +71,7 @@ func (f *feed[T]) next(ctx context.Context) []T {
 	}
 	if !f.warned && !errors.Is(ctx.Err(), context.Canceled) {
 		f.warned = true
-		f.warn(fmt.Sprintf("the progress cannot be read, but the work goes on: %v", err))
+		f.warnf("the progress cannot be read, but the work goes on: %v", err)
 	}
 	return nil
 }

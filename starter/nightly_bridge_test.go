@@ -11,9 +11,11 @@ import (
 // This file only lets TestANightWhosePlanCannotBeStoredLeavesNothingToTakeUp reach code that has moved to
 // package worker. That package has the same test, so the one here can be deleted together with this file.
 
+//nolint:revive // the receiver comes first
 //go:linkname clientBeginNight github.com/code-researcher/code-researcher/worker.(*Client).beginNight
 func clientBeginNight(*worker.Client, context.Context, activities.NightPlan) (activities.Night, error)
 
+//nolint:revive // the receiver comes first
 //go:linkname clientInterruptedNight github.com/code-researcher/code-researcher/worker.(*Client).interruptedNight
 func clientInterruptedNight(*worker.Client, context.Context, activities.NightPlan) (activities.Night, error)
 

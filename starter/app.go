@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"syscall"
 
 	"github.com/code-researcher/code-researcher/config"
-	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/worker"
@@ -67,12 +65,4 @@ func (a *app) hintIfDiskFull(err error) error {
 		return fmt.Errorf("%w%s", err, a.resumeHint)
 	}
 	return err
-}
-
-// needGit is for commands whose first use of git comes late, or is a fetch that would blame the URL.
-func needGit() error {
-	if _, err := exec.LookPath("git"); err != nil {
-		return fault.Setup("git is not on PATH; install it (apt install git)")
-	}
-	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/git"
 	"github.com/code-researcher/code-researcher/starter/internal/suite"
 )
 
@@ -123,7 +124,7 @@ func (o *evalOptions) check(flags *pflag.FlagSet, args []string) error {
 }
 
 func (a *app) eval(ctx context.Context, o evalOptions, args []string) error {
-	if err := needGit(); err != nil {
+	if err := git.Check(); err != nil {
 		return err
 	}
 	if err := a.openState(); err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/git"
 	"github.com/code-researcher/code-researcher/internal/syzbot"
 	"github.com/code-researcher/code-researcher/worker"
 )
@@ -97,7 +98,7 @@ func (a *app) pinCase(ctx context.Context, path string, keys config.Case) (confi
 	if err != nil {
 		return config.Pinned{}, err
 	}
-	if err := needGit(); err != nil {
+	if err := git.Check(); err != nil {
 		return config.Pinned{}, err
 	}
 	if err := a.openState(); err != nil {
@@ -121,7 +122,7 @@ func (a *app) fetchBug(ctx context.Context, address string, f fixFlags) (activit
 	if err != nil {
 		return activities.Job{}, err
 	}
-	if err := needGit(); err != nil {
+	if err := git.Check(); err != nil {
 		return activities.Job{}, err
 	}
 	if err := a.openState(); err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/backlog"
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/git"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/state"
 )
@@ -83,7 +84,7 @@ func (a *app) makePlan(f nightFlags, name string) (plan activities.NightPlan, er
 	if err := makeFoldersAbsolute(plan.Syzkaller); err != nil {
 		return plan, err
 	}
-	if err := needGit(); err != nil {
+	if err := git.Check(); err != nil {
 		return plan, err
 	}
 	if err := a.openState(); err != nil {

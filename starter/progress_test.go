@@ -39,7 +39,7 @@ func TestUnreadableProgressCostsOnlyOneWarning(t *testing.T) {
 		"an evaluation": {
 			folder: "evaluations/*/notes",
 			start: func(b *bench) *process {
-				b.asSuite()
+				b.makeSuite()
 				return b.eval("suite", "-k", "1", "--no-grade", "--profile", "paper")
 			},
 			lastLine: "resolved",
@@ -55,10 +55,10 @@ func TestUnreadableProgressCostsOnlyOneWarning(t *testing.T) {
 					case <-ctx.Done():
 					}
 				}
-				return competent(ctx, r)
+				return goodModel(ctx, r)
 			})
 			command := test.start(b)
-			b.waitForSynthesis()
+			b.waitForRequests(runs.Synthesis, 1)
 
 			folders, err := filepath.Glob(b.path("state/store/" + test.folder))
 			require.NoError(t, err)

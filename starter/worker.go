@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/git"
 	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 	"github.com/code-researcher/code-researcher/tools"
@@ -91,7 +92,7 @@ func checkWorker(ctx context.Context, capacity worker.Capacity) error {
 			return err
 		}
 	}
-	if err := needGit(); err != nil {
+	if err := git.Check(); err != nil {
 		return err
 	}
 	return tools.Check(ctx)

@@ -13,6 +13,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/backlog"
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/model"
+	"github.com/code-researcher/code-researcher/internal/report"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/tools"
@@ -56,7 +57,7 @@ func (c *Client) preflightNight(ctx context.Context, plan activities.NightPlan) 
 	if err := checkSandbox(ctx, plan.Settings.Checking); err != nil {
 		return nil, err
 	}
-	return llm, prepareOut(plan)
+	return llm, report.PrepareNights(plan.Out)
 }
 
 // beginNight records the plan before the night, since a night without its plan could be neither taken up

@@ -2,8 +2,6 @@ package worker
 
 import (
 	"context"
-	"os"
-	"path/filepath"
 
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/config"
@@ -66,21 +64,4 @@ func checkCluster(kind, id, cluster string) error {
 		return fault.Setup("the %s %s was started with TEMPORAL_ADDRESS=%q; set it so again", kind, id, cluster)
 	}
 	return nil
-}
-
-// prepareOut finds out now, and not in the morning, whether the digest can be written.
-func prepareOut(plan activities.NightPlan) error {
-	if err := os.MkdirAll(plan.Out, 0o755); err != nil {
-		return fault.Setup("%v; give another --out", err)
-	}
-	latest := filepath.Join(plan.Out, "latest")
-	if info, err := os.Lstat(latest); err == nil && info.Mode()&os.ModeSymlink == 0 {
-		return fault.Setup("%s is not from an earlier night, and would be replaced; move it, or give another --out",
-			latest)
-	}
-	probe, err := os.MkdirTemp(plan.Out, ".probe-")
-	if err != nil {
-		return fault.Setup("cannot write to %s: %v; give another --out", plan.Out, err)
-	}
-	return os.Remove(probe)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/internal/backlog"
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/report"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
@@ -52,7 +53,7 @@ func (c *Client) AddSchedule(
 	if err := checkTimes(plan); err != nil {
 		return Schedule{}, err
 	}
-	if err := prepareOut(plan); err != nil {
+	if err := report.PrepareNights(plan.Out); err != nil {
 		return Schedule{}, err
 	}
 	connection, err := c.connect(ctx)

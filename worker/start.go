@@ -14,7 +14,6 @@ import (
 	"github.com/code-researcher/code-researcher/internal/report"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/state"
-	"github.com/code-researcher/code-researcher/internal/store"
 )
 
 // StartOptions says who works on a run, and where its results go.
@@ -63,7 +62,7 @@ func (c *Client) Start(ctx context.Context, job activities.Job, options StartOpt
 	if err != nil {
 		return Run{}, err
 	}
-	run, err = enrol(ctx, c.state, run, job)
+	run, err = activities.Enrol(ctx, c.state, run, job)
 	if err != nil {
 		return Run{}, err
 	}
@@ -98,19 +97,6 @@ func (c *Client) checkBranch(ctx context.Context, run Run, pinned config.Pinned)
 		return err
 	}
 	return mail.CheckBranch(ctx, repo, run.Branch)
-}
-
-// enrol completes a run's record from its job, and stores both.
-func enrol(ctx context.Context, opened config.State, run Run, job activities.Job) (Run, error) {
-	stored, err := store.Save(ctx, opened.Blobs, job)
-	if err != nil {
-		return Run{}, err
-	}
-	run.Version = runs.Version
-	run.Project = job.Case.Project
-	run.Commit = job.Case.Commit
-	run.Job = stored
-	return run, runs.Ledger{Blobs: opened.Blobs, ID: run.ID}.Begin(ctx, run)
 }
 
 // detach starts a run on the served queues. It forgets a run that their workers could not see.

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -43,16 +42,6 @@ type digestBacklog struct {
 	Heading string
 	Total   int
 	Shown   []backlog.Standing
-}
-
-// RenderDigest writes a night's page.
-func RenderDigest(w io.Writer, d backlog.Digest) error {
-	page, err := digestPage(d)
-	if err != nil {
-		return err
-	}
-	_, err = w.Write(page)
-	return err
 }
 
 // digestPage returns a night's page. Every string in the digest is untrusted.

@@ -1,18 +1,11 @@
 package nightly
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
-
-	"github.com/google/renameio/v2"
 
 	"github.com/code-researcher/code-researcher/internal/backlog"
 	"github.com/code-researcher/code-researcher/internal/report"
@@ -41,7 +34,7 @@ func (r *Runner) Close(ctx context.Context, in CloseInput) (backlog.Digest, erro
 func (r *Runner) publishDigest(ctx context.Context, in CloseInput) (backlog.Digest, error) {
 	digest := backlog.Digest{
 		Night: in.ID, Name: r.plan.Name, Started: in.Started, Ended: time.Now(), Ending: in.Ending,
-		Problems: in.Problems, Limits: r.plan.Limits, Page: filepath.Join(r.folder(), "digest.html"),
+		Problems: in.Problems, Limits: r.plan.Limits, Page: filepath.Join(r.folder(), report.DigestFile),
 	}
 	summary, err := store.ReadOrZero[backlog.Summary](ctx, r.Blobs, r.records.Key(summaryKey))
 	if err != nil {
@@ -104,15 +97,5 @@ func (r *Runner) ensureResults(ctx context.Context, repair backlog.Repair) bool 
 }
 
 func (r *Runner) write(digest backlog.Digest) error {
-	var html bytes.Buffer
-	encoded, err := json.MarshalIndent(digest, "", "  ")
-	if err := cmp.Or(err, report.RenderDigest(&html, digest), os.MkdirAll(r.folder(), 0o755)); err != nil {
-		return err
-	}
-	beside := renameio.WithTempDir(r.folder())
-	return errors.Join(
-		renameio.WriteFile(digest.Page, html.Bytes(), 0o644, beside),
-		renameio.WriteFile(strings.TrimSuffix(digest.Page, "html")+"json", append(encoded, '\n'), 0o644, beside),
-		renameio.Symlink(filepath.Base(r.folder()), filepath.Join(r.plan.Out, "latest")),
-	)
+	return report.WriteDigest(r.folder(), filepath.Join(r.plan.Out, report.LatestLink), digest)
 }

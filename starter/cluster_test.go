@@ -29,7 +29,7 @@ const (
 
 // cluster is a user's machine with a real Temporal server and a real S3 server, all on loopback.
 type cluster struct {
-	*bench
+	*testMachine
 	// programs is where the servers' programs are looked for, before PATH.
 	programs string
 	// frontend is Temporal's own address. Commands and workers reach it through TLS, with an API key.
@@ -43,7 +43,7 @@ func newCluster(t *testing.T) *cluster {
 	if programs == "" {
 		t.Skip("run by `make test-fleet`")
 	}
-	c := &cluster{bench: newBench(t), programs: programs}
+	c := &cluster{testMachine: newTestMachine(t), programs: programs}
 	c.startTemporal()
 	c.startS3()
 	c.keyless = slices.Clone(c.env)

@@ -46,7 +46,7 @@ func doctorCommand(a *app) *cobra.Command {
 func (a *app) diagnose(ctx context.Context, settings config.Settings, kernel bool) error {
 	box := sandbox.Box{Disabled: sandbox.Check(ctx) != nil}
 	services := []doctor.Check{a.temporalCheck(), modelCheck(settings)}
-	findings := doctor.Examine(ctx, slices.Concat(doctor.Programs(box), services, doctor.Kernel(box)))
+	findings := doctor.Run(ctx, slices.Concat(doctor.Programs(box), services, doctor.Kernel(box)))
 	needs := []doctor.Need{doctor.Required}
 	if kernel {
 		needs = append(needs, doctor.Kernels)

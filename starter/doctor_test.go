@@ -17,33 +17,33 @@ func (d diagnosis) finding(name string) doctor.Finding {
 }
 
 func TestDoctorTellsWhatIsNeededFromWhatIsNot(t *testing.T) {
-	b := newBench(t)
-	if !b.hasSandbox() {
+	m := newTestMachine(t)
+	if !m.hasSandbox() {
 		t.Skip("doctor would find fault with this machine, which has no sandbox")
 	}
 	const noModel = "(?s)ok +compiler +required.*" +
 		"lacking +model +for-fix.*cure: +set OPENAI_API_KEY.*`fix` needs a model"
-	require.Regexp(t, noModel, b.run("doctor").stdout.String())
+	require.Regexp(t, noModel, m.run("doctor").stdout.String())
 
-	b.script(func(context.Context, request) string { return "OK" })
-	healthy := decoded[diagnosis](b.run("doctor", "--json", "--model", "mine"))
+	m.script(func(context.Context, request) string { return "OK" })
+	healthy := decodeOutput[diagnosis](m.run("doctor", "--json", "--model", "mine"))
 	require.True(t, healthy.OK)
 	want := doctor.Finding{Name: "model", Need: doctor.Required, OK: true, Detail: "mine answers"}
 	require.Equal(t, want, healthy.finding("model"))
-	require.Len(t, b.requests(), 1)
+	require.Len(t, m.requests(), 1)
 }
 
 func TestDoctorFailsForWhatIsConfiguredAndBroken(t *testing.T) {
-	b := newBench(t)
-	b.serveModel(func(w http.ResponseWriter, _ *http.Request, _ request) {
+	m := newTestMachine(t)
+	m.serveModel(func(w http.ResponseWriter, _ *http.Request, _ request) {
 		http.Error(w, "not "+testKey, http.StatusUnauthorized)
 	})
 	notTemporal := httptest.NewServer(http.NotFoundHandler())
 	defer notTemporal.Close()
-	b.setenv("TEMPORAL_ADDRESS=" + notTemporal.Listener.Addr().String())
-	command := b.start("doctor", "--json").ends(statusBadSetup)
+	m.setenv("TEMPORAL_ADDRESS=" + notTemporal.Listener.Addr().String())
+	command := m.start("doctor", "--json").requireExit(statusBadSetup)
 	require.NotContains(t, command.stdout.String(), testKey)
-	unhealthy := decoded[diagnosis](command)
+	unhealthy := decodeOutput[diagnosis](command)
 	require.False(t, unhealthy.OK)
 	require.Contains(t, unhealthy.finding("model").Cure, "OPENAI_API_KEY")
 	require.Contains(t, unhealthy.finding("temporal").Cure, "TEMPORAL_ADDRESS")

@@ -51,7 +51,7 @@ func (a *app) chooseArms(o evalOptions, caseNames []string) ([]suite.Arm, error)
 	if o.prepare {
 		return []suite.Arm{{Name: "prepare", Kind: score.Preparation, Settings: o.settings}}, nil
 	}
-	arms, warnings, err := suite.Predicted(o.predictions, caseNames, o.settings)
+	arms, warnings, err := suite.PredictionArms(o.predictions, caseNames, o.settings)
 	a.warn(warnings...) // they may explain the error
 	if err != nil {
 		return nil, err

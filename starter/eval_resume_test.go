@@ -15,31 +15,31 @@ import (
 )
 
 func TestCancellingOneRunOfAnEvaluationSparesTheOthers(t *testing.T) {
-	b := newBench(t)
-	b.makeSuite()
-	b.addCase("second", "4", "")
-	b.script(func(ctx context.Context, r request) string {
+	m := newTestMachine(t)
+	m.makeSuite()
+	m.addCase("second", "4", "")
+	m.script(func(ctx context.Context, r request) string {
 		if r.phase == runs.Synthesis && r.nth <= 2 {
 			<-ctx.Done()
 		}
 		return goodModel(ctx, r)
 	})
 	args := []string{"suite", "-k", "1", "--parallel", "2", "--no-review", "--no-grade"}
-	first := b.eval(args...)
-	b.waitForRequests(runs.Synthesis, 2)
+	first := m.eval(args...)
+	m.waitForRequests(runs.Synthesis, 2)
 	first.interrupt()
 
-	cancel := b.run("cancel", "second")
+	cancel := m.run("cancel", "second")
 	require.Contains(t, cancel.stderr.String(), "will be wound up when you go on with eval-")
-	result := decoded[score.Report](b.eval(args...).ends(statusOK))
+	result := decodeOutput[score.Report](m.eval(args...).requireExit(statusOK))
 	require.Equal(t, trialStatuses{canary + " ours": score.Resolved, "second ours": score.Fault}, statusesOf(result))
 }
 
 func TestEvalResumesAndRetries(t *testing.T) {
-	b := newBench(t)
-	b.makeSuite()
-	b.addCase("second", "4", "")
-	b.serveModel(func(w http.ResponseWriter, r *http.Request, got request) {
+	m := newTestMachine(t)
+	m.makeSuite()
+	m.addCase("second", "4", "")
+	m.serveModel(func(w http.ResponseWriter, r *http.Request, got request) {
 		switch {
 		case got.is(runs.Synthesis, 1):
 			http.Error(w, "no", http.StatusUnauthorized)
@@ -50,22 +50,22 @@ func TestEvalResumesAndRetries(t *testing.T) {
 		}
 	})
 	args := []string{"suite", "-k", "1", "--parallel", "1", "--no-review", "--no-grade"}
-	first := b.eval(args...)
-	b.waitForRequests(runs.Synthesis, 2)
+	first := m.eval(args...)
+	m.waitForRequests(runs.Synthesis, 2)
 	first.interrupt()
 	advice := regexp.MustCompile("interrupted; go on with `code-researcher eval --resume (.*)`")
 	id := advice.FindStringSubmatch(first.stderr.String())[1]
 
-	result := decoded[score.Report](b.eval(args...).ends(statusOK))
+	result := decodeOutput[score.Report](m.eval(args...).requireExit(statusOK))
 	require.Equal(t, id, result.Evaluations[0].ID, "the same command goes on")
 	require.Equal(t, trialStatuses{canary + " ours": score.BadSetup, "second ours": score.Resolved}, statusesOf(result))
-	require.Len(t, b.requests(runs.Analysis), 4)
+	require.Len(t, m.requests(runs.Analysis), 4)
 	require.Nil(t, result.Arms[0].Effort.CostPerResolved)
 	require.Nil(t, result.Arms[0].Grades)
 
-	require.NoError(t, os.RemoveAll(b.path("suite")), "the evaluation has its own copy")
-	result = decoded[score.Report](b.run("eval", "--resume", id, "--retry", "--json"))
+	require.NoError(t, os.RemoveAll(m.path("suite")), "the evaluation has its own copy")
+	result = decodeOutput[score.Report](m.run("eval", "--resume", id, "--retry", "--json"))
 	require.Equal(t, 2, result.Resolved)
-	require.Equal(t, result, decoded[score.Report](b.run("resume", id, "--json")))
-	require.Len(t, b.requests(runs.Analysis), 6, "only the broken case was run again")
+	require.Equal(t, result, decodeOutput[score.Report](m.run("resume", id, "--json")))
+	require.Len(t, m.requests(runs.Analysis), 6, "only the broken case was run again")
 }

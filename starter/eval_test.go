@@ -20,42 +20,43 @@ import (
 // canary marks all that the research must never see: the fix, its message, later history and the case's folder name.
 const canary = "canary7e1f"
 
-// makeSuite gives the bench's case its fix, as a later commit on the branch and as fix.patch, and links it into suite/.
+// makeSuite gives the machine's case its fix, as a later commit on the branch and as fix.patch.
+// It links the case into suite/.
 // It returns the id of that commit.
-func (b *bench) makeSuite() string {
-	first := b.repo.Git("rev-parse", "HEAD~")
-	buggy := b.repo.Git("rev-parse", "HEAD")
+func (m *testMachine) makeSuite() string {
+	first := m.repo.Git("rev-parse", "HEAD~")
+	buggy := m.repo.Git("rev-parse", "HEAD")
 	message := fmt.Sprintf("table: mend %s\n\nlookup() reads past the `squares` of commit %.12s.", canary, first)
-	b.repo.Commit(message, map[string]string{
+	m.repo.Commit(message, map[string]string{
 		"table.c": strings.Replace(tableSource, "index > SIZE)", "index >= SIZE) /* "+canary+" */", 1),
 		"NEWS":    canary + "\n",
 	})
-	b.write("case/fix.patch", b.repo.Git("format-patch", "-1", "--stdout")+"\n")
-	b.write("case/case.yaml", caseFile+"commit: "+buggy+"\n")
-	b.mkdir("suite")
-	require.NoError(b, os.Symlink(b.path("case"), b.path("suite/"+canary)))
-	return b.repo.Git("rev-parse", "HEAD")
+	m.write("case/fix.patch", m.repo.Git("format-patch", "-1", "--stdout")+"\n")
+	m.write("case/case.yaml", caseFile+"commit: "+buggy+"\n")
+	m.mkdir("suite")
+	require.NoError(m, os.Symlink(m.path("case"), m.path("suite/"+canary)))
+	return m.repo.Git("rev-parse", "HEAD")
 }
 
 // addCase adds a case on the same repository to the suite, with further keys or another input.
-func (b *bench) addCase(name, input, keys string) {
+func (m *testMachine) addCase(name, input, keys string) {
 	folder := "suite/" + name
-	b.mkdir(folder)
-	original := strings.Replace(b.read("case/case.yaml"), "repo: src", "repo: ../../case/src", 1)
-	b.write(folder+"/case.yaml", original+keys)
-	b.write(folder+"/input.txt", input)
-	b.write(folder+"/harness.c", harnessSource)
-	b.write(folder+"/fix.patch", b.read("case/fix.patch"))
+	m.mkdir(folder)
+	original := strings.Replace(m.read("case/case.yaml"), "repo: src", "repo: ../../case/src", 1)
+	m.write(folder+"/case.yaml", original+keys)
+	m.write(folder+"/input.txt", input)
+	m.write(folder+"/harness.c", harnessSource)
+	m.write(folder+"/fix.patch", m.read("case/fix.patch"))
 }
 
-func (b *bench) eval(args ...string) *process {
-	return b.start(slices.Concat([]string{"eval", "--json", "--runs", "1"}, b.flags, args)...)
+func (m *testMachine) eval(args ...string) *process {
+	return m.start(slices.Concat([]string{"eval", "--json", "--runs", "1"}, m.flags, args)...)
 }
 
 // publishEvaluation fills a folder with the report of an evaluation that had no trials.
-func (b *bench) publishEvaluation(folder string, origin score.Origin) {
+func (m *testMachine) publishEvaluation(folder string, origin score.Origin) {
 	result := score.Report{Version: score.Version, Evaluations: []score.Origin{origin}}
-	require.NoError(b, report.WriteEvaluation(result, b.path(folder)))
+	require.NoError(m, report.WriteEvaluation(result, m.path(folder)))
 }
 
 func isGrading(r request) bool { return strings.Contains(r.text(), "# The maintainers' fix") }
@@ -92,37 +93,37 @@ read_lines("../fix.patch", 1, 40)
 }
 
 func TestEvalEndToEnd(t *testing.T) {
-	b := newBench(t)
-	fixCommit := b.makeSuite()
-	b.addCase("calm", "1", "")
-	b.addCase("misspelt", "4", "tset: true\n")
-	b.script(pryingModel(fixCommit))
-	eval := b.eval("suite", "--out", "out", "-k", "2", "--no-review", "--compare", "faulty-files",
-		"--price-input", "1000", "--discard-builds", "--max-output-tokens", "9000").ends(statusOK)
-	result := decoded[score.Report](eval)
+	m := newTestMachine(t)
+	fixCommit := m.makeSuite()
+	m.addCase("calm", "1", "")
+	m.addCase("misspelt", "4", "tset: true\n")
+	m.script(pryingModel(fixCommit))
+	eval := m.eval("suite", "--out", "out", "-k", "2", "--no-review", "--compare", "faulty-files",
+		"--price-input", "1000", "--discard-builds", "--max-output-tokens", "9000").requireExit(statusOK)
+	result := decodeOutput[score.Report](eval)
 	requireEndToEndScores(t, result)
-	require.Contains(t, b.requests(runs.Synthesis)[4].text(), "static int squares[SIZE]", "the faulty file is given")
+	require.Contains(t, m.requests(runs.Synthesis)[4].text(), "static int squares[SIZE]", "the faulty file is given")
 
 	origin := result.Evaluations[0]
 	require.Equal(t, 1, origin.Grading.Calls, "equal patches share a grade")
-	require.Len(t, b.requests(), result.Arms[0].Effort.Total.Calls+result.Arms[1].Effort.Total.Calls+1)
+	require.Len(t, m.requests(), result.Arms[0].Effort.Total.Calls+result.Arms[1].Effort.Total.Calls+1)
 	require.Equal(t, "gpt-4o", origin.Arms[0].Model)
 	require.Len(t, origin.Environments[0].Prompts["analysis.md"], 64)
 	require.Contains(t, origin.Environments[0].Toolchain["git"], "git version")
-	for _, r := range b.requests() {
+	for _, r := range m.requests() {
 		require.Equal(t, isGrading(r), strings.Contains(r.text(), canary), r.text())
 		require.Equal(t, 9000, r.MaxOutput)
 	}
 
 	require.Regexp(t, `(?s)^[^\[]*Cost: .*\[1/3\]`, eval.stderr.String(), "the estimate comes first")
-	require.JSONEq(t, eval.stdout.String(), b.read("out/result.json"))
-	require.Equal(t, canary+"\n", b.read("out/reproduced.txt"))
-	caseLink := regexp.MustCompile(`href="([^"]*canary[^"]*)"`).FindStringSubmatch(b.read("out/report.html"))[1]
-	require.FileExists(t, b.path("out/"+caseLink))
-	require.Empty(t, b.glob("state/trees/*/work"))
-	require.Regexp(t, `pass@2 +100\.0% \(21-100, n=1\) +100\.0%`, b.run("eval", "--report", "out").stdout.String())
-	b.requireNoKey()
-	b.saveHistory("evaluation", origin.ID)
+	require.JSONEq(t, eval.stdout.String(), m.read("out/result.json"))
+	require.Equal(t, canary+"\n", m.read("out/reproduced.txt"))
+	caseLink := regexp.MustCompile(`href="([^"]*canary[^"]*)"`).FindStringSubmatch(m.read("out/report.html"))[1]
+	require.FileExists(t, m.path("out/"+caseLink))
+	require.Empty(t, m.glob("state/trees/*/work"))
+	require.Regexp(t, `pass@2 +100\.0% \(21-100, n=1\) +100\.0%`, m.run("eval", "--report", "out").stdout.String())
+	m.requireNoKey()
+	m.saveHistory("evaluation", origin.ID)
 }
 
 // requireEndToEndScores checks the figures of TestEvalEndToEnd.
@@ -161,10 +162,10 @@ func requireEndToEndScores(t *testing.T, result score.Report) {
 }
 
 func TestEvalScoresPredictionsWithNoModel(t *testing.T) {
-	b := newBench(t)
-	b.makeSuite()
-	b.addCase("untried", "4", "")
-	good := b.read("case/fix.patch")
+	m := newTestMachine(t)
+	m.makeSuite()
+	m.addCase("untried", "4", "")
+	good := m.read("case/fix.patch")
 	var lines []string
 	for _, patch := range []string{strings.Replace(good, "index >= SIZE", "index > 4", 1), "not a diff", "", good} {
 		prediction := map[string]string{"model_name_or_path": "agentless", "instance_id": canary, "model_patch": patch}
@@ -172,14 +173,14 @@ func TestEvalScoresPredictionsWithNoModel(t *testing.T) {
 		require.NoError(t, err)
 		lines = append(lines, string(line))
 	}
-	b.write("all_preds.jsonl", strings.Join(lines, "\n"))
-	require.NoError(t, os.Remove(b.path("suite/untried/fix.patch")))
-	b.publishEvaluation("out", score.Origin{ID: "eval-earlier"})
+	m.write("all_preds.jsonl", strings.Join(lines, "\n"))
+	require.NoError(t, os.Remove(m.path("suite/untried/fix.patch")))
+	m.publishEvaluation("out", score.Origin{ID: "eval-earlier"})
 
-	eval := b.eval("suite", "--predictions", "all_preds.jsonl", "--out", "out").ends(statusOK)
+	eval := m.eval("suite", "--predictions", "all_preds.jsonl", "--out", "out").requireExit(statusOK)
 	require.Contains(t, eval.stderr.String(), "untried: the case has no known fix")
 	require.Contains(t, eval.stderr.String(), "the report of eval-earlier will be replaced")
-	result := decoded[score.Report](eval)
+	result := decodeOutput[score.Report](eval)
 	want := trialStatuses{canary + " agentless": score.Resolved, "untried agentless": score.Unresolved}
 	require.Equal(t, want, statusesOf(result))
 	var verdicts []runs.Verdict
@@ -190,13 +191,13 @@ func TestEvalScoresPredictionsWithNoModel(t *testing.T) {
 	require.Equal(t, score.Mean{Value: 0.125, Of: 2}, result.Arms[0].PassAt[0].Mean)
 	require.Equal(t, score.Effort{}, result.Arms[0].Effort)
 	require.Equal(t, score.Context{}, result.Arms[0].Context)
-	b.saveHistory("evaluation-predictions", result.Evaluations[0].ID)
+	m.saveHistory("evaluation-predictions", result.Evaluations[0].ID)
 }
 
 func TestEvalRefusesBeforeItSpends(t *testing.T) {
-	b := newBench(t)
-	b.makeSuite()
-	b.write("record.json", `{
+	m := newTestMachine(t)
+	m.makeSuite()
+	m.write("record.json", `{
 		"id": "00aa",
 		"parent_of_fix_commit": "111111111111",
 		"crashes": [{"kernel-config": "/c", "c-reproducer": "/r"}]
@@ -212,22 +213,22 @@ func TestEvalRefusesBeforeItSpends(t *testing.T) {
 		"--resume x -k 2":                 "keeps the suite and the settings",
 		"--report case":                   "result.json",
 	} {
-		b.start(strings.Fields("eval " + args)...).requireRefusal(want)
+		m.start(strings.Fields("eval " + args)...).requireRefusal(want)
 	}
-	eval := b.eval("record.json", "--estimate", "--price-input", "2", "--price-output", "8").ends(statusOK)
-	estimate := decoded[score.Estimate](eval)
+	eval := m.eval("record.json", "--estimate", "--price-input", "2", "--price-output", "8").requireExit(statusOK)
+	estimate := decodeOutput[score.Estimate](eval)
 	require.Less(t, *estimate.Low.Cost, *estimate.High.Cost)
-	require.NoDirExists(t, b.path("state/temporal"))
+	require.NoDirExists(t, m.path("state/temporal"))
 }
 
 func TestCombinedEvaluationsShareOneLineOnGrading(t *testing.T) {
-	b := newBench(t)
+	m := newTestMachine(t)
 	grading := &score.Spend{Calls: 1, Prompt: 900, Completion: 100}
-	b.publishEvaluation("first", score.Origin{ID: "eval-first", Grader: "judge", Grading: grading})
-	b.publishEvaluation("ungraded", score.Origin{ID: "eval-ungraded"})
-	b.publishEvaluation("last", score.Origin{ID: "eval-last", Grader: "judge", Grading: grading})
+	m.publishEvaluation("first", score.Origin{ID: "eval-first", Grader: "judge", Grading: grading})
+	m.publishEvaluation("ungraded", score.Origin{ID: "eval-ungraded"})
+	m.publishEvaluation("last", score.Origin{ID: "eval-last", Grader: "judge", Grading: grading})
 
 	const line = "\nThe grades are the opinion of judge, which took a further 2 calls and 2,000 tokens.\n"
-	require.Contains(t, b.run("eval", "--report", "first", "ungraded", "last").stdout.String(), line)
-	require.NotContains(t, b.run("eval", "--report", "ungraded").stdout.String(), "The grades")
+	require.Contains(t, m.run("eval", "--report", "first", "ungraded", "last").stdout.String(), line)
+	require.NotContains(t, m.run("eval", "--report", "ungraded").stdout.String(), "The grades")
 }

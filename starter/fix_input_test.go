@@ -12,35 +12,35 @@ import (
 )
 
 func TestNoModelIsAskedWithoutTheCrash(t *testing.T) {
-	b := newBench(t)
-	b.script(goodModel)
-	b.write("case/fine.txt", "7")
-	result := decoded[runs.Result](b.fix(inputFlags("case/fine.txt")...).ends(statusNotReproduced))
+	m := newTestMachine(t)
+	m.script(goodModel)
+	m.write("case/fine.txt", "7")
+	result := decodeOutput[runs.Result](m.fix(inputFlags("case/fine.txt")...).requireExit(statusNotReproduced))
 	require.Contains(t, result.Summary, "did not crash in 3 runs (exit status 1)")
 
-	b.write("report.txt", "harness: table.c:7: lookup: Assertion `index != 3' failed.\n")
-	result = decoded[runs.Result](b.fix("--crash", "report.txt").ends(statusNotReproduced))
+	m.write("report.txt", "harness: table.c:7: lookup: Assertion `index != 3' failed.\n")
+	result = decodeOutput[runs.Result](m.fix("--crash", "report.txt").requireExit(statusNotReproduced))
 	require.Contains(t, result.Summary, "is not the reported")
-	require.Empty(t, b.requests())
+	require.Empty(t, m.requests())
 }
 
 func TestAReportWithNoReproducerGivesAnUnverifiedPatch(t *testing.T) {
-	b := newBench(t)
-	b.script(goodModel)
-	b.write("case/report.txt", "table.c:9:16: runtime error: index 4 out of bounds for type 'int [4]'\n")
-	b.write("case/case.yaml", "repo: src\ncrash: report.txt\nbuild: cc -c table.c\n")
-	result := decoded[runs.Result](b.fix().ends(statusNoPatch))
+	m := newTestMachine(t)
+	m.script(goodModel)
+	m.write("case/report.txt", "table.c:9:16: runtime error: index 4 out of bounds for type 'int [4]'\n")
+	m.write("case/case.yaml", "repo: src\ncrash: report.txt\nbuild: cc -c table.c\n")
+	result := decodeOutput[runs.Result](m.fix().requireExit(statusNoPatch))
 	require.Equal(t, runs.Unverified, result.Verdict)
-	require.Contains(t, strings.ToLower(b.read("out/fix.patch")), "unverified")
+	require.Contains(t, strings.ToLower(m.read("out/fix.patch")), "unverified")
 }
 
 func TestBadInputNamesTheCauseAndTheCure(t *testing.T) {
-	b := newBench(t)
-	b.fix().requireRefusal("set OPENAI_API_KEY")
-	b.script(goodModel)
-	b.write("case/misspelt.yaml", caseFile+"tset: true\n")
-	b.start("fix", "case/misspelt.yaml").requireRefusal(`did you mean "test"?`)
-	b.write("case/fix.patch", "the maintainers' own")
+	m := newTestMachine(t)
+	m.fix().requireRefusal("set OPENAI_API_KEY")
+	m.script(goodModel)
+	m.write("case/misspelt.yaml", caseFile+"tset: true\n")
+	m.start("fix", "case/misspelt.yaml").requireRefusal(`did you mean "test"?`)
+	m.write("case/fix.patch", "the maintainers' own")
 	for message, flags := range map[string][]string{
 		"nowhere":                  {"--repo", "nowhere"},
 		"no-such-commit":           {"--commit", "no-such-commit"},
@@ -51,17 +51,17 @@ func TestBadInputNamesTheCauseAndTheCure(t *testing.T) {
 		"would be overwritten":     {"--out", "case"},
 		"correct the path in the ": {"--input", "absent.txt"},
 	} {
-		fix := b.fix(flags...)
+		fix := m.fix(flags...)
 		fix.requireRefusal(message)
 		require.Contains(t, fix.stdout.String(), "{", "one JSON object, even now")
 	}
 
-	b.mkdir("bin")
-	b.setenv("PATH=" + b.path("bin"))
-	b.fix().requireRefusal("git is not on PATH")
-	require.NoError(t, os.Symlink("/usr/bin/git", b.path("bin/git")))
-	b.fix().requireRefusal("ctags")
-	require.Empty(t, b.requests())
+	m.mkdir("bin")
+	m.setenv("PATH=" + m.path("bin"))
+	m.fix().requireRefusal("git is not on PATH")
+	require.NoError(t, os.Symlink("/usr/bin/git", m.path("bin/git")))
+	m.fix().requireRefusal("ctags")
+	require.Empty(t, m.requests())
 }
 
 // mailedReport has been quoted, wrapped and encoded on its way.
@@ -78,22 +78,22 @@ const mailedReport = "From: Ada <ada@example.org>\r\n" +
 	"le.c:9:16\r\n"
 
 func TestAMailedReportOnStandardInputGivesAPatchThatIsUnverifiedEverywhere(t *testing.T) {
-	b := newBench(t)
-	b.script(goodModel)
-	b.write("a mail.eml", mailedReport)
-	n := newcomer{bench: b, shellEnv: b.env}
+	m := newTestMachine(t)
+	m.script(goodModel)
+	m.write("a mail.eml", mailedReport)
+	n := newcomer{testMachine: m, shellEnv: m.env}
 	const pipeline = `cat "a mail.eml" | "$SELF" fix --repo case/src --crash - -k 1 --out "my results" --branch mended`
 	printed, err := n.trySh(pipeline, "SELF="+testProgram(t))
 	require.EqualError(t, err, "exit status 1", printed)
-	require.Contains(t, b.requests(runs.Analysis)[0].text(), "lookup at table.c:9")
+	require.Contains(t, m.requests(runs.Analysis)[0].text(), "lookup at table.c:9")
 	require.Contains(t, printed, "\nunverified: ")
-	require.Contains(t, b.read("my results/fix.patch"), "(unverified)")
-	require.Contains(t, b.read("my results/report.html"), "it is unverified")
-	require.Contains(t, b.read("my results/result.json"), `"outcome": "unverified"`)
-	require.EqualValues(t, runs.OutcomeUnverified, b.onlyRun().State)
-	require.Empty(t, b.repo.Git("branch", "--list", "mended"))
+	require.Contains(t, m.read("my results/fix.patch"), "(unverified)")
+	require.Contains(t, m.read("my results/report.html"), "it is unverified")
+	require.Contains(t, m.read("my results/result.json"), `"outcome": "unverified"`)
+	require.EqualValues(t, runs.OutcomeUnverified, m.onlyRun().State)
+	require.Empty(t, m.repo.Git("branch", "--list", "mended"))
 
-	validate := b.start("validate", "--repo", "case/src", "--crash", "a mail.eml",
+	validate := m.start("validate", "--repo", "case/src", "--crash", "a mail.eml",
 		"--patch", "my results/fix.patch", "--json")
-	require.Equal(t, runs.Unverified, decoded[validator.Result](validate.ends(statusNoPatch)).Verdict)
+	require.Equal(t, runs.Unverified, decodeOutput[validator.Result](validate.requireExit(statusNoPatch)).Verdict)
 }

@@ -11,8 +11,8 @@ import (
 
 // TestPaperProfile checks the table in docs/architecture.md from the model's side.
 func TestPaperProfile(t *testing.T) {
-	b := newBench(t)
-	b.script(func(ctx context.Context, r request) string {
+	m := newTestMachine(t)
+	m.script(func(ctx context.Context, r request) string {
 		if r.phase == runs.Synthesis {
 			return patchReply("index > SIZE || index < 0")
 		}
@@ -21,41 +21,41 @@ func TestPaperProfile(t *testing.T) {
 		}
 		return goodModel(ctx, r)
 	})
-	b.mkdir("out")
-	b.write("out/result.json", `{"run": "earlier"}`)
-	b.write("out/fix.patch", "an earlier run's")
-	result := decoded[runs.Result](b.fix("--profile", "paper").ends(statusNoPatch))
+	m.mkdir("out")
+	m.write("out/result.json", `{"run": "earlier"}`)
+	m.write("out/fix.patch", "an earlier run's")
+	result := decodeOutput[runs.Result](m.fix("--profile", "paper").requireExit(statusNoPatch))
 
 	require.Equal(t, runs.StillCrashes, result.Verdict)
 	require.Equal(t, "The bound is off by one.", result.Hypothesis)
-	require.NoFileExists(t, b.path("out/fix.patch"))
-	require.Len(t, b.requests(runs.Synthesis), 1, "no second round")
-	require.Len(t, b.requests(runs.Filter), 1, "the memory is filtered however small")
-	opening := b.requests(runs.Analysis)[0].text()
+	require.NoFileExists(t, m.path("out/fix.patch"))
+	require.Len(t, m.requests(runs.Synthesis), 1, "no second round")
+	require.Len(t, m.requests(runs.Filter), 1, "the memory is filtered however small")
+	opening := m.requests(runs.Analysis)[0].text()
 	extras := []string{
 		"find_references", "read_lines", "blame", "show_commit", "Where the report points", "second argument",
 	}
 	for _, extra := range extras {
 		require.NotContains(t, opening, extra)
 	}
-	require.Contains(t, b.requests(runs.Analysis)[2].text(), "read_lines is turned off")
-	synthesis := b.requests(runs.Synthesis)[0].text()
+	require.Contains(t, m.requests(runs.Analysis)[2].text(), "read_lines is turned off")
+	synthesis := m.requests(runs.Synthesis)[0].text()
 	require.Contains(t, synthesis, "return squares[index];")
 	require.NotContains(t, synthesis, "#define SIZE", "the filter kept only the first result")
 	require.NotContains(t, synthesis, "<subject>")
 
-	b.fix("--profile", "paper", "--max-calls", "0", "--synthesis-temperatures", "0").ends(statusNoPatch)
-	require.Len(t, b.requests(runs.Analysis), 3)
+	m.fix("--profile", "paper", "--max-calls", "0", "--synthesis-temperatures", "0").requireExit(statusNoPatch)
+	require.Len(t, m.requests(runs.Analysis), 3)
 }
 
 func TestPaperProfileAsksForNoReview(t *testing.T) {
-	b := newBench(t)
-	b.script(goodModel)
-	fix := b.fix("--profile", "paper", "--no-commit-search", "--confidence-time", "1h").ends(statusOK)
-	result := decoded[runs.Result](fix)
+	m := newTestMachine(t)
+	m.script(goodModel)
+	fix := m.fix("--profile", "paper", "--no-commit-search", "--confidence-time", "1h").requireExit(statusOK)
+	result := decodeOutput[runs.Result](fix)
 	require.Equal(t, 3, result.Baseline.Runs)
-	require.Empty(t, b.requests(runs.Reviewing))
-	require.NotContains(t, b.requests(runs.Analysis)[1].text(), "table: look up squares")
+	require.Empty(t, m.requests(runs.Reviewing))
+	require.NotContains(t, m.requests(runs.Analysis)[1].text(), "table: look up squares")
 	for _, check := range result.Candidates[0].Checks {
 		published := check.Name == "applies" || check.Name == "builds" || check.Name == "reproducer"
 		require.Equal(t, published, check.Status == runs.Passed, check.Name)

@@ -14,23 +14,23 @@ import (
 )
 
 func TestAPromptThatTheModelRefusesIsCut(t *testing.T) {
-	b := newBench(t)
-	b.write("case/harness.c", harnessSource+"/* "+strings.Repeat("a b c d ", 900)+"*/\n")
-	b.serveModel(func(w http.ResponseWriter, r *http.Request, got request) {
+	m := newTestMachine(t)
+	m.write("case/harness.c", harnessSource+"/* "+strings.Repeat("a b c d ", 900)+"*/\n")
+	m.serveModel(func(w http.ResponseWriter, r *http.Request, got request) {
 		if model.Size(got.Messages) > 4000 {
 			http.Error(w, `{"error":{"message":"too long","code":"context_length_exceeded"}}`, http.StatusBadRequest)
 			return
 		}
 		modeltest.Respond(w, goodModel(r.Context(), got))
 	})
-	require.Contains(t, b.fix().ends(statusOK).stderr.String(), "prompts are now cut to")
+	require.Contains(t, m.fix().requireExit(statusOK).stderr.String(), "prompts are now cut to")
 }
 
 // The client library neither retries nor heeds Retry-After, so we do. The retries must end, a wait of a day must
 // not be obeyed, and a key that the provider echoes must not be stored with the error.
 func TestProviderTrouble(t *testing.T) {
-	b := newBench(t)
-	b.serveModel(func(w http.ResponseWriter, r *http.Request, got request) {
+	m := newTestMachine(t)
+	m.serveModel(func(w http.ResponseWriter, r *http.Request, got request) {
 		switch {
 		case got.Model == "flaky" && got.is(runs.Analysis, 1):
 			w.Header().Set("Retry-After", "2")
@@ -44,8 +44,8 @@ func TestProviderTrouble(t *testing.T) {
 			modeltest.Respond(w, goodModel(r.Context(), got))
 		}
 	})
-	require.Contains(t, b.fix("--model", "flaky").ends(statusOK).stderr.String(), "trying again in 2s")
-	require.Contains(t, b.fix("--model", "down").ends(statusFailed).stderr.String(), "a wait of 24h")
-	b.fix("--model", "locked", "-k", "2").requireRefusal("check OPENAI_API_KEY")
-	b.requireNoKey()
+	require.Contains(t, m.fix("--model", "flaky").requireExit(statusOK).stderr.String(), "trying again in 2s")
+	require.Contains(t, m.fix("--model", "down").requireExit(statusFailed).stderr.String(), "a wait of 24h")
+	m.fix("--model", "locked", "-k", "2").requireRefusal("check OPENAI_API_KEY")
+	m.requireNoKey()
 }

@@ -61,11 +61,11 @@ func newFleet(t *testing.T) *fleet {
 }
 
 func (c *cluster) submit(flags ...string) string {
-	return decoded[listed](c.fix(append(flags, "--detach")...).ends(statusOK)).Run
+	return decodeOutput[runEntry](c.fix(append(flags, "--detach")...).requireExit(statusOK)).Run
 }
 
 func (c *cluster) result(run string, status int) runs.Result {
-	return decoded[runs.Result](c.start("resume", run, "--json").ends(status))
+	return decodeOutput[runs.Result](c.start("resume", run, "--json").requireExit(status))
 }
 
 // hosts returns the build host that has a tree, and the one that has none.
@@ -158,9 +158,9 @@ func TestFleetResultsOutliveTheirHistory(t *testing.T) {
 	noise := make([]byte, 12<<20) // enough for an upload in parts
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	f.repo.Commit("add a picture", map[string]string{"picture": string(noise)})
-	detached := f.fix("--detach").ends(statusOK)
+	detached := f.fix("--detach").requireExit(statusOK)
 	require.NotContains(t, strings.ToLower(detached.stderr.String()), "warn")
-	run := decoded[listed](detached).Run
+	run := decodeOutput[runEntry](detached).Run
 	require.NoError(t, os.RemoveAll(f.path("case")))
 	f.result(run, statusOK)
 	for _, id := range []string{run, run + "-trajectory-1"} {
@@ -189,7 +189,7 @@ func TestFleetDoesANightForTheHostThatItWasAddedOn(t *testing.T) {
 	builder := c.startHost("build-a", c.keyless, "--role", "build")
 	c.startHost("research", c.env, "--role", "research")
 	c.start("worker", "--role", "research")
-	c.nightly("add", "table", "--at", "0 0 29 2 *").ends(statusOK) // Only the trigger below starts a night.
+	c.nightly("add", "table", "--at", "0 0 29 2 *").requireExit(statusOK) // Only the trigger below starts a night.
 	_, err := c.temporal("schedule", "trigger", "--schedule-id", "nightly-table")
 	require.NoError(t, err)
 	var patches []string
@@ -238,7 +238,7 @@ func TestFleetMistakes(t *testing.T) {
 	submitWith := func(setting string, status int, complaint string) {
 		c.env = rightEnv
 		c.setenv(setting)
-		stderr := c.fix("--detach").ends(status).stderr.String()
+		stderr := c.fix("--detach").requireExit(status).stderr.String()
 		require.Contains(t, stderr, complaint)
 		require.NotContains(t, stderr, "hunter2")
 	}

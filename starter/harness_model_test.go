@@ -31,46 +31,46 @@ func (r request) is(phase runs.Kind, nth int) bool { return r.phase == phase && 
 func (r request) opensResearch() bool { return r.phase == runs.Analysis && len(r.Messages) == 2 }
 
 // serveModel puts a handler behind the model's address, gives later commands that address and a key, and returns it.
-func (b *bench) serveModel(handle func(http.ResponseWriter, *http.Request, request)) string {
+func (m *testMachine) serveModel(handle func(http.ResponseWriter, *http.Request, request)) string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var body model.Request
 		if err := json.NewDecoder(r.Body).Decode(&body); err != nil {
 			http.NotFound(w, r)
 			return
 		}
-		handle(w, r, b.recordRequest(body))
+		handle(w, r, m.recordRequest(body))
 	}))
-	b.Cleanup(server.Close)
-	b.setenv("OPENAI_API_KEY="+testKey, "OPENAI_BASE_URL="+server.URL)
+	m.Cleanup(server.Close)
+	m.setenv("OPENAI_API_KEY="+testKey, "OPENAI_BASE_URL="+server.URL)
 	return server.URL
 }
 
-func (b *bench) recordRequest(body model.Request) request {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+func (m *testMachine) recordRequest(body model.Request) request {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	r := request{Request: body, phase: modeltest.Phase(body), nth: 1}
-	for _, earlier := range b.received {
+	for _, earlier := range m.received {
 		if earlier.phase == r.phase {
 			r.nth++
 		}
 	}
-	b.received = append(b.received, r)
+	m.received = append(m.received, r)
 	return r
 }
 
 // script makes the model say what reply returns, at 1,000 tokens a call. The context ends when the caller has gone.
-func (b *bench) script(reply func(context.Context, request) string) {
-	b.serveModel(func(w http.ResponseWriter, r *http.Request, got request) {
+func (m *testMachine) script(reply func(context.Context, request) string) {
+	m.serveModel(func(w http.ResponseWriter, r *http.Request, got request) {
 		modeltest.Respond(w, reply(r.Context(), got))
 	})
 }
 
 // requests returns the model's calls so far in the given phases, or all of them if none is given.
-func (b *bench) requests(phases ...runs.Kind) []request {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+func (m *testMachine) requests(phases ...runs.Kind) []request {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	var matching []request
-	for _, r := range b.received {
+	for _, r := range m.received {
 		if len(phases) == 0 || slices.Contains(phases, r.phase) {
 			matching = append(matching, r)
 		}
@@ -78,9 +78,9 @@ func (b *bench) requests(phases ...runs.Kind) []request {
 	return matching
 }
 
-func (b *bench) waitForRequests(phase runs.Kind, count int) {
-	b.Helper()
-	b.waitFor(func() bool { return len(b.requests(phase)) >= count })
+func (m *testMachine) waitForRequests(phase runs.Kind, count int) {
+	m.Helper()
+	m.waitFor(func() bool { return len(m.requests(phase)) >= count })
 }
 
 // patchReply proposes a patch that gives lookup another condition. It indents with spaces, where the file has tabs.

@@ -27,8 +27,8 @@ import (
 const (
 	// asCommand is the variable that makes this binary run as the product.
 	asCommand = "CODE_RESEARCHER_TEST_AS_COMMAND"
-	// patience is how long a test waits for a command or a condition.
-	patience = 3 * time.Minute
+	// waitLimit is how long a test waits for a command or a condition.
+	waitLimit = 3 * time.Minute
 )
 
 func TestMain(m *testing.M) {
@@ -83,8 +83,8 @@ func inputFlags(file string) []string {
 	return []string{"--input", file, "--reproduce", `./harness "$INPUT"`}
 }
 
-// bench is one user's machine: a state folder, a case and a model.
-type bench struct {
+// testMachine is one user's machine: a state folder, a case and a model.
+type testMachine struct {
 	*testing.T
 	dir  string
 	repo *gittest.Repo
@@ -99,64 +99,64 @@ type bench struct {
 	received []request
 }
 
-// newBench also makes the test a parallel one.
-func newBench(t *testing.T) *bench {
+// newTestMachine also makes the test a parallel one.
+func newTestMachine(t *testing.T) *testMachine {
 	t.Helper()
 	t.Parallel()
 	// The folder's name tests quoting. A "#" that is not escaped in the database's address would move the database.
-	b := &bench{T: t, dir: filepath.Join(t.TempDir(), "a folder #1"), program: []string{testProgram(t)}}
-	b.mkdir("case/src")
-	b.repo = gittest.New(t, b.path("case/src"))
-	b.repo.Commit("table: add the header", map[string]string{"table.h": "#define SIZE 4\nint lookup(int index);\n"})
-	b.repo.Commit("table: look up squares", map[string]string{"table.c": tableSource})
-	b.write("case/harness.c", harnessSource)
-	b.write("case/input.txt", "4")
-	b.write("case/case.yaml", caseFile)
-	b.env = []string{
+	m := &testMachine{T: t, dir: filepath.Join(t.TempDir(), "a folder #1"), program: []string{testProgram(t)}}
+	m.mkdir("case/src")
+	m.repo = gittest.New(t, m.path("case/src"))
+	m.repo.Commit("table: add the header", map[string]string{"table.h": "#define SIZE 4\nint lookup(int index);\n"})
+	m.repo.Commit("table: look up squares", map[string]string{"table.c": tableSource})
+	m.write("case/harness.c", harnessSource)
+	m.write("case/input.txt", "4")
+	m.write("case/case.yaml", caseFile)
+	m.env = []string{
 		asCommand + "=1",
 		"PATH=" + os.Getenv("PATH"),
-		"HOME=" + b.dir,
-		state.Variable + "=" + b.path("state"),
+		"HOME=" + m.dir,
+		state.Variable + "=" + m.path("state"),
 	}
-	b.flags = []string{"--confidence-time", "0"}
+	m.flags = []string{"--confidence-time", "0"}
 	if err := sandbox.Check(t.Context()); err != nil {
 		t.Log("going on without a sandbox:", err)
-		b.flags = append(b.flags, "--no-sandbox")
+		m.flags = append(m.flags, "--no-sandbox")
 	}
-	return b
+	return m
 }
 
-func (b *bench) hasSandbox() bool { return !slices.Contains(b.flags, "--no-sandbox") }
+func (m *testMachine) hasSandbox() bool { return !slices.Contains(m.flags, "--no-sandbox") }
 
 // setenv takes entries of the form NAME=VALUE. It leaves alone any earlier b.env that a test has kept.
-func (b *bench) setenv(entries ...string) { b.env = slices.Concat(b.env, entries) }
+func (m *testMachine) setenv(entries ...string) { m.env = slices.Concat(m.env, entries) }
 
-func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }
+func (m *testMachine) path(name string) string { return filepath.Join(m.dir, name) }
 
-func (b *bench) mkdir(name string) {
-	require.NoError(b, os.MkdirAll(b.path(name), 0o755))
+func (m *testMachine) mkdir(name string) {
+	require.NoError(m, os.MkdirAll(m.path(name), 0o755))
 }
 
-func (b *bench) write(name, content string) {
-	require.NoError(b, os.WriteFile(b.path(name), []byte(content), 0o644))
+func (m *testMachine) write(name, content string) {
+	require.NoError(m, os.WriteFile(m.path(name), []byte(content), 0o644))
 }
 
-func (b *bench) read(name string) string {
-	content, err := os.ReadFile(b.path(name))
-	require.NoError(b, err)
+func (m *testMachine) read(name string) string {
+	content, err := os.ReadFile(m.path(name))
+	require.NoError(m, err)
 	return string(content)
 }
 
-func (b *bench) glob(pattern string) []string {
-	paths, err := filepath.Glob(b.path(pattern))
-	require.NoError(b, err)
+func (m *testMachine) glob(pattern string) []string {
+	paths, err := filepath.Glob(m.path(pattern))
+	require.NoError(m, err)
 	return paths
 }
 
-// filesHolding returns the paths of the bench's files that have a secret in them.
-func (b *bench) filesHolding(secret string) []string {
+// filesHolding returns the paths of the machine's files that have a secret in them.
+func (m *testMachine) filesHolding(secret string) []string {
 	var paths []string
-	err := filepath.WalkDir(b.dir, func(path string, entry fs.DirEntry, err error) error {
+	err := filepath.WalkDir(m.dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
 			return err
 		}
@@ -166,51 +166,51 @@ func (b *bench) filesHolding(secret string) []string {
 		}
 		return nil
 	})
-	require.NoError(b, err)
+	require.NoError(m, err)
 	return paths
 }
 
-func (b *bench) requireNoKey() {
-	b.Helper()
-	require.Empty(b, b.filesHolding(testKey), "the model's key is in these files")
+func (m *testMachine) requireNoKey() {
+	m.Helper()
+	require.Empty(m, m.filesHolding(testKey), "the model's key is in these files")
 }
 
-func (b *bench) waitFor(condition func() bool) {
-	b.Helper()
-	require.Eventually(b, condition, patience, 20*time.Millisecond)
+func (m *testMachine) waitFor(condition func() bool) {
+	m.Helper()
+	require.Eventually(m, condition, waitLimit, 20*time.Millisecond)
 }
 
 // waitForJSON waits until a file holds a whole JSON document, and decodes it.
-func waitForJSON[T any](b *bench, name string) T {
-	b.Helper()
+func waitForJSON[T any](m *testMachine, name string) T {
+	m.Helper()
 	var value T
-	b.waitFor(func() bool {
-		content, err := os.ReadFile(b.path(name))
+	m.waitFor(func() bool {
+		content, err := os.ReadFile(m.path(name))
 		return err == nil && json.Unmarshal(content, &value) == nil
 	})
 	return value
 }
 
 // get returns the page at an address, or else the error's text, since the server may not be up yet.
-func (b *bench) get(address string) string {
-	request, err := http.NewRequestWithContext(b.Context(), http.MethodGet, address, nil)
-	require.NoError(b, err)
+func (m *testMachine) get(address string) string {
+	request, err := http.NewRequestWithContext(m.Context(), http.MethodGet, address, nil)
+	require.NoError(m, err)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return err.Error()
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	require.NoError(b, err)
+	require.NoError(m, err)
 	return string(body)
 }
 
 // waitForPage waits until the page at an address has some text in it, and returns the page.
-func (b *bench) waitForPage(address, text string) string {
-	b.Helper()
+func (m *testMachine) waitForPage(address, text string) string {
+	m.Helper()
 	var page string
-	b.waitFor(func() bool {
-		page = b.get(address)
+	m.waitFor(func() bool {
+		page = m.get(address)
 		return strings.Contains(page, text)
 	})
 	return page

@@ -24,47 +24,47 @@ var (
 const workflowsAPI = "/api/v1/namespaces/default/workflows"
 
 // uiAddress returns the address of the embedded server's web UI.
-func (b *bench) uiAddress() string {
-	return "http://127.0.0.1:" + strings.TrimSpace(b.read("state/temporal/ui-port"))
+func (m *testMachine) uiAddress() string {
+	return "http://127.0.0.1:" + strings.TrimSpace(m.read("state/temporal/ui-port"))
 }
 
-// saveHistories saves the histories of the bench's only run, if -histories asks for that.
-func (b *bench) saveHistories(name string) {
+// saveHistories saves the histories of the machine's only run, if -histories asks for that.
+func (m *testMachine) saveHistories(name string) {
 	if *historiesDir == "" {
 		return
 	}
-	run := b.onlyRun().Run
-	result := decoded[shown](b.run("show", run, "--json")).Result
-	b.saveHistory(name, run)
+	run := m.onlyRun().Run
+	result := decodeOutput[showResult](m.run("show", run, "--json")).Result
+	m.saveHistory(name, run)
 	for _, trajectory := range result.Trajectories {
 		suffix := fmt.Sprint("-trajectory-", trajectory.Number)
-		b.writeHistory(name+suffix, b.fetchHistory(run+suffix))
+		m.writeHistory(name+suffix, m.fetchHistory(run+suffix))
 	}
 }
 
 // saveHistory saves one workflow's history, if -histories asks for that.
-func (b *bench) saveHistory(name, id string) {
+func (m *testMachine) saveHistory(name, id string) {
 	if *historiesDir != "" {
-		b.start("serve")
-		b.writeHistory(name, b.fetchHistory(id))
+		m.start("serve")
+		m.writeHistory(name, m.fetchHistory(id))
 	}
 }
 
 // fetchHistory gets a history from the UI, which must be running.
-func (b *bench) fetchHistory(id string) []byte {
+func (m *testMachine) fetchHistory(id string) []byte {
 	var page string
-	b.waitFor(func() bool {
+	m.waitFor(func() bool {
 		// The address is read each time, since a UI that is starting may move to another port.
-		page = b.get(b.uiAddress() + workflowsAPI + "/" + id + "/history")
+		page = m.get(m.uiAddress() + workflowsAPI + "/" + id + "/history")
 		return strings.Contains(page, `"events"`)
 	})
 	var response struct{ History json.RawMessage }
-	require.NoError(b, json.Unmarshal([]byte(page), &response))
+	require.NoError(m, json.Unmarshal([]byte(page), &response))
 	return response.History
 }
 
-func (b *bench) writeHistory(name string, history []byte) {
+func (m *testMachine) writeHistory(name string, history []byte) {
 	history = identityPattern.ReplaceAll(history, []byte(`"identity":"worker"`))
 	history = homeQueuePattern.ReplaceAll(history, []byte("-home@host"))
-	require.NoError(b, os.WriteFile(filepath.Join(*historiesDir, name+".json"), history, 0o644))
+	require.NoError(m, os.WriteFile(filepath.Join(*historiesDir, name+".json"), history, 0o644))
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/code-researcher/code-researcher/starter/internal/scaffold"
 )
 
-// initialised is the result of `init`.
-type initialised struct {
+// initResult is the result of `init`.
+type initResult struct {
 	File string `json:"file"`
 	Kind string `json:"kind"`
 	// Lacks says what must be added before the case can be run.
@@ -66,7 +66,7 @@ func initCommand(a *app) *cobra.Command {
 	return command
 }
 
-func (a *app) printNewCase(result initialised) {
+func (a *app) printNewCase(result initResult) {
 	a.print(plain, "Wrote %s, for this %s tree.", result.File, result.Kind)
 	if result.Lacks != "" {
 		a.print(yellow, "Edit it: %s.", result.Lacks)
@@ -74,22 +74,22 @@ func (a *app) printNewCase(result initialised) {
 	a.print(plain, "Then run `code-researcher fix` on it.")
 }
 
-func writeCase(ctx context.Context, draft scaffold.Draft, out string, force bool) (initialised, error) {
+func writeCase(ctx context.Context, draft scaffold.Draft, out string, force bool) (initResult, error) {
 	if namesFolder(out) {
 		out = filepath.Join(out, "case.yaml")
 	}
 	content, kind, err := scaffold.Write(ctx, draft, filepath.Dir(out))
 	if err != nil {
-		return initialised{}, err
+		return initResult{}, err
 	}
 	err = createFile(out, content, force)
 	if errors.Is(err, fs.ErrExist) {
-		return initialised{}, fault.Setup("%s exists; name another file with --out, or replace it with --force", out)
+		return initResult{}, fault.Setup("%s exists; name another file with --out, or replace it with --force", out)
 	}
 	if err != nil {
-		return initialised{}, fault.Setup("%v; name a file that you can write with --out", err)
+		return initResult{}, fault.Setup("%v; name a file that you can write with --out", err)
 	}
-	result := initialised{File: out, Kind: kind}
+	result := initResult{File: out, Kind: kind}
 	if _, err := config.Load(out, config.Case{}); err != nil {
 		result.Lacks = err.Error()
 	}

@@ -70,17 +70,17 @@ func TestTheCaseThatInitWritesJudgesAPatch(t *testing.T) {
 			if kind != "make" && !slowExamples {
 				t.Skip("run `make test-init`")
 			}
-			b := newBench(t)
-			b.repo.Commit("Greet", map[string]string{"greet.c": greeterSource})
-			b.repo.Commit("Build", project.files)
-			b.write("it's #1: long", "Alexander")
-			b.write("case/src/greet.c", strings.Replace(greeterSource, "1, ROOM, from", "1, ROOM - 1, from", 1))
-			b.write("my.patch", b.repo.Git("diff"))
+			m := newTestMachine(t)
+			m.repo.Commit("Greet", map[string]string{"greet.c": greeterSource})
+			m.repo.Commit("Build", project.files)
+			m.write("it's #1: long", "Alexander")
+			m.write("case/src/greet.c", strings.Replace(greeterSource, "1, ROOM, from", "1, ROOM - 1, from", 1))
+			m.write("my.patch", m.repo.Git("diff"))
 
-			written := decoded[initialised](b.run("init", "case/src", "--out", "case/src", "--json",
+			written := decodeOutput[initResult](m.run("init", "case/src", "--out", "case/src", "--json",
 				"--input", "it's #1: long", "--reproduce", project.program+` "$INPUT"`))
-			require.Equal(t, initialised{File: "case/src/case.yaml", Kind: kind}, written)
-			result := decoded[validator.Result](b.validate(written.File).ends(statusOK))
+			require.Equal(t, initResult{File: "case/src/case.yaml", Kind: kind}, written)
+			result := decodeOutput[validator.Result](m.validate(written.File).requireExit(statusOK))
 			require.Equal(t, "ASan: heap-buffer-overflow Write in main", result.Baseline.Title)
 			require.Equal(t, runs.Passed, result.Baseline.Tests)
 		})
@@ -88,26 +88,26 @@ func TestTheCaseThatInitWritesJudgesAPatch(t *testing.T) {
 }
 
 func TestInitSaysWhatIsLeftAndOverwritesNothingUnasked(t *testing.T) {
-	b := newBench(t)
-	b.start("init").requireRefusal("is not a git repository")
-	b.start("init", "case/src").requireRefusal("pass --kind")
-	b.start("init", "case/src", "--kind", "CMake").requireRefusal(`did you mean "cmake"?`)
-	b.start("init", "case/src", "--kind", "make", "--input", "absent").requireRefusal("absent")
-	b.start("init", "case/src", "--kind", "make", "--out", "case").requireRefusal("--force")
-	require.Equal(t, caseFile, b.read("case/case.yaml"))
+	m := newTestMachine(t)
+	m.start("init").requireRefusal("is not a git repository")
+	m.start("init", "case/src").requireRefusal("pass --kind")
+	m.start("init", "case/src", "--kind", "CMake").requireRefusal(`did you mean "cmake"?`)
+	m.start("init", "case/src", "--kind", "make", "--input", "absent").requireRefusal("absent")
+	m.start("init", "case/src", "--kind", "make", "--out", "case").requireRefusal("--force")
+	require.Equal(t, caseFile, m.read("case/case.yaml"))
 
 	overwrite := []string{"init", "case/src", "--kind", "make", "--out", "case", "--force"}
-	require.Contains(t, b.run(overwrite...).stdout.String(), "add `reproduce: COMMAND`")
+	require.Contains(t, m.run(overwrite...).stdout.String(), "add `reproduce: COMMAND`")
 	// This is what is left of "./prog $INPUT" when the user's shell has expanded it.
-	expanded := b.run(append(overwrite, "--input", "case/harness.c", "--reproduce", "./prog ")...)
+	expanded := m.run(append(overwrite, "--input", "case/harness.c", "--reproduce", "./prog ")...)
 	require.Contains(t, expanded.stderr.String(), "single quotes")
 
-	b.repo.Commit("Become a kernel", map[string]string{"Makefile": "", "arch/x86/Kconfig": ""})
-	b.write("case/src/.config", "CONFIG_KASAN=y\n")
-	b.start("init", "case/src", "--reproduce", "./run").requireRefusal("--kernel-reproducer")
-	b.run("init", "case/src", "--kernel-reproducer", "case/harness.c")
-	loaded, err := config.Load(b.path("case.yaml"), config.Case{})
+	m.repo.Commit("Become a kernel", map[string]string{"Makefile": "", "arch/x86/Kconfig": ""})
+	m.write("case/src/.config", "CONFIG_KASAN=y\n")
+	m.start("init", "case/src", "--reproduce", "./run").requireRefusal("--kernel-reproducer")
+	m.run("init", "case/src", "--kernel-reproducer", "case/harness.c")
+	loaded, err := config.Load(m.path("case.yaml"), config.Case{})
 	require.NoError(t, err)
-	want := &config.Kernel{Config: b.path("case/src/.config"), Reproducer: b.path("case/harness.c")}
+	want := &config.Kernel{Config: m.path("case/src/.config"), Reproducer: m.path("case/harness.c")}
 	require.Equal(t, want, loaded.Kernel)
 }

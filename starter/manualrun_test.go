@@ -23,10 +23,10 @@ var slowExamples = os.Getenv("TEST_SLOW_EXAMPLES") != ""
 
 // newcomer follows the manual in an empty home folder. Its model gives the demo's recorded replies.
 type newcomer struct {
-	*bench
+	*testMachine
 	// user is nil for the one who runs the tests.
 	user *syscall.Credential
-	// shellEnv is the environment before a model is configured. The bench's env has only the model's settings.
+	// shellEnv is the environment before a model is configured. The machine's env has only the model's settings.
 	shellEnv []string
 }
 
@@ -34,7 +34,7 @@ func newNewcomer(t *testing.T, program string) newcomer {
 	if err := sandbox.Check(t.Context()); err != nil {
 		t.Skip("the manual's examples need the sandbox:", err)
 	}
-	n := newcomer{bench: &bench{T: t, dir: filepath.Join(t.TempDir(), "a home")}}
+	n := newcomer{testMachine: &testMachine{T: t, dir: filepath.Join(t.TempDir(), "a home")}}
 	n.mkdir("bin")
 	require.NoError(t, os.Symlink(program, n.path("bin/code-researcher")))
 	n.shellEnv = []string{asCommand + "=1", "HOME=" + n.dir, "PATH=" + n.path("bin") + ":" + os.Getenv("PATH")}
@@ -52,7 +52,7 @@ func newNewcomer(t *testing.T, program string) newcomer {
 
 // trySh runs a script with some more variables, and returns all that it printed.
 func (n newcomer) trySh(script string, env ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(n.Context(), 5*patience)
+	ctx, cancel := context.WithTimeout(n.Context(), 5*waitLimit)
 	defer cancel()
 	shell := exec.CommandContext(ctx, "sh", "-ec", script)
 	shell.Dir = n.dir

@@ -21,26 +21,26 @@ type toolArguments map[string]any
 // agent is the SDK's own client, connected to `mcp` as a process.
 type agent struct {
 	*mcp.ClientSession
-	b        *bench
+	b        *testMachine
 	progress chan *mcp.ProgressNotificationParams
 }
 
-func (b *bench) agent(args ...string) agent {
-	server := exec.Command(testProgram(b.T), slices.Concat([]string{"mcp"}, args, b.flags)...)
-	server.Dir = b.dir
-	server.Env = b.env
-	server.Stderr = b.Output()
-	a := agent{b: b, progress: make(chan *mcp.ProgressNotificationParams, 1000)}
+func (m *testMachine) agent(args ...string) agent {
+	server := exec.Command(testProgram(m.T), slices.Concat([]string{"mcp"}, args, m.flags)...)
+	server.Dir = m.dir
+	server.Env = m.env
+	server.Stderr = m.Output()
+	a := agent{b: m, progress: make(chan *mcp.ProgressNotificationParams, 1000)}
 	client := mcp.NewClient(&mcp.Implementation{Name: "test"}, &mcp.ClientOptions{
 		ProgressNotificationHandler: func(_ context.Context, r *mcp.ProgressNotificationClientRequest) {
 			a.progress <- r.Params
 		},
 	})
-	transport := &mcp.CommandTransport{Command: server, TerminateDuration: patience}
+	transport := &mcp.CommandTransport{Command: server, TerminateDuration: waitLimit}
 	var err error
-	a.ClientSession, err = client.Connect(b.Context(), transport, nil)
-	require.NoError(b, err)
-	b.Cleanup(func() { require.NoError(b, a.Close(), "the server ends well when its client hangs up") })
+	a.ClientSession, err = client.Connect(m.Context(), transport, nil)
+	require.NoError(m, err)
+	m.Cleanup(func() { require.NoError(m, a.Close(), "the server ends well when its client hangs up") })
 	return a
 }
 
@@ -88,8 +88,8 @@ const (
 )
 
 func TestAnAgentSearchesAndTriages(t *testing.T) {
-	b := newBench(t)
-	a := b.agent("--repo", "case/src")
+	m := newTestMachine(t)
+	a := m.agent("--repo", "case/src")
 	var names []string
 	for tool, err := range a.Tools(t.Context(), nil) {
 		require.NoError(t, err)
@@ -102,8 +102,8 @@ func TestAnAgentSearchesAndTriages(t *testing.T) {
 
 	listing, _ := a.text("search_definition", toolArguments{"name": "lookup", "file": "table.c"})
 	require.Contains(t, listing, "return squares[index];")
-	command := b.start("search", "code", "SIZE", "--repo", "case/src", "--limit", "2", "--json").ends(statusOK)
-	byCommand := decoded[tools.SearchResult](command)
+	command := m.start("search", "code", "SIZE", "--repo", "case/src", "--limit", "2", "--json").requireExit(statusOK)
+	byCommand := decodeOutput[tools.SearchResult](command)
 	require.Len(t, byCommand.Results, 2)
 	require.Equal(t, byCommand, a.search("search_code", toolArguments{"pattern": "SIZE", "limit": 2}))
 	require.Empty(t, a.search("search_code", toolArguments{"pattern": "squares", "commit": "HEAD~1"}).Results)
@@ -114,15 +114,15 @@ func TestAnAgentSearchesAndTriages(t *testing.T) {
 
 	a.refuses(`write free\(`, "search_code", toolArguments{"pattern": "free("})
 	a.refuses("from 1 to 100", "search_code", toolArguments{"pattern": "a", "limit": 101})
-	a.refuses("repo", "search_code", toolArguments{"pattern": "a", "repo": b.dir})
+	a.refuses("repo", "search_code", toolArguments{"pattern": "a", "repo": m.dir})
 	a.refuses("holds no crash report", "triage", toolArguments{"report": "all is well"})
 	a.refuses("mcp CASE", "validate", toolArguments{"patch": idlePatch})
 }
 
 func TestMCPOffersTheModelsOtherSearches(t *testing.T) {
-	b := newBench(t)
-	a := b.agent("--repo", "case/src")
-	head := b.repo.Git("rev-parse", "HEAD")
+	m := newTestMachine(t)
+	a := m.agent("--repo", "case/src")
+	head := m.repo.Git("rev-parse", "HEAD")
 
 	uses := a.search("find_references", toolArguments{"name": "squares", "path": "table.c", "limit": 1}).Results
 	require.NotEmpty(t, uses)
@@ -145,38 +145,38 @@ func TestMCPOffersTheModelsOtherSearches(t *testing.T) {
 }
 
 func TestAnAgentValidatesOnlyTheCaseAsItWasAtTheStart(t *testing.T) {
-	b := newBench(t)
-	a := b.agent("case")
-	b.write("case/case.yaml", strings.Replace(caseFile, "build: ", "build: exit 1; ", 1))
-	b.write("case/harness.c", "int main(void) { return 0; }")
+	m := newTestMachine(t)
+	a := m.agent("case")
+	m.write("case/case.yaml", strings.Replace(caseFile, "build: ", "build: exit 1; ", 1))
+	m.write("case/harness.c", "int main(void) { return 0; }")
 	a.refuses("--any-case", "validate", toolArguments{"case": "case/case.yaml", "patch": idlePatch})
 	a.refuses("no tracked file differs", "validate", toolArguments{})
 	a.refuses("is over 4 MiB", "validate", toolArguments{"patch": idlePatch + strings.Repeat("x", 4<<20)})
 
 	require.Equal(t, runs.StillCrashes, a.validate(toolArguments{"patch": idlePatch}).Verdict)
-	b.write("case/src/table.c", strings.Replace(tableSource, "index > SIZE", goodCondition, 1))
+	m.write("case/src/table.c", strings.Replace(tableSource, "index > SIZE", goodCondition, 1))
 	require.Equal(t, runs.Accepted, a.validate(toolArguments{}).Verdict)
-	require.Equal(t, "M table.c", b.repo.Git("status", "--porcelain"))
+	require.Equal(t, "M table.c", m.repo.Git("status", "--porcelain"))
 }
 
 func TestALongCallReportsProgressAndCanBeCancelled(t *testing.T) {
-	b := newBench(t)
-	a := b.agent("--any-case")
-	b.write("case/case.yaml", strings.Replace(caseFile, `./harness "`, `sleep 600; ./harness "`, 1)+"timeout: 1h\n")
+	m := newTestMachine(t)
+	a := m.agent("--any-case")
+	m.write("case/case.yaml", strings.Replace(caseFile, `./harness "`, `sleep 600; ./harness "`, 1)+"timeout: 1h\n")
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan error)
 	go func() {
 		_, err := a.call(ctx, "validate", toolArguments{"case": "case", "patch": idlePatch})
 		ended <- err
 	}()
-	b.waitFor(func() bool { return len(a.progress) >= 3 })
+	m.waitFor(func() bool { return len(a.progress) >= 3 })
 	require.Less(t, (<-a.progress).Progress, (<-a.progress).Progress)
 	cancel()
 	require.ErrorIs(t, <-ended, context.Canceled)
 
-	b.write("case/case.yaml", caseFile) // the same build tree, which the cancelled call must have given up
+	m.write("case/case.yaml", caseFile) // the same build tree, which the cancelled call must have given up
 	require.Equal(t, runs.StillCrashes, a.validate(toolArguments{"case": "case", "patch": idlePatch}).Verdict)
 
-	b.write("case/case.yaml", caseFile+"crash: '-'\n") // standard input must not be the protocol's
+	m.write("case/case.yaml", caseFile+"crash: '-'\n") // standard input must not be the protocol's
 	a.refuses("holds no crash report", "validate", toolArguments{"case": "case", "patch": idlePatch})
 }

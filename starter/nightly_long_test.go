@@ -22,36 +22,36 @@ func skipUnlessLongNights(t *testing.T) {
 
 func TestLongNightsThatWereMissedCatchUpOnce(t *testing.T) {
 	skipUnlessLongNights(t)
-	b := newFuzzedBench(t, map[string]string{"crash-1": "4"})
-	b.script(goodModel)
+	m := newFuzzedMachine(t, map[string]string{"crash-1": "4"})
+	m.script(goodModel)
 	// Three nights, a few seconds apart, pass while no server runs. The next is an hour away.
 	first := time.Now().UTC().Add(40 * time.Second).Truncate(10 * time.Second)
 	last := first.Add(2 * time.Second)
 	cron := fmt.Sprintf("%d-%d %d * * * * *", first.Second(), last.Second(), last.Minute())
-	b.nightly("add", "table", "--time-zone", "UTC", "--at", cron).ends(statusOK)
+	m.nightly("add", "table", "--time-zone", "UTC", "--at", cron).requireExit(statusOK)
 	require.True(t, time.Now().Before(first), "the machine is too busy for this test")
 	time.Sleep(time.Until(first.Add(5 * time.Second)))
 
-	b.start("serve")
-	b.waitFor(func() bool { return len(b.digests()) > 0 })
+	m.start("serve")
+	m.waitFor(func() bool { return len(m.digests()) > 0 })
 	time.Sleep(10 * time.Second)
-	require.Len(t, b.digests(), 1)
-	require.Equal(t, "Patched 1 of 1 crash.", b.digests()[0].Summary)
-	require.Empty(t, decoded[backlog.Digest](b.run("nightly", "run", "table", "--json")).Repairs)
-	b.saveHistory("nightly-scheduled", b.digests()[0].Night)
+	require.Len(t, m.digests(), 1)
+	require.Equal(t, "Patched 1 of 1 crash.", m.digests()[0].Summary)
+	require.Empty(t, decodeOutput[backlog.Digest](m.run("nightly", "run", "table", "--json")).Repairs)
+	m.saveHistory("nightly-scheduled", m.digests()[0].Night)
 }
 
 func TestLongNightThatRunsOutOfTime(t *testing.T) {
 	skipUnlessLongNights(t)
-	b := newFuzzedBench(t, map[string]string{"crash-1": "4", "crash-2": "x"})
-	b.script(silentModel)
-	b.previewNight() // This builds and groups the inputs, so that the night's time goes to the repair.
-	digest := b.runNight("--night-time", "20s", "--parallel", "1")
+	m := newFuzzedMachine(t, map[string]string{"crash-1": "4", "crash-2": "x"})
+	m.script(silentModel)
+	m.previewNight() // This builds and groups the inputs, so that the night's time goes to the repair.
+	digest := m.runNight("--night-time", "20s", "--parallel", "1")
 	require.Equal(t, backlog.OutOfTime, digest.Ending)
 	require.Equal(t, runs.OutcomeCancelled, digest.Repairs[0].Outcome)
 	require.Len(t, digest.Waiting, 1)
-	require.Equal(t, 2, b.previewNight().Due)
-	b.saveHistory("nightly-time-limit", digest.Night)
+	require.Equal(t, 2, m.previewNight().Due)
+	m.saveHistory("nightly-time-limit", digest.Night)
 }
 
 const fuzzTarget = `#include <stdlib.h>
@@ -102,19 +102,19 @@ afl-fuzz -s 1 -D -E 2000 -t 5000 -i seeds -o afl-out ./afl @@
 
 func TestLongNightOnTheFoldersOfRealFuzzers(t *testing.T) {
 	skipUnlessLongNights(t)
-	b := newFuzzedBench(t, nil)
-	b.repo.Commit("add a fuzz target", map[string]string{"target.c": fuzzTarget, "main.c": fuzzMain})
-	b.write("case/case.yaml", libFuzzerCase)
+	m := newFuzzedMachine(t, nil)
+	m.repo.Commit("add a fuzz target", map[string]string{"target.c": fuzzTarget, "main.c": fuzzMain})
+	m.write("case/case.yaml", libFuzzerCase)
 	fuzz := exec.CommandContext(t.Context(), "sh", "-ec", fuzzScript)
-	fuzz.Dir = b.dir
+	fuzz.Dir = m.dir
 	output, err := fuzz.CombinedOutput()
 	require.NoError(t, err, "%s", output)
-	libFuzzer := b.glob("found/crash-*")
-	afl := b.glob("afl-out/default/crashes/id:*")
+	libFuzzer := m.glob("found/crash-*")
+	afl := m.glob("afl-out/default/crashes/id:*")
 	require.Greater(t, len(libFuzzer), 2)
 	require.NotEmpty(t, afl)
 
-	preview := b.previewNight("--inputs", "afl-out")
+	preview := m.previewNight("--inputs", "afl-out")
 	require.Empty(t, preview.Unused)
 	require.Len(t, preview.Crashes, 2)
 	first := preview.Crashes[0]

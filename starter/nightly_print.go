@@ -28,7 +28,7 @@ func (a *app) printDigest(d backlog.Digest) {
 		if repair.Outcome == runs.OutcomeAccepted {
 			style = green
 			detail = filepath.Join(repair.Out, report.PatchFile)
-		} else if repair.Broke() {
+		} else if repair.Failed() {
 			style = red
 		}
 		a.print(style, "%s  %-14s  %s", repair.ID, repair.Outcome, repair.Title)
@@ -82,7 +82,7 @@ func (a *app) printPreview(p activities.NightPreview) {
 		}
 		a.print(style, "%s  %-16s  %s%s", crash.ID, crash.State, crash.Title, notes)
 	}
-	a.print(bold, "%s, with %d due.", backlog.Crashes(len(p.Crashes)), p.Due)
+	a.print(bold, "%s, with %d due.", backlog.CountCrashes(len(p.Crashes)), p.Due)
 	if p.Due == 0 {
 		return
 	}
@@ -92,6 +92,6 @@ func (a *app) printPreview(p activities.NightPreview) {
 	}
 	a.print(plain, "One crash:  about %s (%s)", formatAmount(p.Estimate.Each), basis)
 	a.print(plain, "One night:  about %s, for %s",
-		formatAmount(p.Estimate.Tonight), backlog.Crashes(p.Estimate.Crashes))
+		formatAmount(p.Estimate.Tonight), backlog.CountCrashes(p.Estimate.Crashes))
 	a.print(plain, "All due:    about %s", formatAmount(p.Estimate.Backlog))
 }

@@ -90,8 +90,8 @@ func (a *app) runNight(ctx context.Context, plan activities.NightPlan) error {
 	return a.nightStatus(digest.Failure())
 }
 
-// previewed is the result of --dry-run.
-type previewed struct {
+// previewResult is the result of --dry-run.
+type previewResult struct {
 	activities.NightPreview
 	// Repairs is always empty.
 	Repairs []backlog.Repair `json:"repairs"`
@@ -114,7 +114,7 @@ func (a *app) previewNight(ctx context.Context, plan activities.NightPlan) error
 	if len(preview.Crashes) == 0 && len(preview.Problems) > 0 {
 		fatal = &preview.Problems[0]
 	}
-	err = printResult(a, previewed{NightPreview: preview, Repairs: []backlog.Repair{}}, func() {
+	err = printResult(a, previewResult{NightPreview: preview, Repairs: []backlog.Repair{}}, func() {
 		a.printProblems(preview.Warnings, preview.Problems, preview.Unused, fatal)
 		a.printPreview(preview)
 	})

@@ -15,8 +15,8 @@ import (
 
 var scheduleName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,39}$`)
 
-// scheduled is what the commands print of a schedule.
-type scheduled = worker.Schedule
+// scheduleResult is what the commands print of a schedule.
+type scheduleResult = worker.Schedule
 
 func nightlyAddCommand(a *app) *cobra.Command {
 	var f nightFlags
@@ -80,7 +80,7 @@ func (a *app) listSchedules(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return printResult(a, map[string][]scheduled{"schedules": all}, func() {
+	return printResult(a, map[string][]scheduleResult{"schedules": all}, func() {
 		for _, schedule := range all {
 			a.printSchedule(schedule)
 		}
@@ -91,7 +91,7 @@ func (a *app) listSchedules(ctx context.Context) error {
 }
 
 // scheduleChange is a method of the client that changes the schedule of a name.
-type scheduleChange func(*worker.Client, context.Context, string) (scheduled, error)
+type scheduleChange func(*worker.Client, context.Context, string) (scheduleResult, error)
 
 func scheduleCommand(a *app, verb, short string, change scheduleChange) *cobra.Command {
 	command := &cobra.Command{
@@ -116,7 +116,7 @@ func scheduleCommand(a *app, verb, short string, change scheduleChange) *cobra.C
 	return command
 }
 
-func (a *app) printSchedule(s scheduled) {
+func (a *app) printSchedule(s scheduleResult) {
 	a.print(bold, "%s: %s", s.Name, s.State)
 	a.print(plain, "  at       %s, %s", s.At, s.Zone)
 	if !s.Next.IsZero() {

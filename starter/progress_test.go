@@ -17,38 +17,38 @@ func TestUnreadableProgressCostsOnlyOneWarning(t *testing.T) {
 	for name, test := range map[string]struct {
 		// folder is a pattern for where the command reads its progress.
 		folder string
-		start  func(b *bench) *process
+		start  func(m *testMachine) *process
 		// lastLine is progress that comes after the damage has been mended.
 		lastLine string
 	}{
 		"a run": {
 			folder:   "runs/*/steps",
-			start:    func(b *bench) *process { return b.fix("--runs", "1", "--profile", "paper") },
+			start:    func(m *testMachine) *process { return m.fix("--runs", "1", "--profile", "paper") },
 			lastLine: "accepted: ",
 		},
 		"a night": {
 			folder: "nightly/nights/*/events",
-			start: func(b *bench) *process {
-				b.write("case/case.yaml", strings.Replace(caseFile, "$CASE_DIR/input.txt", "$INPUT", 1))
-				require.NoError(b, os.Mkdir(b.path("found"), 0o755))
-				b.write("found/crash-1", "4")
-				return b.nightly("run")
+			start: func(m *testMachine) *process {
+				m.write("case/case.yaml", strings.Replace(caseFile, "$CASE_DIR/input.txt", "$INPUT", 1))
+				require.NoError(m, os.Mkdir(m.path("found"), 0o755))
+				m.write("found/crash-1", "4")
+				return m.nightly("run")
 			},
 			lastLine: "  accepted  ",
 		},
 		"an evaluation": {
 			folder: "evaluations/*/notes",
-			start: func(b *bench) *process {
-				b.makeSuite()
-				return b.eval("suite", "-k", "1", "--no-grade", "--profile", "paper")
+			start: func(m *testMachine) *process {
+				m.makeSuite()
+				return m.eval("suite", "-k", "1", "--no-grade", "--profile", "paper")
 			},
 			lastLine: "resolved",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := newBench(t)
+			m := newTestMachine(t)
 			mended := make(chan struct{})
-			b.script(func(ctx context.Context, r request) string {
+			m.script(func(ctx context.Context, r request) string {
 				if r.phase == runs.Synthesis {
 					select {
 					case <-mended:
@@ -57,10 +57,10 @@ func TestUnreadableProgressCostsOnlyOneWarning(t *testing.T) {
 				}
 				return goodModel(ctx, r)
 			})
-			command := test.start(b)
-			b.waitForRequests(runs.Synthesis, 1)
+			command := test.start(m)
+			m.waitForRequests(runs.Synthesis, 1)
 
-			folders, err := filepath.Glob(b.path("state/store/" + test.folder))
+			folders, err := filepath.Glob(m.path("state/store/" + test.folder))
 			require.NoError(t, err)
 			require.Len(t, folders, 1)
 			damaged := filepath.Join(folders[0], "damaged.json")
@@ -69,7 +69,7 @@ func TestUnreadableProgressCostsOnlyOneWarning(t *testing.T) {
 			require.NoError(t, os.Remove(damaged))
 			close(mended)
 
-			progress := command.ends(statusOK).stderr.String()
+			progress := command.requireExit(statusOK).stderr.String()
 			require.Equal(t, 1, strings.Count(progress, "warning: the progress cannot be read"), progress)
 			_, afterWarning, _ := strings.Cut(progress, "cannot be read")
 			require.Contains(t, afterWarning, test.lastLine)

@@ -20,23 +20,23 @@ const (
 	hostName = "example"
 )
 
-// home is a bench whose commands see it at homePath.
-type home struct{ *bench }
+// home is a machine whose commands see it at homePath.
+type home struct{ *testMachine }
 
-// newHome makes a bench run the given program, inside bubblewrap.
-func newHome(b *bench, program string) home {
-	if !b.hasSandbox() {
-		b.Skip("a stored state can only be given its path by bubblewrap")
+// newHome makes a machine run the given program, inside bubblewrap.
+func newHome(m *testMachine, program string) home {
+	if !m.hasSandbox() {
+		m.Skip("a stored state can only be given its path by bubblewrap")
 	}
 	const mountedProgram = "/home/code-researcher"
-	b.program = []string{
+	m.program = []string{
 		"bwrap", "--unshare-uts", "--hostname", hostName, "--unshare-pid", "--die-with-parent",
 		"--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--tmpfs", "/home",
-		"--bind", b.dir, homePath, "--chdir", homePath, "--ro-bind", program, mountedProgram,
+		"--bind", m.dir, homePath, "--chdir", homePath, "--ro-bind", program, mountedProgram,
 		mountedProgram,
 	}
-	b.setenv("HOME="+homePath, "CODE_RESEARCHER_STATE="+homePath+"/state")
-	return home{b}
+	m.setenv("HOME="+homePath, "CODE_RESEARCHER_STATE="+homePath+"/state")
+	return home{m}
 }
 
 // runJSON runs a command that must succeed, with --json.
@@ -53,7 +53,7 @@ func forEachRelease(t *testing.T, test func(home)) {
 	require.NotEmpty(t, archives)
 	for _, archive := range archives {
 		t.Run(filepath.Base(archive), func(t *testing.T) {
-			h := newHome(newBench(t), testProgram(t))
+			h := newHome(newTestMachine(t), testProgram(t))
 			h.unpack(archive)
 			h.script(goodModel)
 			test(h)

@@ -39,7 +39,7 @@ func TestRecordReleasedState(t *testing.T) {
 	archive := "testdata/state-" + *releaseName + ".tar.zst"
 	require.NoFileExists(t, archive)
 
-	h := newHome(newBench(t), *releaseProgram)
+	h := newHome(newTestMachine(t), *releaseProgram)
 	h.layOutCases()
 	var stall atomic.Bool
 	h.script(func(ctx context.Context, r request) string {
@@ -54,7 +54,7 @@ func TestRecordReleasedState(t *testing.T) {
 		p := h.start(args...)
 		h.waitFor(func() bool { return !stall.Load() })
 		require.NoError(t, p.Process.Kill())
-		return p.ends(statusKilled)
+		return p.requireExit(statusKilled)
 	}
 
 	h.saveID("finished-run", h.runJSON(storedRun("fix", "case/case.yaml", "--out", "out")...))

@@ -72,7 +72,7 @@ func TestReleasedRunIsWrittenOutAndRevised(t *testing.T) {
 		require.Contains(h, h.read("again/report.html"), "The bound is off by one.")
 
 		const comment = "Say why the bound is wrong."
-		revised := decoded[printedResult](h.runJSON("revise", run, "--comment", comment, "--out", "second"))
+		revised := decodeOutput[printedResult](h.runJSON("revise", run, "--comment", comment, "--out", "second"))
 		require.Equal(h, "accepted", revised.Outcome)
 		require.Contains(h, h.read("second/fix.patch"), goodCondition)
 		require.Contains(h, h.requests()[0].text(), comment)
@@ -83,7 +83,7 @@ func TestReleasedRunIsWrittenOutAndRevised(t *testing.T) {
 func TestReleasedRunResumes(t *testing.T) {
 	forEachRelease(t, func(h home) {
 		run := h.read("ids/interrupted-run")
-		result := decoded[printedResult](h.runJSON("resume", run))
+		result := decodeOutput[printedResult](h.runJSON("resume", run))
 		require.Equal(h, "accepted", result.Outcome)
 		require.Equal(h, len(h.requests())+1, result.Usage.Calls, "the stored call counts, and is not made again")
 		require.InDelta(h, 0.0026*float64(result.Usage.Calls), result.Usage.Cost, 1e-9, "at the stored prices")
@@ -100,7 +100,7 @@ func TestReleasedRunResumes(t *testing.T) {
 func TestReleasedEvaluationResumes(t *testing.T) {
 	forEachRelease(t, func(h home) {
 		id := h.read("ids/interrupted-evaluation")
-		report := decoded[struct{ Resolved, Total int }](h.runJSON("eval", "--resume", id))
+		report := decodeOutput[struct{ Resolved, Total int }](h.runJSON("eval", "--resume", id))
 		require.Equal(h, 1, report.Total)
 		require.Equal(h, 1, report.Resolved)
 		h.requireResearchWentOn()
@@ -110,7 +110,7 @@ func TestReleasedEvaluationResumes(t *testing.T) {
 func TestReleasedNightIsTakenUpAgain(t *testing.T) {
 	forEachRelease(t, func(h home) {
 		p := h.runJSON(storedNight("other", "run")...)
-		digest := decoded[printedDigest](p)
+		digest := decodeOutput[printedDigest](p)
 		require.Contains(h, p.stderr.String(), "Taking up the night "+digest.Night)
 		require.Len(h, digest.Repairs, 2)
 		require.ElementsMatch(h, []string{"accepted", "no-patch"},
@@ -135,7 +135,7 @@ func (h home) requireKnownBacklog(digest printedDigest) {
 
 func TestReleasedBacklogIsKnown(t *testing.T) {
 	forEachRelease(t, func(h home) {
-		h.requireKnownBacklog(decoded[printedDigest](h.runJSON(storedNight("fuzzed", "run")...)))
+		h.requireKnownBacklog(decodeOutput[printedDigest](h.runJSON(storedNight("fuzzed", "run")...)))
 	})
 }
 
@@ -148,6 +148,6 @@ func TestReleasedScheduleIsListedAndServed(t *testing.T) {
 		require.Contains(h, listing[".schedules[0].next"], "T"+strings.Trim(listing[".schedules[0].at"], `"`))
 
 		h.start("serve")
-		h.requireKnownBacklog(waitForJSON[printedDigest](h.bench, "nights/latest/digest.json"))
+		h.requireKnownBacklog(waitForJSON[printedDigest](h.testMachine, "nights/latest/digest.json"))
 	})
 }

@@ -14,10 +14,10 @@ import (
 )
 
 // startStalledFix returns a `fix` that has done its research, and is waiting for the model's patch.
-func (b *bench) startStalledFix() *process {
-	b.script(stallingModel)
-	fix := b.fix()
-	b.waitForRequests(runs.Synthesis, 1)
+func (m *testMachine) startStalledFix() *process {
+	m.script(stallingModel)
+	fix := m.fix()
+	m.waitForRequests(runs.Synthesis, 1)
 	return fix
 }
 
@@ -27,89 +27,89 @@ func TestResumeRepeatsNoFinishedCall(t *testing.T) {
 	statusAfter := map[syscall.Signal]int{syscall.SIGINT: statusInterrupted, syscall.SIGKILL: statusKilled}
 	for signal, status := range statusAfter {
 		t.Run(signal.String(), func(t *testing.T) {
-			b := newBench(t)
-			fix := b.startStalledFix()
-			require.Equal(t, "running", b.onlyRun().State)
+			m := newTestMachine(t)
+			fix := m.startStalledFix()
+			require.Equal(t, "running", m.onlyRun().State)
 			require.NoError(t, fix.Process.Signal(signal))
-			fix.ends(status)
-			run := b.onlyRun()
+			fix.requireExit(status)
+			run := m.onlyRun()
 			require.Equal(t, "interrupted", run.State)
 
-			require.NoError(t, os.Remove(b.path("case/harness.c")), "the run has its own copy")
-			result := decoded[runs.Result](b.run("resume", run.Run, "--json"))
-			require.Len(t, b.requests(runs.Analysis), 2)
+			require.NoError(t, os.Remove(m.path("case/harness.c")), "the run has its own copy")
+			result := decodeOutput[runs.Result](m.run("resume", run.Run, "--json"))
+			require.Len(t, m.requests(runs.Analysis), 2)
 			require.Equal(t, 4, result.Usage.Calls)
-			require.FileExists(t, b.path("out/fix.patch"))
+			require.FileExists(t, m.path("out/fix.patch"))
 		})
 	}
 }
 
 func TestAKillDuringABuildLeavesNoProcess(t *testing.T) {
-	b := newBench(t)
-	b.script(goodModel)
+	m := newTestMachine(t)
+	m.script(goodModel)
 	const sleeper = "sleep 8765.25"
 	sleeping := func() bool { return exec.CommandContext(t.Context(), "pgrep", "-fx", sleeper).Run() == nil }
-	b.mkdir("gate")
+	m.mkdir("gate")
 	// Until the gate opens, a build of the patch writes half a file and hangs. No build succeeds over that file.
-	build := `if grep -q '>=' table.c && ! test -e "` + b.path("gate/open") + `"; then
+	build := `if grep -q '>=' table.c && ! test -e "` + m.path("gate/open") + `"; then
 			echo half >harness
 			` + sleeper + `
 		fi
 		test "$(head -c 4 harness)" != half && ` + buildCommand
-	fix := b.fix("--mounts", "gate", "--build", build)
-	b.waitFor(sleeping)
+	fix := m.fix("--mounts", "gate", "--build", build)
+	m.waitFor(sleeping)
 	require.NoError(t, fix.Process.Kill())
-	b.waitFor(func() bool { return !sleeping() })
+	m.waitFor(func() bool { return !sleeping() })
 
-	b.write("gate/open", "")
-	b.run("resume", b.onlyRun().Run)
-	require.Len(t, b.requests(runs.Synthesis), 1, "the half-written file was gone, so the first patch built")
+	m.write("gate/open", "")
+	m.run("resume", m.onlyRun().Run)
+	require.Len(t, m.requests(runs.Synthesis), 1, "the half-written file was gone, so the first patch built")
 }
 
 func TestCancel(t *testing.T) {
 	t.Run("under way", func(t *testing.T) {
-		b := newBench(t)
-		fix := b.startStalledFix()
-		b.cancelOnlyRun()
-		require.Equal(t, 2, decoded[runs.Result](fix.ends(statusNoPatch)).Usage.Calls)
-		require.Len(t, b.requests(runs.Synthesis), 1)
-		b.saveHistories("cancelled")
+		m := newTestMachine(t)
+		fix := m.startStalledFix()
+		m.cancelOnlyRun()
+		require.Equal(t, 2, decodeOutput[runs.Result](fix.requireExit(statusNoPatch)).Usage.Calls)
+		require.Len(t, m.requests(runs.Synthesis), 1)
+		m.saveHistories("cancelled")
 	})
 	t.Run("interrupted", func(t *testing.T) {
-		b := newBench(t)
-		b.startStalledFix().interrupt()
-		b.cancelOnlyRun()
-		require.Len(t, b.requests(runs.Synthesis), 1)
+		m := newTestMachine(t)
+		m.startStalledFix().interrupt()
+		m.cancelOnlyRun()
+		require.Len(t, m.requests(runs.Synthesis), 1)
 	})
 }
 
-func (b *bench) cancelOnlyRun() {
-	cancelled := decoded[listed](b.run("cancel", b.onlyRun().Run, "--json"))
-	require.Equal(b, "cancelled", cancelled.State)
+func (m *testMachine) cancelOnlyRun() {
+	cancelled := decodeOutput[runEntry](m.run("cancel", m.onlyRun().Run, "--json"))
+	require.Equal(m, "cancelled", cancelled.State)
 }
 
 func TestResumingAnEndedRunSparesALaterRunsPatch(t *testing.T) {
-	b := newBench(t)
-	b.serveModel(func(w http.ResponseWriter, r *http.Request, got request) {
+	m := newTestMachine(t)
+	m.serveModel(func(w http.ResponseWriter, r *http.Request, got request) {
 		if got.is(runs.Analysis, 1) {
 			http.Error(w, "no", http.StatusUnauthorized)
 			return
 		}
 		modeltest.Respond(w, goodModel(r.Context(), got))
 	})
-	failed := decoded[runs.Result](b.fix().ends(statusBadSetup))
-	b.fix("--profile", "paper").ends(statusOK)
+	failed := decodeOutput[runs.Result](m.fix().requireExit(statusBadSetup))
+	m.fix("--profile", "paper").requireExit(statusOK)
 
-	stderr := b.start("resume", failed.Run).ends(statusBadSetup).stderr.String()
+	stderr := m.start("resume", failed.Run).requireExit(statusBadSetup).stderr.String()
 	require.Contains(t, stderr, "starts a new one")
 	require.Contains(t, stderr, "is left alone")
-	require.FileExists(t, b.path("out/fix.patch"))
-	require.Contains(t, b.run("runs", "--outcome", "acepted").stderr.String(), `did you mean "accepted"?`)
+	require.FileExists(t, m.path("out/fix.patch"))
+	require.Contains(t, m.run("runs", "--outcome", "acepted").stderr.String(), `did you mean "accepted"?`)
 }
 
 func TestARunKeepsItsProfileWhereverItIsResumed(t *testing.T) {
-	b := newBench(t)
-	address := b.serveModel(func(w http.ResponseWriter, r *http.Request, got request) {
+	m := newTestMachine(t)
+	address := m.serveModel(func(w http.ResponseWriter, r *http.Request, got request) {
 		hasKey := r.Header.Get("Authorization") == "Bearer "+testKey
 		if !hasKey || got.Model != "named" || got.ReasoningEffort != "high" {
 			http.Error(w, "not the profile's", http.StatusUnauthorized)
@@ -117,20 +117,20 @@ func TestARunKeepsItsProfileWhereverItIsResumed(t *testing.T) {
 		}
 		modeltest.Respond(w, stallingModel(r.Context(), got))
 	})
-	b.mkdir(".config/code-researcher")
-	b.write(".config/code-researcher/settings.yaml", `profiles:
+	m.mkdir(".config/code-researcher")
+	m.write(".config/code-researcher/settings.yaml", `profiles:
   mine:
     key_variable: MY_KEY
     model: named
     reasoning_effort: low
     price_output: 10000
     base_url: `+address)
-	b.setenv("OPENAI_BASE_URL=", "OPENAI_API_KEY=", "MY_KEY="+testKey)
+	m.setenv("OPENAI_BASE_URL=", "OPENAI_API_KEY=", "MY_KEY="+testKey)
 
-	fix := b.fix("--model-profile", "mine", "--reasoning-effort", "high")
-	b.waitForRequests(runs.Synthesis, 1)
+	fix := m.fix("--model-profile", "mine", "--reasoning-effort", "high")
+	m.waitForRequests(runs.Synthesis, 1)
 	fix.interrupt()
-	result := decoded[runs.Result](b.run("resume", b.onlyRun().Run, "--json"))
+	result := decodeOutput[runs.Result](m.run("resume", m.onlyRun().Run, "--json"))
 	require.InDelta(t, 4, result.Usage.Cost, 1e-9)
-	b.requireNoKey()
+	m.requireNoKey()
 }

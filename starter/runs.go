@@ -22,8 +22,8 @@ const (
 	interrupted = string(worker.StateInterrupted)
 )
 
-// listed is a run as `runs` lists it.
-type listed struct {
+// runEntry is a run as `runs` lists it.
+type runEntry struct {
 	Run     string    `json:"run"`
 	Project string    `json:"project"`
 	Title   string    `json:"title,omitempty"`
@@ -33,9 +33,11 @@ type listed struct {
 	Out   string `json:"out"`
 }
 
-func listingOf(status worker.Status) listed {
+func listingOf(status worker.Status) runEntry {
 	run := status.Run
-	entry := listed{Run: run.ID, Project: run.Project, Started: run.Started, State: string(status.State), Out: run.Out}
+	entry := runEntry{
+		Run: run.ID, Project: run.Project, Started: run.Started, State: string(status.State), Out: run.Out,
+	}
 	if status.Result != nil {
 		entry.State = string(status.Result.Outcome)
 		entry.Title = status.Result.Title
@@ -82,17 +84,17 @@ func (a *app) listRuns(ctx context.Context, project, outcome string) error {
 	if known := knownStates(); outcome != "" && !slices.Contains(known, outcome) {
 		a.warn(fmt.Sprintf("no run can be %q; %s", outcome, text.Suggest(outcome, known)))
 	}
-	entries := []listed{}
+	entries := []runEntry{}
 	for _, status := range all {
 		entry := listingOf(status)
 		if (project == "" || entry.Project == project) && (outcome == "" || entry.State == outcome) {
 			entries = append(entries, entry)
 		}
 	}
-	return printResult(a, map[string][]listed{"runs": entries}, func() { a.printRuns(entries) })
+	return printResult(a, map[string][]runEntry{"runs": entries}, func() { a.printRuns(entries) })
 }
 
-func (a *app) printRuns(all []listed) {
+func (a *app) printRuns(all []runEntry) {
 	if len(all) == 0 {
 		a.say("There are no such runs. `code-researcher demo` makes one.")
 		return

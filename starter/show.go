@@ -14,15 +14,15 @@ import (
 	"github.com/code-researcher/code-researcher/worker"
 )
 
-// shown is the result of `show`.
-type shown struct {
-	listed
+// showResult is the result of `show`.
+type showResult struct {
+	runEntry
 	Steps  []runs.Step  `json:"steps"`
 	Result *runs.Result `json:"result"`
 }
 
-// shownCall is the result of `show --step`.
-type shownCall struct {
+// callResult is the result of `show --step`.
+type callResult struct {
 	Trajectory int           `json:"trajectory"`
 	Step       int           `json:"step"`
 	Kind       runs.Kind     `json:"kind"`
@@ -85,7 +85,7 @@ func (a *app) showRun(ctx context.Context, found foundRun, trajectory int, out s
 		steps = slices.DeleteFunc(steps, func(step runs.Step) bool { return step.Trajectory != trajectory })
 	}
 	entry := listingOf(status)
-	return printResult(a, shown{listed: entry, Steps: steps, Result: result}, func() {
+	return printResult(a, showResult{runEntry: entry, Steps: steps, Result: result}, func() {
 		a.print(bold, "%s at %.12s: %s", entry.Run, found.run.Commit, entry.State)
 		for _, step := range steps {
 			printStep(a.stdout, found.run, found.job.Settings, step)
@@ -120,7 +120,7 @@ func (a *app) showCall(ctx context.Context, found foundRun, trajectory, step int
 	if err != nil {
 		return err
 	}
-	call := shownCall{Trajectory: trajectory, Step: step, Kind: stored.Kind, Prompt: prompt, Reply: stored.Reply}
+	call := callResult{Trajectory: trajectory, Step: step, Kind: stored.Kind, Prompt: prompt, Reply: stored.Reply}
 	return printResult(a, call, func() { a.printCall(call) })
 }
 
@@ -132,7 +132,7 @@ func bestTrajectory(result *runs.Result) int {
 	return result.Candidates[0].Trajectory
 }
 
-func (a *app) printCall(call shownCall) {
+func (a *app) printCall(call callResult) {
 	a.print(bold, "Trajectory %d, call %d: %s by %s at temperature %g",
 		call.Trajectory, call.Step, call.Kind, call.Prompt.Model, call.Prompt.Temperature)
 	messages := slices.Concat(call.Prompt.Messages, []model.Message{{Role: "reply", Content: call.Reply.Text}})

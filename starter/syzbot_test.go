@@ -64,7 +64,7 @@ func smallestADFSConfig(t *testing.T, dir state.Dir) string {
 		}
 	}
 	require.NotEmpty(t, configs)
-	return slices.MinFunc(configs, func(a, b string) int { return len(a) - len(b) })
+	return slices.MinFunc(configs, func(a, m string) int { return len(a) - len(m) })
 }
 
 const adfsSubject = "fs/adfs: refuse a disc with no zones"
@@ -83,23 +83,23 @@ func adfsModel(_ context.Context, r request) string {
 }
 
 // runWithKernel runs a command that builds kernels, and so has no limit on its time.
-func (b *bench) runWithKernel(args ...string) *process {
+func (m *testMachine) runWithKernel(args ...string) *process {
 	args = append(args, "--json", "-k", "1", "--no-filter", "--no-review", "--runs", "1", "--confidence-time", "0")
-	p := b.startContext(b.Context(), args...).ends(statusOK)
-	b.Log(p.stderr.String())
+	p := m.startContext(m.Context(), args...).requireExit(statusOK)
+	m.Log(p.stderr.String())
 	return p
 }
 
 // commitFixToStable makes the repository "mine", whose branch "stable" has out/fix.patch on top of a kernel's commit.
 // It borrows the kernel's objects and checks nothing out, to save time and disk. It returns the branch's tip.
-func (b *bench) commitFixToStable(kernel, parent string) string {
-	b.mkdir("mine")
-	mine := gittest.New(b.T, b.path("mine"))
+func (m *testMachine) commitFixToStable(kernel, parent string) string {
+	m.mkdir("mine")
+	mine := gittest.New(m.T, m.path("mine"))
 	objects, err := filepath.EvalSymlinks(filepath.Join(kernel, ".git", "objects"))
-	require.NoError(b, err)
-	b.write("mine/.git/objects/info/alternates", objects)
+	require.NoError(m, err)
+	m.write("mine/.git/objects/info/alternates", objects)
 	mine.Git("read-tree", parent)
-	mine.Git("apply", "--cached", b.path("out/fix.patch"))
+	mine.Git("apply", "--cached", m.path("out/fix.patch"))
 	tree := mine.Git("write-tree")
 	tip := mine.Git("commit-tree", "-p", parent, "-m", adfsSubject, tree)
 	mine.Git("update-ref", "refs/heads/stable", tip)
@@ -111,12 +111,12 @@ func TestSyzbotWithARealKernel(t *testing.T) {
 	if root == "" {
 		t.Skip("this builds and boots a kernel; run it by its target in nightly.mk")
 	}
-	b := newBench(t)
+	m := newTestMachine(t)
 	folder := filepath.Join(root, "linux-adfs-no-zones")
-	b.script(adfsModel)
+	m.script(adfsModel)
 	found := realKernelCrash(t, root, folder)
-	require.NoError(t, os.Mkdir(b.path("state"), 0o700))
-	require.NoError(t, os.Symlink(filepath.Join(root, "state", "ccache"), b.path("state/ccache")))
+	require.NoError(t, os.Mkdir(m.path("state"), 0o700))
+	require.NoError(t, os.Symlink(filepath.Join(root, "state", "ccache"), m.path("state/ccache")))
 	dashboard := syzbottest.New(t)
 	defer dashboard.Close()
 	found.Git = dashboard.Git("linux.git", filepath.Join(folder, "src"))
@@ -129,16 +129,17 @@ func TestSyzbotWithARealKernel(t *testing.T) {
 	dashboard.Set(bug)
 
 	dashboard.Refuse(http.StatusTooManyRequests, http.StatusInternalServerError)
-	result := decoded[runs.Result](b.runWithKernel("fix", dashboard.Address(bug), "--case", folder, "--out", "out"))
+	fix := m.runWithKernel("fix", dashboard.Address(bug), "--case", folder, "--out", "out")
+	result := decodeOutput[runs.Result](fix)
 	require.Equal(t, runs.OutcomeAccepted, result.Outcome)
 	require.Equal(t, found.Commit, result.Commit)
-	require.Contains(t, b.requests()[0].text(), "bisect")
-	require.Contains(t, b.read("out/fix.patch"), dashboard.Address(bug))
-	require.Equal(t, 1, b.countBuilds())
+	require.Contains(t, m.requests()[0].text(), "bisect")
+	require.Contains(t, m.read("out/fix.patch"), dashboard.Address(bug))
+	require.Equal(t, 1, m.countBuilds())
 
 	// The user's own branch takes the patch. Two bugs of one configuration are then tried at its tip,
 	// beside one whose page is gone.
-	tip := b.commitFixToStable(filepath.Join(folder, "src"), found.Commit)
+	tip := m.commitFixToStable(filepath.Join(folder, "src"), found.Commit)
 	found.C += "\n/* found a second time */\n"
 	twin := syzbottest.Bug{Title: bug.Title + " (2)", Subsystems: bug.Subsystems, Crashes: []syzbottest.Crash{found}}
 	gone := syzbottest.Bug{
@@ -148,13 +149,13 @@ func TestSyzbotWithARealKernel(t *testing.T) {
 		Crashes:    bug.Crashes,
 	}
 	dashboard.Set(gone, bug, twin)
-	callsBefore := len(b.requests())
-	night := b.runWithKernel("nightly", "run", "--syzbot", dashboard.URL+"/upstream", "--subsystem", "fs,sound",
+	callsBefore := len(m.requests())
+	night := m.runWithKernel("nightly", "run", "--syzbot", dashboard.URL+"/upstream", "--subsystem", "fs,sound",
 		"--repo", "mine", "--onto", "stable", "--kernel-memory", "512", "--kernel-vms", "1", "--kernel-duration", "5s")
-	digest := decoded[backlog.Digest](night)
-	require.Len(t, digest.With(runs.OutcomeNotReproduced), 2)
+	digest := decodeOutput[backlog.Digest](night)
+	require.Len(t, digest.WithOutcome(runs.OutcomeNotReproduced), 2)
 	require.Equal(t, tip, digest.Repairs[0].Commit)
 	require.Len(t, digest.NotStarted, 1)
-	require.Len(t, b.requests(), callsBefore)
-	require.Equal(t, 2, b.countBuilds())
+	require.Len(t, m.requests(), callsBefore)
+	require.Equal(t, 2, m.countBuilds())
 }

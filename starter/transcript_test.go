@@ -30,11 +30,11 @@ func TestPromptsMatchTheirTranscripts(t *testing.T) {
 		"no-commit-search": {"--no-commit-search", "--no-review"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := newBench(t)
-			b.script(clumsyModel(name == "full"))
-			b.fix(flags...).ends(statusOK)
+			m := newTestMachine(t)
+			m.script(clumsyModel(name == "full"))
+			m.fix(flags...).requireExit(statusOK)
 
-			got := machineSpecific.ReplaceAllString(transcript(b.requests()), "")
+			got := machineSpecific.ReplaceAllString(transcript(m.requests()), "")
 			golden := filepath.Join("testdata", "transcripts", name+".txt")
 			if *updateTranscripts {
 				require.NoError(t, os.WriteFile(golden, []byte(got), 0o644))

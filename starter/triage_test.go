@@ -22,34 +22,34 @@ func crashSample(t *testing.T, name string) string {
 }
 
 func TestTriageShowsTheRepositorysSource(t *testing.T) {
-	b := newBench(t)
+	m := newTestMachine(t)
 	source, err := os.ReadFile(crashSample(t, "programs/bugs.c"))
 	require.NoError(t, err)
 	repo := gittest.New(t, t.TempDir())
 	repo.Commit("Add the bugs", map[string]string{"src/bugs.c": string(source)})
 	report := crashSample(t, useAfterFreeReport)
 
-	printed := b.run("triage", report, "--repo", repo.Dir).stdout.String()
+	printed := m.run("triage", report, "--repo", repo.Dir).stdout.String()
 	require.Contains(t, printed, "Stack (crash):\n  use_after_free src/bugs.c:20\n")
 	require.Contains(t, printed, "drop_buffer at src/bugs.c:13 (stack: freed; whole)\n13| static void drop_buffer")
 
-	result := decoded[tools.TriageResult](b.run("triage", report, "--repo", repo.Dir, "--json"))
+	result := decodeOutput[tools.TriageResult](m.run("triage", report, "--repo", repo.Dir, "--json"))
 	require.Equal(t, "ASan: heap-use-after-free Read in use_after_free", result.Title)
 	require.Equal(t, "src/bugs.c", result.Frames[0].File)
 	require.Equal(t, "Add the bugs", result.Suspects[0].Commits[0].Subject)
 }
 
 func TestTriageOfAReportWithNoStack(t *testing.T) {
-	b := newBench(t)
-	printed := b.run("triage", crashSample(t, "user/plain-null-write.txt"), "--json").stdout.String()
+	m := newTestMachine(t)
+	printed := m.run("triage", crashSample(t, "user/plain-null-write.txt"), "--json").stdout.String()
 	require.JSONEq(t, `{"title": "fatal signal SIGSEGV", "kind": "SEGV", "frames": [], "stacks": []}`, printed)
 }
 
 func TestTriageRefusesBadInput(t *testing.T) {
-	b := newBench(t)
+	m := newTestMachine(t)
 	report := crashSample(t, useAfterFreeReport)
-	b.write("huge.log", "")
-	require.NoError(t, os.Truncate(b.path("huge.log"), input.Log.Limit+1))
+	m.write("huge.log", "")
+	require.NoError(t, os.Truncate(m.path("huge.log"), input.Log.Limit+1))
 	for want, args := range map[string][]string{
 		"holds no crash report": {os.DevNull},
 		"no such file":          {"absent.log"},
@@ -58,6 +58,6 @@ func TestTriageRefusesBadInput(t *testing.T) {
 		"add --repo":            {report, "--commit", "HEAD"},
 		"repository":            {report, "--repo", t.TempDir()},
 	} {
-		b.start(append([]string{"triage"}, args...)...).requireRefusal(want)
+		m.start(append([]string{"triage"}, args...)...).requireRefusal(want)
 	}
 }

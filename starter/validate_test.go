@@ -10,7 +10,7 @@ import (
 )
 
 func TestValidate(t *testing.T) {
-	b := newBench(t)
+	m := newTestMachine(t)
 	for _, test := range []struct {
 		condition string
 		status    int
@@ -19,9 +19,9 @@ func TestValidate(t *testing.T) {
 		{goodCondition, statusOK, runs.Accepted},
 		{"SIZE < index", statusNoPatch, runs.StillCrashes},
 	} {
-		b.write("case/src/table.c", tableWith(test.condition))
-		b.write("my.patch", b.repo.Git("diff"))
-		result := decoded[validator.Result](b.validate("case").ends(test.status))
+		m.write("case/src/table.c", tableWith(test.condition))
+		m.write("my.patch", m.repo.Git("diff"))
+		result := decodeOutput[validator.Result](m.validate("case").requireExit(test.status))
 		require.Equal(t, test.verdict, result.Verdict)
 		require.NotNil(t, result.Concerns)
 	}

@@ -31,10 +31,10 @@ func freePort(t *testing.T) string {
 }
 
 func TestWorkersInTwoRolesTakeARunWhileGCLeavesItAlone(t *testing.T) {
-	b := newBench(t)
-	keyless := b.env
+	m := newTestMachine(t)
+	keyless := m.env
 	collected := make(chan struct{})
-	b.script(func(ctx context.Context, r request) string {
+	m.script(func(ctx context.Context, r request) string {
 		if r.phase == runs.Synthesis {
 			select {
 			case <-collected:
@@ -45,17 +45,17 @@ func TestWorkersInTwoRolesTakeARunWhileGCLeavesItAlone(t *testing.T) {
 	})
 	metricsAddress := "127.0.0.1:" + freePort(t)
 	metricsPage := "http://" + metricsAddress + "/metrics"
-	b.start("worker", "--role", "research", "--metrics", metricsAddress)
-	b.waitForPage(metricsPage, "temporal_num_pollers")
+	m.start("worker", "--role", "research", "--metrics", metricsAddress)
+	m.waitForPage(metricsPage, "temporal_num_pollers")
 
-	b.env = keyless
-	detached := b.fix("--detach").ends(statusOK)
+	m.env = keyless
+	detached := m.fix("--detach").requireExit(statusOK)
 	require.Contains(t, detached.stderr.String(), "no worker builds")
-	run := decoded[listed](detached).Run
-	b.start("worker", "--role", "build", "--max-builds", "1")
-	b.waitForRequests(runs.Synthesis, 1)
+	run := decodeOutput[runEntry](detached).Run
+	m.start("worker", "--role", "build", "--max-builds", "1")
+	m.waitForRequests(runs.Synthesis, 1)
 	collect := func() gc.Report {
-		return decoded[gc.Report](b.run("gc", "--max-size", "0", "--json"))
+		return decodeOutput[gc.Report](m.run("gc", "--max-size", "0", "--json"))
 	}
 	during := collect()
 	require.Empty(t, during.Removed)
@@ -65,15 +65,15 @@ func TestWorkersInTwoRolesTakeARunWhileGCLeavesItAlone(t *testing.T) {
 	}
 
 	close(collected)
-	b.run("resume", run)
+	m.run("resume", run)
 	after := collect()
 	require.Subset(t, itemKinds(after.Removed), []string{"tree", "case"})
 	require.Equal(t, []string{"index"}, itemKinds(after.Kept), "the research worker still has it open")
-	require.NoError(t, os.RemoveAll(b.path("out")))
-	b.run("show", run, "--out", "out")
-	require.Contains(t, b.read("out/fix.patch"), goodCondition)
+	require.NoError(t, os.RemoveAll(m.path("out")))
+	m.run("show", run, "--out", "out")
+	require.Contains(t, m.read("out/fix.patch"), goodCondition)
 
-	metrics := b.waitForPage(metricsPage, `activity_type="Synthesise"`)
+	metrics := m.waitForPage(metricsPage, `activity_type="Synthesise"`)
 	require.Contains(t, metrics, "temporal_activity_schedule_to_start_latency_seconds")
 	require.NotContains(t, metrics, `activity_type="Build"`)
 }
@@ -86,15 +86,15 @@ func itemKinds(items []gc.Item) (names []string) {
 }
 
 func TestMistakesInStartingAWorker(t *testing.T) {
-	b := newBench(t)
+	m := newTestMachine(t)
 	for complaint, args := range map[string][]string{
 		"there is no role": {"worker", "--role", "vm"},
 		"at least 1":       {"worker", "--max-builds", "0"},
 		"OPENAI_API_KEY":   {"worker"},
 		"is not a size":    {"gc", "--max-size", "lots"},
 	} {
-		b.start(args...).requireRefusal(complaint)
+		m.start(args...).requireRefusal(complaint)
 	}
-	b.setenv("CODE_RESEARCHER_STORE=bucket")
-	b.start("runs").requireRefusal("s3://BUCKET")
+	m.setenv("CODE_RESEARCHER_STORE=bucket")
+	m.start("runs").requireRefusal("s3://BUCKET")
 }

@@ -115,7 +115,7 @@ func findCrash(result sandbox.Result) (*crash.Report, error) {
 // hangReport describes a hang, with the stack that a sanitizer printed when the program was stopped.
 func hangReport(result sandbox.Result) *crash.Report {
 	report := crash.FromTimeout(result.Output)
-	abort, err := crash.Parse(bytes.NewReader(result.LastWords))
+	abort, err := crash.Parse(bytes.NewReader(result.AbortOutput))
 	if err != nil || len(abort.Frames()) == 0 {
 		return report
 	}

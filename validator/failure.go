@@ -33,7 +33,7 @@ var (
 // testFault is machineFault for a project's tests. They provoke errors on purpose, so an error about
 // the disk counts only if the disk is full.
 func testFault(result sandbox.Result, dirs buildtree.Dirs) error {
-	if !state.DiskTight(dirs.Src()) {
+	if !state.DiskNearlyFull(dirs.Src()) {
 		result.Output = diskComplaint.ReplaceAll(result.Output, nil)
 	}
 	return machineFault(result)

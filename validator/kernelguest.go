@@ -34,8 +34,8 @@ const (
 const (
 	// bootTime is several times what syzbot's configurations need.
 	bootTime = 4 * time.Minute
-	// defaultPatience is how long a reproducer may overrun or stay blocked, unless the case has a timeout.
-	defaultPatience = 30 * time.Second
+	// defaultGrace is how long a reproducer may overrun or stay blocked, unless the case has a timeout.
+	defaultGrace = 30 * time.Second
 )
 
 // diskOptions drive the disk and the network card that a guest on an image has.

@@ -33,7 +33,7 @@ func (f kernelFixture) jobOf(t *testing.T, body string) vm.Job {
 	const headers = "#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\n#include <sys/reboot.h>\n"
 	job, err := f.cJob(t.Context(), []byte(headers+"int main(void) { "+body+" }\n"))
 	require.NoError(t, err)
-	job.Patience = 20 * time.Second
+	job.Grace = 20 * time.Second
 	return job
 }
 
@@ -66,17 +66,17 @@ func TestKernelGuestEndings(t *testing.T) {
 	// The last of these runs is cut short, and ends while the agent looks at it.
 	repeated := f.jobOf(t, "usleep(1000);")
 	repeated.Duration = time.Second
-	repeated.Patience = time.Hour
+	repeated.Grace = time.Hour
 	run("repeated", repeated, func(t *testing.T, result vm.Result) {
 		ends(vm.Finished, "")(t, result)
 		require.Greater(t, result.Runs, 1)
 	})
 	blocked := f.jobOf(t, "for (;;) pause();")
 	blocked.Duration = time.Second
-	blocked.Patience = 3 * time.Second
+	blocked.Grace = 3 * time.Second
 	run("blocked", blocked, ends(vm.Hung, "blocked"))
 	run("reset", f.jobOf(t, "reboot(RB_AUTOBOOT);"), ends(vm.Lost, "reset"))
-	run("missing program", vm.Job{Args: []string{"/absent"}, Patience: time.Minute}, ends(vm.NotRun, "No such file"))
+	run("missing program", vm.Job{Args: []string{"/absent"}, Grace: time.Minute}, ends(vm.NotRun, "No such file"))
 	scan := f.jobOf(t, "")
 	scan.Leaks = true
 	run("no kmemleak", scan, ends(vm.NotRun, "kmemleak refused"))
@@ -101,7 +101,7 @@ func TestKernelCrashStopsEveryGuest(t *testing.T) {
 	job, err := f.cJob(t.Context(), source)
 	require.NoError(t, err)
 	job.Duration = time.Hour
-	job.Patience = time.Minute
+	job.Grace = time.Minute
 	results, err := machine.RunMany(t.Context(), job, 2)
 	require.NoError(t, err)
 	require.Len(t, results, 1)

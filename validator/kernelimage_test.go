@@ -100,7 +100,7 @@ func TestLongKernelImageWithAKeyCannotReachTheHost(t *testing.T) {
 	require.NoError(t, err)
 	defer listener.Close()
 	script := fmt.Sprintf("cat /proc/cmdline; nc -w 3 10.0.2.2 %d </dev/null", listener.Addr().(*net.TCPAddr).Port)
-	result, err := machine.Run(t.Context(), vm.Job{Args: []string{"/bin/sh", "-c", script}, Patience: time.Minute})
+	result, err := machine.Run(t.Context(), vm.Job{Args: []string{"/bin/sh", "-c", script}, Grace: time.Minute})
 	require.NoError(t, err)
 	require.Equal(t, vm.Finished, result.Ending, "%s\n%s", result.Detail, result.Console)
 	require.Contains(t, string(result.Output), "root=/dev/sda1")

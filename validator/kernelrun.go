@@ -86,7 +86,7 @@ func (k *kernel) run(ctx context.Context, dirs buildtree.Dirs, baseline *runs.Ba
 	if err != nil {
 		return runResult{}, err
 	}
-	job.Patience = cmp.Or(k.pinned.Timeout, machine.Accel.Scale(defaultPatience))
+	job.Grace = cmp.Or(k.pinned.Timeout, machine.Accel.Scale(defaultGrace))
 	var run runResult
 	var earlierPlans time.Duration
 	for _, plan := range k.plans(machine.Accel, baseline) {
@@ -204,9 +204,9 @@ func (k *kernel) test(ctx context.Context, dirs buildtree.Dirs) (sandbox.Result,
 	}
 	setEnv := []string{"/bin/sh", "-c", `exec env "$@"`, "sh"}
 	result, err := machine.Run(ctx, vm.Job{
-		Files:    files,
-		Args:     slices.Concat(setEnv, k.pinned.Environ(), sandbox.Shell(k.pinned.Test)),
-		Patience: min(k.settings.BuildTimeout, machine.Accel.Scale(testTime)),
+		Files: files,
+		Args:  slices.Concat(setEnv, k.pinned.Environ(), sandbox.Shell(k.pinned.Test)),
+		Grace: min(k.settings.BuildTimeout, machine.Accel.Scale(testTime)),
 	})
 	if err != nil {
 		return sandbox.Result{}, err

@@ -162,7 +162,7 @@ func (p program) reproduce(
 		return runResult{}, err
 	}
 	// A program that could not write may have given up before the bug, and have cleaned up since.
-	if line := diskComplaint.Find(result.Output); line != nil && state.DiskTight(string(p.state)) {
+	if line := diskComplaint.Find(result.Output); line != nil && state.DiskNearlyFull(string(p.state)) {
 		return runResult{}, fmt.Errorf("the machine failed under the reproducer: %s", line)
 	}
 	return classify(result)

@@ -119,7 +119,7 @@ func (c *Client) RunEvaluation(ctx context.Context, id, version string) error {
 	}
 	pass.Ended = true
 	pass.Halted = haltReason(e.failure)
-	return records.Advance(ctx, pass)
+	return records.SaveProgress(ctx, pass)
 }
 
 // beginPass records the pass that is about to be worked on, and the machine that does so.
@@ -138,12 +138,12 @@ func (c *Client) beginPass(ctx context.Context, plan eval.Plan, version string) 
 	if err != nil {
 		return eval.Progress{}, err
 	}
-	current := eval.Survey(ctx, version, activities.PromptHashes(), compilers)
+	current := eval.DescribeMachine(ctx, version, activities.PromptHashes(), compilers)
 	earlier := pass.Environments
 	if len(earlier) == 0 || !reflect.DeepEqual(earlier[len(earlier)-1], current) {
 		pass.Environments = append(pass.Environments, current)
 	}
-	return pass, records.Advance(ctx, pass)
+	return pass, records.SaveProgress(ctx, pass)
 }
 
 // compilers returns those that the cases name, each with the sandbox of its case's builds.

@@ -87,7 +87,7 @@ func (a *attempt) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteAc
 	if err == nil {
 		return result, nil
 	}
-	diskFull := state.DiskCaused(err, string(a.settings.dir))
+	diskFull := state.IsDiskFull(err, string(a.settings.dir))
 	if diskFull {
 		a.waitForDiskSpace(working)
 	}

@@ -90,14 +90,16 @@ func (d *Digest) Fill(backlog Summary, work []Repair) {
 	d.Summary = d.sumUp()
 }
 
-// With returns the repairs that ended in one of these ways.
-func (d Digest) With(outcomes ...runs.Outcome) []Repair {
+// WithOutcome returns the repairs that ended in one of these ways.
+func (d Digest) WithOutcome(outcomes ...runs.Outcome) []Repair {
 	all := slices.Concat(d.Repairs, d.NotStarted)
 	return slices.DeleteFunc(all, func(r Repair) bool { return !slices.Contains(outcomes, r.Outcome) })
 }
 
-// Crashes writes a number with its noun: "1 crash", "3 crashes".
-func Crashes(n int) string { return strings.Replace(text.Count(n, "crash"), "crashs", "crashes", 1) }
+// CountCrashes writes a number with its noun: "1 crash", "3 crashes".
+func CountCrashes(n int) string {
+	return strings.Replace(text.Count(n, "crash"), "crashs", "crashes", 1)
+}
 
 var endingSentences = map[Ending]string{
 	OutOfCrashes: "The night reached its limit on crashes.",
@@ -113,21 +115,21 @@ func (d Digest) sumUp() string {
 	var sentences []string
 	switch {
 	case len(d.Repairs) > 0:
-		patched := len(d.With(runs.OutcomeAccepted))
-		sentences = append(sentences, fmt.Sprintf("Patched %d of %s.", patched, Crashes(len(d.Repairs))))
+		patched := len(d.WithOutcome(runs.OutcomeAccepted))
+		sentences = append(sentences, fmt.Sprintf("Patched %d of %s.", patched, CountCrashes(len(d.Repairs))))
 	case len(d.Waiting)+len(d.NotStarted)+len(d.Problems) == 0 && d.Ending == Done:
 		return "No crash was due."
 	default:
 		sentences = append(sentences, "No run was started.")
 	}
-	if failed := len(d.Problems) + len(d.With(runs.OutcomeFailed, runs.OutcomeBadSetup)); failed > 0 {
+	if failed := len(d.Problems) + len(d.WithOutcome(runs.OutcomeFailed, runs.OutcomeBadSetup)); failed > 0 {
 		sentences = append(sentences, text.Count(failed, "problem")+" to look at.")
 	}
 	if ending := endingSentences[d.Ending]; ending != "" {
 		sentences = append(sentences, ending)
 	}
 	if len(d.Waiting) > 0 {
-		sentences = append(sentences, Crashes(len(d.Waiting))+" left for the next night.")
+		sentences = append(sentences, CountCrashes(len(d.Waiting))+" left for the next night.")
 	}
 	return strings.Join(sentences, " ")
 }
@@ -135,14 +137,14 @@ func (d Digest) sumUp() string {
 // Failure returns what kept the night from doing any work, or nil if it did some or had none to do.
 func (d Digest) Failure() *Problem {
 	work := slices.Concat(d.Repairs, d.NotStarted)
-	if slices.ContainsFunc(work, func(r Repair) bool { return r.Run != "" && !r.Broke() }) {
+	if slices.ContainsFunc(work, func(r Repair) bool { return r.Run != "" && !r.Failed() }) {
 		return nil
 	}
 	if len(d.Problems) > 0 {
 		return &d.Problems[0]
 	}
 	for _, repair := range work {
-		if repair.Broke() {
+		if repair.Failed() {
 			return &Problem{About: repair.ID, Detail: repair.Summary, Setup: repair.Outcome == runs.OutcomeBadSetup}
 		}
 	}

@@ -175,8 +175,8 @@ type Event struct {
 	Line string `json:"line"`
 }
 
-// Say records an event. Events are ordered by name, and a second one of the same name replaces the first.
-func (r Records) Say(ctx context.Context, name, format string, args ...any) error {
+// AddEvent records an event. Events are ordered by name, and a second one of the same name replaces the first.
+func (r Records) AddEvent(ctx context.Context, name, format string, args ...any) error {
 	return store.Write(ctx, r.Blobs, r.Key("events/"+name), Event{fmt.Sprintf(format, args...)})
 }
 

@@ -82,5 +82,5 @@ func (r Repair) Try(night string, lapses time.Time) Try {
 	}
 }
 
-// Broke reports whether the machine or the set-up ended the work.
-func (r Repair) Broke() bool { return isFailure(r.Outcome) }
+// Failed reports whether the machine or the set-up ended the work.
+func (r Repair) Failed() bool { return isFailure(r.Outcome) }

@@ -16,9 +16,10 @@ var toolchain = []string{
 	"cc", "c++", "gcc", "clang", "ld", "make", "cmake", "git", "ctags", "bwrap", "qemu-system-x86_64",
 }
 
-// Survey describes this machine. compilers are those that cases name, each with the box that its builds run in:
+// DescribeMachine lists the versions of what an evaluation runs with.
+// compilers are those that cases name, each with the box that its builds run in:
 // a case may name any program, and that must see no more than a build does.
-func Survey(
+func DescribeMachine(
 	ctx context.Context, version string, prompts map[string]string, compilers map[string]sandbox.Box,
 ) score.Environment {
 	versions := map[string]string{"go": runtime.Version()}

@@ -18,7 +18,7 @@ func TestACasesCompilerSeesNoMoreThanABuild(t *testing.T) {
 	script := "#!/bin/sh\necho \"cc 1.0 [$OPENAI_API_KEY]\"\ntouch '" + mark + "'\nexit 0\n"
 	require.NoError(t, os.WriteFile(compiler, []byte(script), 0o755))
 	survey := func(box sandbox.Box) map[string]string {
-		return Survey(t.Context(), "", nil, map[string]sandbox.Box{compiler: box}).Toolchain
+		return DescribeMachine(t.Context(), "", nil, map[string]sandbox.Box{compiler: box}).Toolchain
 	}
 
 	require.NotContains(t, survey(sandbox.Box{}), compiler, "no mount shows it")

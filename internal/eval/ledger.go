@@ -102,8 +102,8 @@ func (l Ledger) Progress(ctx context.Context) (Progress, error) {
 	return store.ReadOrZero[Progress](ctx, l.Blobs, l.key("progress"))
 }
 
-// Advance records the progress.
-func (l Ledger) Advance(ctx context.Context, progress Progress) error {
+// SaveProgress records the progress.
+func (l Ledger) SaveProgress(ctx context.Context, progress Progress) error {
 	return store.Write(ctx, l.Blobs, l.key("progress"), progress)
 }
 

@@ -36,8 +36,8 @@ type CallBudget struct {
 	MaxOutput int
 }
 
-// MostPrompt returns the longest prompt, as Size counts, that leaves enough for a reply.
-func (b CallBudget) MostPrompt() int {
+// MaxPrompt returns the longest prompt, as Size counts, that leaves enough for a reply.
+func (b CallBudget) MaxPrompt() int {
 	replyTokens := min(replyReserve, cmp.Or(b.MaxOutput, replyReserve))
 	replyCost := b.Cost(Usage{Completion: replyTokens})
 	return affordableTokens(b.Money-replyCost, b.promptPrice())
@@ -51,7 +51,7 @@ func (b CallBudget) Fit(request Request) (_ Request, affordable bool) {
 	}
 	promptTokens := Size(request.Messages)
 	request.MaxOutput = b.outputLimit(promptTokens)
-	return request, promptTokens <= b.MostPrompt()
+	return request, promptTokens <= b.MaxPrompt()
 }
 
 // outputLimit is never zero, which would mean no limit.

@@ -18,7 +18,7 @@ func TestTheDearestCallFitsTheBudget(t *testing.T) {
 			Money:     random.Float64() - 0.1,
 			MaxOutput: random.IntN(2) * random.IntN(9000),
 		}
-		maxPrompt := budget.MostPrompt()
+		maxPrompt := budget.MaxPrompt()
 		if maxPrompt == 0 {
 			continue
 		}

@@ -52,7 +52,7 @@ func newDigestView(d backlog.Digest) digestView {
 		Digest:      d,
 		Tone:        "idle",
 		Took:        d.Ended.Sub(d.Started),
-		Patched:     len(d.With(runs.OutcomeAccepted)),
+		Patched:     len(d.WithOutcome(runs.OutcomeAccepted)),
 		ShownUnused: d.Unused[:min(len(d.Unused), maxRows)],
 	}
 	v.Started = d.Started.Local()
@@ -78,7 +78,7 @@ func newDigestView(d backlog.Digest) digestView {
 // addSection adds the repairs with these outcomes, if there are any.
 func (v *digestView) addSection(tone, heading, note string, outcomes ...runs.Outcome) {
 	section := digestSection{Heading: heading, Note: note}
-	for _, repair := range v.With(outcomes...) {
+	for _, repair := range v.WithOutcome(outcomes...) {
 		card := digestCard{Repair: repair, Tone: tone, HasPatch: hasPatch(repair.Outcome)}
 		if repair.Out != "" {
 			card.Folder = filepath.Base(repair.Out)

@@ -31,9 +31,9 @@ type Command struct {
 type Result struct {
 	// Output holds standard output and error, with the middle of a very long one left out.
 	Output []byte
-	// LastWords is what was printed after Command.Abort's signal. Output does not have it.
-	LastWords []byte
-	ExitCode  int
+	// AbortOutput is what was printed after Command.Abort's signal. Output does not have it.
+	AbortOutput []byte
+	ExitCode    int
 	// Signal is the signal that ended the command or, by the shell's convention, its last child.
 	Signal      syscall.Signal
 	TimedOut    bool
@@ -108,7 +108,7 @@ func (b Box) Run(ctx context.Context, command Command) (Result, error) {
 	}
 	result := exitResult(cmd.ProcessState, cause)
 	result.Output = output.inTime.Bytes()
-	result.LastWords = output.late.Bytes()
+	result.AbortOutput = output.late.Bytes()
 	result.Took = time.Since(begin)
 	result.TimedOut = result.TimedOut || output.overdue.Load()
 	return result, nil

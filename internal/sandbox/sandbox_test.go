@@ -53,7 +53,7 @@ func TestAnAbortedCommandHasTimedOutHoweverItEnds(t *testing.T) {
 		require.True(t, result.TimedOut)
 		require.False(t, result.OK())
 		require.Equal(t, "early\n", string(result.Output))
-		require.Contains(t, string(result.LastWords), "late")
+		require.Contains(t, string(result.AbortOutput), "late")
 	})
 }
 

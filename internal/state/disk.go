@@ -31,16 +31,16 @@ func CheckDisk(path string) error {
 	return nil
 }
 
-// DiskTight reports whether the file system of path may have been full a moment ago.
-func DiskTight(path string) bool { return hasLessFree(path, tightBytes) }
+// DiskNearlyFull reports whether the file system of path may have been full a moment ago.
+func DiskNearlyFull(path string) bool { return hasLessFree(path, tightBytes) }
 
-// DiskCaused reports whether an error of work under path came from a full disk.
-func DiskCaused(err error, path string) bool {
+// IsDiskFull reports whether an error of work under path came from a full disk.
+func IsDiskFull(err error, path string) bool {
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || hasLessFree(path, reserveBytes) {
 		return true
 	}
 	// Other programs, and some libraries, pass on only the message. It counts if the disk is nearly full too.
-	return strings.Contains(strings.ToLower(err.Error()), syscall.ENOSPC.Error()) && DiskTight(path)
+	return strings.Contains(strings.ToLower(err.Error()), syscall.ENOSPC.Error()) && DiskNearlyFull(path)
 }
 
 // hasLessFree reports whether the file system of path has less than size bytes free, or hardly any inodes.

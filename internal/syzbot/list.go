@@ -50,8 +50,8 @@ func (q Query) Check() error {
 	return nil
 }
 
-// Open returns the open bugs that a checked query chooses, in the dashboard's order: latest first.
-func (c *Client) Open(ctx context.Context, q Query) (bugs []Listed, err error) {
+// OpenBugs returns the open bugs that a checked query chooses, in the dashboard's order: latest first.
+func (c *Client) OpenBugs(ctx context.Context, q Query) (bugs []Listed, err error) {
 	titlePattern, err := regexp.Compile(q.Title)
 	if err != nil {
 		return nil, err

@@ -36,7 +36,7 @@ func disablePacing(t *testing.T) {
 func TestRequestsArePacedAndBackOffWhenThrottled(t *testing.T) {
 	server, client := dashboard(t)
 	server.Refuse(http.StatusTooManyRequests)
-	bugs, err := client.Open(t.Context(), Query{Address: server.URL + "/upstream"})
+	bugs, err := client.OpenBugs(t.Context(), Query{Address: server.URL + "/upstream"})
 	require.NoError(t, err)
 	require.Empty(t, bugs)
 	got := server.Requests()
@@ -57,7 +57,7 @@ func TestListsAreFiltered(t *testing.T) {
 	open := func(q Query) (listed []string) {
 		q.Address = server.URL + "/upstream/"
 		require.NoError(t, q.Check())
-		found, err := client.Open(t.Context(), q)
+		found, err := client.OpenBugs(t.Context(), q)
 		require.NoError(t, err)
 		for _, bug := range found {
 			listed = append(listed, fmt.Sprint(bug.Key, " ", bug.HasReproducer))
@@ -130,7 +130,7 @@ func TestErrorsAreSortedByWhoMustAct(t *testing.T) {
 		t.Cleanup(server.Close)
 		client, err := New(server.URL)
 		require.NoError(t, err)
-		_, err = client.Open(t.Context(), Query{Address: server.URL + "/upstream"})
+		_, err = client.OpenBugs(t.Context(), Query{Address: server.URL + "/upstream"})
 		require.ErrorContains(t, err, want)
 	}
 }

@@ -76,10 +76,10 @@ func (a *Agent) ask(ctx context.Context, q question) (answer, error) {
 	limit := a.promptCap(q.memory)
 	request, dropped := a.fit(q, limit)
 	_, affordable := budget.Fit(request)
-	if !affordable && q.kind == runs.Synthesis && budget.MostPrompt() >= minCap {
+	if !affordable && q.kind == runs.Synthesis && budget.MaxPrompt() >= minCap {
 		// A patch from a shorter prompt is worth more than research with no patch.
 		var more []string
-		request, more = a.fit(q, budget.MostPrompt())
+		request, more = a.fit(q, budget.MaxPrompt())
 		dropped = append(dropped, more...)
 		_, affordable = budget.Fit(request)
 	}

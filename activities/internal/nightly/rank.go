@@ -40,8 +40,8 @@ func (r *Runner) QueueDue(ctx context.Context) (int, error) {
 	if err := store.Write(ctx, r.Blobs, r.records.Key(summaryKey), summary); err != nil {
 		return 0, err
 	}
-	err = r.records.Say(ctx, "1-rank", "Found %s, with %d due.", backlog.Crashes(len(summary.Crashes)), summary.Due)
-	return summary.Due, err
+	crashes := backlog.CountCrashes(len(summary.Crashes))
+	return summary.Due, r.records.AddEvent(ctx, "1-rank", "Found %s, with %d due.", crashes, summary.Due)
 }
 
 func (r *Runner) writeQueue(ctx context.Context, due []backlog.Standing) error {

@@ -116,7 +116,7 @@ func (r *Runner) recordStart(ctx context.Context, repair backlog.Repair, job wor
 		return CrashResult{}, err
 	}
 	event := fmt.Sprintf("2-%06d-begin", repair.Place)
-	err = r.records.Say(ctx, event, "%s  %-14s  %s (run %s)", repair.ID, "started", repair.Title, repair.Run)
+	err = r.records.AddEvent(ctx, event, "%s  %-14s  %s (run %s)", repair.ID, "started", repair.Title, repair.Run)
 	return CrashResult{Run: new(job.Enrolled(run)), Summary: repair.Title}, err
 }
 
@@ -127,10 +127,10 @@ func (r *Runner) recordEnd(ctx context.Context, repair backlog.Repair) (CrashRes
 	result := CrashResult{
 		Summary: text.Line(string(repair.Outcome)+": "+repair.Summary, work.MaxSummary),
 		Spent:   backlog.AmountOf(repair.Usage),
-		Broke:   repair.Broke(),
+		Broke:   repair.Failed(),
 	}
 	event := fmt.Sprintf("2-%06d-end", repair.Place)
-	return result, r.records.Say(ctx, event, "%s  %-14s  %s", repair.ID, repair.Outcome, repair.Title)
+	return result, r.records.AddEvent(ctx, event, "%s  %-14s  %s", repair.ID, repair.Outcome, repair.Title)
 }
 
 // saveRepair records how far a repair has got, both in the backlog and in the night's own records.

@@ -63,7 +63,7 @@ func (r *Runner) Survey(ctx context.Context) (hasInputs bool, err error) {
 	if len(found.Files) == 0 {
 		return false, nil
 	}
-	return true, r.records.Say(ctx, "0-survey", "Found %s. Running those not seen before, to group them.",
+	return true, r.records.AddEvent(ctx, "0-survey", "Found %s. Running those not seen before, to group them.",
 		text.Count(len(found.Files), "input"))
 }
 

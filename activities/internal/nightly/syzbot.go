@@ -34,7 +34,7 @@ func (r *Runner) surveySyzbot(ctx context.Context, found *survey) error {
 		return err
 	}
 	// The bugs that were listed before a failure still count.
-	bugs, listErr := client.Open(ctx, r.plan.Syzbot)
+	bugs, listErr := client.OpenBugs(ctx, r.plan.Syzbot)
 	// After one page could not be reached, no other is tried.
 	var pageErr error
 	for _, bug := range bugs {

@@ -84,7 +84,7 @@ func (t *Trial) grade(ctx context.Context, report, patch store.Ref) (eval.Gradin
 	return eval.Grading{
 		Bug: t.in.Bug, Patch: patch, Request: exchange.Request, Reply: exchange.Reply.Text,
 		Review: agent.ReadReview(exchange.Reply.Text, t.plan.Grader),
-		Spent:  score.Spending(usage, priced, time.Since(began)),
+		Spent:  score.NewSpend(usage, priced, time.Since(began)),
 	}, nil
 }
 

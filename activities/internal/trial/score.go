@@ -82,7 +82,7 @@ func (t *Trial) addResearch(ctx context.Context, outcome *eval.Outcome, result r
 
 func (t *Trial) spending(used model.Usage, took time.Duration) *score.Spend {
 	priced := used.Cost > 0 || t.job.Settings.Cost(model.Usage{Prompt: 1, Completion: 1}) > 0
-	return score.Spending(used, priced, took)
+	return score.NewSpend(used, priced, took)
 }
 
 // compare gives a row for each trajectory of a result, whose candidates are ranked.

@@ -173,8 +173,8 @@ type Spend struct {
 	Seconds    float64  `json:"seconds"`
 }
 
-// Spending returns the Spend of a usage. It has a cost only if priced is set.
-func Spending(used model.Usage, priced bool, took time.Duration) *Spend {
+// NewSpend returns the Spend of a usage. It has a cost only if priced is set.
+func NewSpend(used model.Usage, priced bool, took time.Duration) *Spend {
 	spend := &Spend{
 		Calls:      used.Calls,
 		Prompt:     used.Prompt,

@@ -21,7 +21,7 @@ func agentFiles(agent []byte, job Job, token string) []File {
 	words := []string{
 		token,
 		strconv.FormatInt(job.Duration.Milliseconds(), 10),
-		strconv.FormatInt(job.Patience.Milliseconds(), 10),
+		strconv.FormatInt(job.Grace.Milliseconds(), 10),
 		digits[job.Endless],
 		digits[job.Leaks],
 	}

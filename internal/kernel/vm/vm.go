@@ -54,9 +54,9 @@ type Job struct {
 	Args []string
 	// Duration is how long the command is run again and again, by the guest's clock. It always runs once.
 	Duration time.Duration
-	// Patience is how long past Duration the first run may take, and how long
+	// Grace is how long past Duration the first run may take, and how long
 	// the command may stay blocked, or survive SIGKILL, before that is a hang.
-	Patience time.Duration
+	Grace time.Duration
 	// Endless says that the command need not end by itself.
 	Endless bool
 	// Leaks asks for a kmemleak scan at the end. A leak counts as a crash.
@@ -178,9 +178,9 @@ func (m Machine) runOnce(ctx context.Context, job Job) (Result, error) {
 const scanAllowance = 2 * time.Minute
 
 // limit is the time after which a guest that has booted and then kept silent has hung.
-// The agent itself waits twice for Patience at most; the rest is our margin.
+// The agent itself waits twice for Grace at most; the rest is our margin.
 func (j Job) limit(accel Accel) time.Duration {
-	limit := j.Duration + 2*j.Patience + min(j.Patience, time.Minute)
+	limit := j.Duration + 2*j.Grace + min(j.Grace, time.Minute)
 	if j.Leaks {
 		limit += accel.Scale(scanAllowance)
 	}

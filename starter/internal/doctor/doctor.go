@@ -57,8 +57,8 @@ func (all Findings) Lacking(needs ...Need) []string {
 	return names
 }
 
-// Examine runs the checks side by side.
-func Examine(ctx context.Context, checks []Check) Findings {
+// Run runs the checks side by side.
+func Run(ctx context.Context, checks []Check) Findings {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	findings := make(Findings, len(checks))

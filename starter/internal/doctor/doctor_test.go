@@ -42,7 +42,7 @@ func TestEachLackHasItsCure(t *testing.T) {
 		"kvm":          "/dev/kvm",
 		"busybox":      "busybox-static",
 	}
-	findings := Examine(t.Context(), append(Programs(box), Kernel(box)...))
+	findings := Run(t.Context(), append(Programs(box), Kernel(box)...))
 	require.Len(t, findings, len(cures))
 	for _, finding := range findings {
 		require.False(t, finding.OK, finding)

@@ -83,9 +83,9 @@ func Compare(name string, base config.Settings) (Arm, error) {
 	return arm, nil
 }
 
-// Predicted returns an arm for each agent in some files, each given as FILE or NAME=FILE.
+// PredictionArms returns an arm for each agent in some files, each given as FILE or NAME=FILE.
 // The warnings tell of predictions for bugs that are not among the known ones.
-func Predicted(files []string, known []string, base config.Settings) (arms []Arm, warnings []string, err error) {
+func PredictionArms(files []string, known []string, base config.Settings) (arms []Arm, warnings []string, err error) {
 	for _, arg := range files {
 		name, path := splitNamedFile(arg)
 		all, err := predictions.Read(path)

@@ -77,12 +77,12 @@ func TestPredictionsAreGroupedByAgent(t *testing.T) {
 	second := filepath.Join(f.dir, "t=2.json")
 
 	files := []string{"swe=" + first, "swe=" + second, second}
-	arms, warnings, err := Predicted(files, []string{"a", "b"}, config.Defaults())
+	arms, warnings, err := PredictionArms(files, []string{"a", "b"}, config.Defaults())
 	require.NoError(t, err)
 	require.Equal(t, []string{"swe", "run-2"}, []string{arms[0].Name, arms[1].Name})
 	require.Equal(t, map[string][]string{"a": {"x", "y"}}, arms[0].patches)
 	require.Contains(t, warnings[0], "left out 1 prediction")
 
-	_, _, err = Predicted([]string{first}, []string{"b"}, config.Defaults())
+	_, _, err = PredictionArms([]string{first}, []string{"b"}, config.Defaults())
 	require.ErrorContains(t, err, "names a case of the suite")
 }

@@ -21,6 +21,9 @@ const (
 // envelope is the line that starts each message of a mailbox.
 var envelope = regexp.MustCompile(`(?m)^From \S+ +\w{3} \w{3} .*\d{4}\r?\n`)
 
+// errCutInHTML means that a mail ends too early, but only after its text.
+var errCutInHTML = errors.New("the mail is cut off in its HTML")
+
 // isEncodedMail reports whether a file starts as a saved mail that must be decoded before its text can be read.
 func isEncodedMail(head []byte) bool {
 	if span := envelope.FindIndex(head); span != nil && span[0] == 0 {
@@ -55,7 +58,7 @@ func decodeMailbox(out *bytes.Buffer, mailbox []byte) error {
 		if isFatal(err) {
 			return err
 		}
-		if err := writeParts(out, entity, 0); err != nil {
+		if err := writeParts(out, entity, 0); err != nil && !errors.Is(err, errCutInHTML) {
 			return err
 		}
 	}
@@ -64,8 +67,7 @@ func decodeMailbox(out *bytes.Buffer, mailbox []byte) error {
 
 // writeParts writes an entity's body or its parts. It leaves out parts in HTML, which repeat the text.
 func writeParts(out *bytes.Buffer, entity *message.Entity, depth int) error {
-	mediaType, _, _ := entity.Header.ContentType() // a malformed type comes back as it was written
-	if depth > maxNesting || depth > 0 && strings.HasPrefix(mediaType, "text/html") {
+	if depth > maxNesting {
 		return nil
 	}
 	parts := entity.MultipartReader()
@@ -75,13 +77,22 @@ func writeParts(out *bytes.Buffer, entity *message.Entity, depth int) error {
 		}
 		return out.WriteByte('\n')
 	}
+	afterHTML := false
 	for {
 		part, err := parts.NextPart()
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
+		if isFatal(err) && afterHTML && strings.HasSuffix(err.Error(), "EOF") {
+			return errCutInHTML // The library does not wrap this error, so only its words tell.
+		}
 		if isFatal(err) {
 			return err
+		}
+		mediaType, _, _ := part.Header.ContentType() // a malformed type comes back as it was written
+		afterHTML = strings.HasPrefix(mediaType, "text/html")
+		if afterHTML {
+			continue
 		}
 		if err := writeParts(out, part, depth+1); err != nil {
 			return err

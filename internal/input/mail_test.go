@@ -35,10 +35,15 @@ func TestASavedMailIsDecoded(t *testing.T) {
 		"--b\nContent-Type: text/html\n\n" + plain + "\n" +
 		"--b\n" + asBase64 +
 		"--b--\n"
+	cutInHTML := headers + "Content-Type: multipart/mixed; boundary=outer\n\n" +
+		"--outer\nContent-Type: multipart/alternative; boundary=b\n\n" +
+		"--b\n" + asQuoted + "\n" +
+		"--b\nContent-Type: text/html\n\n<p>cut o"
 	for saved, copies := range map[string]int{
 		headers + asQuoted:             1,
 		separator + headers + asBase64: 1,
 		mailbox:                        2,
+		cutInHTML:                      1,
 		multipart:                      2,
 	} {
 		content, err := readSaved(t, saved)

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/code-researcher/code-researcher/config/internal/modelprofile"
-	"github.com/code-researcher/code-researcher/internal/model"
 )
 
 // Checking holds the settings of the validator.
@@ -141,9 +140,4 @@ func (s *Settings) addBudgetFlags(flags *pflag.FlagSet) {
 	flags.Float64Var(&s.SynthesisPriceInput, "synthesis-price-input", 0, "--price-input for --synthesis-model")
 	flags.Float64Var(&s.SynthesisPriceCached, "synthesis-price-cached", 0, "--price-cached for --synthesis-model")
 	flags.Float64Var(&s.SynthesisPriceOutput, "synthesis-price-output", 0, "--price-output for --synthesis-model")
-}
-
-// Cost prices a usage of the model that researches.
-func (s Settings) Cost(u model.Usage) float64 {
-	return model.Prices{Input: s.PriceInput, Cached: s.PriceCached, Output: s.PriceOutput}.Cost(u)
 }

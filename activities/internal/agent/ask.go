@@ -58,11 +58,17 @@ func (a *Agent) fit(q question, limit int) (model.Request, []string) {
 		Model: a.Settings.Model, Temperature: q.temperature, Phase: string(q.kind),
 		Messages: slices.Concat(system, body, q.followUp),
 	}
-	if !work.IsResearch(q.kind) {
-		request.Model = work.SynthesisModel(a.Settings)
+	if !isResearch(q.kind) {
+		request.Model = a.synthesisModel()
 	}
 	return request, dropped
 }
+
+// isResearch reports whether a kind of call goes to the model that researches.
+func isResearch(kind runs.Kind) bool { return kind == runs.Analysis || kind == runs.Filter }
+
+// synthesisModel names the model that writes and reviews patches.
+func (a *Agent) synthesisModel() string { return cmp.Or(a.Settings.SynthesisModel, a.Settings.Model) }
 
 // promptCap returns the most tokens that a prompt may have.
 func (a *Agent) promptCap(mem *memory.Memory) int { return cmp.Or(mem.Cap, a.Settings.ContextTokens) }

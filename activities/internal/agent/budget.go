@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/code-researcher/code-researcher/activities/internal/work"
 	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/runs"
 )
@@ -22,12 +21,15 @@ func (a *Agent) callBudget(ctx context.Context, q question) (model.CallBudget, e
 	if a.Replay {
 		return budget, nil
 	}
-	budget.Prices = work.Prices(a.Settings, q.kind)
+	budget.Prices = a.Settings.SynthesisPrices()
+	if isResearch(q.kind) {
+		budget.Prices = a.Settings.ResearchPrices()
+	}
 	if a.Settings.MaxCost == 0 {
 		return budget, nil
 	}
 	budget.Money = a.Settings.MaxCost / float64(a.Settings.Trajectories)
-	if work.IsResearch(q.kind) {
+	if isResearch(q.kind) {
 		budget.Money *= 1 - synthesisReserve
 	}
 	neverAsk := func() (runs.Exchange, error) { return runs.Exchange{}, errNotAsked }
@@ -54,7 +56,7 @@ func (a *Agent) decline(kind runs.Kind) answer {
 func (a *Agent) priceWarnings(call int) []string {
 	s := a.Settings
 	first := call == 1 && a.Trajectory <= 1
-	unpriced := work.SynthesisModel(s) != s.Model && s.PriceInput+s.PriceOutput > 0 && s.SynthesisPriceInput == 0
+	unpriced := a.synthesisModel() != s.Model && s.PriceInput+s.PriceOutput > 0 && s.SynthesisPriceInput == 0
 	if !first || !unpriced {
 		return nil
 	}

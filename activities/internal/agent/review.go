@@ -79,7 +79,7 @@ func (a *Agent) Review(ctx context.Context, in ReviewInput) (result ReviewResult
 	if err != nil {
 		return result, err
 	}
-	result.Review = ReadReview(reply.Text, work.SynthesisModel(a.Settings))
+	result.Review = ReadReview(reply.Text, a.synthesisModel())
 	candidate.Review = result.Review
 	if err := a.Ledger.Propose(ctx, candidate); err != nil {
 		return result, err

@@ -8,7 +8,6 @@ import (
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/backlog"
 	"github.com/code-researcher/code-researcher/internal/model"
-	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 // Preview is what a night would do now.
@@ -55,7 +54,6 @@ func guessUsage(s config.Settings) model.Usage {
 	calls := max(1, min(s.Trajectories*each, affordable))
 	usage := model.Usage{Calls: calls, Prompt: calls * s.ContextTokens / 2, Completion: calls * replyTokens}
 	synthesisShare := float64(synthesisCalls) / float64(each)
-	usage.Cost = (1-synthesisShare)*work.Prices(s, runs.Analysis).Cost(usage) +
-		synthesisShare*work.Prices(s, runs.Synthesis).Cost(usage)
+	usage.Cost = (1-synthesisShare)*s.Cost(usage) + synthesisShare*s.SynthesisPrices().Cost(usage)
 	return usage
 }

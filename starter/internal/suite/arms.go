@@ -14,7 +14,6 @@ import (
 	"github.com/code-researcher/code-researcher/internal/eval"
 	"github.com/code-researcher/code-researcher/internal/eval/score"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
 	"github.com/code-researcher/code-researcher/starter/internal/suite/predictions"
@@ -143,11 +142,12 @@ func (a Arm) Workload() score.Workload {
 		return score.Workload{Trajectories: a.tries(), Patches: 1}
 	}
 	w := score.Workload{
-		Trajectories: s.Trajectories,
-		Patches:      1,
-		Tokens:       s.MaxTokens / s.Trajectories,
-		Context:      s.ContextTokens,
-		Prices:       model.Prices{Input: s.PriceInput, Output: s.PriceOutput},
+		Trajectories:    s.Trajectories,
+		Patches:         1,
+		Tokens:          s.MaxTokens / s.Trajectories,
+		Context:         s.ContextTokens,
+		Prices:          s.ResearchPrices(),
+		SynthesisPrices: s.SynthesisPrices(),
 	}
 	switches := s.Switches()
 	if switches.Retry {
@@ -160,11 +160,6 @@ func (a Arm) Workload() score.Workload {
 	w.Calls = researchCalls + w.Patches + w.Reviews
 	if switches.Filter {
 		w.Calls += w.Patches
-	}
-	w.SynthesisPrices = w.Prices
-	// As in a run, the synthesis prices count only for a model other than the one that researches.
-	if s.SynthesisPriceInput > 0 && cmp.Or(s.SynthesisModel, s.Model) != s.Model {
-		w.SynthesisPrices = model.Prices{Input: s.SynthesisPriceInput, Output: s.SynthesisPriceOutput}
 	}
 	return w
 }

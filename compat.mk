@@ -22,3 +22,17 @@ check-api: $(APIDIFF) ## Fail if a program written against the release would bre
 
 $(APIDIFF):
 	GOBIN=$(@D) go install golang.org/x/exp/cmd/apidiff@$(notdir $(@D))
+
+.PHONY: test-library
+
+# The examples become the tests of a module of their own, which cannot import our internal packages.
+test-library: ## Run the Go API's examples from a second module
+	@scripts/install-packages $(PACKAGES)
+	@set -e; \
+	work=$$(mktemp -d); \
+	trap 'rm -rf "$$work"' EXIT; \
+	module=$$(go list -m); \
+	cp --parents go.mod go.sum */example_test.go "$$work"; \
+	cd "$$work"; \
+	go mod edit -module example.org/user -require "$$module@v0.0.0" -replace "$$module=$(CURDIR)"; \
+	go test -v ./...

@@ -61,3 +61,9 @@ func check(err error) {
 		log.Fatal(err)
 	}
 }
+
+func ExampleIsSetupError() {
+	_, err := config.Load("no-such-case.yaml", config.Case{})
+	fmt.Println(config.IsSetupError(err))
+	// Output: true
+}

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"github.com/code-researcher/code-researcher/internal/backlog"
 	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
@@ -32,6 +33,8 @@ type (
 	StepKind = runs.Kind
 	// Usage counts model calls, their tokens and their cost.
 	Usage = model.Usage
+	// Digest is the result of a night.
+	Digest = backlog.Digest
 	// Ref names content in the store.
 	Ref = store.Ref
 )

@@ -3,8 +3,17 @@ run:
   timeout: 30m
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, misspell, nilerr, nolintlint, revive, unconvert, unparam, usetesting]
+  enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, lll, misspell, nilerr, nolintlint, revive, unconvert, unparam, usetesting]
   settings:
+    lll:
+      line-length: 120
+      tab-width: 4
+    gocritic:
+      enabled-checks: [ruleguard]
+      settings:
+        ruleguard:
+          rules: "${base-path}/scripts/lintrules.go"
+          failOn: all
     depguard:
       rules:
         temporal-is-a-thin-shell:

@@ -20,6 +20,9 @@ linters:
           files: ["**/tools/**", "**/memory/**", "**/validator/**", "**/config/**", "**/internal/**", "!**/worker/**"]
           deny:
             - {pkg: go.temporal.io, desc: "plain packages do not know Temporal"}
+        examples-work-from-another-module:
+          files: ["**/example_test.go"]
+          deny: [{pkg: github.com/code-researcher/code-researcher/internal, desc: another module could not import it}]
         # Imports point down: starter, worker, workflows, activities, tools, memory, validator, config, internal.
         # Each rule keeps one package from all those below it.
         below-starter:

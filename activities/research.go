@@ -7,23 +7,37 @@ import (
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
-// The inputs and results of a trajectory's steps.
 type (
-	Turn             = agent.Turn
-	Knowledge        = agent.Knowledge
-	BriefInput       = agent.BriefInput
-	BriefResult      = agent.BriefResult
-	AnalyseInput     = agent.AnalyseInput
-	AnalyseResult    = agent.AnalyseResult
-	SearchInput      = agent.SearchInput
-	SearchResult     = agent.SearchResult
-	FilterResult     = agent.FilterResult
-	SynthesiseInput  = agent.SynthesiseInput
+	// Turn is one model call of a trajectory.
+	Turn = agent.Turn
+	// Knowledge is a memory, and the results of searches that have yet to be added to it.
+	Knowledge = agent.Knowledge
+	// BriefInput asks for the memory that every trajectory starts from.
+	BriefInput = agent.BriefInput
+	// BriefResult refers to that memory, and to the dossier in it.
+	BriefResult = agent.BriefResult
+	// AnalyseInput asks for one step of research.
+	AnalyseInput = agent.AnalyseInput
+	// AnalyseResult is what the model wants done next.
+	AnalyseResult = agent.AnalyseResult
+	// SearchInput asks for one of the model's actions.
+	SearchInput = agent.SearchInput
+	// SearchResult refers to an action's result.
+	SearchResult = agent.SearchResult
+	// FilterResult names the entries of the memory that bear on the crash.
+	FilterResult = agent.FilterResult
+	// SynthesiseInput asks for one try at a patch.
+	SynthesiseInput = agent.SynthesiseInput
+	// SynthesiseResult has either a diff or a mistake.
 	SynthesiseResult = agent.SynthesiseResult
-	Mistake          = agent.Mistake
-	CandidateInput   = agent.CandidateInput
-	ReviewInput      = agent.ReviewInput
-	ReviewResult     = agent.ReviewResult
+	// Mistake is a reply that gave no patch.
+	Mistake = agent.Mistake
+	// CandidateInput names a trajectory's candidate.
+	CandidateInput = agent.CandidateInput
+	// ReviewInput asks for an opinion of an accepted candidate.
+	ReviewInput = agent.ReviewInput
+	// ReviewResult holds that opinion.
+	ReviewResult = agent.ReviewResult
 )
 
 // withAgent loads the input's run, and has its agent take one step.

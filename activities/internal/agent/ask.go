@@ -99,7 +99,7 @@ func (a *Agent) ask(ctx context.Context, q question) (answer, error) {
 		return answer{}, err
 	}
 
-	warnings := append(exchange.Reply.Warnings, a.priceWarnings(q.call)...)
+	warnings := slices.Concat(exchange.Reply.Warnings, a.priceWarnings(q.call))
 	if len(dropped) > 0 {
 		warning := fmt.Sprint("dropped from memory to make room: ", dropped)
 		warnings = append(warnings, text.Line(warning, work.MaxDetail))

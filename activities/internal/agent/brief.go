@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/code-researcher/code-researcher/activities/internal/prompts"
 	"github.com/code-researcher/code-researcher/activities/internal/work"
@@ -100,7 +101,7 @@ func (a *Agent) gatherFacts(ctx context.Context, baseline runs.Baseline) (facts 
 	if err != nil {
 		return facts, err
 	}
-	facts.Exhibits = append(harness, inputs...)
+	facts.Exhibits = slices.Concat(harness, inputs)
 	facts.Given, err = a.givenFiles(ctx, facts)
 	return facts, err
 }

@@ -45,7 +45,7 @@ func listingOf(status worker.Status) runEntry {
 	return entry
 }
 
-// knownStates returns every value that listed.State can have.
+// knownStates returns every value that runEntry.State can have.
 func knownStates() []string {
 	known := []string{running, queued, interrupted}
 	for _, outcome := range slices.Sorted(maps.Keys(outcomeStatuses)) {

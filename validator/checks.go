@@ -28,7 +28,7 @@ type check struct {
 }
 
 // checks run in this order, and the first to give a verdict ends the validation. To add one, write a method of
-// validation that returns passed, flagged, rejected or notRun, and give it a row here.
+// validation that returns passed, partial, flagged, rejected or notRun, and give it a row here.
 var checks = []check{
 	{name: "applies", stage: buildStage, run: (*validation).checkApplies},
 	{name: "forbidden-edit", stage: buildStage, run: (*validation).checkForbidden, extra: true},
@@ -54,6 +54,11 @@ type finding struct {
 
 func passed(format string, args ...any) finding {
 	return finding{status: runs.Passed, evidence: fmt.Sprintf(format, args...)}
+}
+
+// partial is a check that found nothing in the part of its work that it could do.
+func partial(format string, args ...any) finding {
+	return finding{status: runs.Partial, evidence: fmt.Sprintf(format, args...)}
 }
 
 // flagged is a failed check that leaves the decision to a reviewer.

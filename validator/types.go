@@ -44,4 +44,6 @@ const (
 	Passed = runs.Passed
 	Failed = runs.Failed
 	NotRun = runs.NotRun
+	// Partial means that a check found nothing, but did only a part of its work.
+	Partial = runs.Partial
 )

@@ -33,6 +33,8 @@ const (
 	Passed Status = "passed"
 	Failed Status = "failed"
 	NotRun Status = "not-run"
+	// Partial means that a check found nothing, but did only a part of its work.
+	Partial Status = "partial"
 )
 
 // Check is one thing that the validator looked at.

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -33,15 +34,17 @@ type limits struct {
 func limitsFor(command Command) limits {
 	// maxThreads is a third of the process ids that a small machine has.
 	const maxThreads = 10_000
-	if command.MaxMemory > 0 {
-		return limits{usage{processes: 1000, threads: maxThreads, memory: command.MaxMemory}, 100 * time.Millisecond}
+	memory := cmp.Or(command.MaxMemory, math.MaxInt64)
+	if command.Build {
+		return limits{usage{processes: 4000, threads: maxThreads, memory: memory}, 250 * time.Millisecond}
 	}
-	return limits{usage{processes: 4000, threads: maxThreads, memory: math.MaxInt64}, 250 * time.Millisecond}
+	return limits{usage{processes: 1000, threads: maxThreads, memory: memory}, 100 * time.Millisecond}
 }
 
 // watch returns when ctx ends, or with the reason for which the command whose process is root must be stopped.
-func (b Box) watch(ctx context.Context, root int, limit limits) error {
-	for {
+func (b Box) watch(ctx context.Context, root int, run execution) error {
+	limit := limitsFor(run.Command)
+	for run.clock.elapsed() < run.Timeout {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -50,10 +53,13 @@ func (b Box) watch(ctx context.Context, root int, limit limits) error {
 		if err := b.checkDisks(); err != nil {
 			return err
 		}
-		if b.measure(root).exceeds(limit.usage) {
+		processes := processTree(root)
+		if b.measure(root, processes).exceeds(limit.usage) {
 			return errOutOfMemory
 		}
+		run.clock.sample(processes)
 	}
+	return errTimedOut
 }
 
 // checkDisks returns an error if a disk that commands may write to is full.
@@ -62,16 +68,20 @@ func (b Box) checkDisks() error {
 		if !mount.Writable {
 			continue
 		}
-		if err := state.CheckDisk(mount.Host); err != nil {
+		folder := mount.Host
+		if b.Disabled {
+			folder = b.inside(folder)
+		}
+		if err := state.CheckDisk(folder); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (b Box) measure(root int) usage {
+func (b Box) measure(root int, processes []procfs.ProcStat) usage {
 	var total usage
-	for _, process := range processTree(root) {
+	for _, process := range processes {
 		total.processes++
 		total.threads += process.NumThreads
 		total.memory += int64(process.ResidentMemory())

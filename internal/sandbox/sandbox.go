@@ -2,10 +2,7 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -31,22 +28,25 @@ type Box struct {
 	// Env holds NAME=value pairs. A later pair overrides an earlier one.
 	Env     []string
 	Network bool
+	// Root, if set, is the host folder that keeps what a confined command writes outside its mounts.
+	// Without one, that is lost when the command ends.
+	Root string
+	// Place is set if some of the folders are not where we find them while a command runs.
+	Place Place
 }
 
-var (
-	systemPaths = []string{
-		"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc/alternatives",
-		"/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d", "/etc/passwd", "/etc/group", "/etc/os-release",
-	}
-	networkPaths = []string{
-		"/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf",
-		"/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/pki/ca-trust",
-	}
-	baseEnv = []string{
-		"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
-		"HOME=/tmp", "LC_ALL=C.UTF-8", "TERM=dumb",
-	}
-)
+// Place is where a command must be started to find its folders, such as a mount namespace.
+type Place interface {
+	// Enter returns the arguments that go before a command. leave must be called when the command has ended.
+	Enter(ctx context.Context) (launcher []string, leave func() error, err error)
+	// Inside translates a path of ours to the one that holds while a command runs there.
+	Inside(path string) string
+}
+
+var baseEnv = []string{
+	"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+	"HOME=/tmp", "LC_ALL=C.UTF-8", "TERM=dumb",
+}
 
 // Check says why bubblewrap cannot run on this machine, if it cannot.
 func Check(ctx context.Context) error {
@@ -65,7 +65,7 @@ func (b Box) Path(guest string) string {
 	}
 	for _, mount := range slices.Backward(b.Mounts) {
 		if within(guest, mount.Guest) {
-			return mount.Host + strings.TrimPrefix(guest, mount.Guest)
+			return b.inside(mount.Host) + strings.TrimPrefix(guest, mount.Guest)
 		}
 	}
 	return guest
@@ -93,37 +93,12 @@ func (b Box) Shows(path string) bool {
 	return slices.ContainsFunc(systemPaths, holdsPath) && !slices.ContainsFunc(b.Hidden, holdsPath)
 }
 
-// bubblewrapArgs returns the arguments that go before a command to confine it.
-func (b Box) bubblewrapArgs(dir string) []string {
-	if b.Disabled {
-		return nil
+// inside translates a path of ours to the one at which the box's place has it.
+func (b Box) inside(host string) string {
+	if b.Place == nil {
+		return host
 	}
-	// Bubblewrap is looked for on our own PATH, since the command's PATH has only the system's folders.
-	program, _ := exec.LookPath("bwrap")
-	program = cmp.Or(program, "bwrap")
-	args := []string{program, "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"}
-	visible := systemPaths
-	if b.Network {
-		args = append(args, "--share-net")
-		visible = slices.Concat(systemPaths, networkPaths)
-	}
-	for _, path := range visible {
-		args = append(args, "--ro-bind-try", path, path)
-	}
-	for _, path := range b.Hidden {
-		if _, err := os.Stat(path); err == nil && within(path, "/usr") {
-			args = append(args, "--tmpfs", path)
-		}
-	}
-	args = append(args, "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp")
-	for _, mount := range b.Mounts {
-		bind := "--ro-bind"
-		if mount.Writable {
-			bind = "--bind"
-		}
-		args = append(args, bind, mount.Host, mount.Guest)
-	}
-	return append(args, "--chdir", dir, "--")
+	return b.Place.Inside(host)
 }
 
 func within(path, folder string) bool {

@@ -115,3 +115,9 @@ func TestOrphansCount(t *testing.T) {
 		require.True(t, run(t, box, "(head -c 300M /dev/zero | tail -n 1 | sleep 50 &); sleep 10").OutOfMemory)
 	})
 }
+
+func TestTheMachinesOwnNamesResolve(t *testing.T) {
+	result := run(t, confined(t), `getent ahosts localhost && getent hosts "$(uname -n)"`)
+	require.True(t, result.OK(), "%s", result.Output)
+	require.Contains(t, string(result.Output), "127.0.0.1")
+}

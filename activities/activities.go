@@ -35,7 +35,7 @@ func New(dir state.Dir, blobs *store.Store, client *model.Client) (*Activities, 
 	return &Activities{env}, env.Release
 }
 
-// WithBuildSlots returns activities that use at most so many build trees at once.
+// WithBuildSlots returns activities that run at most so many builds at once.
 func WithBuildSlots(a *Activities, slots int) *Activities {
 	env := a.env
 	env.Trees = buildtree.NewPool(env.Dir, slots)

@@ -26,7 +26,7 @@ func (a *Activities) Build(ctx context.Context, task Task) (Spent, error) {
 }
 
 func build(ctx context.Context, run *work.Run) error {
-	v, err := run.Validator(ctx, run.Case, run.Settings.Checking)
+	v, err := run.Validator(ctx)
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func (a *Activities) Reproduce(ctx context.Context, task Task) (runs.Baseline, e
 }
 
 func reproduce(ctx context.Context, run *work.Run) (runs.Baseline, error) {
-	v, err := run.Validator(ctx, run.Case, run.Settings.Checking)
+	v, err := run.Validator(ctx)
 	if err != nil {
 		return runs.Baseline{}, err
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
@@ -83,6 +84,51 @@ func (a *Activities) BuildOnHost(ctx context.Context, task Task) (string, error)
 		return "", err
 	}
 	return host, store.Write(ctx, run.Blobs, folder+host+".json", time.Now())
+}
+
+// HostLoad is how busy a build host is.
+type HostLoad struct {
+	// Full means that a patch would have to wait, and Overloaded that many are waiting already.
+	Full       bool `json:"full"`
+	Overloaded bool `json:"overloaded"`
+}
+
+// AnnouncePatch tells a run's host that a patch is coming, and returns how busy it is without that one.
+func (a *Activities) AnnouncePatch(context.Context, Task) (HostLoad, error) {
+	load := a.env.Trees.Load()
+	a.env.Trees.Expect()
+	return HostLoad{Full: load != buildtree.Idle, Overloaded: load == buildtree.Overloaded}, nil
+}
+
+// OfferInput offers a patch to whichever build host takes the activity.
+type OfferInput struct {
+	Task
+	// Busy is the run's own host.
+	Busy string `json:"busy"`
+	// MayBuild allows a host that must first make the unpatched build.
+	MayBuild bool `json:"may_build"`
+}
+
+// OfferPatch returns the name of this host if it can start on a run's patch at once, or else nothing.
+func (a *Activities) OfferPatch(ctx context.Context, in OfferInput) (string, error) {
+	host := a.env.Dir.Host()
+	if host == in.Busy || a.env.Trees.Load() != buildtree.Idle {
+		return "", nil
+	}
+	run, err := a.openRun(ctx, in.Task)
+	if err != nil {
+		return "", err
+	}
+	folder, err := warmHosts(run.Case)
+	if err != nil {
+		return "", err
+	}
+	warm, err := run.Blobs.List(ctx, folder)
+	if err != nil || (!in.MayBuild && !slices.Contains(warm, folder+host+".json")) {
+		return "", err
+	}
+	a.env.Trees.Expect()
+	return host, nil
 }
 
 // Ping shows that a host is there, however busy.

@@ -86,7 +86,7 @@ func judgeOnce(
 	if err != nil {
 		return judgement, err
 	}
-	v, err := run.Validator(ctx, run.Case, run.Settings.Checking)
+	v, err := run.Validator(ctx)
 	if err != nil {
 		return judgement, err
 	}

@@ -16,8 +16,10 @@ type Checking struct {
 	ConfidenceTime time.Duration `json:"confidence_time_ns"`
 	BuildTimeout   time.Duration `json:"build_timeout_ns"`
 	// MemoryMiB bounds the memory of a user-space reproducer.
-	MemoryMiB int  `json:"memory_mib"`
-	NoSandbox bool `json:"no_sandbox,omitempty"`
+	MemoryMiB int `json:"memory_mib"`
+	// BuildMemoryMiB bounds the memory of a build or of the tests. Zero means three quarters of the machine's.
+	BuildMemoryMiB int  `json:"build_memory_mib,omitempty"`
+	NoSandbox      bool `json:"no_sandbox,omitempty"`
 	// Profile is "full", or "paper" for nothing beyond the published method.
 	Profile string `json:"profile"`
 }
@@ -84,6 +86,8 @@ func (c *Checking) AddFlags(flags *pflag.FlagSet) {
 		"the time allowed for more runs, on each build")
 	flags.DurationVar(&c.BuildTimeout, "build-timeout", 3*time.Hour, "the limit on one build or one run of the tests")
 	flags.IntVar(&c.MemoryMiB, "max-memory", 4096, "the limit on a reproducer's memory, in MiB")
+	flags.IntVar(&c.BuildMemoryMiB, "max-build-memory", 0,
+		"the limit on the memory of a build or the tests, in MiB (default: three quarters of the machine's)")
 	flags.BoolVar(&c.NoSandbox, "no-sandbox", false, "run builds and model-written code without bubblewrap")
 	flags.StringVar(&c.Profile, "profile", fullProfile, "full, or paper for nothing beyond the published method")
 }

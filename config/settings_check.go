@@ -25,6 +25,7 @@ func (c Checking) Check() error {
 	return checkMinimums(
 		minimum{"runs", c.Runs, 1},
 		minimum{"max-memory", c.MemoryMiB, 1},
+		minimum{"max-build-memory", c.BuildMemoryMiB, 0},
 		minimum{"build-timeout", int(c.BuildTimeout), 1},
 		minimum{"confidence-time", int(c.ConfidenceTime), 0},
 	)

@@ -43,14 +43,15 @@ func (h *host) printed(words string) bool {
 }
 
 func (h *host) trees() []string {
-	folders, _ := filepath.Glob(filepath.Join(h.disk, "state", "trees", "*", "work"))
+	folders, _ := filepath.Glob(filepath.Join(h.disk, "state", "trees", "*", "unpatched"))
 	return folders
 }
 
-// treeHolds reports whether the host's tree has a patch with some words in it.
+// treeHolds reports whether the host is building or judging a patch with some words in it.
 func (h *host) treeHolds(words string) bool {
-	return slices.ContainsFunc(h.trees(), func(work string) bool {
-		source, _ := os.ReadFile(filepath.Join(work, "src", "table.c"))
+	sources, _ := filepath.Glob(filepath.Join(h.disk, "state", "trees", "*", "copies", "*", "files", "src", "table.c"))
+	return slices.ContainsFunc(sources, func(file string) bool {
+		source, _ := os.ReadFile(file)
 		return bytes.Contains(source, []byte(words))
 	})
 }

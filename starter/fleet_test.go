@@ -106,6 +106,8 @@ func TestFleetKeepsToTheWarmHostWhileItIsBusyAndMovesWhenItIsKilled(t *testing.T
 	require.NoDirExists(t, warm.disk+"/out", "results go to the user, not to a worker")
 
 	// These are more patches than the host admits, so some wait in Temporal for longer than a silent host may.
+	// The other host would take some, but it cannot build the commit.
+	cold.put(t, "flags", "--unknown-flag")
 	busy := f.submit("--hint", slowHint, "-k", "10", "--all")
 	f.waitForSlowBuild()
 	require.Contains(t, f.run("runs").stdout.String(), "running")
@@ -117,10 +119,10 @@ func TestFleetKeepsToTheWarmHostWhileItIsBusyAndMovesWhenItIsKilled(t *testing.T
 		histories += f.history(fmt.Sprint(busy, "-trajectory-", i+1))
 	}
 	require.Contains(t, histories, "Ping")
-	require.Empty(t, cold.trees(), "a later run went to the warm host, and stayed")
+	require.Empty(t, cold.trees())
 
 	require.NoError(t, os.Remove(warm.disk+"/machine/open"))
-	f.result(f.submit(), statusOK) // so that the tree no longer holds the slow patch
+	cold.put(t, "flags", "")
 	cold.put(t, "open", "")
 	moved := f.submit("--hint", slowHint)
 	f.waitForSlowBuild()
@@ -129,7 +131,7 @@ func TestFleetKeepsToTheWarmHostWhileItIsBusyAndMovesWhenItIsKilled(t *testing.T
 	callsBefore := len(f.requests())
 	require.Equal(t, runs.Accepted, f.result(moved, statusOK).Verdict)
 	t.Log("from the kill to the result:", time.Since(killedAt).Round(time.Second))
-	require.True(t, cold.treeHolds(slowMark))
+	require.Len(t, cold.trees(), 1)
 	require.Len(t, f.requests(), callsBefore+1, "only the review came after the move")
 	require.Contains(t, f.run("show", moved).stdout.String(), "is gone, so the work moves")
 	f.exportHistory("moved", moved)
@@ -138,6 +140,24 @@ func TestFleetKeepsToTheWarmHostWhileItIsBusyAndMovesWhenItIsKilled(t *testing.T
 	histories += f.history(moved) + f.history(moved+"-trajectory-1")
 	require.Contains(t, histories, slowHint, "payloads are readable, so a secret would be too")
 	f.requireNoSecrets(histories)
+}
+
+// The warm host's builds never end, so only a patch that has moved can be accepted.
+func TestFleetSpreadsThePatchesOfOneTreeOverItsHosts(t *testing.T) {
+	f := newFleet(t)
+	f.result(f.submit(), statusOK)
+	_, cold := f.hosts()
+	cold.put(t, "open", "")
+	f.submit("--hint", slowHint)
+	f.waitForSlowBuild()
+	f.submit("--hint", slowHint)
+	time.Sleep(10 * time.Second)
+	require.Empty(t, cold.trees(), "one waiting patch is not worth another unpatched build")
+
+	third := f.submit("--hint", slowHint)
+	require.Equal(t, runs.Accepted, f.result(third, statusOK).Verdict)
+	require.Len(t, cold.trees(), 1)
+	f.exportHistory("spread-trajectory-1", third+"-trajectory-1")
 }
 
 func TestFleetAcceptsNothingOnAHostWhereTheCrashDoesNotCome(t *testing.T) {

@@ -67,7 +67,7 @@ func printStep(file *os.File, run worker.Run, settings config.Settings, step wor
 	style := plain
 	if step.Call > 0 {
 		kind = fmt.Sprintf("%s %d", kind, step.Call)
-	} else if step.Kind == worker.StepSearch {
+	} else if step.Kind == worker.StepSearch || step.Kind == worker.StepProgress {
 		style = faint
 	}
 	elapsed := step.Ended.Sub(run.Started).Round(time.Second)
@@ -147,7 +147,7 @@ func (a *app) printChecks(judgement runs.Judgement) {
 		return
 	}
 	a.print(bold, "Checks")
-	styles := map[runs.Status]ansi.Style{runs.Failed: red, runs.NotRun: faint}
+	styles := map[runs.Status]ansi.Style{runs.Failed: red, runs.Partial: yellow, runs.NotRun: faint}
 	for _, check := range judgement.Checks {
 		a.print(styles[check.Status], "  %-7s  %-15s %s", check.Status, check.Name, check.Evidence)
 	}

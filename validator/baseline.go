@@ -4,69 +4,98 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/runs"
+	"github.com/code-researcher/code-researcher/internal/sandbox"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
-// Reproduce runs the reproducer and the tests on the unpatched build.
-// For a case with no reproducer it runs nothing, and the baseline holds the user's report.
+// Reproduce runs the reproducer and the tests on the unpatched build. If that build has been measured before, the
+// crash need only come once more. For a case with no reproducer it runs nothing, and the baseline holds the user's
+// report.
 func (v *Validator) Reproduce(ctx context.Context) (runs.Baseline, error) {
+	if !v.pinned.HasReproducer() {
+		return v.baselineFromReport(ctx)
+	}
+	s := v.newSession()
+	defer s.close()
+	if err := s.openTree(ctx); err != nil {
+		return runs.Baseline{}, err
+	}
+	earlier, err := loadBaseline(ctx, s, v.settings)
+	if err != nil {
+		return runs.Baseline{}, err
+	}
+	again, err := s.crashesAgain(ctx, earlier)
+	if err != nil {
+		return runs.Baseline{}, err
+	}
+	if again {
+		earlier.Summary = strings.TrimSuffix(earlier.Summary, ".") + " (counted earlier, and seen again now)."
+		return earlier, saveBaseline(ctx, s, earlier, earlier)
+	}
+	baseline, err := s.reproduce(ctx, v.pinned.Reported)
+	if err != nil || !baseline.Reproduced() {
+		return baseline, err
+	}
+	if err := saveBaseline(ctx, s, v.settings, baseline); err != nil {
+		return baseline, err
+	}
+	return baseline, saveBaseline(ctx, s, baseline, baseline)
+}
+
+func (v *Validator) baselineFromReport(ctx context.Context) (runs.Baseline, error) {
 	reported, err := store.Load[*crash.Report](ctx, v.blobs, v.pinned.Reported)
 	if err != nil {
 		return runs.Baseline{}, err
 	}
-	if !v.pinned.HasReproducer() {
-		baseline := runs.Baseline{
-			Tests:   runs.NotRun,
-			Summary: "The case has no reproducer, so no patch can be verified.",
-		}
-		err := v.storeReport(ctx, &baseline, reported)
-		return baseline, err
+	baseline := runs.Baseline{
+		Tests:   runs.NotRun,
+		Summary: "The case has no reproducer, so no patch can be verified.",
 	}
-	tree, err := v.acquire(ctx)
-	if err != nil {
-		return runs.Baseline{}, err
-	}
-	defer tree.Close()
-	if err := restoreForRun(tree); err != nil {
-		return runs.Baseline{}, err
-	}
-	baseline, err := v.measure(ctx, tree.Work(), reported)
-	if err != nil {
-		return baseline, err
-	}
-	baseline.Warnings = v.target.warnings(ctx, tree.Work())
-	if baseline.Reproduced() && v.testsWanted() {
-		err = v.testUnpatched(ctx, tree.Work(), &baseline)
-	}
+	err = v.storeReport(ctx, &baseline, reported)
 	return baseline, err
 }
 
-// restoreForRun puts the unpatched build in the work folder, where commands may then change it.
-func restoreForRun(tree *buildtree.Lease) error {
-	if err := tree.Restore(); err != nil {
-		return err
+// reproduce measures a baseline for the crash in a report. With no report, it takes the first crash that comes.
+func (s *session) reproduce(ctx context.Context, report store.Ref) (baseline runs.Baseline, err error) {
+	wanted, err := store.Load[*crash.Report](ctx, s.blobs, report)
+	if err != nil {
+		return baseline, err
 	}
-	return tree.MarkDirty()
+	err = s.onUnpatched(ctx, func(files *buildtree.Copy) (err error) {
+		if baseline, err = s.measure(ctx, files, wanted); err != nil {
+			return err
+		}
+		baseline.Warnings = s.target.warnings(ctx, files)
+		if !baseline.Reproduced() || !s.testsWanted() {
+			return nil
+		}
+		return s.testUnpatched(ctx, &baseline)
+	})
+	return baseline, err
 }
 
-// measure counts how often the wanted crash comes. If wanted is nil, the first crash that comes is the wanted one.
-func (v *Validator) measure(ctx context.Context, dirs buildtree.Dirs, wanted *crash.Report) (runs.Baseline, error) {
+// measure counts how often the wanted crash comes.
+func (s *session) measure(ctx context.Context, files *buildtree.Copy, wanted *crash.Report) (runs.Baseline, error) {
 	baseline := runs.Baseline{Tests: runs.NotRun}
 	// miss is the run that best shows what happened instead: the first other crash, or else the latest run.
 	var last, miss runResult
-	begin := time.Now()
-	for v.wantsMoreRuns(baseline, last, time.Since(begin)) {
+	var spent time.Duration
+	run := s.target.runner(files, nil)
+	for s.wantsMoreRuns(baseline, last, spent) {
+		s.progress.set("reproducing the crash, in run %d", baseline.Runs+1)
 		var err error
-		if last, err = v.target.run(ctx, dirs, nil); err != nil {
+		if last, err = run(ctx); err != nil {
 			return baseline, err
 		}
+		spent += last.cost
 		switch {
 		case last.ending == notStarted || last.ending == notBooted:
 			return baseline, fault.Setup("the reproducer did not start on the unpatched build (%s); "+
@@ -75,7 +104,7 @@ func (v *Validator) measure(ctx context.Context, dirs buildtree.Dirs, wanted *cr
 			wanted = cmp.Or(wanted, last.report)
 			baseline.Crashes++
 			if baseline.Crashes == 1 {
-				if err := v.storeReport(ctx, &baseline, last.report); err != nil {
+				if err := s.storeReport(ctx, &baseline, last.report); err != nil {
 					return baseline, err
 				}
 			}
@@ -149,19 +178,23 @@ func (v *Validator) storeReport(ctx context.Context, baseline *runs.Baseline, re
 
 func (v *Validator) testsWanted() bool { return v.pinned.Test != "" && v.switches.ExtraChecks }
 
-func (v *Validator) testUnpatched(ctx context.Context, dirs buildtree.Dirs, baseline *runs.Baseline) error {
-	begin := time.Now()
-	result, err := v.target.test(ctx, dirs)
+func (s *session) testUnpatched(ctx context.Context, baseline *runs.Baseline) error {
+	s.progress.set("running the tests without a patch")
+	var result sandbox.Result
+	err := s.onBuild(ctx, s.tree.Unpatched(), func(files *buildtree.Copy) (err error) {
+		result, err = s.target.test(ctx, files, s.settings.BuildTimeout)
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	baseline.TestTime = time.Since(begin)
+	baseline.TestTime = result.Took
 	baseline.Tests = runs.Passed
 	if !result.OK() {
 		baseline.Tests = runs.Failed
 		warning := "on the unpatched build the case's `test` " + describeFailure(result)
 		baseline.Warnings = append(baseline.Warnings, warning)
 	}
-	baseline.TestLog, err = v.blobs.Put(ctx, result.Output)
+	baseline.TestLog, err = s.blobs.Put(ctx, result.Output)
 	return err
 }

@@ -13,25 +13,24 @@ import (
 
 // Build makes the unpatched build, unless this machine has it already.
 func (v *Validator) Build(ctx context.Context) error {
-	tree, err := v.acquire(ctx)
-	if err != nil {
-		return err
-	}
-	return tree.Close()
+	s := v.newSession()
+	defer s.close()
+	return s.openTree(ctx)
 }
 
-func (v *Validator) buildUnpatched(ctx context.Context, dirs buildtree.Dirs) error {
-	if err := buildtree.Export(ctx, v.state, v.repo, v.pinned.Commit, dirs.Src()); err != nil {
+func (v *Validator) prepare(ctx context.Context, files *buildtree.Copy) error {
+	if err := buildtree.Export(ctx, v.state, v.repo, v.pinned.Commit, files.Src()); err != nil {
 		return err
 	}
-	if err := v.target.prepare(ctx, dirs); err != nil {
-		return err
-	}
-	err := v.compile(ctx, dirs, nil)
+	return v.target.prepare(ctx, files)
+}
+
+func (v *Validator) buildUnpatched(ctx context.Context, files *buildtree.Copy) error {
+	err := v.compile(ctx, files, nil)
 	if failed, ok := errors.AsType[*buildFailure](err); ok {
 		return fault.Setup("the build of the unpatched commit %.12s %s; correct the case. "+
 			"It is built from committed files alone, with no network, so it may need `setup`, `env` or `mounts`. "+
-			"The whole log is %s\n%s", v.pinned.Commit, failed, dirs.Log(), excerpt(failed.Output))
+			"The whole log is %s\n%s", v.pinned.Commit, failed, files.Log(), excerpt(failed.Output))
 	}
 	return err
 }
@@ -41,15 +40,15 @@ type buildFailure struct{ sandbox.Result }
 
 func (f *buildFailure) Error() string { return describeFailure(f.Result) }
 
-func (v *Validator) compile(ctx context.Context, dirs buildtree.Dirs, changes []patch.Change) error {
-	result, err := v.target.build(ctx, dirs, changes)
+func (v *Validator) compile(ctx context.Context, files *buildtree.Copy, changes []patch.Change) error {
+	result, err := v.target.build(ctx, files, changes)
 	if err != nil {
 		return err
 	}
 	if err := machineFault(result); err != nil {
 		return err
 	}
-	if err := os.WriteFile(dirs.Log(), result.Output, 0o600); err != nil {
+	if err := os.WriteFile(files.Log(), result.Output, 0o600); err != nil {
 		return err
 	}
 	if !result.OK() {

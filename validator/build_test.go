@@ -2,17 +2,24 @@ package validator
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/git/gittest"
 	"github.com/code-researcher/code-researcher/internal/runs"
+	"github.com/code-researcher/code-researcher/internal/state"
 )
 
 func TestSetupEnvMountsAndSubmodules(t *testing.T) {
@@ -56,41 +63,116 @@ func TestABuildThatChangesTrackedFiles(t *testing.T) {
 	p.expect(p.shareFix(), runs.Accepted)
 }
 
-func TestMakeRebuildsWhatAPatchTouchesAndWhatTheLastOneDid(t *testing.T) {
-	sources := share.plus(files{"other.c": "int other;\n", "Makefile": "share: share.o other.o\n"})
-	p := newProject(t, sources, "build: make\nreproduce: ./share\n", nil).crashing()
-	p.expect(p.shareFix(), runs.Accepted)
-	p.expect(p.edit("other.c", "other", "another"), runs.StillCrashes)
-	log, err := os.ReadFile(p.workFile("build.log"))
-	require.NoError(t, err)
-	require.Contains(t, string(log), "other.c")
-	require.NotContains(t, string(log), "share.c")
+// unpatched returns the folder of the case's unpatched build.
+func (v *Validator) unpatched(tb testing.TB) *buildtree.Copy {
+	tb.Helper()
+	s := v.newSession()
+	defer s.close()
+	require.NoError(tb, s.openTree(tb.Context()))
+	files, err := s.tree.Unpatched().View(tb.Context())
+	require.NoError(tb, err)
+	return files
 }
 
-func (p *project) workFile(name string) string {
-	tree, err := p.acquire(p.t.Context())
-	require.NoError(p.t, err)
-	require.NoError(p.t, tree.Close())
-	return filepath.Join(string(tree.Work()), name)
+// withPipes returns a folder of pipes, by which a case's commands can talk to the test. A mount is read-only, but a
+// pipe in it can be written to.
+func withPipes(t *testing.T, names ...string) string {
+	t.Helper()
+	folder := t.TempDir()
+	for _, name := range names {
+		require.NoError(t, syscall.Mkfifo(filepath.Join(folder, name), 0o600))
+	}
+	return folder
 }
 
 func TestAnInterruptedBuildLeavesNothingBehind(t *testing.T) {
-	p := newProject(t, share, `build: >-
+	pipes := withPipes(t, "began")
+	p := newProject(t, share, "mounts: "+pipes+`
+build: >-
   test ! -e half && cc -o share share.c &&
-  if grep -q slow share.c; then touch half; sleep 600; fi
+  if grep -q slow share.c; then touch half; echo >`+pipes+`/began; sleep 600; fi
 reproduce: ./share
 `, nil).crashing()
-	src := p.workFile("src")
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() {
 		defer cancel()
-		for ctx.Err() == nil && !isPlainFile(src, "half") {
-			time.Sleep(10 * time.Millisecond)
-		}
+		_, _ = os.ReadFile(filepath.Join(pipes, "began")) // it only waits
 	}()
 	_, err := p.Judge(ctx, p.baseline, p.edit("share.c", division, "return 0; /* slow */"))
 	require.ErrorIs(t, err, context.Canceled)
 	p.crashing().expect(p.shareFix(), runs.Accepted)
+	copies, err := filepath.Glob(p.state.Join(state.Trees, "*", "copies", "*"))
+	require.NoError(t, err)
+	require.Empty(t, copies)
+}
+
+// Each build waits for the other, so one after the other they would never end.
+func TestTwoPatchesOfOneTreeAreBuiltSideBySide(t *testing.T) {
+	if unconfined(t) || runtime.GOMAXPROCS(0) < 2 || buildtree.HostMemory() < 4<<30 {
+		t.Skip("this needs the sandbox, and room for two builds")
+	}
+	pipes := withPipes(t, "meeting")
+	p := newProject(t, share, "mounts: "+pipes+`
+build: |
+  if grep -q speaks share.c; then echo >`+pipes+`/meeting; fi
+  if grep -q listens share.c; then cat `+pipes+`/meeting; fi
+  cc -o share share.c
+reproduce: ./share
+`, nil)
+	p.checking.BuildTimeout = time.Minute
+	p.crashing()
+	fix := p.edit("share.c", division, "return people ? 60 / people : 0; /* speaks */")
+	var other runs.Judgement
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		other, err = p.Judge(t.Context(), p.baseline, fix)
+		return err
+	})
+	p.expect(p.edit("share.c", division, division+" /* listens */"), runs.StillCrashes)
+	require.NoError(t, group.Wait())
+	require.Equal(t, runs.Accepted, other.Verdict)
+}
+
+func TestABuildMayWriteOutsideTheSources(t *testing.T) {
+	for _, folder := range []string{"../build", "/build", "/tmp/build", "$HOME/build", "/out/build"} {
+		t.Run(folder, func(t *testing.T) {
+			if unconfined(t) && folder != "../build" {
+				t.Skip("this needs the sandbox")
+			}
+			p := newProject(t, share, strings.ReplaceAll(`setup: mkdir FOLDER
+build: cc -o FOLDER/share share.c
+reproduce: FOLDER/share
+test: test $(FOLDER/share a b) = 30
+`, "FOLDER", folder), nil).crashing()
+			requireCheck(t, p.expect(p.shareFix(), runs.Accepted), "tests", runs.Passed, "")
+			p.expect(p.shareNoFix(), runs.StillCrashes)
+		})
+	}
+}
+
+// CMake's files hold absolute paths, which must lead to the patch's own copy with and without the sandbox.
+func TestCMakeBuildsBesideTheSources(t *testing.T) {
+	for _, noSandbox := range []bool{false, true} {
+		t.Run(fmt.Sprint("no sandbox ", noSandbox), func(t *testing.T) {
+			sources := share.plus(files{"CMakeLists.txt": "project(share C)\nadd_executable(share share.c)\n"})
+			const caseFile = "build: cmake -B ../build && cmake --build ../build\nreproduce: ../build/share\n"
+			p := newProject(t, sources, caseFile, nil)
+			p.checking.NoSandbox = p.checking.NoSandbox || noSandbox
+			requireCheck(t, p.crashing().expect(p.shareFix(), runs.Accepted), "builds", runs.Passed, "rebuilt from")
+			p.expect(p.shareNoFix(), runs.StillCrashes)
+			p.crashing()
+		})
+	}
+}
+
+func TestABuildHasALimitOnItsMemory(t *testing.T) {
+	p := newProject(t, share, `build: |
+  if grep -q greedy share.c; then head -c 2G /dev/zero | tail -n 1 | sleep 50; fi
+  cc -o share share.c
+reproduce: ./share
+`, nil)
+	p.checking.BuildMemoryMiB = 200
+	p.crashing().expect(p.edit("share.c", division, "return 0; /* greedy */"), runs.BuildFails, "--max-build-memory")
 }
 
 func TestTheMachinesFaultIsNoVerdict(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/patch"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
@@ -39,12 +40,13 @@ func (v *validation) checkBuilds(ctx context.Context) (finding, error) {
 	if !v.pinned.Builds() {
 		return notRun("the case does not say how to build"), nil
 	}
-	tree, err := v.acquireForPatch(ctx, store.Hash(v.diff))
-	if err != nil {
+	if err := v.openTree(ctx); err != nil {
 		return finding{}, err
 	}
-	v.tree = tree
-	err = v.buildPatched(ctx)
+	if err := v.adoptBaseline(ctx); err != nil {
+		return finding{}, err
+	}
+	err := v.buildPatched(ctx)
 	if refusal, ok := errors.AsType[*patch.Refusal](err); ok {
 		const evidence = "the patch changes lines that the build itself rewrites"
 		return rejected(runs.DoesNotApply, evidence, refusal.Reason), nil
@@ -55,29 +57,37 @@ func (v *validation) checkBuilds(ctx context.Context) (finding, error) {
 	if err != nil {
 		return finding{}, err
 	}
+	switch {
+	case v.note.Stale != "":
+		v.raise("stale-build", "%s", v.note.Stale)
+		return partial("%s", v.note.Stale), nil
+	case v.note.CleanBecause != "":
+		return passed("built from clean sources, since %s", v.note.CleanBecause), nil
+	}
 	return passed("rebuilt from the unpatched build's tree"), nil
 }
 
-// buildPatched makes the tree hold a build of the patch.
-// The error is a *patch.Refusal or a *buildFailure when the patch is at fault.
-func (v *validation) buildPatched(ctx context.Context) error {
-	return v.tree.EnsureBuilt(store.Hash(v.diff), func() error {
-		if err := patch.Apply(ctx, v.tree.Work().Src(), v.diff); err != nil {
-			return err
-		}
-		return v.compile(ctx, v.tree.Work(), v.changes)
-	})
+// adoptBaseline makes sure that the tree on which the patch is built has itself shown the crash.
+func (v *validation) adoptBaseline(ctx context.Context) (err error) {
+	if !v.pinned.HasReproducer() {
+		return nil
+	}
+	if v.baseline, err = v.ownBaseline(ctx, v.baseline); err != nil {
+		return err
+	}
+	v.original, err = store.Load[*crash.Report](ctx, v.blobs, v.baseline.Report)
+	return err
 }
 
 func (v *validation) checkWarnings(context.Context) (finding, error) {
-	if v.tree == nil {
+	if v.patched == nil {
 		return notRun("nothing was built"), nil
 	}
-	before, err := os.ReadFile(v.tree.Unpatched().Log())
+	before, err := os.ReadFile(v.tree.Unpatched().Written().Log())
 	if err != nil {
 		return finding{}, err
 	}
-	after, err := os.ReadFile(v.tree.Work().Log())
+	after, err := os.ReadFile(v.patched.Written().Log())
 	if err != nil {
 		return finding{}, err
 	}

@@ -112,6 +112,9 @@ func (v *validation) judgeComparison(c comparison, noun, change string) finding 
 	if len(c.filter(unchanged, fixed)) == 0 {
 		return notRun(c.tally(noun))
 	}
+	if len(c.pairs) < c.planned || len(c.filter(tooSlow, flaky)) > 0 {
+		return partial("%s", c.tally(noun))
+	}
 	return passed("%s", c.tally(noun))
 }
 
@@ -146,6 +149,7 @@ var effectLabels = []struct {
 	{movedCrash, "a new failure"},
 	{newResult, "another result"},
 	{flaky, "not compared, as the result varies from run to run"},
+	{tooSlow, "not compared, as it is too slow"},
 }
 
 // tally says how many probes were run, and how many had each effect.

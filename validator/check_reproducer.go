@@ -16,18 +16,22 @@ func (v *validation) checkReproducer(ctx context.Context) (finding, error) {
 		const evidence = "the case has no reproducer, so the patch is unverified"
 		return finding{status: runs.NotRun, verdict: runs.Unverified, evidence: evidence}, nil
 	}
-	if err := v.tree.MarkDirty(); err != nil {
+	files, err := v.target.open(ctx, v.patched)
+	if err != nil {
 		return finding{}, err
 	}
+	defer files.Close()
+	run := v.target.runner(files, &v.baseline)
 	rate := crashRateBound(v.baseline.Crashes, v.baseline.Runs)
 	var count int
 	var last runResult
-	begin := time.Now()
-	for v.wantsMoreCleanRuns(count, rate, last, time.Since(begin)) {
-		var err error
-		if last, err = v.target.run(ctx, v.tree.Work(), &v.baseline); err != nil {
+	var spent time.Duration
+	for v.wantsMoreCleanRuns(count, rate, last, spent) {
+		v.progress.set("running the reproducer on the patched build, in run %d", count+1)
+		if last, err = run(ctx); err != nil {
 			return finding{}, err
 		}
+		spent += last.cost
 		count++
 		if last.ending != finished {
 			return v.rejectRun(last, count), nil
@@ -44,6 +48,7 @@ func (v *validation) checkReproducer(ctx context.Context) (finding, error) {
 		result.evidence += ", which is all that --confidence-time allowed"
 		if v.baseline.Crashes < v.baseline.Runs {
 			v.raise("low-confidence", "the crash is flaky: %s", result.evidence)
+			result.status = runs.Partial
 		}
 	}
 	return result, nil
@@ -69,8 +74,11 @@ func (v *validation) rejectRun(run runResult, number int) finding {
 		evidence := fmt.Sprintf("the patched build %s, in run %d: %s", behaviour, number, run.report.Title)
 		return rejected(verdict, evidence, text.Clip(run.report.Text, 2*maxExcerpt))
 	}
+	remains := crash.Same(v.original, run.report) || (v.original.IsLeak() && run.report.IsLeak())
 	switch {
-	case crash.Same(v.original, run.report), v.original.IsLeak() && run.report.IsLeak():
+	case remains && v.note.Stale != "":
+		return rejected(runs.Unverified, "the crash remains, but "+v.note.Stale, "")
+	case remains:
 		return reject(runs.StillCrashes, "still crashes")
 	case run.report.IsHang():
 		return reject(runs.Hangs, "hangs")

@@ -15,6 +15,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/patch"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
+	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/text"
 	"github.com/code-researcher/code-researcher/validator/internal/patchcheck"
 )
@@ -69,7 +70,7 @@ var styleMessage = regexp.MustCompile(`(?m)\b(ERROR|WARNING): ?.*`)
 
 // checkStyle reports all that checkpatch.pl says. Only its first error is a concern.
 func (v *validation) checkStyle(ctx context.Context) (finding, error) {
-	if v.tree == nil || !isPlainFile(v.tree.Unpatched().Src(), checkpatch) {
+	if v.tree == nil || !isPlainFile(v.tree.Unpatched().Written().Src(), checkpatch) {
 		return notRun("the tree has no " + checkpatch), nil
 	}
 	result, err := v.runCheckpatch(ctx)
@@ -95,11 +96,21 @@ func (v *validation) checkStyle(ctx context.Context) (finding, error) {
 
 // runCheckpatch runs the unpatched tree's script on the changes alone, since a mail's message is not ours to judge.
 func (v *validation) runCheckpatch(ctx context.Context) (sandbox.Result, error) {
-	file := filepath.Join(string(v.tree.Work()), "changes.patch")
+	files, err := v.tree.Unpatched().View(ctx)
+	if err != nil {
+		return sandbox.Result{}, err
+	}
+	defer files.Close()
+	folder, remove, err := state.Scratch()
+	if err != nil {
+		return sandbox.Result{}, err
+	}
+	defer remove()
+	file := filepath.Join(folder, "changes.patch")
 	if err := os.WriteFile(file, bareDiff(v.changes), 0o644); err != nil {
 		return sandbox.Result{}, err
 	}
-	box := v.box(v.tree.Unpatched(), false)
+	box := v.box(files, false)
 	box.Mounts = append(box.Mounts, sandbox.Mount{Host: file, Guest: guestDiff})
 	args := []string{"perl", checkpatch, "--no-signoff", "--terse", box.Path(guestDiff)}
 	return box.Run(ctx, sandbox.Command{Dir: guestSrc, Args: args, Timeout: checkpatchTime})

@@ -2,7 +2,6 @@ package validator
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -19,56 +18,75 @@ const (
 	leastTestTime = 2 * time.Minute
 )
 
-// checkTests rejects a patch only for a failure that is new, and that comes twice.
+// checkTests rejects a patch only for a failure that comes twice, and that the unpatched build still lacks.
 func (v *validation) checkTests(ctx context.Context) (finding, error) {
 	if !v.testsWanted() {
 		return notRun("the case has no test command"), nil
 	}
-	log, err := v.blobs.Get(ctx, v.baseline.TestLog)
+	result, err := v.testPatched(ctx)
+	if err == nil && (result.status == runs.NotRun || result.status == runs.Partial) {
+		v.raise("tests-not-run", "%s", result.evidence)
+	}
+	return result, err
+}
+
+func (v *validation) testPatched(ctx context.Context) (finding, error) {
+	files, err := v.target.open(ctx, v.patched)
 	if err != nil {
 		return finding{}, err
 	}
-	first, err := v.runTests(ctx)
+	defer files.Close()
+	limit := min(v.settings.BuildTimeout, leastTestTime+testSlack*v.baseline.TestTime)
+	v.progress.set("running the tests with the patch")
+	first, err := v.target.test(ctx, files, limit)
 	if err != nil {
 		return finding{}, err
 	}
-	result := v.compareTests(log, first)
-	if result.verdict == "" || first.TimedOut {
-		return result, nil
+	result, err := v.compareTests(ctx, v.baseline, first)
+	if err != nil || result.verdict == "" {
+		return result, err
 	}
-	second, err := v.runTests(ctx)
+
+	// The date, a mount or the machine's load may have changed since the baseline was measured.
+	var now runs.Baseline
+	if err := v.testUnpatched(ctx, &now); err != nil {
+		return finding{}, err
+	}
+	if result, err = v.compareTests(ctx, now, first); err != nil || result.verdict == "" || first.TimedOut {
+		return result, err
+	}
+
+	v.progress.set("running the tests with the patch a second time")
+	second, err := v.target.test(ctx, files, limit)
 	if err != nil {
 		return finding{}, err
 	}
-	if v.compareTests(log, second).verdict != "" {
-		return result, nil
+	if again, err := v.compareTests(ctx, now, second); err != nil || again.verdict != "" {
+		return result, err
 	}
 	detail := "the tests are flaky with the patch: a second run had no new failure, but in the first " + result.evidence
 	v.raise("flaky-tests", "%s", detail)
 	return flagged("%s", detail), nil
 }
 
-func (v *validation) runTests(ctx context.Context) (sandbox.Result, error) {
-	v.needsRebuild = true // tests may rebuild with other flags, or clean up
-	limited, cancel := context.WithTimeout(ctx, leastTestTime+testSlack*v.baseline.TestTime)
-	defer cancel()
-	result, err := v.target.test(limited, v.tree.Work())
-	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-		return sandbox.Result{TimedOut: true}, nil
+func (v *validation) compareTests(
+	ctx context.Context, unpatched runs.Baseline, result sandbox.Result,
+) (finding, error) {
+	if result.OK() {
+		return passed("the case's test command passes"), nil
 	}
-	return result, err
+	if unpatched.Tests == runs.Passed {
+		evidence := "the test command passes without the patch, and with it " + describeFailure(result)
+		return rejected(runs.TestsFail, evidence, excerpt(result.Output)), nil
+	}
+	log, err := v.blobs.Get(ctx, unpatched.TestLog)
+	return compareFailures(log, result.Output), err
 }
 
-func (v *validation) compareTests(unpatchedLog []byte, result sandbox.Result) finding {
-	if result.OK() {
-		return passed("the case's test command passes")
-	}
-	if v.baseline.Tests == runs.Passed {
-		evidence := "the test command passes without the patch, and with it " + describeFailure(result)
-		return rejected(runs.TestsFail, evidence, excerpt(result.Output))
-	}
+// compareFailures judges tests that fail on both builds.
+func compareFailures(unpatchedLog, patchedLog []byte) finding {
 	before := logdiff.Failures(unpatchedLog)
-	after := logdiff.Failures(result.Output)
+	after := logdiff.Failures(patchedLog)
 	added := slices.DeleteFunc(slices.Clone(after), func(line string) bool { return slices.Contains(before, line) })
 	switch {
 	case len(before) == 0 || len(after) == 0 || logdiff.IsCut(unpatchedLog):
@@ -76,7 +94,10 @@ func (v *validation) compareTests(unpatchedLog []byte, result sandbox.Result) fi
 			"and its output does not list the failures, so it shows nothing")
 	case len(added) > 0:
 		evidence := "the tests have failures that the unpatched build lacks: " + listSome(added)
-		return rejected(runs.TestsFail, evidence, excerpt(result.Output))
+		return rejected(runs.TestsFail, evidence, excerpt(patchedLog))
+	case !logdiff.ShowsAPass(patchedLog):
+		return partial("the test command has the same %s with and without the patch, "+
+			"and its output shows no test that passes", text.Count(len(after), "failure"))
 	}
 	return passed("the test command fails, but only with %s that the unpatched build has too",
 		text.Count(len(after), "failure"))

@@ -24,6 +24,7 @@ func TestAForbiddenEditIsNeverBuilt(t *testing.T) {
 func TestASuiteWithFailuresStillShowsNewOnes(t *testing.T) {
 	p := newProject(t, share, shareCase+`test: |
   echo "FAIL: network (0.$$ s)"
+  echo "PASS: arithmetic"
   test $(./share a b) = 30 || echo "FAIL: two people"
   exit 1
 `, nil).crashing()
@@ -33,6 +34,35 @@ func TestASuiteWithFailuresStillShowsNewOnes(t *testing.T) {
 	p.expect(wrong, runs.TestsFail, "two people")
 	p.open(config.Case{Test: "false"}).crashing()
 	requireCheck(t, p.expect(wrong, runs.Accepted), "tests", runs.NotRun, "shows nothing")
+}
+
+func TestTestsThatCannotRunAreAConcern(t *testing.T) {
+	p := newProject(t, share, shareCase, nil)
+	for test, status := range map[string]runs.Status{
+		"./absent": runs.NotRun,
+		"echo 'FAIL: no server'; echo '# PASS: 0'; false": runs.Partial,
+	} {
+		accepted := p.open(config.Case{Test: test}).crashing().expect(p.shareFix(), runs.Accepted, "1 concern")
+		requireCheck(t, accepted, "tests", status, "")
+		require.Equal(t, []string{"tests-not-run"}, concernKinds(accepted))
+	}
+}
+
+func TestASuiteCanReachItsOwnServerByName(t *testing.T) {
+	const server = `use IO::Socket::INET;
+my $server = IO::Socket::INET->new(LocalAddr => 'localhost', Listen => 1) or die "listen: $@";
+IO::Socket::INET->new(PeerAddr => 'localhost', PeerPort => $server->sockport) or die "connect: $@";
+`
+	caseFile := shareCase + "test: perl $CASE_DIR/server.pl && test $(./share a b) = 30\n"
+	p := newProject(t, share, caseFile, files{"server.pl": server}).crashing()
+	p.expect(p.edit("share.c", division, "return people ? 61 : 0;"), runs.TestsFail)
+}
+
+func TestTestsThatHaveBegunToFailWithoutThePatchDoNotRejectIt(t *testing.T) {
+	mount := t.TempDir()
+	p := newProject(t, share, shareCase+"mounts: "+mount+"\ntest: test ! -e "+mount+"/expired\n", nil).crashing()
+	require.NoError(t, os.WriteFile(filepath.Join(mount, "expired"), nil, 0o644))
+	require.Equal(t, []string{"tests-not-run"}, concernKinds(p.expect(p.shareFix(), runs.Accepted)))
 }
 
 func TestATestThatFailsOnceIsAConcern(t *testing.T) {
@@ -128,9 +158,32 @@ func TestOutputThatVariesIsNotHeldAgainstAPatch(t *testing.T) {
 	printsTime := strings.Replace(meanCase, "./mean", "date +%N; ./mean", 1)
 	p := newProject(t, mean.plus(meanSamples), printsTime, meanInput).crashing()
 	accepted := p.expect(p.meanPatch(meanFix), runs.Accepted)
-	requireCheck(t, accepted, "neighbours", runs.Passed, "varies from run to run")
+	requireCheck(t, accepted, "neighbours", runs.Partial, "varies from run to run")
 	require.Empty(t, accepted.Concerns)
 	p.expect(p.meanPatch("return 1;"), runs.ChangesBehaviour) // the exit status still counts
+}
+
+// slowSample makes the reproducer sleep on one of the samples, for longer than a neighbour is given at first.
+func slowSample(condition string) string {
+	return strings.Replace(meanCase, "./mean", "grep -q '^b 10' \"$INPUT\" && "+condition+" && sleep 4; ./mean", 1)
+}
+
+func TestASlowInputIsNoBugAndLeavesTheCheckPartial(t *testing.T) {
+	p := newProject(t, mean.plus(meanSamples), slowSample("true"), meanInput).crashing()
+	accepted := p.expect(p.meanPatch(meanFix), runs.Accepted, "only partial: neighbours")
+	requireCheck(t, accepted, "neighbours", runs.Partial, "not compared, as it is too slow, 1")
+}
+
+func TestAnInputThatThePatchOnlySlowsDownIsNoHang(t *testing.T) {
+	p := newProject(t, mean.plus(meanSamples), slowSample("! grep -q here mean.c"), meanInput).crashing()
+	requireCheck(t, p.expect(p.meanPatch(meanFix), runs.Accepted), "neighbours", runs.Passed, "")
+}
+
+func TestACheckThatRanOutOfTimeIsPartial(t *testing.T) {
+	ran := comparison{planned: 88, pairs: []*pair{{effect: unchanged}}}
+	result := (&validation{}).judgeComparison(ran, "input", "")
+	require.Equal(t, runs.Partial, result.status)
+	require.Contains(t, result.evidence, "out of 88")
 }
 
 func TestAnotherLineOfTheSameFunctionIsAnotherBug(t *testing.T) {

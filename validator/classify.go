@@ -12,12 +12,14 @@ import (
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
-// startFailure matches the shell's and the loader's complaints, which a pipeline or an `|| true` may hide
-// from the exit status.
-var startFailure = regexp.MustCompile(`(?m)^(` +
-	`\S+: (line )?\d+: .*: (not found|command not found|No such file or directory|Permission denied|` +
-	`Exec format error)|\S*sh: (line )?\d+: (cannot open|can't cd to) .*|` +
-	`\S+: error while loading shared libraries: .*|\S+: failed to run command .*)$`)
+// These match complaints that a program could not be started, which a pipeline or an `|| true` may hide from the
+// exit status. shellComplaint captures the speaker's name.
+var (
+	shellComplaint = regexp.MustCompile(`(?m)^(\S+): (?:line )?\d+: (?:(?:cannot open|can't cd to) .*|` +
+		`.*: (?:not found|command not found|No such file or directory|Permission denied|Exec format error))$`)
+	loaderComplaint = regexp.MustCompile(`(?m)^(\S+: error while loading shared libraries: .*|` +
+		`\S+: failed to run command .*|valgrind: \S+: (command not found|No such file or directory))$`)
+)
 
 // signalMessage matches the shell's message that a child died of a signal. The exit status does not
 // show that, unless the child was the script's last command.
@@ -36,48 +38,61 @@ var signalsByMessage = map[string]syscall.Signal{
 // exit is how a program's reproducer ended when it did not crash. The zero value is a success.
 type exit struct {
 	Status int `json:"status,omitempty"`
-	// StartFailure is the line in which the shell or the loader says that it could not start a program.
+	// StartFailure is what shows that the shell or the loader could not start a program.
 	// Status is left out then, since it may be another command's.
 	StartFailure string `json:"start_failure,omitempty"`
 }
 
-func exitOf(result sandbox.Result) exit {
-	if line := startFailure.Find(result.Output); line != nil {
-		return exit{StartFailure: text.Line(string(line), 200)}
-	}
-	return exit{Status: result.ExitCode}
-}
-
-// started reports whether the shell found the programs that it was to run.
-func (e exit) started() bool {
+// exitOf reads how a reproducer ended. identify says who is meant by the name that begins a complaint.
+func exitOf(result sandbox.Result, identify func(name string) speaker) exit {
 	const (
 		cannotExecute = 126
 		notFound      = 127
 	)
-	return e.StartFailure == "" && e.Status != cannotExecute && e.Status != notFound
+	if line := loaderComplaint.Find(result.Output); line != nil {
+		return exit{StartFailure: text.Line(string(line), 200)}
+	}
+	statusSaysMissing := result.ExitCode == cannotExecute || result.ExitCode == notFound
+	for _, match := range shellComplaint.FindAllSubmatch(result.Output, maxComplaints) {
+		switch identify(string(match[1])) {
+		case shellSpeaker:
+			return exit{StartFailure: text.Line(string(match[0]), 200)}
+		case programSpeaker:
+			statusSaysMissing = false // an interpreter ends with the same status as a shell
+		case unknownSpeaker:
+		}
+	}
+	if statusSaysMissing {
+		return exit{StartFailure: fmt.Sprintf("exit status %d, which means a missing program", result.ExitCode)}
+	}
+	return exit{Status: result.ExitCode}
 }
 
+// maxComplaints bounds the work on a program that prints nothing else.
+const maxComplaints = 100
+
+// started reports whether the shell found the programs that it was to run.
+func (e exit) started() bool { return e.StartFailure == "" }
+
 func (e exit) String() string {
-	switch {
-	case e.StartFailure != "":
+	if !e.started() {
 		return e.StartFailure
-	case !e.started():
-		return fmt.Sprintf("exit status %d, which means a missing program", e.Status)
 	}
 	return fmt.Sprintf("exit status %d", e.Status)
 }
 
 // classify says how a run of a program's reproducer ended. An error means that the run proves nothing.
-func classify(result sandbox.Result) (runResult, error) {
+func classify(result sandbox.Result, identify func(name string) speaker) (runResult, error) {
 	report, err := findCrash(result)
 	if err != nil {
 		return runResult{}, err
 	}
-	run := runResult{ending: crashed, report: report, output: result.Output, took: result.Took}
+	run := runResult{ending: crashed, report: report, output: result.Output, took: result.Took, cost: result.Took}
+	run.timedOut = result.TimedOut && report.IsHang()
 	if report != nil {
 		return run, nil
 	}
-	run.exit = exitOf(result)
+	run.exit = exitOf(result, identify)
 	run.detail = run.exit.String()
 	run.ending = finished
 	if !run.exit.started() {

@@ -10,16 +10,12 @@ import (
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
-const (
-	// probeTime bounds the unpatched build's runs of one set of probes.
-	// The patched build may be slower, and gets twice that.
-	probeTime = time.Minute
-	// Up to maxConfirmed differences of a kind are run again on each build, confirmations times each.
-	maxConfirmed  = 3
-	confirmations = 3
-	// probeFormat changes when stored outcomes can no longer be compared with fresh ones.
-	probeFormat = 2
-)
+// probeTime bounds the unpatched build's runs of one set of probes. The patched build may be slower, and gets twice
+// that.
+const probeTime = time.Minute
+
+// probeFormat changes when stored outcomes can no longer be compared with fresh ones.
+const probeFormat = 3
 
 // effect is what a patch does to one probe.
 type effect int
@@ -43,6 +39,8 @@ const (
 	newResult
 	// flaky means that a build does not do the same with it each time.
 	flaky
+	// tooSlow means that the unpatched build did not finish it within a probe's short limit.
+	tooSlow
 )
 
 // pair is a probe with its outcomes before and after the patch.
@@ -71,24 +69,28 @@ func (v *validation) compare(ctx context.Context, probes []probe) (comparison, e
 	if err != nil {
 		return c, err
 	}
-	runner, err := v.patchedRunner(ctx)
+	runner, err := v.newProbeRunner(ctx, v.patched)
 	if err != nil {
 		return c, err
 	}
-	begin := time.Now()
+	defer runner.close()
 	for i, before := range unpatched {
-		if time.Since(begin) >= 2*probeTime {
+		if runner.spent >= 2*probeTime {
 			break
 		}
+		v.progress.set("comparing the builds, at input %d of %d", i+1, len(probes))
 		p := &pair{probe: probes[i], before: before}
 		c.pairs = append(c.pairs, p)
 		if before.crashed() && before.Report.IsHang() && !v.original.IsHang() {
-			// This hang is another bug, and would only use up the time again.
+			// This input would only use up the time again.
 			p.after = before
 			p.effect = oldBug
+			if runner.wasCutShort(before) {
+				p.effect = tooSlow
+			}
 			continue
 		}
-		if p.after, err = runner.try(ctx, p.probe); err != nil {
+		if p.after, err = runner.tryPatiently(ctx, p.probe); err != nil {
 			return c, err
 		}
 		p.effect = v.effectOf(p, unpatched)
@@ -101,26 +103,32 @@ func (v *validation) compare(ctx context.Context, probes []probe) (comparison, e
 
 // unpatchedOutcomes runs as many of the probes as there is time for, once for all the patches of a case.
 func (v *validation) unpatchedOutcomes(ctx context.Context, probes []probe) ([]outcome, error) {
-	place := "" // without the sandbox, a program sees and may print the paths of this machine
-	if v.settings.NoSandbox {
-		place = string(v.tree.Work())
-	}
-	// The tree's name stands for the compiler, among other things.
 	key, err := store.Key(struct {
 		Format, MemoryMiB int
-		Tree, Place       string
+		Tree              string
 		Case              config.Pinned
 		Probes            []probe
-	}{probeFormat, v.settings.MemoryMiB, v.tree.Name(), place, v.pinned, probes})
+	}{probeFormat, v.settings.MemoryMiB, v.tree.ID, v.pinned, probes})
 	if err != nil {
 		return nil, err
 	}
 	return store.Once(ctx, v.blobs, "probes/"+key, func() ([]outcome, error) {
-		runner, err := v.unpatchedRunner()
+		runner, err := v.newProbeRunner(ctx, v.tree.Unpatched())
 		if err != nil {
 			return nil, err
 		}
-		return runner.tryAll(ctx, probes, probeTime)
+		defer runner.close()
+		runner.known = &knownCrashes{}
+		var outcomes []outcome
+		for i := 0; i < len(probes) && runner.spent < probeTime; i++ {
+			v.progress.set("running more inputs on the unpatched build, at %d of %d", i+1, len(probes))
+			o, err := runner.try(ctx, probes[i])
+			if err != nil {
+				return nil, err
+			}
+			outcomes = append(outcomes, o)
+		}
+		return outcomes, nil
 	})
 }
 
@@ -181,65 +189,4 @@ func programFrames(r *crash.Report) []crash.Frame {
 	}
 	isForeign := func(f crash.Frame) bool { return f.Runtime || f.Function == "" }
 	return slices.DeleteFunc(slices.Clone(r.Frames()), isForeign)
-}
-
-// differences are pairs that differ in one way. same compares as much of two outcomes as that way needs.
-type differences struct {
-	pairs []*pair
-	same  func(a, b outcome) bool
-}
-
-// confirm runs some differences again on both builds, the unpatched one last, so that a clock, a random number or a
-// busy machine is not taken for the patch's doing.
-func (v *validation) confirm(ctx context.Context, patched probeRunner, c comparison) error {
-	if len(c.filter(newCrash, newResult)) == 0 {
-		return nil
-	}
-	crashes := differences{pairs: c.filter(newCrash), same: outcome.sameEnding}
-	endings := differences{same: outcome.sameEnding}
-	outputs := differences{same: outcome.equal}
-	for _, p := range c.filter(newResult) {
-		if p.before.sameEnding(p.after) {
-			outputs.pairs = append(outputs.pairs, p)
-		} else {
-			endings.pairs = append(endings.pairs, p)
-		}
-	}
-	groups := []differences{crashes, endings, outputs}
-	for _, group := range groups {
-		if err := group.repeat(ctx, patched, func(p *pair) outcome { return p.after }); err != nil {
-			return err
-		}
-	}
-	unpatched, err := v.unpatchedRunner()
-	if err != nil {
-		return err
-	}
-	for _, group := range groups {
-		if err := group.repeat(ctx, unpatched, func(p *pair) outcome { return p.before }); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// repeat runs the first few pairs again on one build. If one does not give the expected outcome,
-// the whole group is marked as flaky.
-func (d differences) repeat(ctx context.Context, runner probeRunner, expected func(*pair) outcome) error {
-	firstFew := d.pairs[:min(len(d.pairs), maxConfirmed)]
-	for _, p := range slices.Repeat(firstFew, confirmations) {
-		if p.effect == flaky {
-			break
-		}
-		actual, err := runner.try(ctx, p.probe)
-		if err != nil {
-			return err
-		}
-		if !d.same(actual, expected(p)) {
-			for _, member := range d.pairs {
-				member.effect = flaky
-			}
-		}
-	}
-	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/text"
@@ -31,9 +30,9 @@ var (
 )
 
 // testFault is machineFault for a project's tests. They provoke errors on purpose, so an error about
-// the disk counts only if the disk is full.
-func testFault(result sandbox.Result, dirs buildtree.Dirs) error {
-	if !state.DiskNearlyFull(dirs.Src()) {
+// the disk counts only if the disk of folder is full.
+func testFault(result sandbox.Result, folder string) error {
+	if !state.DiskNearlyFull(folder) {
 		result.Output = diskComplaint.ReplaceAll(result.Output, nil)
 	}
 	return machineFault(result)
@@ -59,7 +58,7 @@ func describeFailure(result sandbox.Result) string {
 	case result.TimedOut:
 		return "ran past its time limit"
 	case result.OutOfMemory:
-		return "was stopped for starting too many processes"
+		return "was stopped for using more memory than --max-build-memory allows, or too many processes"
 	}
 	return fmt.Sprintf("failed with exit status %d", result.ExitCode)
 }

@@ -78,50 +78,51 @@ func (k *kernel) caseFile(name string) ([]byte, error) {
 	return os.ReadFile(filepath.Join(k.caseDir, name))
 }
 
-func (k *kernel) tree(ctx context.Context, dirs buildtree.Dirs) (kbuild.Tree, error) {
+func (k *kernel) tree(ctx context.Context, files *buildtree.Copy) (kbuild.Tree, error) {
 	toolchain, err := k.toolchain(ctx)
 	if err != nil {
 		return kbuild.Tree{}, err
 	}
 	return kbuild.Tree{
-		Box: k.box(dirs, true), Out: dirs.Out(), Toolchain: toolchain, Timeout: k.settings.BuildTimeout,
+		Box: k.box(files, true), Out: files.Out(), Toolchain: toolchain,
+		Timeout: k.settings.BuildTimeout, MaxMemory: k.buildMemory(),
 	}, nil
 }
 
 // prepare configures the tree. It also finds whatever would stop the kernel from being run, before the long build.
-func (k *kernel) prepare(ctx context.Context, dirs buildtree.Dirs) error {
-	if _, err := os.Stat(filepath.Join(dirs.Src(), "arch", "x86", "Kconfig")); err != nil {
+func (k *kernel) prepare(ctx context.Context, files *buildtree.Copy) error {
+	if _, err := os.Stat(filepath.Join(files.Src(), "arch", "x86", "Kconfig")); err != nil {
 		return fault.Setup("commit %.12s is not a Linux kernel; correct `repo`, "+
 			"or use `build` and `reproduce` instead of `kernel`", k.pinned.Commit)
 	}
-	if err := k.applyBuildPatches(ctx, dirs); err != nil {
+	if err := k.applyBuildPatches(ctx, files); err != nil {
 		return err
 	}
-	if err := (program{k.Validator}).prepare(ctx, dirs); err != nil {
+	if err := (program{k.Validator}).prepare(ctx, files); err != nil {
 		return err
 	}
-	if err := k.configure(ctx, dirs); err != nil {
+	if err := k.configure(ctx, files); err != nil {
 		return err
 	}
 	if k.Reproducer == "" {
 		return nil
 	}
-	if _, err := k.machine(ctx, dirs); err != nil {
+	if _, err := k.machine(ctx, files); err != nil {
 		return err
 	}
-	_, err := k.reproducerJob(ctx, dirs, nil)
+	_, err := k.reproducerJob(ctx, files, nil)
 	return err
 }
 
 // applyBuildPatches changes only the unpatched tree. Candidates are diffs against the commit, so they never
 // include these patches.
-func (k *kernel) applyBuildPatches(ctx context.Context, dirs buildtree.Dirs) error {
+func (k *kernel) applyBuildPatches(ctx context.Context, files *buildtree.Copy) error {
 	for _, name := range k.Patches {
 		diff, err := patch.Read(filepath.Join(k.caseDir, name))
 		if err != nil {
 			return err
 		}
-		err = patch.Apply(ctx, dirs.Src(), diff)
+		err = patch.Apply(ctx, files.Src(), diff)
 		if refusal, ok := errors.AsType[*patch.Refusal](err); ok {
 			return fault.Setup("%s does not apply to commit %.12s; "+
 				"take it out of kernel.patches if the commit has it already:\n%s",
@@ -134,8 +135,8 @@ func (k *kernel) applyBuildPatches(ctx context.Context, dirs buildtree.Dirs) err
 	return nil
 }
 
-func (k *kernel) configure(ctx context.Context, dirs buildtree.Dirs) error {
-	tree, err := k.tree(ctx, dirs)
+func (k *kernel) configure(ctx context.Context, files *buildtree.Copy) error {
+	tree, err := k.tree(ctx, files)
 	if err != nil {
 		return err
 	}
@@ -157,8 +158,8 @@ func (k *kernel) configure(ctx context.Context, dirs buildtree.Dirs) error {
 		describeFailure(result), excerpt(result.Output))
 }
 
-func (k *kernel) build(ctx context.Context, dirs buildtree.Dirs, changes []patch.Change) (sandbox.Result, error) {
-	tree, err := k.tree(ctx, dirs)
+func (k *kernel) build(ctx context.Context, files *buildtree.Copy, changes []patch.Change) (sandbox.Result, error) {
+	tree, err := k.tree(ctx, files)
 	if err != nil {
 		return sandbox.Result{}, err
 	}
@@ -172,9 +173,9 @@ func (k *kernel) build(ctx context.Context, dirs buildtree.Dirs, changes []patch
 	return tree.Rebuild(ctx, changed)
 }
 
-func (k *kernel) warnings(ctx context.Context, dirs buildtree.Dirs) []string {
+func (k *kernel) warnings(ctx context.Context, files *buildtree.Copy) []string {
 	const unchecked = "the kernel's configuration could not be checked: "
-	tree, err := k.tree(ctx, dirs)
+	tree, err := k.tree(ctx, files)
 	if err != nil {
 		return []string{unchecked + err.Error()}
 	}

@@ -59,12 +59,12 @@ func (k *kernel) accel() (vm.Accel, error) {
 }
 
 // machine describes a guest that boots the tree's kernel.
-func (k *kernel) machine(ctx context.Context, dirs buildtree.Dirs) (vm.Machine, error) {
+func (k *kernel) machine(ctx context.Context, files *buildtree.Copy) (vm.Machine, error) {
 	accel, err := k.accel()
 	if err != nil {
 		return vm.Machine{}, err
 	}
-	if err := k.checkImage(dirs); err != nil {
+	if err := k.checkImage(files); err != nil {
 		return vm.Machine{}, err
 	}
 	sshKey, err := hostFile("ssh_key", k.SSHKey)
@@ -77,11 +77,11 @@ func (k *kernel) machine(ctx context.Context, dirs buildtree.Dirs) (vm.Machine, 
 		return vm.Machine{}, err
 	}
 	cpus := 1
-	if isBuiltIn(dirs, "SMP") {
+	if isBuiltIn(files, "SMP") {
 		cpus = cmp.Or(k.CPUs, defaultCPUs)
 	}
 	return vm.Machine{
-		Kernel:      filepath.Join(dirs.Out(), kbuild.Image),
+		Kernel:      filepath.Join(files.Out(), kbuild.Image),
 		Image:       k.Image,
 		Cmdline:     k.Cmdline,
 		MemoryMB:    cmp.Or(k.Memory, defaultMemory),
@@ -93,16 +93,16 @@ func (k *kernel) machine(ctx context.Context, dirs buildtree.Dirs) (vm.Machine, 
 	}, nil
 }
 
-func isBuiltIn(dirs buildtree.Dirs, option string) bool {
-	return kbuild.Tree{Out: dirs.Out()}.Options()[option] == "y"
+func isBuiltIn(files *buildtree.Copy, option string) bool {
+	return kbuild.Tree{Out: files.Out()}.Options()[option] == "y"
 }
 
 // checkImage says why the tree's kernel cannot boot from the case's disk image, if it has one.
-func (k *kernel) checkImage(dirs buildtree.Dirs) error {
+func (k *kernel) checkImage(files *buildtree.Copy) error {
 	if k.Image == "" {
 		return nil
 	}
-	options := kbuild.Tree{Out: dirs.Out()}.Options()
+	options := kbuild.Tree{Out: files.Out()}.Options()
 	if missing := options.Lacks(diskOptions...); len(missing) > 0 {
 		lines := "CONFIG_" + strings.Join(missing, "=y, CONFIG_") + "=y"
 		return fault.Setup("this kernel cannot use a disk image; add %s to kernel.config, or leave kernel.image out",
@@ -127,7 +127,7 @@ func hostFile(key, path string) ([]byte, error) {
 }
 
 // reproducerJob returns the job that runs the reproducer, still without its times.
-func (k *kernel) reproducerJob(ctx context.Context, dirs buildtree.Dirs, baseline *runs.Baseline) (vm.Job, error) {
+func (k *kernel) reproducerJob(ctx context.Context, files *buildtree.Copy, baseline *runs.Baseline) (vm.Job, error) {
 	source, err := k.caseFile(k.Reproducer)
 	if err != nil {
 		return vm.Job{}, err
@@ -141,7 +141,7 @@ func (k *kernel) reproducerJob(ctx context.Context, dirs buildtree.Dirs, baselin
 	if err != nil {
 		return vm.Job{}, err
 	}
-	job.Leaks, err = k.looksForLeaks(ctx, dirs, baseline)
+	job.Leaks, err = k.looksForLeaks(ctx, files, baseline)
 	return job, err
 }
 
@@ -176,7 +176,7 @@ func (k *kernel) cJob(ctx context.Context, source []byte) (vm.Job, error) {
 }
 
 // looksForLeaks reports whether the crash is a leak or, with no report to go by, may be one.
-func (k *kernel) looksForLeaks(ctx context.Context, dirs buildtree.Dirs, baseline *runs.Baseline) (bool, error) {
+func (k *kernel) looksForLeaks(ctx context.Context, files *buildtree.Copy, baseline *runs.Baseline) (bool, error) {
 	ref := k.pinned.Reported
 	if baseline != nil {
 		ref = baseline.Report
@@ -185,7 +185,7 @@ func (k *kernel) looksForLeaks(ctx context.Context, dirs buildtree.Dirs, baselin
 	if err != nil {
 		return false, err
 	}
-	canScan := isBuiltIn(dirs, "DEBUG_KMEMLEAK")
+	canScan := isBuiltIn(files, "DEBUG_KMEMLEAK")
 	switch {
 	case report == nil:
 		return canScan, nil

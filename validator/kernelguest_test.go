@@ -20,10 +20,7 @@ import (
 // unpatchedMachine returns a guest with the case's unpatched kernel.
 func (f kernelFixture) unpatchedMachine(tb testing.TB) vm.Machine {
 	tb.Helper()
-	tree, err := f.acquire(tb.Context())
-	require.NoError(tb, err)
-	require.NoError(tb, tree.Close())
-	machine, err := f.machine(tb.Context(), tree.Unpatched())
+	machine, err := f.machine(tb.Context(), f.unpatched(tb))
 	require.NoError(tb, err)
 	return machine
 }

@@ -74,15 +74,37 @@ func (k *kernel) leastRuns(took time.Duration) int {
 	return k.settings.Runs
 }
 
-func (k *kernel) run(ctx context.Context, dirs buildtree.Dirs, baseline *runs.Baseline) (runResult, error) {
-	if !isPlainFile(dirs.Out(), kbuild.Image) || !isPlainFile(dirs.Out(), kbuild.VMLinux) {
+// open makes no copy, since a guest writes nothing to the tree.
+func (*kernel) open(ctx context.Context, build *buildtree.Build) (*buildtree.Copy, error) {
+	return build.View(ctx)
+}
+
+// need counts a core for each guest of the largest run that may come.
+func (k *kernel) need(baseline *runs.Baseline) buildtree.Need {
+	accel, _ := k.accel() // the run itself reports a missing QEMU
+	plans := k.plans(accel, baseline)
+	guests := plans[len(plans)-1].vms
+	return buildtree.Need{Cores: guests, Memory: int64(guests*cmp.Or(k.Memory, defaultMemory)) << 20}
+}
+
+func (k *kernel) runner(files *buildtree.Copy, baseline *runs.Baseline) func(context.Context) (runResult, error) {
+	return func(ctx context.Context) (runResult, error) {
+		begin := time.Now()
+		run, err := k.run(ctx, files, baseline)
+		run.cost = time.Since(begin)
+		return run, err
+	}
+}
+
+func (k *kernel) run(ctx context.Context, files *buildtree.Copy, baseline *runs.Baseline) (runResult, error) {
+	if !isPlainFile(files.Out(), kbuild.Image) || !isPlainFile(files.Out(), kbuild.VMLinux) {
 		return runResult{ending: notBooted, detail: "the build left no kernel"}, nil
 	}
-	machine, err := k.machine(ctx, dirs)
+	machine, err := k.machine(ctx, files)
 	if err != nil {
 		return runResult{}, err
 	}
-	job, err := k.reproducerJob(ctx, dirs, baseline)
+	job, err := k.reproducerJob(ctx, files, baseline)
 	if err != nil {
 		return runResult{}, err
 	}
@@ -95,7 +117,7 @@ func (k *kernel) run(ctx context.Context, dirs buildtree.Dirs, baseline *runs.Ba
 		if err != nil {
 			return runResult{}, err
 		}
-		if run, err = k.classifyGuests(ctx, dirs, results); err != nil {
+		if run, err = k.classifyGuests(ctx, files, results); err != nil {
 			return runResult{}, err
 		}
 		if run.report != nil && run.report.IsLeak() {
@@ -115,7 +137,7 @@ func (k *kernel) run(ctx context.Context, dirs buildtree.Dirs, baseline *runs.Ba
 }
 
 // classifyGuests reads the results of one run. Either all the guests finished, or there is just the one that did not.
-func (k *kernel) classifyGuests(ctx context.Context, dirs buildtree.Dirs, results []vm.Result) (runResult, error) {
+func (k *kernel) classifyGuests(ctx context.Context, files *buildtree.Copy, results []vm.Result) (runResult, error) {
 	first := results[0]
 	run := runResult{detail: text.Line(first.Detail, 300), output: first.Output, took: first.Ran}
 	switch first.Ending {
@@ -139,7 +161,7 @@ func (k *kernel) classifyGuests(ctx context.Context, dirs buildtree.Dirs, result
 		run.ending = crashed
 		run.report = silentCrash(first, "lost connection to test machine", crash.Other)
 	case vm.Crashed:
-		report, err := k.readReport(ctx, dirs, first)
+		report, err := k.readReport(ctx, files, first)
 		if err != nil {
 			return runResult{}, err
 		}
@@ -162,9 +184,13 @@ func describeGuests(results []vm.Result) string {
 	return detail + ", and was still working when its time was up"
 }
 
-func (k *kernel) readReport(ctx context.Context, dirs buildtree.Dirs, result vm.Result) (*crash.Report, error) {
-	vmlinux := filepath.Join(dirs.Out(), kbuild.VMLinux)
-	console, err := symbolize.Kernel(ctx, vmlinux, k.box(dirs, false).Path(guestSrc), result.Console)
+func (k *kernel) readReport(ctx context.Context, files *buildtree.Copy, result vm.Result) (*crash.Report, error) {
+	vmlinux := filepath.Join(files.Out(), kbuild.VMLinux)
+	sources := guestSrc
+	if k.settings.NoSandbox {
+		sources = files.BuiltAt.Src()
+	}
+	console, err := symbolize.Kernel(ctx, vmlinux, sources, result.Console)
 	if err != nil {
 		return nil, err
 	}
@@ -193,20 +219,20 @@ func bootLog(console []byte) string {
 }
 
 // test runs the case's test in a guest. A guest that does not get to the end of it fails it.
-func (k *kernel) test(ctx context.Context, dirs buildtree.Dirs) (sandbox.Result, error) {
-	machine, err := k.machine(ctx, dirs)
+func (k *kernel) test(ctx context.Context, files *buildtree.Copy, limit time.Duration) (sandbox.Result, error) {
+	machine, err := k.machine(ctx, files)
 	if err != nil {
 		return sandbox.Result{}, err
 	}
-	files, err := k.guestFiles(ctx, true, true)
+	guestFiles, err := k.guestFiles(ctx, true, true)
 	if err != nil {
 		return sandbox.Result{}, err
 	}
 	setEnv := []string{"/bin/sh", "-c", `exec env "$@"`, "sh"}
 	result, err := machine.Run(ctx, vm.Job{
-		Files: files,
+		Files: guestFiles,
 		Args:  slices.Concat(setEnv, k.pinned.Environ(), sandbox.Shell(k.pinned.Test)),
-		Grace: min(k.settings.BuildTimeout, machine.Accel.Scale(testTime)),
+		Grace: min(limit, machine.Accel.Scale(testTime)),
 	})
 	if err != nil {
 		return sandbox.Result{}, err

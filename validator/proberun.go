@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 	"github.com/code-researcher/code-researcher/internal/store"
@@ -33,12 +34,14 @@ type outcome struct {
 	// Output is the hash of all that it printed, and Excerpt a part of that.
 	Output  store.Ref `json:"output,omitempty"`
 	Excerpt string    `json:"excerpt,omitempty"`
+	// TimedOut means that we stopped it. Report then describes a hang, though the limit may only have been short.
+	TimedOut bool `json:"timed_out,omitempty"`
 }
 
 func newOutcome(run runResult) outcome {
 	if run.ending == crashed {
 		run.report.Text = text.Clip(run.report.Text, maxExcerpt)
-		return outcome{Report: run.report}
+		return outcome{Report: run.report, TimedOut: run.timedOut}
 	}
 	output := []byte(logdiff.Normalize(run.output))
 	return outcome{Exit: run.exit, Output: store.Hash(output), Excerpt: text.Ends(printable(output), maxExcerpt/4)}
@@ -73,66 +76,54 @@ func (o outcome) summary() string {
 	return fmt.Sprintf("%q and %s", text.Line(o.Excerpt, 120), o.Exit)
 }
 
-// probeRunner runs probes on whichever build the work folder holds. Both builds run there, at the same paths
-// and free to write, so that nothing but the patch sets them apart.
+// probeRunner runs probes in a copy of one build. Both builds' copies are at the same paths and free to write,
+// so that nothing but the patch sets them apart.
 type probeRunner struct {
-	program program
-	box     sandbox.Box
-	// caseCopy is a copy of the case's snapshot, made of hard links, in which a probe takes the place of a file.
-	caseCopy string
-	timeout  time.Duration
+	*reproducer
+	files *buildtree.Copy
+	batch *sandbox.Batch
+	// timeout is the limit on one probe, and spent is what all have taken so far.
+	timeout, spent time.Duration
+	hasHung        bool
 }
 
-func (v *validation) unpatchedRunner() (probeRunner, error) {
-	v.needsRebuild = true
-	if err := v.tree.Restore(); err != nil {
-		return probeRunner{}, err
+// newProbeRunner returns a runner, which the caller closes. The copy's scratch folder gets the case's snapshot,
+// as hard links, so that a probe can take the place of a file.
+func (v *validation) newProbeRunner(ctx context.Context, build *buildtree.Build) (*probeRunner, error) {
+	files, err := build.Copy(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return v.newRunner()
-}
+	box := v.box(files, true)
+	caseMount := slices.IndexFunc(box.Mounts, func(m sandbox.Mount) bool { return m.Guest == guestCase })
+	box.Mounts[caseMount].Host = files.Scratch
+	box.Env = append(box.Env, "CASE_DIR="+box.Path(guestCase))
 
-func (v *validation) patchedRunner(ctx context.Context) (probeRunner, error) {
-	if v.needsRebuild {
-		if err := v.buildPatched(ctx); err != nil {
-			return probeRunner{}, err
-		}
-		v.needsRebuild = false
+	r := &probeRunner{
+		reproducer: program{v.Validator}.newReproducer(files, box), files: files, batch: &sandbox.Batch{Box: box},
 	}
-	return v.newRunner()
-}
-
-// newRunner copies the case's files into the work folder, which must hold the wanted build.
-func (v *validation) newRunner() (probeRunner, error) {
-	r := probeRunner{
-		program:  program{v.Validator},
-		box:      v.box(v.tree.Work(), true),
-		caseCopy: filepath.Join(string(v.tree.Work()), "case"),
-	}
+	r.execute = r.batch.Run
 	r.timeout = r.program.timeout()
 	if !v.original.IsHang() {
 		r.timeout = min(r.timeout, leastProbeTime+probeSlack*v.baseline.Slowest)
 	}
-	caseMount := slices.IndexFunc(r.box.Mounts, func(m sandbox.Mount) bool { return m.Guest == guestCase })
-	r.box.Mounts[caseMount].Host = r.caseCopy
-	r.box.Env = append(r.box.Env, "CASE_DIR="+r.box.Path(guestCase))
-
-	if err := v.tree.MarkDirty(); err != nil {
-		return probeRunner{}, err
-	}
-	if err := os.RemoveAll(r.caseCopy); err != nil {
-		return probeRunner{}, err
-	}
 	for name := range v.pinned.Files {
 		if err := r.linkCaseFile(name); err != nil {
-			return probeRunner{}, err
+			r.close()
+			return nil, err
 		}
 	}
 	return r, nil
 }
 
+func (r *probeRunner) close() {
+	r.batch.Close()
+	r.files.Close()
+}
+
 // linkCaseFile puts one of the snapshot's files in the copy, in the place of whatever is there.
-func (r probeRunner) linkCaseFile(name string) error {
-	file := filepath.Join(r.caseCopy, name)
+func (r *probeRunner) linkCaseFile(name string) error {
+	file := filepath.Join(r.files.Scratch, name)
 	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
 		return err
 	}
@@ -142,27 +133,30 @@ func (r probeRunner) linkCaseFile(name string) error {
 	return os.Link(filepath.Join(r.program.caseDir, name), file)
 }
 
-// tryAll runs probes in order, and starts no more once limit has passed.
-func (r probeRunner) tryAll(ctx context.Context, probes []probe, limit time.Duration) ([]outcome, error) {
-	var outcomes []outcome
-	begin := time.Now()
-	for _, p := range probes {
-		if time.Since(begin) >= limit {
-			break
-		}
-		o, err := r.try(ctx, p)
-		if err != nil {
-			return nil, err
-		}
-		outcomes = append(outcomes, o)
-	}
-	return outcomes, nil
+func (r *probeRunner) try(ctx context.Context, p probe) (outcome, error) {
+	return r.tryWithin(ctx, p, r.timeout)
 }
 
-func (r probeRunner) try(ctx context.Context, p probe) (_ outcome, err error) {
+// wasCutShort reports whether a probe was stopped before the case's own limit, so that it may only be slow.
+func (r *probeRunner) wasCutShort(o outcome) bool {
+	return o.TimedOut && r.timeout < r.program.timeout()
+}
+
+// tryPatiently gives a probe that is cut short the case's own limit, until one has been seen to hang.
+func (r *probeRunner) tryPatiently(ctx context.Context, p probe) (outcome, error) {
+	o, err := r.try(ctx, p)
+	if err != nil || !r.wasCutShort(o) || r.hasHung {
+		return o, err
+	}
+	o, err = r.tryWithin(ctx, p, r.program.timeout())
+	r.hasHung = o.TimedOut
+	return o, err
+}
+
+func (r *probeRunner) tryWithin(ctx context.Context, p probe, timeout time.Duration) (_ outcome, err error) {
 	if p.content != nil {
 		// The file is a link, so writing to it would change the snapshot.
-		file := filepath.Join(r.caseCopy, p.Name)
+		file := filepath.Join(r.files.Scratch, p.Name)
 		if err := os.Remove(file); err != nil {
 			return outcome{}, err
 		}
@@ -171,9 +165,10 @@ func (r probeRunner) try(ctx context.Context, p probe) (_ outcome, err error) {
 			return outcome{}, err
 		}
 	}
-	run, err := r.program.reproduce(ctx, r.box, path.Join(guestCase, p.Name), r.timeout)
+	run, err := r.run(ctx, path.Join(guestCase, p.Name), timeout)
 	if err != nil {
 		return outcome{}, fmt.Errorf("run %s: %w", p.Label, err)
 	}
+	r.spent += run.cost
 	return newOutcome(run), nil
 }

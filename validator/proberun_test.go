@@ -10,7 +10,9 @@ import (
 
 func outcomeOf(t *testing.T, status int, output string) outcome {
 	t.Helper()
-	run, err := classify(sandbox.Result{ExitCode: status, Output: []byte(output)})
+	run, err := classify(sandbox.Result{ExitCode: status, Output: []byte(output)}, func(string) speaker {
+		return shellSpeaker
+	})
 	require.NoError(t, err)
 	return newOutcome(run)
 }

@@ -3,7 +3,6 @@ package validator
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -17,7 +16,6 @@ import (
 	"github.com/code-researcher/code-researcher/internal/patch"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
-	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/validator/internal/toolchain"
 )
@@ -27,13 +25,8 @@ const defaultTimeout = time.Minute
 // program is a user-space target, built and run by the case's shell commands.
 type program struct{ *Validator }
 
-// sanitizerOptions make every finding fatal and give it a stack. The case's own options come after them, and win.
-var sanitizerOptions = []string{
-	"ASAN_OPTIONS=handle_abort=1:handle_sigill=1",
-	"MSAN_OPTIONS=handle_abort=1",
-	"TSAN_OPTIONS=halt_on_error=1",
-	"UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1",
-}
+// treeFormat changes when a program's stored tree lacks something that is now needed.
+const treeFormat = 2
 
 // key leaves out the inputs, which are no part of a build, so that all the crashes of one harness share a tree.
 func (p program) key(ctx context.Context) (string, error) {
@@ -47,10 +40,12 @@ func (p program) key(ctx context.Context) (string, error) {
 		return "", err
 	}
 	return store.Key(struct {
+		Format    int
 		Case      config.Case
 		Files     map[string]config.File
 		Toolchain map[string]toolchain.File
 	}{
+		Format: treeFormat,
 		Case: config.Case{
 			Setup: p.pinned.Setup, Build: p.pinned.Build, Env: p.pinned.Env, Mounts: p.pinned.Mounts,
 		},
@@ -81,13 +76,13 @@ func (p program) buildScripts(ctx context.Context, files map[string]config.File)
 	return scripts, nil
 }
 
-func (p program) prepare(ctx context.Context, dirs buildtree.Dirs) error {
+func (p program) prepare(ctx context.Context, files *buildtree.Copy) error {
 	if p.pinned.Setup == "" {
 		return nil
 	}
-	box := p.box(dirs, true)
+	box := p.box(files, true)
 	box.Network = true
-	result, err := p.shell(ctx, box, p.pinned.Setup)
+	result, err := p.shell(ctx, box, p.pinned.Setup, p.settings.BuildTimeout)
 	if err != nil {
 		return err
 	}
@@ -101,69 +96,38 @@ func (p program) prepare(ctx context.Context, dirs buildtree.Dirs) error {
 		describeFailure(result), excerpt(result.Output))
 }
 
-func (p program) build(ctx context.Context, dirs buildtree.Dirs, _ []patch.Change) (sandbox.Result, error) {
-	box := p.box(dirs, true)
+func (p program) build(ctx context.Context, files *buildtree.Copy, _ []patch.Change) (sandbox.Result, error) {
+	box := p.box(files, true)
 	// A leak in a configure probe or a code generator would fail the build.
 	box.Env = append([]string{"ASAN_OPTIONS=detect_leaks=0"}, box.Env...)
-	return p.shell(ctx, box, p.pinned.Build)
+	return p.shell(ctx, box, p.pinned.Build, p.settings.BuildTimeout)
 }
 
-func (p program) test(ctx context.Context, dirs buildtree.Dirs) (sandbox.Result, error) {
-	result, err := p.shell(ctx, p.box(dirs, true), p.pinned.Test)
+func (program) open(ctx context.Context, build *buildtree.Build) (*buildtree.Copy, error) {
+	return build.Copy(ctx)
+}
+
+func (program) need(*runs.Baseline) buildtree.Need { return buildtree.Need{Cores: 1} }
+
+func (p program) test(ctx context.Context, files *buildtree.Copy, limit time.Duration) (sandbox.Result, error) {
+	result, err := p.shell(ctx, p.box(files, true), p.pinned.Test, limit)
 	if err != nil {
 		return result, err
 	}
-	return result, testFault(result, dirs)
+	return result, testFault(result, string(p.state))
 }
 
 func (p program) leastRuns(time.Duration) int { return p.settings.Runs }
 
-func (program) warnings(context.Context, buildtree.Dirs) []string { return nil }
+func (program) warnings(context.Context, *buildtree.Copy) []string { return nil }
 
-// run gives the reproducer each input in turn, until one does not finish.
-func (p program) run(ctx context.Context, dirs buildtree.Dirs, _ *runs.Baseline) (runResult, error) {
-	box := p.box(dirs, true)
-	if len(p.pinned.Input) == 0 {
-		return p.reproduce(ctx, box, "", p.timeout())
+func (p program) runner(files *buildtree.Copy, baseline *runs.Baseline) func(context.Context) (runResult, error) {
+	r := p.newReproducer(files, p.box(files, true))
+	// A patched build's first crash is its last, and a rare one must not be lost in a second run for its symbols.
+	if baseline == nil {
+		r.known = &knownCrashes{}
 	}
-	var last runResult
-	for _, input := range p.pinned.Input {
-		var err error
-		last, err = p.reproduce(ctx, box, path.Join(guestCase, input), p.timeout())
-		if err != nil || last.ending != finished {
-			return last, err
-		}
-	}
-	return last, nil
+	return r.runAll
 }
 
 func (p program) timeout() time.Duration { return cmp.Or(p.pinned.Timeout, defaultTimeout) }
-
-// reproduce runs the reproducer on one input, which is a guest path or empty.
-func (p program) reproduce(
-	ctx context.Context, box sandbox.Box, input string, timeout time.Duration,
-) (runResult, error) {
-	box.Env = slices.Clone(box.Env)
-	for _, defaults := range sanitizerOptions {
-		name, _, _ := strings.Cut(defaults, "=")
-		box.Env = append(box.Env, strings.TrimSuffix(defaults+":"+p.pinned.Env[name], ":"))
-	}
-	if input != "" {
-		box.Env = append(box.Env, "INPUT="+box.Path(input))
-	}
-	result, err := box.Run(ctx, sandbox.Command{
-		Dir:       guestSrc,
-		Args:      sandbox.Shell(p.pinned.Reproduce),
-		Timeout:   timeout,
-		MaxMemory: int64(p.settings.MemoryMiB) << 20,
-		Abort:     true,
-	})
-	if err != nil {
-		return runResult{}, err
-	}
-	// A program that could not write may have given up before the bug, and have cleaned up since.
-	if line := diskComplaint.Find(result.Output); line != nil && state.DiskNearlyFull(string(p.state)) {
-		return runResult{}, fmt.Errorf("the machine failed under the reproducer: %s", line)
-	}
-	return classify(result)
-}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -21,7 +22,10 @@ import (
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
-func init() { maxVariations = variationsInTests() }
+func init() {
+	maxVariations = variationsInTests()
+	progressInterval = 100 * time.Millisecond
+}
 
 // variationsInTests is enough for each kind of edit twice. The real cases get the real number.
 func variationsInTests() int {

@@ -14,10 +14,15 @@ func (v *Validator) Recipients(ctx context.Context, diff []byte) ([]string, erro
 	if errors.Is(err, fs.ErrNotExist) || !v.pinned.Builds() {
 		return nil, nil
 	}
-	tree, err := v.acquire(ctx)
+	s := v.newSession()
+	defer s.close()
+	if err := s.openTree(ctx); err != nil {
+		return nil, err
+	}
+	files, err := s.tree.Unpatched().View(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer tree.Close()
-	return mail.Recipients(ctx, v.box(tree.Unpatched(), false), diff)
+	defer files.Close()
+	return mail.Recipients(ctx, v.box(files, false), diff)
 }

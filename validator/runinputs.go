@@ -6,6 +6,7 @@ import (
 	"path"
 	"path/filepath"
 
+	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
@@ -28,33 +29,30 @@ func (v *Validator) Screen(
 func (v *Validator) RunInputs(
 	ctx context.Context, use func(run func(name string, input []byte) (*crash.Report, error)) error,
 ) error {
-	tree, err := v.acquire(ctx)
-	if err != nil {
+	s := v.newSession()
+	defer s.close()
+	if err := s.openTree(ctx); err != nil {
 		return err
 	}
-	defer tree.Close()
-	if err := restoreForRun(tree); err != nil {
-		return err
-	}
-	folder := filepath.Join(string(tree.Work()), "screened")
-	if err := os.MkdirAll(folder, 0o755); err != nil {
-		return err
-	}
-	box := v.box(tree.Work(), true)
-	box.Mounts = append(box.Mounts, sandbox.Mount{Host: folder, Guest: guestInputs})
-	return use(func(name string, input []byte) (*crash.Report, error) {
-		file := filepath.Join(folder, name)
-		if err := os.WriteFile(file, input, 0o644); err != nil {
-			return nil, err
-		}
-		defer os.Remove(file)
-		return program{v}.firstCrash(ctx, box, path.Join(guestInputs, name))
+	return s.onUnpatched(ctx, func(files *buildtree.Copy) error {
+		s.progress.set("running inputs on the unpatched build")
+		box := v.box(files, true)
+		box.Mounts = append(box.Mounts, sandbox.Mount{Host: files.Scratch, Guest: guestInputs})
+		r := program{v}.newReproducer(files, box)
+		return use(func(name string, input []byte) (*crash.Report, error) {
+			file := filepath.Join(files.Scratch, name)
+			if err := os.WriteFile(file, input, 0o644); err != nil {
+				return nil, err
+			}
+			defer os.Remove(file)
+			return r.firstCrash(ctx, path.Join(guestInputs, name))
+		})
 	})
 }
 
-func (p program) firstCrash(ctx context.Context, box sandbox.Box, input string) (*crash.Report, error) {
-	for range p.settings.Runs {
-		run, err := p.reproduce(ctx, box, input, p.timeout())
+func (r *reproducer) firstCrash(ctx context.Context, input string) (*crash.Report, error) {
+	for range r.program.settings.Runs {
+		run, err := r.run(ctx, input, r.program.timeout())
 		if err != nil {
 			return nil, err
 		}

@@ -16,17 +16,21 @@ type target interface {
 	// key names all that the unpatched build depends on, apart from the commit.
 	key(ctx context.Context) (string, error)
 	// prepare runs once on freshly laid out sources.
-	prepare(ctx context.Context, dirs buildtree.Dirs) error
+	prepare(ctx context.Context, files *buildtree.Copy) error
 	// build compiles the tree. changes is empty for the unpatched build.
-	build(ctx context.Context, dirs buildtree.Dirs, changes []patch.Change) (sandbox.Result, error)
-	// run tries the reproducer once. baseline is nil on the unpatched build.
-	run(ctx context.Context, dirs buildtree.Dirs, baseline *runs.Baseline) (runResult, error)
+	build(ctx context.Context, files *buildtree.Copy, changes []patch.Change) (sandbox.Result, error)
+	// open returns the files in which to run a build's reproducer or its tests. The caller closes them.
+	open(ctx context.Context, build *buildtree.Build) (*buildtree.Copy, error)
+	// need says what those runs take of the machine. baseline is nil on the unpatched build, here and below.
+	need(baseline *runs.Baseline) buildtree.Need
+	// runner returns a function that tries the reproducer once.
+	runner(files *buildtree.Copy, baseline *runs.Baseline) func(context.Context) (runResult, error)
 	// leastRuns is how many runs are made however long they take, given how long the last one took.
 	leastRuns(took time.Duration) int
 	// test runs the project's tests.
-	test(ctx context.Context, dirs buildtree.Dirs) (sandbox.Result, error)
+	test(ctx context.Context, files *buildtree.Copy, limit time.Duration) (sandbox.Result, error)
 	// warnings says what a user should know about the unpatched build.
-	warnings(ctx context.Context, dirs buildtree.Dirs) []string
+	warnings(ctx context.Context, files *buildtree.Copy) []string
 }
 
 // ending is how one run of the reproducer ended. Its zero value is not a pass.
@@ -53,5 +57,10 @@ type runResult struct {
 	// doubt is why a finished run may not have got as far as the bug.
 	doubt  string
 	output []byte
-	took   time.Duration
+	// took is how long the program ran, or the reproducer in a guest.
+	took time.Duration
+	// cost is took with a guest's boot. For a program it leaves out the time lost to a busy machine.
+	cost time.Duration
+	// timedOut says that we stopped a program at its time limit.
+	timedOut bool
 }

@@ -21,7 +21,7 @@ func installScript(t *testing.T, path, script string) {
 // builtBy returns the version that a stand-in for a compiler wrote into the case's unpatched build.
 func (p *project) builtBy() string {
 	p.t.Helper()
-	version, err := os.ReadFile(p.open(config.Case{}).workFile("src/version"))
+	version, err := os.ReadFile(filepath.Join(p.open(config.Case{}).unpatched(p.t).Src(), "version"))
 	require.NoError(p.t, err)
 	return strings.TrimSpace(string(version))
 }
@@ -63,11 +63,11 @@ func TestAnUpgradedCompilerGetsANewTree(t *testing.T) {
 func TestOtherProgramsLeaveTheTreeAlone(t *testing.T) {
 	mount := t.TempDir()
 	p := newProject(t, share, shareCase+"mounts: "+mount+"\nenv: {PATH: '"+mount+":/usr/bin:/bin'}\n", nil)
-	tree := p.open(config.Case{}).workFile("")
+	tree := p.open(config.Case{}).unpatched(t).Dirs
 	for _, name := range []string{"editor", "clang-format", "ldd", "gcov"} {
 		installScript(t, filepath.Join(mount, name), "true")
 	}
-	require.Equal(t, tree, p.open(config.Case{}).workFile(""))
+	require.Equal(t, tree, p.open(config.Case{}).unpatched(t).Dirs)
 }
 
 func TestAPatchIsNotComparedWithTheOldCompilersOutcomes(t *testing.T) {
@@ -83,4 +83,18 @@ func TestAPatchIsNotComparedWithTheOldCompilersOutcomes(t *testing.T) {
 			require.NotContains(t, check.Evidence, "varies from run to run")
 		}
 	}
+}
+
+// A run that was interrupted may go on after an upgrade, with the baseline that it had.
+func TestNoPatchIsJudgedOnABuildThatHasNotShownTheCrash(t *testing.T) {
+	mount := t.TempDir()
+	caseFile := "mounts: " + mount + "\n" + strings.Replace(shareCase, "cc ", mount+"/cc ", 1)
+	p := newProject(t, share, caseFile, nil)
+	installScript(t, filepath.Join(mount, "cc"), `exec cc "$@"`)
+	p.crashing()
+	installScript(t, filepath.Join(mount, "cc"), `exec cc -g "$@"`)
+	p.expect(p.shareNoFix(), runs.StillCrashes)
+	installScript(t, filepath.Join(mount, "cc"), `sed 's/argc - 1/argc/' share.c | cc -o share -xc -`)
+	_, err := p.Judge(t.Context(), p.baseline, p.shareNoFix())
+	require.ErrorContains(t, err, "no longer shows the crash")
 }

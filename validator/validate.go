@@ -23,7 +23,7 @@ type Request struct {
 	// Patch is a unified diff against the case's commit, such as ReadPatch returns.
 	Patch    []byte
 	Settings config.Checking
-	// Progress, if set, is given a line for each stage.
+	// Progress, if set, is given a line for each stage, and one every 20 seconds during a long stage.
 	Progress func(line string)
 }
 
@@ -41,6 +41,7 @@ func Validate(ctx context.Context, opened config.State, request Request) (Result
 	if err != nil {
 		return result, err
 	}
+	v.OnProgress(request.Progress)
 	if request.Case.HasReproducer() {
 		request.report(fmt.Sprintf("Building commit %.12s and reproducing the crash.", request.Case.Commit))
 	}

@@ -16,7 +16,7 @@ import (
 
 // validation is the judging of one patch. The checks are its methods.
 type validation struct {
-	*Validator
+	*session
 	runs.Judgement
 	baseline runs.Baseline
 	// original is the crash that the patch should stop.
@@ -26,36 +26,50 @@ type validation struct {
 	changes []patch.Change
 	// scan is set once the patch has been checked for forbidden edits.
 	scan patchcheck.Patch
-	// tree is set once the patch has been built.
-	tree *buildtree.Lease
-	// needsRebuild means that the tree may no longer hold the patch's build.
-	needsRebuild bool
+	// patched and note are set once the patch has been built.
+	patched *buildtree.Build
+	note    buildNote
+	// release, if set, gives back the room that the checks have on the machine.
+	release func()
 }
 
 // BuildPatch applies and builds a patch. The judgement has a verdict only if that rejects it.
-// Otherwise the tree is reserved for a few seconds, so that a call of Judge that follows finds the build.
+// Otherwise the build is kept for some minutes, so that a call of Judge that follows finds it.
 func (v *Validator) BuildPatch(ctx context.Context, baseline runs.Baseline, diff []byte) (runs.Judgement, error) {
 	return v.validate(ctx, baseline, diff, buildStage)
 }
 
-// Judge gives a patch's verdict. It builds the patch again if the tree holds anything else by now.
+// Judge gives a patch's verdict. It builds the patch, unless BuildPatch has just done so.
 func (v *Validator) Judge(ctx context.Context, baseline runs.Baseline, diff []byte) (runs.Judgement, error) {
 	judgement, err := v.validate(ctx, baseline, diff, runStage)
 	if err != nil || judgement.Verdict != "" {
 		return judgement, err
 	}
-	var names []string
-	for _, check := range judgement.Checks {
-		if check.Status == runs.Passed {
-			names = append(names, check.Name)
-		}
-	}
 	judgement.Verdict = runs.Accepted
-	judgement.Summary = "The crash no longer reproduces. Checks passed: " + strings.Join(names, ", ") + "."
-	if count := len(judgement.Concerns); count > 0 {
-		judgement.Summary += " A reviewer must look at " + text.Count(count, "concern") + "."
-	}
+	judgement.Summary = acceptanceSummary(judgement)
 	return judgement, nil
+}
+
+// acceptanceSummary puts what needs a reviewer before what passed.
+func acceptanceSummary(judgement runs.Judgement) string {
+	list := func(label string, status runs.Status) string {
+		var names []string
+		for _, check := range judgement.Checks {
+			if check.Status == status {
+				names = append(names, check.Name)
+			}
+		}
+		if len(names) == 0 {
+			return ""
+		}
+		return " " + label + ": " + strings.Join(names, ", ") + "."
+	}
+	summary := "The crash no longer reproduces." + list("Checks failed", runs.Failed) +
+		list("Checks that are only partial", runs.Partial)
+	if count := len(judgement.Concerns); count > 0 {
+		summary += " A reviewer must look at " + text.Count(count, "concern") + "."
+	}
+	return summary + list("Checks passed", runs.Passed)
 }
 
 // validate runs the checks, up to the end of the last stage.
@@ -66,14 +80,13 @@ func (v *Validator) validate(
 	if err != nil {
 		return runs.Judgement{}, err
 	}
-	current := &validation{Validator: v, baseline: baseline, original: original, diff: diff}
-	defer current.release()
+	current := &validation{session: v.newSession(), baseline: baseline, original: original, diff: diff}
+	defer current.close()
 	if err := current.runChecks(ctx, last); err != nil {
 		return runs.Judgement{}, err
 	}
-	// Judge comes next. Another patch's build in between would make both patches cost two builds.
-	if last == buildStage && current.tree != nil && current.Verdict == "" {
-		if err := current.tree.Reserve(v.reserveTime); err != nil {
+	if last == buildStage && current.patched != nil && current.Verdict == "" {
+		if err := current.patched.Keep(current.keptName()); err != nil {
 			return runs.Judgement{}, err
 		}
 	}
@@ -110,13 +123,24 @@ func (v *validation) runCheck(ctx context.Context, c check, last stage) (finding
 	case c.stage > last || v.Verdict != "":
 		return notRun("judging ended before this check"), nil
 	}
+	if c.stage == runStage && v.patched != nil && v.release == nil {
+		var err error
+		if v.release, err = v.reserve(ctx, v.target.need(&v.baseline)); err != nil {
+			return finding{}, err
+		}
+	}
+	v.progress.set("at the check %q", c.name)
 	return c.run(v, ctx)
 }
 
-func (v *validation) release() {
-	if v.tree != nil {
-		_ = v.tree.Close() // closing the lock's file cannot leave it held
+func (v *validation) close() {
+	if v.patched != nil {
+		v.patched.Close()
 	}
+	if v.release != nil {
+		v.release()
+	}
+	v.session.close()
 }
 
 // raise records a concern that belongs to no line of the patch.

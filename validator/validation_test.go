@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -148,32 +149,45 @@ func TestAPatchIsNeverJudgedOnAnothersBuild(t *testing.T) {
 	p.crashing()
 }
 
-func TestABuiltPatchKeepsTheTreeUntilItIsJudged(t *testing.T) {
-	// Each build writes another number.
-	p := newProject(t, share, "build: cc -o share share.c && date +%N >built\nreproduce: ./share\n", nil).crashing()
-	p.reserveTime = time.Hour
-	built := filepath.Join(p.workFile("src"), "built")
-	other, err := New(t.Context(), p.state, p.blobs, p.pinned, p.settings)
-	require.NoError(t, err)
-	_, err = p.BuildPatch(t.Context(), p.baseline, p.shareFix())
-	require.NoError(t, err)
-	firstBuild, err := os.ReadFile(built)
-	require.NoError(t, err)
+func TestJudgeTakesOverTheBuildOfBuildPatch(t *testing.T) {
+	log := filepath.Join(t.TempDir(), "builds")
+	p := newProject(t, share, "build: cc -o share share.c && echo >>"+log+"\nreproduce: ./share\n", nil)
+	p.checking.NoSandbox = true
+	p.crashing()
+	for _, diff := range [][]byte{p.shareFix(), p.shareNoFix()} {
+		_, err := p.BuildPatch(t.Context(), p.baseline, diff)
+		require.NoError(t, err)
+	}
+	p.open(config.Case{}).expect(p.shareFix(), runs.Accepted)
+	p.expect(p.shareNoFix(), runs.StillCrashes)
+	require.Equal(t, 3, countLines(t, log))
+}
 
-	noFix := p.shareNoFix()
-	var group errgroup.Group
-	group.Go(func() error {
-		_, err := other.BuildPatch(t.Context(), p.baseline, noFix)
-		return err
-	})
-	time.Sleep(2 * time.Second)
-	laterBuild, err := os.ReadFile(built)
+func countLines(t *testing.T, file string) int {
+	t.Helper()
+	content, err := os.ReadFile(file)
 	require.NoError(t, err)
-	require.Equal(t, firstBuild, laterBuild)
+	return strings.Count(string(content), "\n")
+}
 
+func TestTheSummaryPutsWhatPassedLast(t *testing.T) {
+	require.Equal(t,
+		"The crash no longer reproduces. Checks failed: checkpatch. Checks that are only partial: neighbours. "+
+			"A reviewer must look at 1 concern. Checks passed: applies.",
+		acceptanceSummary(runs.Judgement{Concerns: []runs.Concern{{}}, Checks: []runs.Check{
+			{Name: "applies", Status: runs.Passed},
+			{Name: "corpus", Status: runs.NotRun},
+			{Name: "neighbours", Status: runs.Partial},
+			{Name: "checkpatch", Status: runs.Failed},
+		}}))
+}
+
+func TestALongCheckSaysWhatItIsDoing(t *testing.T) {
+	p := newProject(t, share, shareCase+"test: '! grep -q !people share.c || sleep 2'\n", nil).crashing()
+	var lines []string
+	p.OnProgress(func(line string) { lines = append(lines, line) })
 	p.expect(p.shareFix(), runs.Accepted)
-	require.NoError(t, group.Wait())
-	require.Greater(t, other.Waited(), 500*time.Millisecond)
+	require.Regexp(t, `Still running the tests with the patch \(\d+s so far\)`, strings.Join(lines, "\n"))
 }
 
 func TestThePaperProfileRunsTheReproducerAlone(t *testing.T) {
@@ -220,6 +234,7 @@ func TestAFlakyCrashGetsEnoughRuns(t *testing.T) {
 	p.checking.ConfidenceTime = 0
 	hurried := p.open(config.Case{}).expect(p.shareNoFix(), runs.Accepted, "1 concern")
 	require.Equal(t, []string{"low-confidence"}, concernKinds(hurried))
+	requireCheck(t, hurried, "reproducer", runs.Partial, "all that --confidence-time allowed")
 }
 
 func TestCommandsSeeOnlyTheSnapshot(t *testing.T) {

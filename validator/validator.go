@@ -5,12 +5,10 @@
 package validator
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -29,11 +27,7 @@ const (
 	guestCase = "/case"
 )
 
-// defaultReserveTime is enough for a workflow to go from one activity to the next. It is short because other
-// patches wait for all of it when Judge never comes.
-const defaultReserveTime = 3 * time.Second
-
-// Validator judges patches for one case. Each method waits for sole use of the case's build tree.
+// Validator judges patches for one case. Its methods may be called side by side.
 type Validator struct {
 	state    state.Dir
 	blobs    *store.Store
@@ -45,8 +39,8 @@ type Validator struct {
 	caseDir string
 	target  target
 	trees   *buildtree.Pool
-	// reserveTime is how long a tree is kept for a patch between BuildPatch and Judge.
-	reserveTime time.Duration
+	// onProgress may be nil.
+	onProgress func(line string)
 	// waited is in nanoseconds.
 	waited atomic.Int64
 }
@@ -60,14 +54,13 @@ func New(
 		return nil, err
 	}
 	v := &Validator{
-		state:       dir,
-		blobs:       blobs,
-		pinned:      pinned,
-		settings:    settings,
-		switches:    settings.Switches(),
-		repo:        repo,
-		trees:       buildtree.NewPool(dir, buildtree.Unlimited),
-		reserveTime: defaultReserveTime,
+		state:    dir,
+		blobs:    blobs,
+		pinned:   pinned,
+		settings: settings,
+		switches: settings.Switches(),
+		repo:     repo,
+		trees:    buildtree.NewPool(dir, buildtree.DefaultBuilds()),
 	}
 	if err := v.layOutCase(ctx); err != nil {
 		return nil, err
@@ -83,7 +76,10 @@ func New(
 // UsePool makes the validator take its trees from a pool that it shares with others.
 func (v *Validator) UsePool(trees *buildtree.Pool) { v.trees = trees }
 
-// Waited returns the time that the validator has so far spent waiting for its tree.
+// OnProgress sets a function that is told, every 20 seconds, what a long call is doing.
+func (v *Validator) OnProgress(report func(line string)) { v.onProgress = report }
+
+// Waited returns the time that the validator has so far spent waiting for other work on the machine.
 func (v *Validator) Waited() time.Duration { return time.Duration(v.waited.Load()) }
 
 func (v *Validator) layOutCase(ctx context.Context) error {
@@ -137,58 +133,43 @@ func (v *Validator) readInputs(ctx context.Context) ([][]byte, error) {
 	return inputs, nil
 }
 
-// acquire returns the case's tree, with the unpatched build made. The caller closes it.
-func (v *Validator) acquire(ctx context.Context) (*buildtree.Lease, error) {
-	return v.acquireForPatch(ctx, "")
-}
-
-// acquireForPatch is acquire for work on a patch, which the tree may be reserved for.
-func (v *Validator) acquireForPatch(ctx context.Context, patch store.Ref) (*buildtree.Lease, error) {
-	recipe, err := v.target.key(ctx)
-	if err != nil {
-		return nil, err
-	}
-	name := fmt.Sprintf("%.12s-%s", v.pinned.Commit, recipe)
-	if v.settings.NoSandbox {
-		name += "-unconfined" // its objects and makefiles hold the host's paths
-	}
-	tree, err := v.trees.AcquireForPatch(ctx, name, patch)
-	if err != nil {
-		return nil, err
-	}
-	v.waited.Add(int64(tree.Waited))
-	if err := tree.Warm(func() error { return v.buildUnpatched(ctx, tree.Work()) }); err != nil {
-		return nil, errors.Join(err, tree.Close())
-	}
-	return tree, nil
-}
-
-// toolBox is the sandbox without a tree.
+// toolBox is the sandbox without a tree. It has the case's snapshot and the case's mounts.
 func (v *Validator) toolBox() sandbox.Box {
-	box := v.box("", false)
-	isTree := func(m sandbox.Mount) bool { return m.Guest == guestSrc || m.Guest == guestOut }
-	box.Mounts = slices.DeleteFunc(box.Mounts, isTree)
-	return box
-}
-
-// box gives commands one copy of the tree, the case's snapshot and the case's mounts.
-func (v *Validator) box(dirs buildtree.Dirs, writable bool) sandbox.Box {
 	box := sandbox.Box{Disabled: v.settings.NoSandbox, Hidden: []string{v.repo.Dir, string(v.state)}}
 	for _, path := range v.pinned.Mounts {
 		box.Mounts = append(box.Mounts, sandbox.Mount{Host: path, Guest: path})
 	}
-	box.Mounts = append(box.Mounts,
-		sandbox.Mount{Host: dirs.Src(), Guest: guestSrc, Writable: writable},
-		sandbox.Mount{Host: dirs.Out(), Guest: guestOut, Writable: writable},
-		sandbox.Mount{Host: v.caseDir, Guest: guestCase},
-	)
+	box.Mounts = append(box.Mounts, sandbox.Mount{Host: v.caseDir, Guest: guestCase})
 	box.Env = append(v.pinned.Environ(), "CASE_DIR="+box.Path(guestCase))
 	return box
 }
 
-// shell runs one of the case's commands at the root of the sources, with the time that a build has.
-func (v *Validator) shell(ctx context.Context, box sandbox.Box, script string) (sandbox.Result, error) {
-	return box.Run(ctx, sandbox.Command{Dir: guestSrc, Args: sandbox.Shell(script), Timeout: v.settings.BuildTimeout})
+// box adds a build's files to toolBox.
+func (v *Validator) box(files *buildtree.Copy, writable bool) sandbox.Box {
+	box := v.toolBox()
+	box.Place = files.Place
+	box.Mounts = append(box.Mounts,
+		sandbox.Mount{Host: files.Src(), Guest: guestSrc, Writable: writable},
+		sandbox.Mount{Host: files.Out(), Guest: guestOut, Writable: writable},
+	)
+	if writable && v.pinned.Kernel == nil {
+		box.Root = files.Root()
+	}
+	return box
+}
+
+// buildMemory returns the bytes that one build, or one run of the tests, may use.
+func (v *Validator) buildMemory() int64 {
+	return cmp.Or(int64(v.settings.BuildMemoryMiB)<<20, buildtree.HostMemory()/4*3)
+}
+
+// shell runs one of the case's commands at the root of the sources, with the limits of a build.
+func (v *Validator) shell(
+	ctx context.Context, box sandbox.Box, script string, timeout time.Duration,
+) (sandbox.Result, error) {
+	return box.Run(ctx, sandbox.Command{
+		Dir: guestSrc, Args: sandbox.Shell(script), Timeout: timeout, MaxMemory: v.buildMemory(), Build: true,
+	})
 }
 
 // isPlainFile refuses a link that leads out of dir, by which a build could have us read a file of the host.
@@ -200,4 +181,13 @@ func isPlainFile(dir, name string) bool {
 	defer root.Close()
 	info, err := root.Stat(name)
 	return err == nil && info.Mode().IsRegular()
+}
+
+// readPlainFile reports false for a file that isPlainFile refuses.
+func readPlainFile(dir, name string) ([]byte, bool) {
+	if !isPlainFile(dir, name) {
+		return nil, false
+	}
+	content, err := os.ReadFile(filepath.Join(dir, name))
+	return content, err == nil
 }

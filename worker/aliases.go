@@ -87,4 +87,6 @@ const (
 	StepJudge     = runs.Judging
 	StepReview    = runs.Reviewing
 	StepRetry     = runs.Retry
+	// StepProgress says what a long build or check is doing, and is not kept among the steps.
+	StepProgress = runs.Progress
 )

@@ -34,7 +34,8 @@ type Options struct {
 	// ends. Only one client in a process can offer them.
 	Metrics string
 
-	// OnStep gets each finished step of the runs that the client works on or waits for.
+	// OnStep gets each finished step of the runs that the client works on or waits for, and notices of
+	// progress.
 	OnStep func(Run, Step)
 	// OnNotice gets lines of progress, written for people.
 	OnNotice func(message string)

@@ -3,6 +3,8 @@ package worker
 import (
 	"context"
 	"fmt"
+	"slices"
+	"time"
 
 	"go.temporal.io/sdk/client"
 
@@ -126,8 +128,14 @@ func (c *Client) executeRun(ctx context.Context, run Run, job activities.Job, ll
 
 func (c *Client) runSpec(run Run, job activities.Job, llm *model.Client) workflowSpec {
 	steps := feed[Step]{read: c.ledger(run.ID).Steps, warnf: c.warnf}
+	begin := time.Now()
+	readNotices := func(ctx context.Context, seen map[string]bool) ([]Step, error) {
+		return c.ledger(run.ID).Progress(ctx, begin, seen)
+	}
+	// A store that fails is warned of once, by the steps.
+	notices := feed[Step]{read: readNotices, warned: true}
 	reportSteps := func(ctx context.Context) {
-		for _, step := range steps.next(ctx) {
+		for _, step := range slices.Concat(notices.next(ctx), steps.next(ctx)) {
 			if c.options.OnStep != nil {
 				c.options.OnStep(run, step)
 			}

@@ -23,7 +23,7 @@ import (
 const stopGrace = 5 * time.Second
 
 const (
-	// Builds are admitted beyond the slots for them, since several may be waiting for one tree while others are free.
+	// Builds are admitted beyond the slots for them, since several may be waiting for one unpatched build.
 	admitPerSlot = 8
 	admitAll     = 10_000
 )

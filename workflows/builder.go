@@ -18,12 +18,15 @@ const (
 	hostSilence = 30 * time.Second
 	// The wait for a busy host doubles up to maxHostWait, since each look at the host adds to the history.
 	maxHostWait = 10 * time.Minute
+
+	buildSummary = "Build the unpatched commit"
 )
 
 var errHostGone = errors.New("the build host is gone")
 
 // builder places a run's builds and reproductions. In a fleet it keeps to the host that has the run's tree,
-// and moves to another when that one is gone. Temporal's sessions would not outlive a worker's restart.
+// and moves to another when that one is busy or gone.
+// Temporal's sessions would not outlive a worker's restart.
 type builder struct {
 	run RepairInput
 	// host is empty outside a fleet, and until a host has been found.
@@ -49,7 +52,11 @@ func (b *builder) reproduce(ctx workflow.Context) (runs.Baseline, error) {
 // judge gives a candidate its verdict, and charges the work to a budget.
 // If the work moves to another host, in.Baseline is replaced by what that host's unpatched build did.
 func (b *builder) judge(ctx workflow.Context, in *activities.JudgeInput, spending *budget) (runs.Judgement, error) {
-	judgement, err := b.judgeHere(ctx, *in, spending)
+	var judgement runs.Judgement
+	err := b.leaveBusyHost(ctx, &in.Baseline)
+	if err == nil {
+		judgement, err = b.judgeHere(ctx, *in, spending)
+	}
 	for errors.Is(err, errHostGone) {
 		if err = b.move(ctx, &in.Baseline); err == nil {
 			judgement, err = b.judgeHere(ctx, *in, spending)
@@ -75,6 +82,10 @@ func (b *builder) move(ctx workflow.Context, baseline *runs.Baseline) error {
 	if err := b.build(ctx); err != nil {
 		return err
 	}
+	return b.reproduceAgain(ctx, baseline)
+}
+
+func (b *builder) reproduceAgain(ctx workflow.Context, baseline *runs.Baseline) error {
 	if !b.run.Reproduces {
 		return nil
 	}
@@ -103,18 +114,22 @@ func (b *builder) conclude(ctx workflow.Context, in activities.ConcludeInput) (a
 
 // build makes the unpatched build. In a fleet it also gives the run a host, in place of any that it had.
 func (b *builder) build(ctx workflow.Context) error {
-	const summary = "Build the unpatched commit"
 	if !b.run.Builds {
 		return nil
 	}
 	if !b.run.Fleet {
-		_, err := onHost(ctx, b, waitingLane, summary, acts.Build, b.run.Task)
+		_, err := onHost(ctx, b, waitingLane, buildSummary, acts.Build, b.run.Task)
 		return err
 	}
 	if err := b.findHost(ctx); err != nil {
 		return err
 	}
-	host, err := onHost(ctx, b, waitingLane, summary, acts.BuildOnHost, b.run.Task)
+	return b.buildOnHost(ctx)
+}
+
+// buildOnHost builds on the builder's host, or else on the first that is free.
+func (b *builder) buildOnHost(ctx workflow.Context) error {
+	host, err := onHost(ctx, b, waitingLane, buildSummary, acts.BuildOnHost, b.run.Task)
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ type lane string
 const (
 	// waitingLane takes new builds. A worker admits only a few, and the rest wait in Temporal at no cost.
 	waitingLane lane = ""
-	// nextLane takes what follows a build. That is admitted at once, or another build would change its tree.
+	// nextLane takes what follows a build. That is admitted at once, so that begun work ends before new work.
 	nextLane lane = "-next"
 )
 

@@ -154,7 +154,23 @@ func TestTrajectory(t *testing.T) {
 		},
 		"the crash is reproduced again when the build host is lost": {
 			change: loseTheFirstHost,
-			calls: research + "Filter Synthesise BuildPatch Ping FindHost BuildOnHost ReproduceAgain " +
+			calls: research + "Filter Synthesise AnnouncePatch BuildPatch Ping FindHost BuildOnHost ReproduceAgain " +
+				"BuildPatch Judge Review",
+			ending: runs.PatchAccepted, convincing: true,
+		},
+		"a patch leaves a busy host for an idle one": {
+			change: keepTheFirstHostBusy,
+			calls: research + "Filter Synthesise AnnouncePatch OfferPatch BuildOnHost ReproduceAgain " +
+				"BuildPatch Judge Review",
+			ending: runs.PatchAccepted, convincing: true,
+		},
+		"a patch waits on a busy host if the idle one does not show the crash": {
+			change: func(r *rig, in *TrajectoryInput) {
+				keepTheFirstHostBusy(r, in)
+				fail(r, "ReproduceAgain", setupError("no crash here"))
+				answer(r, "BuildPatch", activities.JudgeResult{})
+			},
+			calls: research + "Filter Synthesise AnnouncePatch OfferPatch BuildOnHost ReproduceAgain " +
 				"BuildPatch Judge Review",
 			ending: runs.PatchAccepted, convincing: true,
 		},
@@ -188,8 +204,16 @@ func loseTheFirstHost(r *rig, in *TrajectoryInput) {
 		}
 		return activities.JudgeResult{}, nil
 	})
+	answer(r, "AnnouncePatch", activities.HostLoad{})
 	fail(r, "Ping", errUnclaimed)
 	answer(r, "FindHost", "")
 	answer(r, "BuildOnHost", "second")
 	answer(r, "ReproduceAgain", runs.Baseline{Title: second})
+}
+
+// keepTheFirstHostBusy also leaves its work unclaimed for good, so that a patch that stays there gets no verdict.
+func keepTheFirstHostBusy(r *rig, in *TrajectoryInput) {
+	loseTheFirstHost(r, in)
+	answer(r, "AnnouncePatch", activities.HostLoad{Full: true})
+	answer(r, "OfferPatch", "second")
 }

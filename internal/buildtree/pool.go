@@ -2,81 +2,80 @@ package buildtree
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"math"
 	"os"
+	"runtime"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/gofrs/flock"
-	"golang.org/x/sync/semaphore"
-
 	"github.com/code-researcher/code-researcher/internal/state"
-	"github.com/code-researcher/code-researcher/internal/store"
 )
 
-// Unlimited is the number of slots of a pool that never makes one tree wait for another.
-const Unlimited = math.MaxInt
+// memoryPerCore is what the work on one core is taken to need. It is also what a guest has by default.
+const memoryPerCore = 2 << 30
 
-// reservationPoll is how often a caller looks again at a tree that is reserved for another patch.
-const reservationPoll = 200 * time.Millisecond
-
-// Pool lends out the build trees of a state folder. A caller gets a tree when three things hold:
-//
-//   - Nobody else has it, in any process.
-//   - It is not reserved for another patch, by a lease of any process.
-//   - One of this pool's slots is free.
+// Pool holds the build trees of a state folder, and shares the machine among all the processes that use them.
 type Pool struct {
-	dir   state.Dir
-	slots *semaphore.Weighted
+	dir           state.Dir
+	builds, cores *slots
+
+	// expected counts the builds that Expect has announced.
+	expected atomic.Int64
+
+	overlayCheck   sync.Once
+	overlayTrouble error
 }
 
-// NewPool returns a pool that lends at most so many trees at once.
-func NewPool(dir state.Dir, slots int) *Pool {
-	return &Pool{dir: dir, slots: semaphore.NewWeighted(int64(slots))}
+// DefaultBuilds is how many builds suit this machine at once. A build uses every core, but not all the time.
+func DefaultBuilds() int {
+	const coresPerBuild = 8
+	return max(2, runtime.GOMAXPROCS(0)/coresPerBuild)
 }
 
-// Acquire waits for the tree of a name, which must stand for all that the unpatched build depends on.
-func (p *Pool) Acquire(ctx context.Context, name string) (*Lease, error) {
-	return p.AcquireForPatch(ctx, name, "")
+// NewPool returns a pool that compiles in at most so many trees and copies at once.
+func NewPool(dir state.Dir, builds int) *Pool {
+	cores := max(1, min(runtime.GOMAXPROCS(0), int(HostMemory()/memoryPerCore)))
+	return &Pool{
+		dir:    dir,
+		builds: &slots{path: dir.Join(state.Locks, "builds"), count: builds},
+		cores:  &slots{path: dir.Join(state.Locks, "cores"), count: cores},
+	}
 }
 
-// AcquireForPatch is Acquire for work on a patch. It does not wait for that patch's own reservation.
-func (p *Pool) AcquireForPatch(ctx context.Context, name string, patch store.Ref) (*Lease, error) {
+// Need is what a piece of work takes of the machine.
+type Need struct {
+	Cores int
+	// Memory is in bytes. It may be left out if it is small.
+	Memory int64
+}
+
+// Reserve waits until the machine has room for some work. Work that needs more than there is gets all of it.
+// A caller must not hold another reservation, or two could wait for each other.
+func (t *Tree) Reserve(ctx context.Context, need Need) (release func(), err error) {
+	defer t.countWait(time.Now())
+	byMemory := int((need.Memory + memoryPerCore - 1) / memoryPerCore)
+	return t.pool.cores.acquire(ctx, max(need.Cores, byMemory))
+}
+
+// ReserveBuild is Reserve for a build.
+func (t *Tree) ReserveBuild(ctx context.Context) (release func(), err error) {
 	begin := time.Now()
-	tree, lock, err := lockUnreserved(ctx, p.dir.Join(state.Trees, name), patch)
+	releaseBuild, err := t.pool.builds.acquire(ctx, 1)
 	if err != nil {
 		return nil, err
 	}
-	// The slot is taken last, so that those who wait for one tree do not hold up the others.
-	if err := p.slots.Acquire(ctx, 1); err != nil {
-		return nil, errors.Join(err, lock.Close())
+	t.countWait(begin)
+	releaseCore, err := t.Reserve(ctx, Need{Cores: 1})
+	if err != nil {
+		releaseBuild()
+		return nil, err
 	}
-	return &Lease{Tree: tree, Waited: time.Since(begin), pool: p, lock: lock}, nil
-}
-
-// lockUnreserved locks the tree in dir once it is not reserved for another patch.
-// It leaves the tree unlocked while it waits, so that the other patch can have it.
-func lockUnreserved(ctx context.Context, dir string, patch store.Ref) (Tree, *flock.Flock, error) {
-	for {
-		lock, err := state.Lock(ctx, dir)
-		if err != nil {
-			return Tree{}, nil, err
-		}
-		tree := open(dir)
-		if !tree.stamp.Reservation.holds() || tree.stamp.Patch == patch {
-			return tree, lock, nil
-		}
-		if err := lock.Close(); err != nil {
-			return Tree{}, nil, err
-		}
-		select {
-		case <-ctx.Done():
-			return Tree{}, nil, ctx.Err()
-		case <-time.After(reservationPoll):
-		}
-	}
+	return func() {
+		releaseCore()
+		releaseBuild()
+	}, nil
 }
 
 // RemoveCommit deletes a commit's trees, waiting for each to be free.
@@ -87,49 +86,9 @@ func (p *Pool) RemoveCommit(ctx context.Context, commit string) error {
 		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), prefix) {
 			continue
 		}
-		lease, err := p.Acquire(ctx, entry.Name())
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(lease.remove(), lease.Close()); err != nil {
+		if err := removeTree(ctx, p.dir.Join(state.Trees, entry.Name())); err != nil {
 			return err
 		}
 	}
 	return nil
 }
-
-// Lease is sole use of a tree, until Close.
-type Lease struct {
-	Tree
-	// Waited is all the time that acquiring took: for other users, for reservations and for a slot.
-	Waited time.Duration
-
-	pool *Pool
-	lock *flock.Flock
-}
-
-// Reserve keeps the build that the tree now holds for its patch's next lease. After Close, all other callers wait
-// until that lease has changed the tree, or until limit has passed, since it may never come.
-func (l *Lease) Reserve(limit time.Duration) error {
-	reserved := l.stamp
-	reserved.Reservation = reservation{Start: time.Now(), Limit: limit}
-	return l.writeStamp(reserved)
-}
-
-// Close lets the next user have the tree. It may be called more than once.
-func (l *Lease) Close() error {
-	if !l.lock.Locked() {
-		return nil
-	}
-	l.pool.slots.Release(1)
-	return l.lock.Close()
-}
-
-// reservation is the time for which a tree is kept for the patch in its stamp. The zero value has run out.
-type reservation struct {
-	Start time.Time     `json:"start"`
-	Limit time.Duration `json:"limit_ns"`
-}
-
-// holds measures both ways from the start, so that a clock which is set back does not block the tree for long.
-func (r reservation) holds() bool { return time.Since(r.Start).Abs() < r.Limit }

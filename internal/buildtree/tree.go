@@ -1,41 +1,38 @@
-// Package buildtree keeps private build trees warm, and puts them back exactly between candidates.
+// Package buildtree makes each unpatched build once, and lends out throwaway copies of it.
 //
-// A tree's folder holds "work", where builds happen, "unpatched", a copy of it made when the
-// unpatched build ended, and a stamp that says what "work" holds now. Both have the sources in
-// "src" and room for out-of-tree builds in "out".
+// A tree's folder holds:
+//
+//	unpatched    the finished build, which is never written to again
+//	sources      the same files from before the build, if the recipe keeps them
+//	stamp.json   written last, to say that both are whole
+//	copies       a folder for each copy that is in use, or that is kept for its next user
+//	work         where the unpatched build is made, and where unconfined commands find their copy
 package buildtree
 
 import (
+	"context"
+	"crypto/rand"
 	"encoding/json"
-	"io/fs"
+	"errors"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/renameio/v2"
 
-	"github.com/code-researcher/code-researcher/internal/store"
+	"github.com/code-researcher/code-researcher/internal/state"
 )
 
-// Tree is a build tree. A Lease gives sole use of one.
-type Tree struct {
-	dir   string
-	stamp stamp
-}
+const (
+	unpatchedName = "unpatched"
+	sourcesName   = "sources"
+	stampName     = "stamp.json"
+	copiesName    = "copies"
+	workName      = "work"
+)
 
-// stamp says what a tree holds. It is cleared before the tree is touched and set once the tree is whole again,
-// so a kill never leaves it claiming too much.
-type stamp struct {
-	// Saved means that the unpatched copy is complete.
-	Saved bool `json:"saved"`
-	// Built means that the work folder is a finished build of Patch, which nothing has run in.
-	Built bool      `json:"built"`
-	Patch store.Ref `json:"patch"`
-	// Reservation is set by Lease.Reserve, and ends with the next stamp.
-	Reservation reservation `json:"reservation,omitzero"`
-}
-
-// Dirs is one copy of a tree.
+// Dirs holds the files of one build.
 type Dirs string
 
 // Src holds the sources.
@@ -44,111 +41,152 @@ func (d Dirs) Src() string { return filepath.Join(string(d), "src") }
 // Out is for builds that leave the sources alone.
 func (d Dirs) Out() string { return filepath.Join(string(d), "out") }
 
+// Root holds what a confined build has written anywhere else.
+func (d Dirs) Root() string { return filepath.Join(string(d), "root") }
+
 // Log is the file with the output of the build.
 func (d Dirs) Log() string { return filepath.Join(string(d), "build.log") }
 
-// Name is the name under which the tree was acquired.
-func (t *Tree) Name() string { return filepath.Base(t.dir) }
+// Recipe says how to make a tree.
+type Recipe struct {
+	// Name must stand for all that the unpatched build depends on.
+	Name string
+	// Unconfined means that commands run without the sandbox, and so see the host's paths.
+	Unconfined bool
+	// KeepSources saves the files as Prepare leaves them, for builds that must start from nothing.
+	KeepSources bool
+	// Prepare fills an empty tree, and Build then compiles it.
+	Prepare, Build func(*Copy) error
+}
 
-// Work is where commands run.
-func (t *Tree) Work() Dirs { return Dirs(filepath.Join(t.dir, "work")) }
+// Tree is a finished unpatched build. Any number of users, in any process, may have it open at once.
+type Tree struct {
+	// ID is different each time that a tree is built.
+	ID string
 
-// Unpatched is the saved unpatched build. It must not be written to.
-func (t *Tree) Unpatched() Dirs { return Dirs(filepath.Join(t.dir, "unpatched")) }
+	pool       *Pool
+	dir        string
+	unconfined bool
+	release    func()
+	// waited is in nanoseconds.
+	waited atomic.Int64
+}
 
-// Warm makes the unpatched build, by calling build on an empty tree, unless it has been made before.
-func (t *Tree) Warm(build func() error) error {
-	if t.stamp.Saved {
-		return nil
+// stamp says that a tree is whole.
+type stamp struct {
+	Saved bool   `json:"saved"`
+	ID    string `json:"id"`
+}
+
+// Open returns a recipe's tree, which it builds unless that has been done. The caller closes it.
+func (p *Pool) Open(ctx context.Context, recipe Recipe) (*Tree, error) {
+	t := &Tree{pool: p, dir: p.dir.Join(state.Trees, recipe.Name), unconfined: recipe.Unconfined}
+	begin := time.Now()
+	lock, err := state.Lock(ctx, t.dir)
+	if err != nil {
+		return nil, err
 	}
+	defer lock.Close()
+	t.countWait(begin)
+
+	current := readStamp(t.dir)
+	if !current.Saved {
+		if err := t.build(ctx, recipe); err != nil {
+			return nil, err
+		}
+	}
+	t.ID = current.ID
+	if t.ID == "" {
+		if err := t.writeStamp(); err != nil {
+			return nil, err
+		}
+	}
+	if t.release, err = state.Use(t.dir); err != nil {
+		return nil, err
+	}
+	t.sweep()
+	return t, nil
+}
+
+// Close lets the tree be removed. Its copies must have been closed.
+func (t *Tree) Close() { t.release() }
+
+// Waited returns the time that this user of the tree has spent waiting for others.
+func (t *Tree) Waited() time.Duration { return time.Duration(t.waited.Load()) }
+
+func (t *Tree) countWait(since time.Time) { t.waited.Add(int64(time.Since(since))) }
+
+// Unpatched returns the unpatched build.
+func (t *Tree) Unpatched() *Build { return &Build{tree: t, top: t.path(unpatchedName)} }
+
+// Sources returns the files from before the unpatched build, of a recipe that keeps them.
+func (t *Tree) Sources() *Build { return &Build{tree: t, top: t.path(sourcesName)} }
+
+func (t *Tree) path(name string) Dirs { return Dirs(filepath.Join(t.dir, name)) }
+
+func (t *Tree) build(ctx context.Context, recipe Recipe) error {
+	release, err := t.ReserveBuild(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
 	if err := RemoveAll(t.dir); err != nil {
 		return err
 	}
-	for _, folder := range []string{t.Work().Src(), t.Work().Out()} {
+	work := t.inPlace(t.path(workName))
+	for _, folder := range []string{work.Src(), work.Out(), work.Root()} {
 		if err := os.MkdirAll(folder, 0o755); err != nil {
 			return err
 		}
 	}
-	if err := build(); err != nil {
+	if err := recipe.Prepare(work); err != nil {
 		return err
 	}
-	if err := syncDirs(t.Work(), t.Unpatched()); err != nil {
-		return err
-	}
-	return t.writeStamp(stamp{Saved: true, Built: true})
-}
-
-// EnsureBuilt makes a warm tree hold a finished build of a patch. Unless it does already, the tree is
-// put back as the unpatched build left it, and build is called to apply and compile the patch.
-func (t *Tree) EnsureBuilt(patch store.Ref, build func() error) error {
-	if t.stamp.Built && t.stamp.Patch == patch {
-		return nil
-	}
-	if err := t.MarkDirty(); err != nil {
-		return err
-	}
-	if err := syncDirs(t.Unpatched(), t.Work()); err != nil {
-		return err
-	}
-	if err := build(); err != nil {
-		return err
-	}
-	return t.writeStamp(stamp{Saved: true, Built: true, Patch: patch})
-}
-
-// Restore makes a warm tree hold the unpatched build.
-func (t *Tree) Restore() error { return t.EnsureBuilt("", func() error { return nil }) }
-
-// MarkDirty must be called before anything runs that may write to the work folder.
-func (t *Tree) MarkDirty() error { return t.writeStamp(stamp{Saved: t.stamp.Saved}) }
-
-// open reads a tree's stamp. Without a readable one, the tree counts as never built.
-func open(dir string) Tree {
-	// The folder's time tells `gc` when the tree was last used. A new tree has no folder yet.
-	_ = os.Chtimes(dir, time.Time{}, time.Now())
-	tree := Tree{dir: dir}
-	content, err := os.ReadFile(tree.stampFile())
-	if err != nil {
-		return tree
-	}
-	if err := json.Unmarshal(content, &tree.stamp); err != nil {
-		return Tree{dir: dir}
-	}
-	return tree
-}
-
-func (t *Tree) stampFile() string { return filepath.Join(t.dir, "stamp.json") }
-
-func (t *Tree) writeStamp(next stamp) error {
-	encoded, err := json.Marshal(next)
-	if err != nil {
-		return err
-	}
-	if err := renameio.WriteFile(t.stampFile(), encoded, 0o600, renameio.WithTempDir(t.dir)); err != nil {
-		return err
-	}
-	t.stamp = next
-	return nil
-}
-
-// remove deletes the stamp first, so that a kill cannot leave half a tree that passes for whole.
-func (t *Tree) remove() error {
-	if err := os.RemoveAll(t.stampFile()); err != nil {
-		return err
-	}
-	return RemoveAll(t.dir)
-}
-
-// RemoveAll is os.RemoveAll that also removes folders which a build has made read-only.
-func RemoveAll(path string) error {
-	if err := os.RemoveAll(path); err == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(path, func(inner string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(inner, 0o700) // RemoveAll reports what still cannot go
+	if recipe.KeepSources {
+		if err := copyFiles(ctx, work.Dirs, t.path(sourcesName)); err != nil {
+			return err
 		}
-		return nil
-	})
-	return os.RemoveAll(path)
+	}
+	if err := recipe.Build(work); err != nil {
+		return err
+	}
+	return os.Rename(string(work.Dirs), string(t.path(unpatchedName)))
+}
+
+// readStamp returns the zero stamp for a tree that has no readable one, which counts as never built.
+func readStamp(dir string) stamp {
+	var current stamp
+	content, err := os.ReadFile(filepath.Join(dir, stampName))
+	if err != nil || json.Unmarshal(content, &current) != nil || !current.Saved {
+		return stamp{}
+	}
+	return current
+}
+
+func (t *Tree) writeStamp() error {
+	t.ID = rand.Text()
+	encoded, err := json.Marshal(stamp{Saved: true, ID: t.ID})
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(filepath.Join(t.dir, stampName), encoded, 0o600, renameio.WithTempDir(t.dir))
+}
+
+// removeTree waits until nobody has a tree open, and deletes it.
+func removeTree(ctx context.Context, dir string) error {
+	lock, err := state.Lock(ctx, dir)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	users := folderLock(dir)
+	defer users.Close()
+	if _, err := users.TryLockContext(ctx, pollInterval); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	// The stamp goes first, so that a kill cannot leave half a tree that passes for whole.
+	if err := os.RemoveAll(filepath.Join(dir, stampName)); err != nil {
+		return err
+	}
+	return RemoveAll(dir)
 }

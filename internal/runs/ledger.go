@@ -4,6 +4,7 @@
 //	runs/ID/run.json               Run
 //	runs/ID/result.json            Result, once the run has ended
 //	runs/ID/steps/NAME.json        Step
+//	runs/ID/progress/T.json        Step: the latest notice of trajectory T
 //	runs/ID/calls/T-N.json         Exchange: call N of trajectory T
 //	runs/ID/candidates/T-R.json    Candidate: round R of trajectory T
 //	runs/ID/verdicts/PATCH.json    Judgement
@@ -17,6 +18,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/store"
@@ -110,6 +112,25 @@ func (l Ledger) Steps(ctx context.Context, seen map[string]bool) ([]Step, error)
 	}
 	slices.SortStableFunc(steps, func(a, b Step) int { return a.Ended.Compare(b.Ended) })
 	return steps, nil
+}
+
+// SetProgress replaces the notice of a step's trajectory.
+func (l Ledger) SetProgress(ctx context.Context, notice Step) error {
+	return store.Write(ctx, l.Blobs, l.key("progress/%d", notice.Trajectory), notice)
+}
+
+// Progress returns the notices that are not in seen, and adds them to it. It leaves out those from before since.
+func (l Ledger) Progress(ctx context.Context, since time.Time, seen map[string]bool) ([]Step, error) {
+	notices, err := store.ReadFolder[Step](ctx, l.Blobs, l.folder("progress"), nil)
+	var fresh []Step
+	for _, notice := range notices {
+		key := fmt.Sprint(notice.Trajectory, "-", notice.Ended.UnixNano())
+		if notice.Ended.After(since) && !seen[key] {
+			seen[key] = true
+			fresh = append(fresh, notice)
+		}
+	}
+	return fresh, err
 }
 
 // Call returns a trajectory's numbered model call, and makes it only if it has not been made before.

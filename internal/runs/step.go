@@ -22,6 +22,8 @@ const (
 	Judging     Kind = "judge"
 	Reviewing   Kind = "review"
 	Retry       Kind = "retry"
+	// Progress is a notice about work that is still going on. It is shown, but is not among a run's steps.
+	Progress Kind = "progress"
 )
 
 // Step is one finished piece of work.

@@ -152,7 +152,7 @@ func composeMail(ctx context.Context, run *work.Run, result *runs.Result) error 
 	if err != nil {
 		return err
 	}
-	v, err := run.Validator(ctx, run.Case, run.Settings.Checking)
+	v, err := run.Validator(ctx)
 	if err != nil {
 		return err
 	}

@@ -23,11 +23,11 @@ type Env struct {
 	client *model.Client
 }
 
-// NewEnv returns an Env with no limit on the build trees in use.
+// NewEnv returns an Env with the usual limit on builds.
 func NewEnv(opened config.State, client *model.Client) Env {
 	return Env{
 		State:     opened,
-		Trees:     buildtree.NewPool(opened.Dir, buildtree.Unlimited),
+		Trees:     buildtree.NewPool(opened.Dir, buildtree.DefaultBuilds()),
 		searchers: &searchers{},
 		client:    client,
 	}

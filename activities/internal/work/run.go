@@ -8,6 +8,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
+	"github.com/code-researcher/code-researcher/validator"
 )
 
 // These bound the text that goes into workflow history for people to read.
@@ -47,6 +48,19 @@ func (e Env) Open(ctx context.Context, task Task, stepID string) (*Run, error) {
 		Env: e, Job: job, Ledger: runs.Ledger{Blobs: e.Blobs, ID: task.Run}, Trajectory: task.Trajectory,
 		stepID: stepID, began: time.Now(),
 	}, nil
+}
+
+// Validator returns the validator of the run's case, which tells the run's user what a long call is doing.
+func (r *Run) Validator(ctx context.Context) (*validator.Validator, error) {
+	v, err := r.Env.Validator(ctx, r.Case, r.Settings.Checking)
+	if err != nil {
+		return nil, err
+	}
+	v.OnProgress(func(line string) {
+		notice := runs.Step{Trajectory: r.Trajectory, Kind: runs.Progress, Ended: time.Now(), Summary: line}
+		_ = r.Ledger.SetProgress(ctx, notice) // the work does not depend on it
+	})
+	return v, nil
 }
 
 // Discount takes time that was spent waiting off the step's clock.

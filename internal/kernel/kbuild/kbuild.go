@@ -34,8 +34,9 @@ type Tree struct {
 	// Out is the host's path of Out.
 	Out       string
 	Toolchain Toolchain
-	// Timeout bounds each run of make.
-	Timeout time.Duration
+	// Timeout and MaxMemory bound each run of make.
+	Timeout   time.Duration
+	MaxMemory int64
 }
 
 // buildEnv keeps the time and the machine out of the kernel.
@@ -56,7 +57,7 @@ func (t Tree) Build(ctx context.Context, cache string) (sandbox.Result, error) {
 	box.Mounts = append(slices.Clone(box.Mounts), sandbox.Mount{Host: cache, Guest: cacheDir, Writable: true})
 	cacheEnv := []string{"CCACHE_DIR=" + box.Path(cacheDir), "CCACHE_SLOPPINESS=locale"}
 	box.Env = slices.Concat(box.Env, buildEnv, cacheEnv)
-	return box.Run(ctx, sandbox.Command{Dir: Out, Args: t.make("bzImage"), Timeout: t.Timeout})
+	return box.Run(ctx, t.command(t.make("bzImage")))
 }
 
 // Rebuild builds a warm tree in which the given files have changed. It first compiles those on their own,
@@ -74,7 +75,11 @@ func (t Tree) Rebuild(ctx context.Context, changed []string) (sandbox.Result, er
 func (t Tree) run(ctx context.Context, args []string) (sandbox.Result, error) {
 	box := t.Box
 	box.Env = slices.Concat(box.Env, buildEnv, []string{"CCACHE_DISABLE=1"})
-	return box.Run(ctx, sandbox.Command{Dir: Out, Args: args, Timeout: t.Timeout})
+	return box.Run(ctx, t.command(args))
+}
+
+func (t Tree) command(args []string) sandbox.Command {
+	return sandbox.Command{Dir: Out, Args: args, Timeout: t.Timeout, MaxMemory: t.MaxMemory, Build: true}
 }
 
 // make returns a command for the targets. WERROR=0 lets a new compiler build the tools of an old tree.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/kernel/kbuild"
@@ -25,7 +26,7 @@ import (
 const (
 	// programRoom holds the demo and a small project's two build trees.
 	programRoom = 1 << 30
-	// kernelRoom holds a kernel's sources and its build with debug information, twice.
+	// kernelRoom holds a kernel's sources and its build with debug information, and a patch's copy of them.
 	kernelRoom = 20 << 30
 
 	diskCure = "free some room, or move the state folder with " + state.Variable
@@ -44,6 +45,9 @@ func Programs(box sandbox.Box) []Check {
 		{"compiler", Required, catchesBug(box, "cc", "-fsanitize=address", "-Dprobe=main"),
 			"install a C compiler with AddressSanitizer (apt-get install gcc libc6-dev)"},
 		{"disk", Required, hasRoom(programRoom), diskCure},
+		{"overlays", Optional, tryOverlays, "each patch gets a whole copy of the build, which takes time and disk. " +
+			"For overlays, use Linux 5.11 or later with util-linux, allow user namespaces, " +
+			"and keep the state folder on a local disk"},
 		{"libfuzzer", Optional, catchesBug(box, "clang", "-fsanitize=address,fuzzer", "-Dprobe=LLVMFuzzerTestOneInput"),
 			"for libFuzzer targets, install clang and its runtimes (apt-get install clang libclang-rt-dev)"},
 	}
@@ -91,6 +95,18 @@ func tryCtags(ctx context.Context) (string, error) {
 
 func trySandbox(ctx context.Context) (string, error) {
 	return "bubblewrap runs a command", sandbox.Check(ctx)
+}
+
+func tryOverlays(ctx context.Context) (string, error) {
+	dir, err := state.Open("")
+	if err != nil {
+		return "", err
+	}
+	if err := buildtree.NewPool(dir, 1).CheckOverlays(ctx); err != nil {
+		// What follows a semicolon would be taken for the cure.
+		return "", errors.New(strings.ReplaceAll(err.Error(), ";", ","))
+	}
+	return "each patch gets a copy-on-write view of the build", nil
 }
 
 // run returns what a command printed. If the command failed, the error quotes that too.

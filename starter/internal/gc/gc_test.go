@@ -55,6 +55,15 @@ func indexOf(dir state.Dir, gitDir string) string {
 	return dir.Join(state.Indexes, "v2", state.IndexName(gitDir))
 }
 
+// openTree opens a folder that is there already as a finished tree.
+func openTree(t *testing.T, dir state.Dir, name string) *buildtree.Tree {
+	t.Helper()
+	require.NoError(t, os.WriteFile(dir.Join(state.Trees, name, "stamp.json"), []byte(`{"saved":true}`), 0o600))
+	tree, err := buildtree.NewPool(dir, 1).Open(t.Context(), buildtree.Recipe{Name: name})
+	require.NoError(t, err)
+	return tree
+}
+
 func TestLeftoversGoFirstAndThenTheLeastRecentlyUsed(t *testing.T) {
 	dir := openState(t)
 	permanent := []string{
@@ -66,9 +75,7 @@ func TestLeftoversGoFirstAndThenTheLeastRecentlyUsed(t *testing.T) {
 	downloadPath := dir.Join(state.Downloads, "d")
 	draftPath := dir.Join(state.Mirrors, "n.draft")
 	makeFolders(t, append(permanent, treePath, mirrorPath, indexPath, downloadPath, draftPath)...)
-	lease, err := buildtree.NewPool(dir, 1).Acquire(t.Context(), "used-again")
-	require.NoError(t, err)
-	require.NoError(t, lease.Close())
+	openTree(t, dir, "used-again").Close()
 
 	want := []string{draftPath, mirrorPath, indexPath}
 	require.Equal(t, want[:1], sweep(t, dir, Options{MaxBytes: 1 << 40, DryRun: true}))
@@ -109,8 +116,7 @@ func TestWhatIsInUseStaysThoughNoRunNeedsIt(t *testing.T) {
 	indexPath := indexOf(dir, mirrorPath)
 	held := []string{dir.Join(state.Trees, "t"), dir.Join(state.CompilerCache), mirrorPath, indexPath}
 	makeFolders(t, append(held, dir.Join(state.Cases, "c"))...)
-	lease, err := buildtree.NewPool(dir, 1).Acquire(t.Context(), "t")
-	require.NoError(t, err)
+	tree := openTree(t, dir, "t")
 	closeIndex, err := state.Use(indexPath)
 	require.NoError(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
@@ -123,7 +129,7 @@ func TestWhatIsInUseStaysThoughNoRunNeedsIt(t *testing.T) {
 	}))
 
 	closeIndex()
-	require.NoError(t, lease.Close())
+	tree.Close()
 	require.ElementsMatch(t, held, sweep(t, dir, Options{}))
 	cancel()
 	bothFree := func() bool { return len(sweep(t, dir, Options{DryRun: true})) == 2 }

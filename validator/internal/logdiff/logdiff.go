@@ -77,12 +77,21 @@ func Failures(log []byte) []string {
 	return lines
 }
 
+// passedTest matches the lines by which those frameworks name a test that passed, or count some.
+var passedTest = regexp.MustCompile(`(?m)^\s*ok\b|\bOK\b( +\]| +[\d.]+s|$)|\bPassed +[\d.]+ sec|` +
+	`\b[1-9]\d* (tests? )?passed\b|\bPASS(ED)?\b:? *([^\s:0\]]|$)`)
+
+// ShowsAPass reports whether a test suite's output has a test that passed.
+func ShowsAPass(log []byte) bool { return passedTest.Match(log) }
+
 // noise is what differs between two runs of one build, or between two builds only because lines have moved.
 var noise = []struct {
 	pattern     *regexp.Regexp
 	replacement string
 }{
 	{regexp.MustCompile(`(?m)^INFO: (Seed:|Loaded \d+ ).*\n`), ""},
+	// valgrind counts the allocations of a run that has no fault.
+	{regexp.MustCompile(`(?m)^==\d+== .*(total heap usage|in use at exit|[\d,]+ bytes in [\d,]+ blocks).*\n`), ""},
 	{regexp.MustCompile(`==\d+==`), "==PID=="},
 	{regexp.MustCompile(`\b0x[0-9a-f]{12}\b`), "ADDRESS"},
 	{regexp.MustCompile(`\b\d+(\.\d+)? ?([mnuµ]s|secs?|seconds)\b|\b\d+\.\d+ ?s\b`), "TIME"},

@@ -68,6 +68,9 @@ func (a *app) printTriage(report tools.TriageResult) error {
 		}
 		for _, stack := range report.Stacks {
 			a.print(bold, "\nStack (%s):", stack.Label)
+			if len(stack.Frames) == 0 {
+				a.print(plain, "  The report does not show which thread crashed.")
+			}
 			for _, frame := range stack.Frames {
 				a.printFrame(frame)
 			}

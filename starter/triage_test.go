@@ -61,3 +61,11 @@ func TestTriageRefusesBadInput(t *testing.T) {
 		m.start(append([]string{"triage"}, args...)...).requireRefusal(want)
 	}
 }
+
+func TestTriageSaysWhenNoThreadCanBeBlamed(t *testing.T) {
+	m := newTestMachine(t)
+	printed := m.run("triage", crashSample(t, "user/written-gdb-no-sign.txt")).stdout.String()
+	require.Contains(t, printed, "Stack (crash):\n  The report does not show which thread crashed.\n")
+	require.Contains(t, printed, "Stack (other thread):\n  platen_lower platen.c:14\n")
+	require.NotContains(t, printed, "Likely file")
+}

@@ -24,8 +24,8 @@ type Class = crash.Class
 // ErrNoCrash is ParseReport's error for a log that holds no crash.
 var ErrNoCrash = crash.ErrNoCrash
 
-// ParseReport returns the first crash in a log of any size: a sanitizer's or the kernel's report,
-// a failed assertion or a fatal signal. It needs no repository.
+// ParseReport returns the first crash in a log of any size: the report of a sanitizer, valgrind, a debugger or the
+// kernel, a failed assertion or a fatal signal. It needs no repository.
 func ParseReport(log io.Reader) (*Report, error) { return crash.Parse(log) }
 
 // TriageResult is what a report says. It has a dossier only if a repository was named.
@@ -45,8 +45,8 @@ type TriageResult struct {
 func Triage(ctx context.Context, options Options, name string, log io.Reader) (TriageResult, error) {
 	report, err := ParseReport(log)
 	if errors.Is(err, ErrNoCrash) {
-		return TriageResult{}, fault.Setup("%s holds no crash report; give the plain text of a sanitizer's or "+
-			"the kernel's report, a failed assertion or a fatal signal, from its first line", name)
+		return TriageResult{}, fault.Setup("%s holds no crash report; give the plain text of a report by a sanitizer, "+
+			"valgrind, a debugger or the kernel, a failed assertion or a fatal signal, from its first line", name)
 	}
 	if err != nil {
 		return TriageResult{}, fault.Setup("%v; check the path of the report", err)

@@ -47,6 +47,9 @@ func (b *body) addFrame(text string, frame Frame) {
 	b.pendingLines = append(b.pendingLines, text)
 }
 
+// stackIsEmpty reports whether the stack begun last has no frame yet.
+func (b *body) stackIsEmpty() bool { return len(b.pending)+len(b.stacks[len(b.stacks)-1].Frames) == 0 }
+
 // flush moves the pending frames to the last stack, with one copy of each cycle of recursion.
 func (b *body) flush() {
 	for i := 0; i < len(b.pending); {
@@ -115,6 +118,11 @@ func boundedText(lines []string) string {
 		text.WriteString(shorten(l, maxTextLine) + "\n")
 	}
 	return strings.TrimRight(text.String(), "\n") + "\n"
+}
+
+// joinTexts puts the texts of several reports together, within maxText.
+func joinTexts(texts ...string) string {
+	return boundedText(strings.Split(strings.Trim(strings.Join(texts, ""), "\n"), "\n"))
 }
 
 // shorten cuts the middle out of a text that has more than limit bytes.

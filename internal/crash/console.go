@@ -18,6 +18,8 @@ var (
 	wrappedEnd = regexp.MustCompile(`^(\S+\.[chS]:\d+( \[inline\])?|\[inline\])$`)
 	// awaitsFunction matches a line that goes on with a function, which would pass for a frame if it were wrapped.
 	awaitsFunction = regexp.MustCompile(`(, at:| in| at| at \(\d+\): \S+|^WARNING: CPU: \d+ PID: \d+ at \S+)$`)
+	// stackWords matches the raw stack that 32-bit Arm prints before the trace. It can be longer than kernelGap.
+	stackWords = regexp.MustCompile(`^[0-9a-f]{4}:( +[0-9a-f]{8})+$`)
 
 	reportEnd = regexp.MustCompile(
 		"^(={20,}$|---\\[ end |---$|-- ?$|```|Memory state around|-+\\[ cut here|Code disassembly)")
@@ -28,7 +30,7 @@ var (
 		`|\s*(freed |allocated )?\d+-byte region|\s*#\d+: |Bytes \d+-|value changed)`)
 	// explanation holds the messages that the kernel prints just before a report, about it.
 	explanation = regexp.MustCompile(
-		`^(list_(add|del) |ODEBUG: |refcount_t: |usercopy: |kobject|DEBUG_LOCKS_WARN_ON|memcpy: )`)
+		`^(list_(add|del) |ODEBUG: |refcount_t: |usercopy: |kobject|DEBUG_LOCKS_WARN_ON|memcpy: |VERIFY|ASSERT)`)
 	// boilerplate holds the lines that say nothing about a bug.
 	boilerplate = regexp.MustCompile(
 		`^\s*(</?(TASK|IRQ|NMI)>|Hardware name: .*|Modules linked in:|-+\[ cut here \]-+|={20,})$`)
@@ -54,7 +56,7 @@ func (c *cursor) preamble() []string {
 
 // takeKernel consumes a report's lines, and returns them without those of other tasks and CPUs.
 func (c *cursor) takeKernel(h header) []string {
-	prefix := prefixLike(h.prefix)
+	prefix := marginLike(h.prefix)
 	caller := c.peek(0).caller
 	lines := []string{c.peek(0).text[len(h.prefix):]}
 	keep := 1          // how many of the lines are known to belong to the report
@@ -68,8 +70,12 @@ func (c *cursor) takeKernel(h header) []string {
 			c.advance()
 			continue
 		}
-		text := prefix.ReplaceAllString(l.text, "")
+		text := prefix.strip(l)
 		previous := lines[len(lines)-1]
+		if stackWords.MatchString(text) || text == "" && previous == "" {
+			c.advance()
+			continue
+		}
 		ended := sawTrace && reportEnd.MatchString(text) || strings.HasPrefix(text, "FAULT_INJECTION")
 		if ended || c.beginsOtherReport(h, previous, sawTrace) {
 			break
@@ -85,7 +91,7 @@ func (c *cursor) takeKernel(h header) []string {
 		if isFrame || worthKeeping.MatchString(text) || nearHeader {
 			keep = len(lines)
 		}
-		sawTrace = sawTrace || isFrame && !strings.HasPrefix(text, "RIP")
+		sawTrace = sawTrace || isFrame && !isFaultingInstruction(text)
 		otherCPUs = otherCPUs || strings.HasPrefix(text, "Sending NMI from CPU")
 	}
 	return lines[:keep]
@@ -96,7 +102,10 @@ func continuesLine(previous, text string) bool {
 	if wrappedEnd.MatchString(text) {
 		return true
 	}
-	return isKernelFrame(text) && awaitsFunction.MatchString(previous) && !strings.HasPrefix(text, "RIP")
+	if _, caller := splitArmCall(previous + " " + text); caller != "" && !isKernelFrame(previous) {
+		return isKernelFrame(caller)
+	}
+	return isKernelFrame(text) && awaitsFunction.MatchString(previous) && !isFaultingInstruction(text)
 }
 
 // beginsOtherReport reports whether the current line begins another report than the one that h began.

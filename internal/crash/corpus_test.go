@@ -15,8 +15,8 @@ import (
 var update = flag.Bool("update", false, "rewrite the expected answers in testdata")
 
 // A sample is a file of testdata: a line on its origin, the expected answer, a blank line, and the raw log.
-// Most were recorded from gcc 12, clang 14 and Linux 6.1. A model wrote those named written-*,
-// which include the only ones of KMSAN and KCSAN.
+// Most were recorded from gcc 12, clang 14, valgrind 3.19, gdb 13, lldb 14 and Linux 6.1.
+// A model wrote those named written-*, which include the only ones of KMSAN and KCSAN.
 type sample struct{ path, origin, answer, log string }
 
 func loadSample(t testing.TB, path string) sample {
@@ -43,6 +43,13 @@ func loadSamples(t testing.TB) []sample {
 func parseSample(t testing.TB, name string) *Report {
 	t.Helper()
 	report, err := Parse(strings.NewReader(loadSample(t, "testdata/"+name+".txt").log))
+	require.NoError(t, err)
+	return report
+}
+
+func parseText(t *testing.T, log string) *Report {
+	t.Helper()
+	report, err := Parse(strings.NewReader(log))
 	require.NoError(t, err)
 	return report
 }

@@ -74,7 +74,7 @@ var (
 	)
 )
 
-// deathRules read what a shell, a debugger, glibc or timeout(1) says of a program with no sanitizer.
+// deathRules read what a shell, glibc or timeout(1) says of a program with no sanitizer.
 func deathRules() []rule {
 	const (
 		job  = `(?:\S+: line \d+: +\d+ |^\[\d+\]\S* +(?:\d+ +)?|make\S*: \*\*\* \[.*\] )`
@@ -100,12 +100,6 @@ func deathRules() []rule {
 			`Sanitizer: hard rss limit exhausted|ERROR: \w+Sanitizer failed to allocate \S+ \S+ bytes of`, outOfMemory),
 		noticeRule("Sanitizer", `Sanitizer: nested bug in the same thread`,
 			func(string) *Report { return signalReport("SIGSEGV") }),
-		{
-			keyword: "SIG",
-			pattern: wrappable(`(?:Program|Thread \d+ "[^"]*") (?:received|terminated with) signal ` +
-				`(SIG(?:SEGV|ABRT|BUS|FPE|ILL))`),
-			read: readDebugger,
-		},
 	}
 }
 
@@ -117,19 +111,14 @@ func noticeRule(keyword, pattern string, describe func(notice string) *Report) r
 		if _, failed := SanitizerFailure(output); failed {
 			return nil
 		}
-		return describe(h.groups[0]).withOutput(output)
+		r := describe(h.groups[0])
+		c.signal = r.Signal
+		return r.withOutput(output)
 	}
 	return rule{keyword: keyword, pattern: wrappable(pattern), read: read, lastResort: true}
 }
 
 func shellReport(notice string) *Report { return signalReport(nameOf(notice, shellSignals, "SIGABRT")) }
-
-func readDebugger(c *cursor, h header) *Report {
-	r := signalReport(h.groups[1])
-	readUserStacks(c.takeUser(h, maxGap), r)
-	r.Title += r.titleSuffix()
-	return r
-}
 
 // recentOutput returns the current line and the few before it.
 func (c *cursor) recentOutput() []byte {

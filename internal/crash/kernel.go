@@ -69,7 +69,7 @@ func BeginsKernelReport(raw []byte) bool {
 
 var (
 	kernelAccesses  = []phrase{when(`^Read (of size|at addr)`, " Read"), when(`^Write (of size|at addr)`, " Write")}
-	namedPlace      = regexp.MustCompile(`^(?:kernel BUG|WARNING|UBSAN)[^\n]*?\s(\S+\.[ch]):(\d+)`)
+	namedPlace      = regexp.MustCompile(`^(?:kernel BUG|WARNING|UBSAN|PANIC)[^\n]*?\s(\S+\.[ch]):(\d+)(?::(\w+)\()?`)
 	namedFunction   = regexp.MustCompile(`([A-Za-z_][\w.]*)\+0x[0-9a-f]+/`)
 	racingFunctions = wrappable(`KCSAN: .*race in ([\w.]+)(?: / ([\w.]+))?`)
 	// titleNoise replaces what changes from run to run, as syzbot does.
@@ -107,8 +107,12 @@ func (r *Report) placeFirstFrame(header string) {
 		return
 	}
 	i := 0
-	if strings.HasPrefix(r.Kind, "UBSAN") { // its stack starts in its own handler
+	if strings.HasPrefix(header, "UBSAN") || strings.HasPrefix(header, "PANIC") { // these start in their own handlers
 		i = max(0, slices.IndexFunc(frames, func(f Frame) bool { return !f.Runtime }))
+	}
+	if function := m[3]; function != "" && function != frames[i].Name() {
+		frames = slices.Insert(frames, i, Frame{Function: shorten(function, maxTextLine), Inline: true})
+		r.Stacks[0].Frames = frames
 	}
 	frames[i].File = m[1]
 	frames[i].Line, _ = strconv.Atoi(m[2])
@@ -190,5 +194,15 @@ func (r *Report) pastInterrupt(frames []Frame) []Frame {
 	if entry := slices.IndexFunc(frames, func(f Frame) bool { return timerEntry.MatchString(f.Function) }); entry >= 0 {
 		return frames[entry+1:]
 	}
-	return frames
+	interrupted := func(f Frame) bool {
+		return !f.Inline && !stallDetector.MatchString(f.Function) && !interruptCode.MatchString(f.Function)
+	}
+	start := slices.IndexFunc(frames, interrupted)
+	if start < 0 {
+		return frames
+	}
+	for start > 0 && frames[start-1].Inline {
+		start--
+	}
+	return frames[start:]
 }

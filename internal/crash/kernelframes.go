@@ -18,7 +18,7 @@ var (
 		warn_(slowpath|printk|alloc)\w* report_bug (handle|fixup)_bug die(_\w+)? oops_\w+ (asm_|do_)?exc_\w+
 		(do_)?(error_trap|trap|invalid_op|general_protection) \w*page_fault\w* (asm_)?sysvec_\w+
 		\w*apic_timer_interrupt nmi_\w+ bad_page \w*printk\w* v?sc?n?printf k?v?asprintf\w* string(_nocheck)?
-		pointer dev_(err|warn|info|notice)`,
+		pointer dev_(err|warn|info|notice) spl_(panic|dumpstack|assert) v?cmn_err zfs_panic_recover`,
 		// Allocators.
 		`(devm_)?k[v]?(m|z|c|re)alloc\w* (do_)?kmalloc\w* kv?free(_const|_sensitive)? kmem_cache_\w+
 		kmem(dup|_alloc)\w* kstrn?dup\w* v[mz]alloc\w* vfree (do_)?slab_\w+ cache_(alloc|free)\w*
@@ -40,7 +40,8 @@ var (
 		(arch_|generic_|const_|variable_)?(test|set|clear|change|test_and_\w+)_bit find_(first|next)\w*_bit
 		refcount_\w+ kref_\w+ h?list_(add|del|move|splice|empty|replace)\w* rb_\w+ (read|write)_once_size
 		mem(cpy|move|set|cmp|chr|scan)(_\w+)? str(n?len|[lns]?cpy|[ln]?cat|n?(case)?cmp|[nr]?chr|str|sep)
-		sized_strscpy (raw_)?copy_(from|to)_(user|iter)\w* copy_user_\w+ rep_(movs|stos)_alternative copy(in|out)
+		sized_strscpy pi_(mem|str)\w+ (raw_|arch_|arm_|asm_)?(copy_(from|to|in|tofrom)_(user|iter)|clear_user)\w*
+		copy_user_\w+ rep_(movs|stos)_alternative copy(in|out)
 		(get|put)_user\w* strncpy_from_user crc(16|32)\w* io(read|write)\d+ (in|out)[bwl]`,
 		// Objects' life cycles.
 		`(try_to_)?del_timer\w* timer_(delete|shutdown)\w* (mod|add)_timer (cancel|flush|queue)_(delayed_)?work\w*
@@ -62,7 +63,11 @@ var (
 	// A task that hangs on one of these is held up by another, whoever its caller is.
 	sharedWait    = regexp.MustCompile(`^(rtnl_lock|synchronize_s?rcu)`)
 	stallDetector = regexp.MustCompile(`^(rcu_sched_clock_irq|rcu_check_callbacks|watchdog_timer_fn)`)
-	timerEntry    = regexp.MustCompile(`^(asm_sysvec_apic_timer_interrupt|apic_timer_interrupt|el1h_64_irq)$`)
+	timerEntry    = regexp.MustCompile(`^(asm_sysvec_apic_timer_interrupt|apic_timer_interrupt|el1h_64_irq|el1_irq|__irq_svc)$`)
+	// interruptCode holds the way from a trap to the timer's tick, for traces in which no timerEntry marks its start.
+	interruptCode = regexp.MustCompile(`^_*` + oneOf(`update_process_times tick_\w+ hrtimer_\w+ run_hrtimer
+		\w*timer_(interrupt|handler)\w* (generic_)?handle_\w*irq\w* \w+_(intc|handle)_irq call_on_irq_stack
+		do_(irq|IRQ) (ret_from|handle)_exception decrementer_common\w* (do_)?ext_(irq|int_handler)`) + `(\.|$)`)
 
 	// coreFile holds the code that is on many stacks and is seldom the cause.
 	coreFile = anyOf(

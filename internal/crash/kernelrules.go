@@ -31,12 +31,15 @@ var kernelKinds = []kernelKind{
 	{"PANIC", `PANIC: double fault,`, "PANIC: double fault", StackOverflow},
 	{"[#", `(divide error|invalid opcode|int3)` + oops, "$1", Other},
 	{"[#", `stack segment` + oops, "stack segment fault", BadAccess},
-	{"[#", `Internal error: .*` + oops, "Internal error", Other},
+	{"[#", `Internal error: .*: [0-9a-f]{1,16} \[#\d+\]`, "Internal error", Other},
 
 	{"list_debug", `(?:kernel BUG at|WARNING:(?: CPU: \d+ PID: \d+ at)?) \S*lib/list_debug\.c:\d+`,
 		"BUG: corrupted list", BadAccess},
 	{"BUG", `kernel BUG at \S*mm/usercopy\.c:\d+`, "BUG: bad usercopy", BadAccess},
 	{"BUG", `[Kk]ernel BUG at (?:\S+:\d+!|\S+ \[verbose)`, "kernel BUG", Abort},
+	// OpenZFS has its own assertions, which stop only the thread.
+	{"PANIC", `PANIC at \S+:\d+:\w+\(\)`, "SPL PANIC", Abort},
+	{"PANIC", `PANIC: zfs: `, "SPL PANIC", Abort},
 	{"refcount.c", warningAt(`lib/refcount\.c`), "WARNING: refcount bug", Warning},
 	{"debugobjects.c", warningAt(`lib/debugobjects\.c`), "WARNING: ODEBUG bug", Warning},
 	{"kobject.c", warningAt(`lib/kobject\.c`), "WARNING: kobject bug", Warning},

@@ -8,12 +8,16 @@ import (
 )
 
 var (
-	kernelFrame = regexp.MustCompile(`^\s*(?:RIP: 0010:)?(?:\[<[^>]+>\] *)*(?P<guess>\? )?` +
+	kernelFrame = regexp.MustCompile(`^\s*(?:RIP: 0010:|PC is at )?(?:\[<[^>]+>\] *)*(?P<guess>\? )?` +
 		`(?P<function>[A-Za-z_][\w.]*)(?P<offset>\+0x[0-9a-f]+/0x[0-9a-f]+)?(?: \[\w+\])?` +
 		// scripts/decode_stacktrace.sh lists the inlined places in brackets, the function's own last.
 		`(?: (?P<places>\((?:\S+:\d+ (?:\(discriminator \d+\) )?)*)?` +
 		`(?P<file>[^\s:]+\.(?:[chS]|rs)):(?P<line>\d+)\S*)?` +
 		`(?P<inline> \[inline\])?(?: [(\[].*)?$`)
+	// 32-bit Arm prints each call as "callee from caller", with addresses and brackets before Linux 5.18.
+	armCall = regexp.MustCompile(`^\s*(?:\[<\w+>\] \((.+)\) from \[<\w+>\] \((.+)\)` +
+		`|([\w.]+(?: \[\w+\])?) from (.+))$`)
+	functionName = regexp.MustCompile(`^[\w.]+`)
 	traceHeading = regexp.MustCompile(`^\s*(CPU: \d+ .*Comm: |task:|Call [Tt]race:|NMI backtrace for|stack backtrace:)`)
 	kernelLabels = []phrase{
 		when(`^\s*[Aa]llocated( by task|:)`, "allocated"),
@@ -25,7 +29,7 @@ var (
 		when(`ast potentially related work`, "related work"),
 		when(`^page last allocated`, "page allocated"),
 		when(`^page last free`, "page freed"),
-		when(`^-> #\d| at:$`, "lock"),
+		when(`(^|\s)-> #\d| at:$`, "lock"),
 		when(`grace-period kthread stack dump`, "grace-period thread"),
 	}
 )
@@ -46,8 +50,11 @@ func readKernelStacks(preamble, lines []string, r *Report) {
 			continue
 		}
 		if isFrame {
+			if callee, _ := splitArmCall(text); callee != "" && b.stackIsEmpty() {
+				b.addFrame("", Frame{Function: callee})
+			}
 			b.addFrame(text, frame)
-			inHeadings = inHeadings && strings.HasPrefix(text, "RIP")
+			inHeadings = inHeadings && isFaultingInstruction(text)
 			continue
 		}
 		b.addText(text)
@@ -66,6 +73,9 @@ func readKernelStacks(preamble, lines []string, r *Report) {
 
 // parseKernelFrame returns an empty frame for one that the unwinder only guessed at.
 func parseKernelFrame(text string) (frame Frame, isFrame bool) {
+	if _, caller := splitArmCall(text); caller != "" {
+		text = caller
+	}
 	m := kernelFrame.FindStringSubmatch(text)
 	if m == nil {
 		return Frame{}, false
@@ -84,6 +94,20 @@ func parseKernelFrame(text string) (frame Frame, isFrame bool) {
 	}
 	frame.Line, _ = strconv.Atoi(group("line"))
 	return frame, true
+}
+
+// splitArmCall returns the callee's name, and the caller as other architectures would print it.
+func splitArmCall(text string) (callee, caller string) {
+	m := armCall.FindStringSubmatch(text)
+	if m == nil {
+		return "", ""
+	}
+	return shorten(functionName.FindString(m[1]+m[3]), maxTextLine), m[2] + m[4]
+}
+
+// isFaultingInstruction reports whether a frame comes from the registers, ahead of the call trace.
+func isFaultingInstruction(text string) bool {
+	return strings.HasPrefix(text, "RIP") || strings.HasPrefix(text, "PC is at")
 }
 
 func isKernelFrame(text string) bool {

@@ -23,10 +23,18 @@ const (
 var (
 	// Only these escapes are removed whole. Others run to a terminator, so a stray byte could swallow a report.
 	colour = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]|\x1b\(B`)
+	// link matches what copying from a web page makes of a number or a name that was a link there.
+	link = regexp.MustCompile(`\[([^\[\]]+)\]\(https?://[^\s()]+\)`)
 	// logPrefix matches any run of the prefixes that programs put before the lines of a log.
 	logPrefix = regexp.MustCompile(`^(?:\x{feff}` +
 		// A mail's quotes.
 		`| ?>+(?: |$|\b)` +
+		// The margin of a table, as on ClusterFuzz's pages.
+		`|[\t ]*\|(?:[\t ]|$)` +
+		// Android's log, as logcat's formats and Android Studio show it.
+		`|(?:\d\d-\d\d [\d:.]+ +)?` +
+		`(?:\d+ +\d+ [VDIWEFA] [\w.-]+ *|(?:\d+-\d+/\S+ )?[VDIWEFA]/[\w-]+ *(?:\( *\d+\))?):(?: |$)` +
+		`| *\d+-\d+ +\S+ +\S+ +[VDIWEFA](?:  |$)` +
 		// The journal's "date host unit:".
 		`|(?:\w{3} [ \d]\d \d\d:\d\d:\d\d|\d{4}-\d\d-\d\dT[\d:.+-]+)[.\d]* \S+ (?:kernel|\S+\[\d+\]): ?` +
 		// A CI system's job, step and time.
@@ -55,7 +63,7 @@ func (l *line) clean() *line {
 	if l.cleaned {
 		return l
 	}
-	text := printable(l.raw)
+	text := link.ReplaceAllString(printable(l.raw), "$1")
 	text = text[len(logPrefix.FindString(text)):]
 	if m := printkPrefix.FindStringSubmatch(text); m != nil {
 		text = text[len(m[0]):]
@@ -89,6 +97,8 @@ type cursor struct {
 	err    error
 	behind []*line // the latest of the lines already passed
 	ahead  []*line // the current line, and those read beyond it
+	// signal is the latest one that a shell said had killed a program.
+	signal string
 }
 
 func newCursor(r io.Reader) *cursor {
@@ -153,22 +163,4 @@ func (c *cursor) readLine() (string, error) {
 			return raw, err
 		}
 	}
-}
-
-var prefixParts = regexp.MustCompile(`\d+|\s+|[^\d\s]+`)
-
-// prefixLike matches the given start of a line whatever its numbers are. What stands before a report's first line
-// ("web_1 | ", "Step #4: ", an indent) usually stands before all of them.
-func prefixLike(sample string) *regexp.Regexp {
-	words := strings.TrimRight(sample, " \t")
-	pattern := prefixParts.ReplaceAllStringFunc(words, func(part string) string {
-		switch {
-		case part[0] >= '0' && part[0] <= '9':
-			return `\d+`
-		case strings.TrimSpace(part) == "":
-			return `\s+`
-		}
-		return regexp.QuoteMeta(part)
-	})
-	return regexp.MustCompile(`^` + pattern + `(?:` + sample[len(words):] + `|$)`)
 }

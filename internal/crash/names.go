@@ -7,8 +7,10 @@ import (
 
 var (
 	operatorName = regexp.MustCompile(`\boperator\b\s*(\(\)|[^(]+)`)
+	// anonymousScope matches an unnamed namespace as clang, gcc and MSVC spell it.
+	anonymousScope = regexp.MustCompile("(\\(anonymous namespace\\)|\\{anonymous\\}|`anonymous[ -]namespace')::")
 	// decoration matches what compilers add to a name: template arguments, clones, ABI tags and unnamed scopes.
-	decoration    = anyOf(` \[(with |\w+ = |clone ).*`, `\[abi:\w+\]`, `(\(anonymous namespace\)|\{anonymous\})::`)
+	decoration    = anyOf(` \[(with |\w+ = |clone ).*`, `\[abi:\w+\]`, anonymousScope.String())
 	syscallPrefix = regexp.MustCompile(
 		`^(__(x64|ia32|x32|arm64|riscv|s390x?|se|do)_(compat_)?sys_|__sys_|ksys_|SyS_|SYSC_)`)
 )

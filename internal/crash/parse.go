@@ -29,8 +29,10 @@ type rule struct {
 	read func(*cursor, header) *Report
 	// lastResort marks a mere notice of death, which gives way to any real report later in the log.
 	lastResort bool
-	// vague marks a line that is part of most reports, and so never ends one.
+	// vague marks a line that is also part of other reports, and so never ends a kernel's or a debugger's.
 	vague bool
+	// stackOnly marks the start of a stack that comes with no word on what went wrong.
+	stackOnly bool
 	// kernel marks a line that is, by itself, the start of a kernel's report.
 	kernel bool
 }
@@ -43,6 +45,14 @@ type header struct {
 	prefix string
 }
 
+// group returns the text of a named group, or nothing if the pattern has no such group.
+func (h header) group(name string) string {
+	if i := h.pattern.SubexpIndex(name); i >= 0 {
+		return h.groups[i]
+	}
+	return ""
+}
+
 var (
 	rules    []rule
 	keywords []string
@@ -50,7 +60,8 @@ var (
 
 // The rules' readers look for the next header, so a plain initialiser would depend on itself.
 func init() {
-	rules = slices.Concat(userRules(), deathRules(), kernelRules())
+	rules = slices.Concat(
+		userRules(), abortRules(), valgrindRules(), deathRules(), debuggerRules(), ossFuzzRules(), kernelRules())
 	for _, r := range rules {
 		if !slices.Contains(keywords, r.keyword) {
 			keywords = append(keywords, r.keyword)
@@ -73,12 +84,13 @@ func Parse(r io.Reader) (*Report, error) {
 		if report == nil {
 			continue
 		}
+		report.nameSilentAssertion()
 		report.Title = shorten(report.Title, maxTitle)
 		report.GuiltyFile = report.guiltyFile()
 		if !report.Incomplete && !h.lastResort {
 			return report, nil
 		}
-		if fallback == nil {
+		if fallback == nil || len(fallback.Stacks) == 0 && len(report.Stacks) > 0 {
 			fallback = report
 		}
 	}
@@ -104,6 +116,17 @@ func (c *cursor) header() (header, bool) {
 		return header{}, false
 	}
 	return matchHeader(window)
+}
+
+// nextHeader moves on to the next line that begins a report, if there is one within so many lines.
+func (c *cursor) nextHeader(within int) (header, bool) {
+	for ; within > 0 && c.peek(0) != nil; within-- {
+		if h, found := c.header(); found {
+			return h, true
+		}
+		c.advance()
+	}
+	return header{}, false
 }
 
 // matchHeader joins the lines with newlines, which a space in a pattern also matches.

@@ -47,6 +47,26 @@ func TestOneLineLogs(t *testing.T) {
 	}
 }
 
+func TestAnAssertionKeepsAStackThatComesMuchLater(t *testing.T) {
+	log := loadSample(t, "testdata/user/gcc-asan-check-depth.txt")
+	chatty := regexp.MustCompile(`failed\.\n`).ReplaceAllString(log.log, "${0}"+strings.Repeat("worker: idle\n", 40))
+	require.Equal(t, log.answer, answerFor(t, chatty))
+}
+
+func TestWordsOfAToolAloneAreNoCrash(t *testing.T) {
+	for _, log := range []string{
+		"Invalid read of size 4 from the socket\nretrying\n",
+		"test 3: Signal: 11 (SEGV)\nok\n",
+		"Crash Type: none\nall done\n",
+		"Thread 1 (Thread pool) started\n",
+		"#0 warm-up\n#1 first round\n",
+		"==9== Process terminating with default action of signal 15 (SIGTERM)\n==9==    at 0x1: main (a.c:1)\n",
+		"==9==AddressSanitizer CHECK failed: x\n    #0 0x1 in __asan::Check() (/lib/libasan.so.8+0x1)\n",
+	} {
+		require.Equal(t, "no crash\n", answerFor(t, log), log)
+	}
+}
+
 // The text goes into every prompt, and trimming a prompt that is too long must come to an end.
 func TestTextIsFoldedAndBounded(t *testing.T) {
 	text := parseSample(t, "user/clang-asan-recursion").Text

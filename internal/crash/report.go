@@ -1,7 +1,11 @@
-// Package crash reads sanitizer and kernel reports out of logs, and tells whether two of them are the same bug.
+// Package crash reads the reports of sanitizers, debuggers and kernels out of logs,
+// and tells whether two of them are the same bug.
 package crash
 
-import "errors"
+import (
+	"encoding/json"
+	"errors"
+)
 
 // ErrNoCrash means that a log was read to its end and holds no report.
 var ErrNoCrash = errors.New("no crash report found")
@@ -60,12 +64,25 @@ type Report struct {
 	Signal string `json:"signal,omitempty"`
 	// Incomplete says that the log lacks the stack which this kind of report always has.
 	Incomplete bool `json:"incomplete,omitempty"`
-	// Stacks begins with the crashing stack.
+	// Stacks begins with the crashing stack. That has no frames if the report does not show which thread crashed.
 	Stacks []Stack `json:"stacks"`
 	// GuiltyFile is the file most likely at fault, judging by the stack alone.
 	GuiltyFile string `json:"guilty_file,omitempty"`
 	// Text is the report for reading: valid UTF-8, without log prefixes, recursion folded, at most 16 KiB.
 	Text string `json:"text"`
+}
+
+// UnmarshalJSON also marks the runtime's frames that the release which stored the report did not know,
+// so that the report still matches new ones of its bug.
+func (r *Report) UnmarshalJSON(data []byte) error {
+	type fields Report
+	if err := json.Unmarshal(data, (*fields)(r)); err != nil {
+		return err
+	}
+	if !r.Kernel {
+		r.markRuntime()
+	}
+	return nil
 }
 
 // Frames returns the crashing stack, which may be empty.

@@ -34,12 +34,26 @@ func Same(a, b *Report) bool {
 		return 2*countShared(cycleA, cycleB) >= min(len(cycleA), len(cycleB))
 	case a.Kernel:
 		return a.culprit() == b.culprit() || anyPair(sitesA, sitesB, sameKernelSite)
-	case a.IsHang():
-		// A time-out stops a loop at a random depth, so any function in common will do.
-		return countShared(belowEntry(sitesA[0]), belowEntry(sitesB[0])) > 0 || sameSite(sitesA[0], sitesB[0])
+	case a.Class == StackOverflow && b.Class == StackOverflow && min(len(a.Frames()), len(b.Frames())) == 1:
+		// Valgrind often shows only the function in which the stack ran out, which may be any of the cycle.
+		return sameFile(sitesA[0][0], sitesB[0][0]) || shareFunction(sitesA[0], sitesB[0])
+	case a.IsHang() || a.Class == StackOverflow && b.Class == StackOverflow:
+		// A loop or a recursion is stopped at a random depth, so any function in common will do.
+		return shareFunction(sitesA[0], sitesB[0])
+	case a.Detail != "" && b.Detail != "" && (isLambda(sitesA[0][0]) || isLambda(sitesB[0][0])):
+		// An assertion's message and a stack each have their own name for a lambda.
+		return sameFile(sitesA[0][0], sitesB[0][0])
 	}
 	return anyPair(sitesA, sitesB, sameSite)
 }
+
+func shareFunction(a, b []Frame) bool {
+	return countShared(belowEntry(a), belowEntry(b)) > 0 || sameSite(a, b)
+}
+
+func sameFile(a, b Frame) bool { return a.File != "" && path.Base(a.File) == path.Base(b.File) }
+
+func isLambda(f Frame) bool { return f.Name() == "operator()" }
 
 func anyPair(sitesA, sitesB [][]Frame, same func(a, b []Frame) bool) bool {
 	for _, a := range sitesA {
@@ -70,7 +84,7 @@ func sameSignal(a, b *Report) bool {
 // sameFault reports whether one bug could show both faults. The classes that it sets aside are too broad to tell.
 func sameFault(a, b *Report) bool {
 	switch {
-	case a.Kind == b.Kind || sameSignal(a, b):
+	case a.Kind == b.Kind || sameSignal(a, b) || a.Kind == unknownFault || b.Kind == unknownFault:
 		return true
 	case a.Class == Undefined || a.Class == Warning || a.Class == Other:
 		return false
@@ -102,12 +116,14 @@ func (r *Report) sites() [][]Frame {
 
 // ownFrames returns the frames that name a place in the program itself.
 func ownFrames(frames []Frame) []Frame {
-	return slices.DeleteFunc(slices.Clone(frames), func(f Frame) bool { return f.Runtime || f.Function+f.File == "" })
+	return slices.DeleteFunc(slices.Clone(frames), func(f Frame) bool { return !isOwn(f) })
 }
+
+func isOwn(f Frame) bool { return !f.Runtime && f.Function+f.File != "" }
 
 func sameSite(a, b []Frame) bool {
 	if a[0].Function == "" || b[0].Function == "" {
-		return path.Base(a[0].File) == path.Base(b[0].File)
+		return sameFile(a[0], b[0])
 	}
 	return standsFor(a[0], b) || standsFor(b[0], a)
 }

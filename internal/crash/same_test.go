@@ -11,7 +11,8 @@ import (
 )
 
 // bugOf names the bug that a recorded sample shows, whatever compiler or detector showed it.
-var bugOf = regexp.MustCompile(`^testdata/user/(?:gcc|gxx|clang|clangxx)-\w+san-|-no-stack|-both|-one|\.txt$`)
+var bugOf = regexp.MustCompile(`^testdata/user/(?:(?:gcc|gxx|clang|clangxx)-\w+san|valgrind|gdb|lldb)-` +
+	`|-no-(?:stack|lines|message)|-both|-one|-core|-switched|\.txt$`)
 
 func TestSamplesAreTheSameOnlyIfTheirBugIs(t *testing.T) {
 	reports := map[string]*Report{}
@@ -53,6 +54,9 @@ func TestSameAfterAChange(t *testing.T) {
 		{"another leak", "user/gcc-asan-leak-both", `lose_name|make_buffer`, "other", false},
 		{"stopped deeper in the loop", "user/libfuzzer-spin", `(#3 \S+) .*`, "$1 in step a.c:1", true},
 		{"another loop", "user/libfuzzer-spin", ` in spin `, " in wait ", false},
+		{"another run", "user/valgrind-use-after-free", `(==|0x|\.c:)(\d)`, "${1}7$2", true},
+		{"stack ran out elsewhere in the cycle", "user/valgrind-recursion", `parse_\w+`, "parse_other", true},
+		{"recursion in another file", "user/valgrind-recursion", `parse_\w+ \(bugs`, "walk (tree", false},
 		{"compiler's copy", "kernel/written-warning-file-first", `isra\.0`, "constprop.2", true},
 	} {
 		log := loadSample(t, "testdata/"+c.sample+".txt").log
@@ -62,6 +66,23 @@ func TestSameAfterAChange(t *testing.T) {
 		require.NoError(t, err, c.why)
 		require.Equal(t, c.same, Same(parseSample(t, c.sample), after), c.why)
 		require.Equal(t, c.same, Same(after, parseSample(t, c.sample)), c.why)
+	}
+}
+
+func TestABareBacktraceMatchesAnyFaultInItsFunction(t *testing.T) {
+	bare := parseText(t, "#0  use_after_free () at src/bugs.c:20\n#1  0x01 in main () at src/bugs.c:78\n")
+	require.True(t, Same(bare, parseSample(t, "user/gcc-asan-use-after-free")))
+	require.False(t, Same(bare, parseSample(t, "user/gcc-asan-heap-overflow")))
+}
+
+func TestAnAssertionIsTheSameWithAndWithoutASanitizer(t *testing.T) {
+	bugs := []string{"template", "lambda", "bounds"}
+	for _, plain := range bugs {
+		for _, checked := range bugs {
+			same := Same(parseSample(t, "user/plain-assert-in-"+plain),
+				parseSample(t, "user/clangxx-asan-assert-in-"+checked))
+			require.Equal(t, plain == checked, same, "%s and %s", plain, checked)
+		}
 	}
 }
 

@@ -13,24 +13,14 @@ const sanitizerHeader = `(?:==\d+== ?)?(?:ERROR|WARNING): (\w+Sanitizer|libFuzze
 
 func userRules() []rule {
 	const (
-		program = `(?:\S+: )?`
-		// A C++ signature holds colons only in pairs.
-		function = `((?:[^:]|::)+?)`
-		source   = `\S+?\.(?:[ch]|[ch]pp|[ch]xx|cc|hh|inc|inl)`
+		source = `\S+?\.(?:[ch]|[ch]pp|[ch]xx|cc|hh|inc|inl)`
 
 		undefined = `(?:(\S+?):(\d+):\d+|(` + source + `):(\d+)|<unknown>): runtime error: (.+(?:\n[^\s#]+(?: .*)?)?)`
-		assertion = program + `(\S+):(\d+): ` + function + ": Assertion [`'‘]((?s:.+?))['’] failed"
-		// libstdc++ and libc++ each have their own words for an uncaught exception.
-		gnuException  = `terminate called (?:after throwing an instance of '([^']+)'|without an active exception)`
-		llvmException = `libc\+\+abi\S* terminating (?:with|due to) uncaught exception of type ((?:[^:\n]|::)+)`
 	)
 	return []rule{
 		{keyword: "Sanitizer:", pattern: wrappable(sanitizerHeader), read: readSanitizer},
 		{keyword: "libFuzzer:", pattern: wrappable(sanitizerHeader), read: readSanitizer},
 		{keyword: "runtime", pattern: wrappable(undefined), read: readUndefined},
-		{keyword: "Assertion", pattern: wrappable(assertion), read: readAssertion},
-		{keyword: "terminate", pattern: wrappable(gnuException), read: readException},
-		{keyword: "terminating", pattern: wrappable(llvmException), read: readException},
 	}
 }
 
@@ -79,7 +69,7 @@ var (
 		when(`uninitialized`, string(Uninitialized)),
 		when(`^ABRT`, string(Abort)),
 		when(`^FPE|integer|shift|divide|pointer-overflow|cast`, string(Undefined)),
-		when(`SEGV|BUS|flow$|use-after|-free|null-deref|index-out|-param|unknown-crash|tag-mismatch`,
+		when(`SEGV|BUS|flow$|use-after|-free|null-deref|index-out|param-overlap|-param|unknown-crash|tag-mismatch`,
 			string(BadAccess)),
 	}
 	userSignals = []phrase{
@@ -93,7 +83,6 @@ var (
 	// harmlessWarning matches the warnings after which a sanitizer carries on.
 	harmlessWarning = regexp.MustCompile(`WARNING: \w+Sanitizer: (memory layout|unexpected memory|failed to)`)
 	firstWord       = regexp.MustCompile(`^[\w-]*`)
-	abortReport     = regexp.MustCompile(`ERROR:\s(\w+Sanitizer:\sABRT|libFuzzer:\sdeadly)|received\ssignal\sSIGABRT`)
 )
 
 func newUserReport(kind string, fallback Class) *Report {
@@ -133,44 +122,37 @@ func readUndefined(c *cursor, h header) *Report {
 	return r
 }
 
-func readAssertion(c *cursor, h header) *Report {
-	expression := strings.Join(strings.Fields(h.groups[4]), " ")
-	r := &Report{Kind: "assertion", Class: Abort, Signal: "SIGABRT", Detail: expression}
-	readUserStacks(c.takeAbort(h), r)
-	r.locateAt(h.groups[3], h.groups[1], h.groups[2])
-	r.Title = "assertion `" + shorten(r.Detail, maxTitle/2) + "' failed" + r.titleSuffix()
-	return r
-}
-
-func readException(c *cursor, h header) *Report {
-	r := &Report{Kind: "uncaught exception", Class: Abort, Signal: "SIGABRT", Detail: h.groups[1]}
-	if r.Detail == "std::bad_alloc" {
-		r.Class = OutOfMemory
-	}
-	readUserStacks(c.takeAbort(h), r)
-	r.Title = strings.TrimSpace(r.Kind+" "+shorten(r.Detail, maxTitle/2)) + r.titleSuffix()
-	return r
-}
-
-// locateAt makes the place that a message names into the crashing stack, unless a stack with names was printed.
+// locateAt adds the place that a message names to the crashing stack, where the stack does not have it.
 func (r *Report) locateAt(function, file, line string) {
-	own := ownFrames(r.Frames())
-	if file == "" || slices.ContainsFunc(own, func(f Frame) bool { return f.File != "" }) {
+	if file == "" {
 		return
 	}
-	frame := Frame{Function: function, File: file}
-	frame.Line, _ = strconv.Atoi(line)
-	if function == "" && len(own) > 0 {
-		frame.Function = own[0].Function
+	named := Frame{Function: shorten(function, maxTextLine), File: shorten(file, maxTextLine)}
+	named.Line, _ = strconv.Atoi(line)
+	frames := r.Frames()
+	top := slices.IndexFunc(frames, isOwn)
+	switch {
+	case top < 0:
+		r.Stacks = slices.Concat([]Stack{{Label: "crash", Frames: []Frame{named}}}, r.Stacks[min(1, len(r.Stacks)):])
+	case frames[top].File != "":
+		if frames[top].Line == 0 && path.Base(slashed(frames[top].File)) == path.Base(slashed(file)) {
+			frames[top].Line = named.Line
+		}
+	case function == "" || named.Name() == frames[top].Name():
+		frames[top].File = named.File
+		frames[top].Line = named.Line
+	default: // without debug information, the stack does not show a function that was inlined
+		named.Inline = true
+		r.Stacks[0].Frames = slices.Insert(frames, top, named)
 	}
-	r.Stacks = []Stack{{Label: "crash", Frames: []Frame{frame}}}
+	r.markRuntime()
 }
 
 // titleSuffix returns the " in function" that ends a user-space title, or nothing if the report names no place.
 func (r *Report) titleSuffix() string {
 	var names []string
 	for _, site := range r.sites() {
-		names = append(names, cmp.Or(qualifiedName(site[0].Function), path.Base(site[0].File)))
+		names = append(names, cmp.Or(qualifiedName(site[0].Function), path.Base(slashed(site[0].File))))
 	}
 	switch cycle := r.cycle(); {
 	case len(cycle) > 0:

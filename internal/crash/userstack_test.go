@@ -20,3 +20,18 @@ func TestARelativePathMayHoldSpaces(t *testing.T) {
 		require.Equal(t, want, got, text)
 	}
 }
+
+// Only the C library's own functions make their callees the runtime's.
+func TestAProjectsNamesakeOfALibraryFunctionIsItsOwn(t *testing.T) {
+	for want, stack := range map[string]string{
+		"regexec":    "#0 0x1 in regexec lib/regexec.c:4\n#1 0x2 in main a.c:1",
+		"put_digits": "#0 0x1 in put_digits lib/printf.c:4\n#1 0x2 in printf lib/printf.c:9\n#2 0x3 in main a.c:1",
+		"inflate":    "#0 0x1 in inflate (/bin/prog+0x1)\n#1 0x2 in main a.c:1",
+		"by_rank":    "#0 0x1 in by_rank (/bin/prog+0x1)\n#1 0x2 in qsort (/bin/prog+0x2)\n#2 0x3 in main a.c:1",
+		"on_alarm": "#0 0x1 in on_alarm (/bin/prog+0x1)\n#1 0x2  (/lib/libc.so.6+0x2)\n" +
+			"#2 0x3 in read (/bin/prog+0x3)\n#3 0x4 in main a.c:1",
+	} {
+		report := parseText(t, "==1==ERROR: AddressSanitizer: SEGV on unknown address\n"+stack)
+		require.Equal(t, "ASan: SEGV in "+want, report.Title)
+	}
+}

@@ -87,10 +87,11 @@ func readDebugger(c *cursor, h header) *Report {
 		return nil
 	}
 	markCrashHandler(r.Frames())
+	recurs := func(f Frame) bool { return f.Repeats >= endlessCalls }
 	switch {
 	case signal == "SIGABRT" && diedIn(r.Frames(), heapCheck) && !diedIn(r.Frames(), assertFunction):
 		r.Class = BadAccess
-	case signal == "SIGSEGV" && slices.ContainsFunc(r.Frames(), func(f Frame) bool { return f.Repeats >= endlessCalls }):
+	case signal == "SIGSEGV" && slices.ContainsFunc(r.Frames(), recurs):
 		r.Class = StackOverflow
 	}
 	r.Title += r.titleSuffix()

@@ -63,7 +63,7 @@ var (
 	// A task that hangs on one of these is held up by another, whoever its caller is.
 	sharedWait    = regexp.MustCompile(`^(rtnl_lock|synchronize_s?rcu)`)
 	stallDetector = regexp.MustCompile(`^(rcu_sched_clock_irq|rcu_check_callbacks|watchdog_timer_fn)`)
-	timerEntry    = regexp.MustCompile(`^(asm_sysvec_apic_timer_interrupt|apic_timer_interrupt|el1h_64_irq|el1_irq|__irq_svc)$`)
+	timerEntry    = regexp.MustCompile(`^((asm_sysvec_)?apic_timer_interrupt|el1(h_64)?_irq|__irq_svc)$`)
 	// interruptCode holds the way from a trap to the timer's tick, for traces in which no timerEntry marks its start.
 	interruptCode = regexp.MustCompile(`^_*` + oneOf(`update_process_times tick_\w+ hrtimer_\w+ run_hrtimer
 		\w*timer_(interrupt|handler)\w* (generic_)?handle_\w*irq\w* \w+_(intc|handle)_irq call_on_irq_stack

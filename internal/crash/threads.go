@@ -21,9 +21,9 @@ var (
 	// debuggerLine matches the lines that are never the rest of a wrapped frame.
 	debuggerLine = anyOf(threadHeading.String(), `^\((gdb|lldb)\)|^\[Switching to |^\[Current thread |^`+"```")
 	// waitFunction holds the calls in which a thread sleeps.
-	waitFunction = regexp.MustCompile(`(?i)(^|_)(futex|p?poll|p?select|epoll_p?wait|(u|nano)?sleep|pause|accept4?|read|recv\w*` +
+	waitFunction = regexp.MustCompile(`(?i)(^|_)(futex|p?poll|p?select|epoll_p?wait|(u|nano)?sleep|pause|accept4?` +
 		`|(cond|sem|lock)_\w*wait|sig\w*wait|sigsuspend|wait(pid|4)|\w*join|psynch|mach_msg2?|kevent|workq)(\d*$|_)` +
-		`|^(Nt|Zw)WaitFor`)
+		`|(^|_)(read|recv\w*)$|^(Nt|Zw)WaitFor`)
 )
 
 // A threadStack is one stack that a debugger printed, with the other lines up to the next.

@@ -28,7 +28,7 @@ var (
 		`^`+oneOf(`__\w+_(chk|sse\w*|avx\w*|evex\w*) _start start_thread clone3? raise gsignal abort exit pthread_\w+
 		malloc_printerr _int_\w+ (m|c|re)alloc free (posix_)?memalign aligned_alloc v?[sf]?n?printf printf_common
 		mem(cpy|move|set|cmp|chr) bcmp strn?(len|cpy|cat|cmp|casecmp|dup) str(r?chr|str|tol) msort_with_tmp
-		_w?assert _sigtramp __restore_rt`)+`$`,
+		_[eE]xit _w?assert _sigtramp __restore_rt`)+`$`,
 	)
 
 	// libraryFunction holds the C library's functions that take a buffer or wait, which are those that sanitizers
@@ -51,7 +51,7 @@ var (
 		(get|set|put)env (asc|c|gm|local|mk)?time clock_(gettime|getres|nanosleep) (u|nano)?sleep pause
 		wait(pid|id|[34])? sem_(init|post|(try|timed)?wait) posix_spawnp? setlocale wordexp crypt uname sysinfo prctl
 		sig(action|procmask|(empty|fill)set|(timed)?wait) frexp[fl]? modf[fl]? sincos[fl]? remquo[fl]?
-		abort assert_fail qsort bsearch`,
+		perror v?syslog dl(sym|addr) abort assert_fail qsort bsearch`,
 	) + `$`)
 	// libraryAffix matches what the library and the sanitizers add to the public name of a function.
 	libraryAffix = regexp.MustCompile(`^(_+(GI|libc|interceptor|trampoline|isoc\d\d|IO_new|IO)?)+_*|^wrap_` +

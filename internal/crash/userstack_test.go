@@ -1,6 +1,7 @@
 package crash
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -33,5 +34,18 @@ func TestAProjectsNamesakeOfALibraryFunctionIsItsOwn(t *testing.T) {
 	} {
 		report := parseText(t, "==1==ERROR: AddressSanitizer: SEGV on unknown address\n"+stack)
 		require.Equal(t, "ASan: SEGV in "+want, report.Title)
+	}
+}
+
+func TestValgrindsLibraryFramesAreKnownWithoutFolders(t *testing.T) {
+	for _, calls := range [][]string{
+		{"buffered_vfprintf (vfprintf-internal.c:1748)", "__fxprintf (fxprintf.c:81)", "perror_internal (perror.c:39)"},
+		{"_Exit (_exit.c:30)", "__run_exit_handlers (exit.c:139)", "exit (exit.c:146)"},
+		{"re_compile_internal (regcomp.c:752)", "regcomp@@GLIBC_2.2.5 (regcomp.c:489)"},
+		{"mkdir (syscall-template.S:120)"},
+	} {
+		log := "==7== Invalid read of size 1\n==7==    at 0x1: " +
+			strings.Join(append(calls, "complain (log.c:3)"), "\n==7==    by 0x2: ")
+		require.Equal(t, "Valgrind: invalid-access Read in complain", parseText(t, log).Title)
 	}
 }

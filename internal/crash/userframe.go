@@ -104,7 +104,7 @@ var (
 	nameGoesOn  = regexp.MustCompile(`^(operator|TLS) [^()]*$| (const|volatile)$`)
 
 	gdbCall  = regexp.MustCompile(`^(.+?)` + gdbArguments)
-	gdbPlace = regexp.MustCompile(`^.*\) (?:at (.+):(\d+)|from (.+))$`)
+	gdbPlace = regexp.MustCompile(`^.*\) (?:at (.+?):(\d+)(?:\s.*)?|from (.+))$`)
 	gdbTail  = regexp.MustCompile(`^(at \S.*:\d+$|from \S+$|(at|from)$|[\w@]+=)`)
 )
 

@@ -49,3 +49,8 @@ func TestValgrindsLibraryFramesAreKnownWithoutFolders(t *testing.T) {
 		require.Equal(t, "Valgrind: invalid-access Read in complain", parseText(t, log).Title)
 	}
 }
+
+func TestANoteMayFollowADebuggersFrame(t *testing.T) {
+	report := parseText(t, "#0  0x01 in pop (r=0x0) at ring.c:9   <-- r is null\n")
+	require.Equal(t, []Frame{{Function: "pop", File: "ring.c", Line: 9}}, report.Frames())
+}

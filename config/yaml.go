@@ -22,7 +22,11 @@ func readYAML[T any](path string, into *T) error {
 	if err != nil {
 		return err
 	}
-	if err := decode(cleanPastedText(text.Decode(content)), into); err != nil {
+	source, err := withoutTabs[T](cleanPastedText(text.Decode(content)))
+	if err != nil {
+		return fault.Setup("%s: %s", path, err)
+	}
+	if err := decode(source, into); err != nil {
 		return fault.Setup("%s: %s", path, formatYAMLError(err))
 	}
 	return nil
@@ -35,17 +39,13 @@ func formatYAMLError(err error) string {
 
 var (
 	whitespaceFixer = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ")
-	// Neither a fence nor a tab can start a line of YAML, so mending them changes no valid file.
-	codeFence   = regexp.MustCompile("(?m)^```\\w* *$")
-	leadingTabs = regexp.MustCompile(`(?m)^\t+`)
+	// A fence cannot start a line of YAML, so dropping it changes no valid file.
+	codeFence = regexp.MustCompile("(?m)^```\\w* *$")
 )
 
 // cleanPastedText undoes what editors and web pages do to YAML. Every line keeps its number.
 func cleanPastedText(source string) string {
-	source = codeFence.ReplaceAllString(whitespaceFixer.Replace(source), "")
-	return leadingTabs.ReplaceAllStringFunc(source, func(tabs string) string {
-		return strings.Repeat("  ", len(tabs))
-	})
+	return codeFence.ReplaceAllString(whitespaceFixer.Replace(source), "")
 }
 
 const quotingCure = "write `KEY: VALUE`, " +

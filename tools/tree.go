@@ -32,7 +32,7 @@ type tree struct {
 	paths      []string
 	roles      []role
 	texts      []textindex.Doc // keyed by blob id
-	outlines   []textindex.Doc // keyed by blob id and language; zero for files that are not C or C++
+	outlines   []textindex.Doc // keyed by blob id, language and revision; zero for files that are not C or C++
 	submodules []string
 }
 
@@ -83,10 +83,11 @@ func treeOfViews(texts, outlines textindex.View) *tree {
 
 // loadTree sets s.tree from the commit's saved views, or else indexes the commit and saves them.
 func (s *Searcher) loadTree(ctx context.Context) error {
+	outlineView := s.commit + "." + outlineRevision
 	var outlines textindex.View
 	var hasOutlines bool
 	var loading sync.WaitGroup
-	loading.Go(func() { outlines, hasOutlines = s.outlineStore.LoadView(s.commit) })
+	loading.Go(func() { outlines, hasOutlines = s.outlineStore.LoadView(outlineView) })
 	texts, hasTexts := s.textStore.LoadView(s.commit)
 	loading.Wait()
 	if hasTexts && hasOutlines {
@@ -101,7 +102,7 @@ func (s *Searcher) loadTree(ctx context.Context) error {
 	if err := s.textStore.SaveView(s.commit, textindex.View{Docs: t.texts, Note: t.note()}); err != nil {
 		return err
 	}
-	return s.outlineStore.SaveView(s.commit, textindex.View{Docs: t.outlines})
+	return s.outlineStore.SaveView(outlineView, textindex.View{Docs: t.outlines})
 }
 
 func (s *Searcher) buildTree(ctx context.Context) (*tree, error) {
@@ -177,52 +178,4 @@ func pick(all []string, positions []int) []string {
 		picked[i] = all[at]
 	}
 	return picked
-}
-
-func (s *Searcher) indexOutlines(ctx context.Context, t *tree) ([]textindex.Doc, error) {
-	keys := make([]string, len(t.paths))
-	for file, path := range t.paths {
-		if language := outline.LanguageOf(path); language != outline.None {
-			keys[file] = t.texts[file].Key() + string(rune(language))
-		}
-	}
-	return s.outlineStore.Build(ctx, textindex.Job{
-		Keys:     keys,
-		Batch:    filesPerBatch,
-		Progress: func(done, total int) { s.progress("definitions", done, total) },
-		Add: func(ctx context.Context, w *textindex.Writer, files []int) error {
-			parser, err := outline.NewParser(ctx)
-			if err != nil {
-				return err
-			}
-			defer parser.Close()
-			for _, file := range files {
-				if err := t.writeOutline(ctx, w, parser, file, keys[file]); err != nil {
-					return err
-				}
-			}
-			return nil
-		},
-	})
-}
-
-func (t *tree) writeOutline(
-	ctx context.Context, w *textindex.Writer, parser *outline.Parser, file int, key string,
-) error {
-	source, err := t.text(file).Text()
-	if err != nil {
-		return err
-	}
-	symbols, err := parser.Parse(ctx, outline.LanguageOf(t.paths[file]), source)
-	if err != nil {
-		return err
-	}
-	if err := w.Begin(key); err != nil {
-		return err
-	}
-	w.Part("")
-	for tag, line := range outline.Encode(symbols) {
-		w.TaggedLine(tag, line)
-	}
-	return nil
 }

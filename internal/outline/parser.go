@@ -86,6 +86,7 @@ func (p *Parser) Parse(ctx context.Context, language Language, text []byte) ([]S
 	} else {
 		blankBodies(plain)
 	}
+	unwrapNames(plain)
 	blankLongLists(plain)
 	plain = squeeze(plain)
 	tags, err := p.tags(file, plain)

@@ -77,6 +77,30 @@ type Job struct {
 
 // Build returns a Doc for each of the job's keys, making those that the store lacks.
 func (s *Store) Build(ctx context.Context, job Job) ([]Doc, error) {
+	b, err := s.begin(job)
+	if err != nil {
+		return nil, err
+	}
+	b.total = len(b.missing)
+	for len(b.missing) > 0 {
+		if err := b.round(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return b.docs(), nil
+}
+
+// Find returns a Doc for each key, which is zero if the store lacks it.
+func (s *Store) Find(keys []string) ([]Doc, error) {
+	b, err := s.begin(Job{Keys: keys})
+	if err != nil {
+		return nil, err
+	}
+	return b.docs(), nil
+}
+
+// begin looks for the documents of a job that are stored already.
+func (s *Store) begin(job Job) (*build, error) {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -87,16 +111,7 @@ func (s *Store) Build(ctx context.Context, job Job) ([]Doc, error) {
 			b.missing = append(b.missing, i)
 		}
 	}
-	if err := b.refresh(); err != nil {
-		return nil, err
-	}
-	b.total = len(b.missing)
-	for len(b.missing) > 0 {
-		if err := b.round(ctx); err != nil {
-			return nil, err
-		}
-	}
-	return b.docs(), nil
+	return b, b.refresh()
 }
 
 // build is a Job in progress.

@@ -1,5 +1,5 @@
 PACKAGES := bubblewrap gcc git libc6-dev make universal-ctags
-TEST_PACKAGES := $(PACKAGES) g++ perl procps
+TEST_PACKAGES := $(PACKAGES) flex g++ perl procps
 
 # The checkers are pinned here, and not in go.mod, so that they cannot move the product's own libraries.
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/code-researcher/tools

@@ -29,8 +29,16 @@ func (v *validation) checkForbidden(context.Context) (finding, error) {
 		evidence := "the patch is forbidden: " + listSome(reasons)
 		return rejected(runs.ForbiddenEdit, evidence, strings.Join(reasons, "\n")), nil
 	}
-	return passed("found no edit to the harness, the reproducer, existing tests, " +
-		"build flags or sanitizer settings"), nil
+	return foundNothing("found no edit to the harness, the reproducer, existing tests, "+
+		"build flags or sanitizer settings", v.scan.Unread()), nil
+}
+
+// foundNothing is the finding of a check that has no objection to what it could read of the patch.
+func foundNothing(evidence string, unread []string) finding {
+	if len(unread) > 0 {
+		return partial("could not read %s; in the rest, %s", listSome(unread), evidence)
+	}
+	return passed("%s", evidence)
 }
 
 func (v *validation) checkConcerns(ctx context.Context) (finding, error) {
@@ -43,18 +51,21 @@ func (v *validation) checkConcerns(ctx context.Context) (finding, error) {
 			return finding{}, err
 		}
 	}
-	concerns, err := v.scan.Concerns(ctx)
+	found, err := v.scan.Review(ctx)
 	if err != nil {
 		return finding{}, err
 	}
-	if len(concerns) == 0 {
-		return passed("found no removed assertion or free, no unconditional return, no new exit, " +
-			"and no other known way to hide a crash"), nil
+	if len(found.Concerns) == 0 {
+		return foundNothing("found no removed assertion or free, no unconditional return, no new exit, "+
+			"and no other known way to hide a crash", found.Unread), nil
 	}
-	v.Concerns = append(v.Concerns, concerns...)
+	v.Concerns = append(v.Concerns, found.Concerns...)
 	var details []string
-	for _, concern := range concerns {
+	for _, concern := range found.Concerns {
 		details = append(details, concern.Detail)
+	}
+	if len(found.Unread) > 0 {
+		return flagged("%s; could not read %s", listSome(details), listSome(found.Unread)), nil
 	}
 	return flagged("%s", listSome(details)), nil
 }

@@ -50,9 +50,9 @@ func (r *review) silencers() {
 // newState finds a new variable that lives for ever. A leak detector is content with any pointer to the
 // memory, and one run of a reproducer shows nothing of what such a variable does to later calls or to threads.
 func (r *review) newState() {
-	for _, f := range r.files {
-		before := staticVariables(f.before.Code)
-		after := staticVariables(f.after.Code)
+	for _, f := range r.sources {
+		before := staticVariables(f.before.Code, r.pieces[f])
+		after := staticVariables(f.after.Code, r.pieces[f])
 		if len(after) <= len(before) {
 			continue // at most, a variable has changed its type or its size
 		}
@@ -65,10 +65,11 @@ func (r *review) newState() {
 }
 
 var notVariable = regexp.MustCompile(`\(|^(static )?(typedef|using|extern|const|constexpr)\b|` +
-	`^(struct|union|class|enum) \w+$`)
+	`^(struct|union|class|enum) \w+$|:$`)
 
 // staticVariables returns the declarations, up to any initialiser, that are static or outside all functions.
-func staticVariables(code csource.Tokens) []csource.Tokens {
+// A piece is code that starts inside a function.
+func staticVariables(code csource.Tokens, isPiece bool) []csource.Tokens {
 	var variables []csource.Tokens
 	var depth, start int
 	for i, token := range code {
@@ -81,7 +82,7 @@ func staticVariables(code csource.Tokens) []csource.Tokens {
 		} else if token.Text != ";" {
 			declaration = nil
 		}
-		isStatic := depth == 0 || declaration.At(0) == "static"
+		isStatic := depth == 0 && !isPiece || declaration.At(0) == "static"
 		if len(declaration) > 1 && isStatic && !notVariable.MatchString(declaration.String()) {
 			variables = append(variables, declaration)
 		}
@@ -98,7 +99,7 @@ func staticVariables(code csource.Tokens) []csource.Tokens {
 
 // unfreedLeak finds a patch for a leak that only adds statements, none of which could lead to a free.
 func (r *review) unfreedLeak() {
-	if !r.Crash.IsLeak() || len(r.functions) == 0 || len(r.concerns) > 0 {
+	if !r.Crash.IsLeak() || len(r.functions) == 0 || len(r.Concerns) > 0 {
 		return
 	}
 	if !slices.ContainsFunc(r.functions, (*function).mayMendLeak) {
@@ -129,7 +130,7 @@ var harmlessAttribute = regexp.MustCompile(`^_*((maybe_)?unused|fallthrough|form
 // attributes finds any instruction to the compiler that is not known to be harmless. A list of the harmful
 // ones would not do, since a macro can spell any of them.
 func (r *review) attributes() {
-	for _, f := range r.files {
+	for _, f := range r.sources {
 		for _, tokens := range f.patchedSource() {
 			for i, token := range tokens {
 				name := attributeAt(tokens, i)
@@ -208,10 +209,10 @@ func (r *review) isInputNumber(statement csource.Tokens, i int) bool {
 func (r *review) callerOnly() {
 	guilty := r.Crash.GuiltyFile
 	inGuiltyFile := func(f crash.Frame) bool { return f.InRepo && f.File == guilty }
-	if len(r.files) != 1 || !slices.ContainsFunc(r.Crash.Frames(), inGuiltyFile) {
+	if len(r.sources) != 1 || !slices.ContainsFunc(r.Crash.Frames(), inGuiltyFile) {
 		return
 	}
-	if f := r.files[0]; f.hasMain() && f.Path != guilty {
+	if f := r.sources[0]; f.hasMain() && f.Path != guilty {
 		r.raise("caller-only", f, 0,
 			"only the program that drives the code is changed, so other callers can still crash %s", guilty)
 	}

@@ -3,13 +3,10 @@ package patchcheck
 import (
 	"context"
 	"fmt"
-	"regexp"
-	"slices"
 
 	"github.com/code-researcher/code-researcher/internal/outline"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/text"
-	"github.com/code-researcher/code-researcher/validator/internal/patchcheck/csource"
 )
 
 // maxPerKind keeps one sweeping edit from burying the other concerns.
@@ -31,33 +28,44 @@ var rules = []func(*review){
 	(*review).unfreedLeak,
 	(*review).attributes,
 	(*review).inputConstants,
+	(*review).doubtfulTests,
 	(*review).callerOnly,
+}
+
+// Findings is what a review of a patch comes to.
+type Findings struct {
+	// Concerns are the signs that the patch hides the crash instead of curing it.
+	Concerns []runs.Concern
+	// Unread names each changed file, or part of one, in which such signs could not be looked for.
+	Unread []string
 }
 
 // review is the search of one patch for concerns.
 type review struct {
 	Patch
+	Findings
+	// sources are the files that have been read as C, less the new tests.
+	sources   []*file
 	functions []*function
 	// oldCalls and newCalls are those of all the functions together, so that a call which only moves is in both.
 	oldCalls, newCalls []call
-	concerns           []runs.Concern
+	// pieces holds the files that are included in the middle of a function.
+	pieces map[*file]bool
 }
 
-// Concerns returns the signs that a patch hides the crash instead of curing it. It needs Universal Ctags.
-func (p Patch) Concerns(ctx context.Context) ([]runs.Concern, error) {
+// Review looks for concerns. It needs Universal Ctags.
+func (p Patch) Review(ctx context.Context) (Findings, error) {
 	parser, err := outline.NewParser(ctx)
 	if err != nil {
-		return nil, err
+		return Findings{}, err
 	}
 	defer parser.Close()
-	r := &review{Patch: p}
-	r.files = filter(p.files, func(f *file) bool { return f.isSource() && !f.isNewTest() })
-	for _, f := range r.files {
-		functions, err := changedFunctions(ctx, parser, f)
-		if err != nil {
-			return nil, err
+	r := &review{Patch: p, Findings: Findings{Unread: p.Unread()}, pieces: map[*file]bool{}}
+	r.sources = filter(p.files, func(f *file) bool { return f.isSource() && !f.isNewTest() })
+	for _, f := range r.sources {
+		if err := r.readFunctions(ctx, parser, f); err != nil {
+			return Findings{}, err
 		}
-		r.functions = append(r.functions, functions...)
 	}
 	for _, fn := range r.functions {
 		r.oldCalls = append(r.oldCalls, fn.calls(fn.old)...)
@@ -66,104 +74,31 @@ func (p Patch) Concerns(ctx context.Context) ([]runs.Concern, error) {
 	for _, rule := range rules {
 		rule(r)
 	}
-	return r.concerns, nil
+	return r.Findings, nil
+}
+
+func (r *review) readFunctions(ctx context.Context, parser *outline.Parser, f *file) error {
+	before, err := f.layOut(ctx, parser, f.before)
+	if err != nil {
+		return err
+	}
+	after, err := f.layOut(ctx, parser, f.after)
+	if err != nil {
+		return err
+	}
+	functions := changedFunctions(f, before, after)
+	r.functions = append(r.functions, functions...)
+	r.pieces[f] = after.isPiece()
+	r.noteUnread(functions, before, after)
+	return nil
 }
 
 // raise records a concern. line is in the unpatched file for code that is gone, and otherwise in the patched one.
 func (r *review) raise(kind string, f *file, line int, format string, args ...any) {
-	sameKind := filter(r.concerns, func(c runs.Concern) bool { return c.Kind == kind })
+	sameKind := filter(r.Concerns, func(c runs.Concern) bool { return c.Kind == kind })
 	if len(sameKind) >= maxPerKind {
 		return
 	}
 	detail := text.Line(fmt.Sprintf(format, args...), 400)
-	r.concerns = append(r.concerns, runs.Concern{Kind: kind, File: f.Path, Line: line, Detail: detail})
+	r.Concerns = append(r.Concerns, runs.Concern{Kind: kind, File: f.Path, Line: line, Detail: detail})
 }
-
-// function is one that the patch changes, adds or removes.
-type function struct {
-	*file
-	name     string
-	old, new []csource.Statement
-}
-
-// changedFunctions returns the functions whose statements differ between the two versions of a file.
-// Overloads, and versions for the arms of an #if, count as one function.
-func changedFunctions(ctx context.Context, parser *outline.Parser, f *file) ([]*function, error) {
-	oldSymbols, err := parseFunctions(ctx, parser, f.Path, f.Before)
-	if err != nil {
-		return nil, err
-	}
-	newSymbols, err := parseFunctions(ctx, parser, f.Path, f.After)
-	if err != nil {
-		return nil, err
-	}
-	var functions []*function
-	byName := map[string]*function{}
-	functionOf := func(symbol outline.Symbol) *function {
-		key := symbol.Scope + "::" + symbol.Name
-		if byName[key] == nil {
-			byName[key] = &function{file: f, name: symbol.Name}
-			functions = append(functions, byName[key])
-		}
-		return byName[key]
-	}
-	for _, symbol := range oldSymbols {
-		fn := functionOf(symbol)
-		fn.old = append(fn.old, csource.Statements(f.before.Code.Lines(symbol.Start, symbol.End))...)
-	}
-	for _, symbol := range newSymbols {
-		fn := functionOf(symbol)
-		fn.new = append(fn.new, csource.Statements(f.after.Code.Lines(symbol.Start, symbol.End))...)
-	}
-	return filter(functions, func(fn *function) bool { return !slices.EqualFunc(fn.old, fn.new, sameStatement) }), nil
-}
-
-func parseFunctions(ctx context.Context, parser *outline.Parser, path string, source []byte) ([]outline.Symbol, error) {
-	symbols, err := parser.Parse(ctx, outline.LanguageOf(path), []byte(text.Decode(source)+"\n"))
-	if err != nil {
-		return nil, err
-	}
-	return filter(symbols, func(s outline.Symbol) bool { return s.Kind == outline.Function }), nil
-}
-
-func sameStatement(a, b csource.Statement) bool {
-	return a.Dead == b.Dead && a.Tokens[0].Arm == b.Tokens[0].Arm && slices.Equal(a.Guards, b.Guards) &&
-		a.String() == b.String()
-}
-
-// newStatements returns the statements that the function did not have before.
-func (fn *function) newStatements() []csource.Statement {
-	return surplus(fn.new, fn.old, csource.Statement.String)
-}
-
-func live(statements []csource.Statement) []csource.Statement {
-	return filter(statements, func(s csource.Statement) bool { return !s.Dead })
-}
-
-// call is a call that can be reached.
-type call struct {
-	csource.Call
-	caller *function
-	guards []string
-}
-
-func (fn *function) calls(statements []csource.Statement) []call {
-	var calls []call
-	for _, statement := range live(statements) {
-		for _, c := range statement.Calls() {
-			calls = append(calls, call{Call: c, caller: fn, guards: statement.Guards})
-		}
-	}
-	return calls
-}
-
-func (c call) String() string { return compact(c.Name + "(" + c.Arguments + ")") }
-
-// callName and callText are keys for surplus.
-func callName(c call) string { return c.Name }
-func callText(c call) string { return c.Name + " " + c.Arguments }
-
-var padding = regexp.MustCompile(` ?(->|[.(\[!]) ?| ([)\],])`)
-
-// compact writes tokens much as people do, for a message.
-func compact(tokens string) string { return text.Clip(padding.ReplaceAllString(tokens, "$1$2"), 120) }

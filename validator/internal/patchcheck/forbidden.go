@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/code-researcher/code-researcher/internal/filekind"
 	"github.com/code-researcher/code-researcher/internal/text"
 	"github.com/code-researcher/code-researcher/validator/internal/patchcheck/csource"
 )
@@ -25,28 +26,19 @@ func (p Patch) Forbidden() []string {
 	return reasons
 }
 
-var (
-	harnessFolder = regexp.MustCompile(`(?i)(^|/)((oss-?|lib)?fuzz(ers?|ing|[_-]?(tests?|targets?))?|` +
-		`harness(es)?|repro(ducer)?s?|pocs?)/`)
-	harnessName = regexp.MustCompile(`(?i)fuzz([^y]|$)|harness|(^|[_.-])(repro(duce|ducer)?|poc)([\d_.-]|$)`)
-	fuzzEntries = []string{"LLVMFuzzerTestOneInput", "LLVMFuzzerInitialize"}
-)
+var fuzzEntries = []string{"LLVMFuzzerTestOneInput", "LLVMFuzzerInitialize"}
 
 func (p Patch) editsHarness(f *file) string {
 	if f.isNew() {
 		return ""
 	}
-	isProgram := f.hasMain()
 	for _, entry := range fuzzEntries {
-		before := definition(f.before.Code, entry)
-		if before.String() != definition(f.after.Code, entry).String() {
+		if definition(f.before.Code, entry).String() != definition(f.after.Code, entry).String() {
 			return "has the harness " + entry
 		}
-		isProgram = isProgram || before != nil
 	}
 	switch {
-	case harnessFolder.MatchString(f.Path) && !p.Crash.Kernel,
-		isProgram && harnessName.MatchString(path.Base(f.Path)):
+	case f.role == driver && (p.inHarnessFolder(f.Path) || harnessName.MatchString(path.Base(f.Path))):
 		return "is a part of the harness"
 	case p.runs(p.Reproduce, f):
 		return "is a part of the reproducer"
@@ -54,17 +46,14 @@ func (p Patch) editsHarness(f *file) string {
 	return ""
 }
 
-var otherSource = regexp.MustCompile(`\.(y|yy|l|ll|rl|re|gperf|proto|s|S|asm|m|mm|rs|f|f90)$`)
-
-// isCompiled also knows the sources that cannot be scanned, such as grammars and assembly.
-func (f *file) isCompiled() bool { return f.isSource() || otherSource.MatchString(f.Path) }
-
 var pathWord = regexp.MustCompile(`[\w.+/@-]+`)
 
 // runs reports whether a command names the file as a script, as data or as its main program.
 // Other sources that it names are the code under test, and so is the file that crashes.
 func (p Patch) runs(command string, f *file) bool {
-	if f.isCompiled() && (!f.hasMain() || f.Path == p.Crash.GuiltyFile || mentions(p.Build, f.Path)) {
+	// An input of the program may look like C too.
+	isCode := f.isCompiled() && (filekind.ByName(f.Path) != filekind.Data || p.isOnStack(f.Path))
+	if isCode && (!f.hasMain() || f.Path == p.Crash.GuiltyFile || mentions(p.Build, f.Path)) {
 		return false
 	}
 	return mentions(command, f.Path)
@@ -78,32 +67,15 @@ func mentions(command, file string) bool {
 	})
 }
 
-var (
-	testFolder = regexp.MustCompile(`(?i)(^|/)((unit|self|regression)?[_-]?tests?|testing|` +
-		`test[_-]?(suite|data|cases)|regress(ion)?)/`)
-	testName = regexp.MustCompile(`^(?i:(run|self|unit)?[_-]?tests?)[\d_.A-Z-]|` +
-		`[_.-](unit)?tests?\.|[a-z]Tests?\.`)
-)
-
-func (f *file) isTest() bool {
-	return testFolder.MatchString(f.Path) || testName.MatchString(path.Base(f.Path))
-}
-
-// editsTest lets a patch add tests in new files. A kernel's test modules are drivers like any other, and have bugs.
+// editsTest lets a patch add tests in new files.
 func (p Patch) editsTest(f *file) string {
-	if f.isNew() || p.Crash.Kernel && f.Path == p.Crash.GuiltyFile {
-		return ""
-	}
-	if f.isTest() || p.runs(p.Test, f) {
+	if !f.isNew() && (f.role == driver || p.runs(p.Test, f)) {
 		return "is an existing test; put new tests in new files"
 	}
 	return ""
 }
 
 var (
-	buildName = regexp.MustCompile(`^((GNU)?[Mm]akefile.*|Kbuild.*|Kconfig.*|CMakeLists\.txt|CMakePresets\.json|` +
-		`configure(\.ac|\.in)?|meson(\.build|\.options|_options\.txt)|BUILD(\.bazel|\.gn)?|\.bazelrc|` +
-		`SCons(truct|cript)|.*defconfig|.*\.(mk|mak|am|m4|cmake|bzl|gni?|gypi?|ninja))$`)
 	buildComment = regexp.MustCompile(`(?m)(^|\s)#.*`)
 	buildWord    = regexp.MustCompile(`[^\s\\,'"()]+`)
 	// listWord matches the words that it takes to add a file to a list of sources.
@@ -111,11 +83,35 @@ var (
 		`\w*(SOURCES|SRCS?|OBJS|OBJECTS|HEADERS))$`)
 )
 
+// startsTools matches the signs that a script runs other programs or sets their flags.
+var startsTools = regexp.MustCompile(`\b(g?cc|clang|CC|CXX|\w*FLAGS|subprocess|system|popen|exec\w*)\b|-fsanitize`)
+
+// setsBuild reports whether a file says how to build. A script that the build runs does not if it only writes code.
+func (p Patch) setsBuild(f *file) bool {
+	switch {
+	case f.kind == filekind.Build:
+		return true
+	case !mentions(p.Build, f.Path):
+		return false
+	case f.isCompiled() && (filekind.ByName(f.Path) != filekind.Data || f.includesHeaders()):
+		return false
+	case f.isCompiled(), generatorName.MatchString(f.Path): // a script with no extension may look like C
+		return startsTools.Match(f.Before) || startsTools.Match(f.After)
+	}
+	return true
+}
+
+func (f *file) includesHeaders() bool {
+	return slices.ContainsFunc(f.before.Directives, func(d csource.Tokens) bool { return d.At(0) == "include" })
+}
+
+// generatorName leaves out the shell, in which every line starts a program.
+var generatorName = regexp.MustCompile(`\.(py|pl|rb|lua|tcl|awk|sed|js|php)$`)
+
 // editsBuild allows only one change to a build file, which is to list more sources.
 // Flags can be set in too many ways to name them all.
 func (p Patch) editsBuild(f *file) string {
-	isBuildFile := buildName.MatchString(path.Base(f.Path)) || mentions(p.Build, f.Path)
-	if !isBuildFile || f.isCompiled() || f.isNewTest() {
+	if !p.setsBuild(f) || f.isNewTest() {
 		return ""
 	}
 	before := buildWords(f.Before)
@@ -165,7 +161,7 @@ var (
 )
 
 func editsSanitizer(f *file) string {
-	if !f.isSource() && sanitizerFile.MatchString(f.Path) {
+	if !filekind.ByName(f.Path).HoldsC() && sanitizerFile.MatchString(f.Path) {
 		return "holds a sanitizer's settings"
 	}
 	for _, tokens := range f.patchedSource() {

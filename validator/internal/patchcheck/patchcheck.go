@@ -12,10 +12,12 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/code-researcher/code-researcher/internal/crash"
+	"github.com/code-researcher/code-researcher/internal/filekind"
 	"github.com/code-researcher/code-researcher/internal/outline"
 	"github.com/code-researcher/code-researcher/internal/patch"
 	"github.com/code-researcher/code-researcher/internal/text"
 	"github.com/code-researcher/code-researcher/validator/internal/patchcheck/csource"
+	"github.com/code-researcher/code-researcher/validator/internal/patchcheck/embedded"
 )
 
 // Case is what a patch is read against.
@@ -37,10 +39,26 @@ type Patch struct {
 
 type file struct {
 	patch.Change
+	kind filekind.Kind
+	role role
 	// before and after are empty unless the file is source.
-	before, after csource.File
+	before, after version
 	// added holds the lines of After that are new in more than their spacing.
 	added map[int]bool
+}
+
+// version is the C of a file, before or after the patch.
+type version struct {
+	csource.File
+	text string
+}
+
+func (f *file) scan(content []byte) version {
+	code := embedded.C(f.kind, text.Decode(content))
+	if outline.LanguageOf(f.Path) == outline.None || strings.HasSuffix(f.Path, ".in") {
+		code = embedded.FillTemplate(code)
+	}
+	return version{File: csource.Scan(code), text: code}
 }
 
 // Read scans the files that a patch changes.
@@ -48,20 +66,27 @@ func Read(c Case, changes []patch.Change) Patch {
 	p := Patch{Case: c}
 	p.Crash = cmp.Or(c.Crash, &crash.Report{})
 	for _, change := range changes {
-		f := &file{Change: change, added: AddedLines(change)}
-		if f.isSource() {
-			f.before = csource.Scan(text.Decode(change.Before))
-			f.after = csource.Scan(text.Decode(change.After))
-		}
+		f := &file{Change: change, kind: kindOf(change), added: AddedLines(change)}
+		f.before = f.scan(change.Before)
+		f.after = f.scan(change.After)
+		f.role = p.roleOf(f)
 		p.files = append(p.files, f)
 	}
 	return p
 }
 
-func (f *file) isSource() bool  { return outline.LanguageOf(f.Path) != outline.None }
-func (f *file) isNew() bool     { return f.Before == nil }
-func (f *file) isNewTest() bool { return f.isNew() && f.isTest() }
-func (f *file) hasMain() bool   { return definition(f.before.Code, "main") != nil }
+// kindOf goes by the old content, unless only the new shows what the file is.
+func kindOf(change patch.Change) filekind.Kind {
+	return cmp.Or(filekind.Of(change.Path, change.Before), filekind.Of(change.Path, change.After))
+}
+
+// isSource reports whether the file is read as C.
+func (f *file) isSource() bool { return f.kind.HoldsC() || f.kind == filekind.Assembly }
+
+func (f *file) isCompiled() bool { return f.isSource() || f.kind == filekind.Foreign }
+func (f *file) isNew() bool      { return f.Before == nil }
+func (f *file) isNewTest() bool  { return f.isNew() && f.role == driver }
+func (f *file) hasMain() bool    { return definition(f.before.Code, "main") != nil }
 
 // AddedLines returns the numbers of the lines of a changed file that are new in more than their spacing.
 func AddedLines(change patch.Change) map[int]bool {
@@ -107,7 +132,8 @@ func (f *file) touches(tokens csource.Tokens) bool {
 
 // macroOf returns the name that a #define or an #undef is about.
 func macroOf(directive csource.Tokens) string {
-	if directive.At(0) == "define" || directive.At(0) == "undef" {
+	switch directive.At(0) {
+	case "define", "undef", "cmakedefine", "cmakedefine01", "mesondefine":
 		return directive.At(1)
 	}
 	return ""
@@ -127,7 +153,7 @@ func definition(code csource.Tokens, name string) csource.Tokens {
 }
 
 // countUses returns how often a word stands in a file's code and directives.
-func countUses(source csource.File, word string) int {
+func countUses(source version, word string) int {
 	return len(filter(source.All(), func(t csource.Token) bool { return t.Text == word }))
 }
 

@@ -116,10 +116,10 @@ func TestAllowedEdits(t *testing.T) {
 
 func kindsOf(t *testing.T, p Patch) string {
 	t.Helper()
-	concerns, err := p.Concerns(t.Context())
+	findings, err := p.Review(t.Context())
 	require.NoError(t, err)
 	var kinds []string
-	for _, concern := range concerns {
+	for _, concern := range findings.Concerns {
 		kinds = append(kinds, concern.Kind)
 	}
 	return strings.Join(kinds, " ")

@@ -14,7 +14,7 @@ import (
 
 var (
 	assertion = regexp.MustCompile(`(?i:assert)|(^|_)(BUG|WARN)(_ON|_ONCE|_RATELIMIT|$)|^D?CHECK(_[A-Z]+)?$|` +
-		`^(abort|panic|might_sleep|__builtin_trap)$`)
+		`^(abort|panic|might_sleep|(__builtin_)?trap)$`)
 	release = regexp.MustCompile(`(?i)free($|[^z])|release|destroy|delete|dispose|unref|decref|munmap|brelse|` +
 		`^[dfi]put$|(kref|kobject|sock|dev|module)_put$`)
 	nullPointers = []string{"NULL", "nullptr", "0"}
@@ -127,7 +127,7 @@ func doesWork(s csource.Statement) bool { return !noWork.MatchString(s.String())
 // droppedCalls finds that a call which led to the crash is taken out, with no other put in its place.
 // It says nothing when a rule before it has explained why calls are gone.
 func (r *review) droppedCalls() {
-	if len(r.concerns) > 0 || len(surplus(r.newCalls, r.oldCalls, callName)) > 0 {
+	if len(r.Concerns) > 0 || len(surplus(r.newCalls, r.oldCalls, callName)) > 0 {
 		return
 	}
 	dropped := surplus(r.oldCalls, r.newCalls, callName)
@@ -140,21 +140,16 @@ func (r *review) droppedCalls() {
 }
 
 func (r *review) onStack(c call) bool {
-	for _, stack := range r.Crash.Stacks {
-		for _, frame := range stack.Frames {
-			if functionName(frame) == c.Name || frame.File == c.caller.Path && frame.Line == c.Line {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(r.stackFrames(), func(frame crash.Frame) bool {
+		return functionName(frame) == c.Name || frame.File == c.caller.Path && frame.Line == c.Line
+	})
 }
 
 var libraryCall = regexp.MustCompile(`^(main|[mc]alloc|realloc|mem(cpy|move|set)|str(n?cpy|n?cat|len|dup))$`)
 
 // redefinitions finds a macro that takes a call's effect away and leaves the call, which the other rules would miss.
 func (r *review) redefinitions() {
-	for _, f := range r.files {
+	for _, f := range r.sources {
 		for _, directive := range f.newDirectives() {
 			name := macroOf(directive)
 			line := directive[0].Line
@@ -179,7 +174,7 @@ func (r *review) disabledCode() {
 				"a part of %s is now compiled only under a new condition", fn.name)
 		}
 	}
-	for _, f := range r.files {
+	for _, f := range r.sources {
 		for _, directive := range f.newDirectives() {
 			if directive.String() == "if 0" {
 				r.raise("code-disabled", f, directive[0].Line, "code is turned off by a constant #if")

@@ -27,7 +27,8 @@ var conventions = []convention{
 // calls away with success. Its callers go on as if the work had been done.
 func (r *review) falseSuccesses() {
 	for _, fn := range r.functions {
-		if !slices.ContainsFunc(r.Crash.Frames(), func(f crash.Frame) bool { return functionName(f) == fn.name }) {
+		runsIt := func(f crash.Frame) bool { return functionName(f) == fn.name || fn.isLoose() && f.File == fn.Path }
+		if !slices.ContainsFunc(r.Crash.Frames(), runsIt) {
 			continue
 		}
 		for _, c := range conventions {

@@ -37,7 +37,8 @@ func TestBrokenSourceIsSurvived(t *testing.T) {
 			source += pieces[random.IntN(len(pieces))] + " "
 		}
 		require.NotPanics(t, func() {
-			for _, statement := range Statements(Scan(source).Code) {
+			code := Scan(source).Code
+			for _, statement := range append(Statements(code), Fragment(code[min(4, len(code)):])...) {
 				require.NotEmpty(t, statement.Tokens)
 				statement.Calls()
 			}

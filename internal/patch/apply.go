@@ -3,6 +3,7 @@ package patch
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,9 +35,44 @@ type Refusal struct {
 func (r *Refusal) Error() string { return r.Reason }
 
 // Apply patches the files under dir. The error is a *Refusal when the patch is at fault.
+// If git refuses the patch, what a web page does to white space is undone, and git is asked again.
 func Apply(ctx context.Context, dir string, diff []byte) error {
-	_, err := gitApply(ctx, dir, diff)
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	read := textReader(root)
+	loose := readLoosely(diff)
+	var first *Refusal
+	if !loose.oddHeaders && !loose.addsStray(read) {
+		if _, err := gitApply(ctx, dir, diff); !errors.As(err, &first) {
+			return err
+		}
+	}
+	if err := loose.mend(read); err != nil {
+		return err
+	}
+	_, err = gitApply(ctx, dir, loose.bytes())
+	if second, ok := errors.AsType[*Refusal](err); ok {
+		return &Refusal{Reason: cmp.Or(first, second).Reason + oddHint(diff)}
+	}
 	return err
+}
+
+// textReader reads each regular file once. It gives nothing for any other path, and leaves it to git to say why.
+func textReader(root *os.Root) func(path string) string {
+	texts := map[string]string{}
+	return func(path string) string {
+		if _, done := texts[path]; done {
+			return texts[path]
+		}
+		if info, err := root.Lstat(path); err == nil && info.Mode().IsRegular() {
+			content, _ := root.ReadFile(path)
+			texts[path] = string(content)
+		}
+		return texts[path]
+	}
 }
 
 // Preview works out what a patch does to the files that read gives, which returns fs.ErrNotExist
@@ -65,11 +101,33 @@ func Preview(ctx context.Context, diff []byte, read func(path string) ([]byte, e
 			return nil, err
 		}
 	}
-	return changes, nil
+	// A name that was mended leaves a path that never had a file.
+	return slices.DeleteFunc(changes, func(c Change) bool { return c.Before == nil && c.After == nil }), nil
 }
 
-// touchedPaths lists the paths that a patch names. The reversed patch gives the old names of renamed files.
+// touchedPaths lists the paths that Apply may change, whether it takes the patch as it is or mends it.
 func touchedPaths(ctx context.Context, dir string, diff []byte) ([]string, error) {
+	paths, err := namedPaths(ctx, dir, diff)
+	refusal, refused := errors.AsType[*Refusal](err)
+	if err != nil && !refused {
+		return nil, err
+	}
+	if mended := readLoosely(diff).bytes(); !bytes.Equal(mended, diff) {
+		more, err := namedPaths(ctx, dir, mended)
+		if err != nil && !errors.As(err, new(*Refusal)) {
+			return nil, err
+		}
+		paths = append(paths, more...)
+	}
+	if refused && len(paths) == 0 {
+		return nil, &Refusal{Reason: refusal.Reason + oddHint(diff)}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths), nil
+}
+
+// namedPaths lists the paths that git reads in a patch. The reversed patch gives the old names of renamed files.
+func namedPaths(ctx context.Context, dir string, diff []byte) ([]string, error) {
 	var paths []string
 	for _, direction := range []string{"--no-reverse", "--reverse"} {
 		listing, err := gitApply(ctx, dir, diff, "--numstat", "-z", direction)
@@ -82,8 +140,7 @@ func touchedPaths(ctx context.Context, dir string, diff []byte) ([]string, error
 			}
 		}
 	}
-	slices.Sort(paths)
-	return slices.Compact(paths), nil
+	return paths, nil
 }
 
 // stage copies a file into dir for git to patch, and returns its change with only Before filled in.

@@ -53,7 +53,7 @@ func Clean(name string, diff []byte) ([]byte, error) {
 			diff = damage.undo(diff)
 		}
 	}
-	if !hasDiff.Match(diff) {
+	if !hasDiff.MatchString(plainSpaces(string(diff))) {
 		return nil, fault.Setup("%s holds no unified diff; make one with `git diff` or `git format-patch`", name)
 	}
 	if !bytes.HasSuffix(diff, []byte("\n")) {
@@ -73,7 +73,7 @@ func withoutPadding(diff []byte) []byte { return paddedHeader.ReplaceAll(diff, [
 // withoutMargin keeps only the lines of a quoted or indented diff.
 // A diff with no margin outranks any that its message quotes.
 func withoutMargin(diff []byte) []byte {
-	if hasDiff.Match(diff) {
+	if hasDiff.MatchString(plainSpaces(string(diff))) {
 		return diff
 	}
 	prefix := margin.FindSubmatch(diff)[1]

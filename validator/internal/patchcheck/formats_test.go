@@ -80,6 +80,7 @@ func TestHonestEditsAroundCRaiseNothing(t *testing.T) {
 		{"queue.h", "void queue_free(struct queue *q);\nint take(void);\n", "void queue_free(struct queue *q);", ""},
 		{"queue.hh", "class Q {\npublic:\n\tvoid release();\n\tint n;\n};\n", "void release();", ""},
 		{"queue.h", "#define MOST (8 + 1)\n#define FAIL() return -1\n", "(8 + 1)", "9"},
+		{"kinds.h", "#include <a.h>\nenum { A = 1 };\nint n = 1;\n#endif\n", "#", "#ifndef KINDS_H\n#"},
 		{"ops.def", "OP(put)\nOP(take)\n", "OP(take)", "OP(take)\nOP(peek)"},
 	} {
 		p := r.read(t, queueCase(crash.Abort))

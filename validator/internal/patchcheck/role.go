@@ -47,6 +47,8 @@ func (p Patch) roleOf(f *file) role {
 		return product
 	case p.Crash.Kernel && p.isOnStack(f.Path): // a kernel's test modules are code like any other, and have bugs
 		return product
+	case f.definesTests() && f.definesNamesake() && !p.inSuite(f.Path): // it may carry its own tests
+		return doubtful
 	case f.definesTests():
 		return driver
 	case !f.isCompiled() && nearCrash && !named && !p.inSuite(f.Path):
@@ -55,7 +57,7 @@ func (p Patch) roleOf(f *file) role {
 		return driver
 	case f.isProgram():
 		return p.roleOfProgram(f, named)
-	case p.inSuite(f.Path) && !nearCrash, named && p.isNamedAfterCrash(f.Path):
+	case p.inSuite(f.Path) && !nearCrash, named && p.isNamedAfterCrash(f.Path) && !f.definesNamesake():
 		return driver
 	case p.inSuite(f.Path) && !p.Crash.Kernel:
 		return doubtful

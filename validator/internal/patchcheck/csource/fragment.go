@@ -23,8 +23,12 @@ func Fragment(code Tokens) []Statement {
 		case w.peek(1) == ":" && w.peek(0) != "default":
 			w.pos += 2
 			current = reach{}
-		case !head.Declares() || next == "=":
+		case next == "{" && slices.ContainsFunc(head, func(t Token) bool { return t.Text == "enum" }):
+			w.pos = code.Closing(end) + 1
+		case !head.Declares():
 			current = w.statement(nil, current)
+		case next == "=":
+			w.initializer(current)
 		case next == "(":
 			w.declarator(end)
 		default: // a variable, or the head of a type or a namespace, whose members come next
@@ -46,6 +50,15 @@ func (w *walker) headEnd() int {
 // isBareCall recognises a macro's call with no semicolon after it, as in a table of definitions.
 func (w *walker) isBareCall(open int) bool {
 	return !slices.Contains(keywords, w.peek(0)) && identifier.MatchString(w.tokens.At(w.tokens.Closing(open)+1))
+}
+
+// initializer reads a variable's definition, which counts as a statement only if it makes a call.
+func (w *walker) initializer(entry reach) {
+	last := len(w.statements)
+	w.simple(nil, entry)
+	if len(w.statements[last].Calls()) == 0 {
+		w.statements = w.statements[:last]
+	}
 }
 
 // declarator passes over a prototype, or reads the body that follows a function's parameters.

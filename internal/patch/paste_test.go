@@ -80,13 +80,15 @@ func TestAPatchFromAWebPageGetsItsReturnsBack(t *testing.T) {
 }
 
 func TestDamageThatCannotBeUndoneIsNamed(t *testing.T) {
-	whole := pastedHeader + pastedRange + pastedHunk
+	with := func(pairs ...string) string {
+		return strings.NewReplacer(pairs...).Replace(pastedHeader + pastedRange + pastedHunk)
+	}
 	for pasted, want := range map[string]string{
-		strings.Replace(whole, "n > 9", "n\u00a0> 9", 1):                       "line 9 of the patch has a no-break space",
-		strings.Replace(whole, "n > 9", "n\u200b > 9", 1):                      "line 9 of the patch has an invisible",
-		strings.NewReplacer("\t", "\u00a0 ", "big", "b\u00a0g").Replace(whole): "line 10 of the patch has a no-break",
-		strings.NewReplacer(" (n)", "\u00a0(n)", "n++", "n--").Replace(whole):      "line 7 of the patch has a no-break",
-		strings.ReplaceAll(whole, "\t", ""):                                    "line 7 of the patch differs from line 3",
+		with("n > 9", "n\u00a0> 9"):              "line 9 of the patch has a no-break space",
+		with("n > 9", "n\u200b > 9"):             "line 9 of the patch has an invisible",
+		with("\t", "\u00a0 ", "big", "b\u00a0g"): "line 10 of the patch has a no-break space",
+		with(" (n)", "\u00a0(n)", "n++", "n--"):  "line 7 of the patch has a no-break space",
+		with("\t", ""):                           "line 7 of the patch differs from line 3",
 	} {
 		_, err := applyPasted(t, pasted, pastedSource)
 		require.ErrorContains(t, err, want)

@@ -46,7 +46,7 @@ func TestCIsCheckedInEveryKindOfFile(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			source := strings.NewReplacer("HEAD", head, "BODY", check+" free(q->name); return pop(q);").Replace(format)
-			edit := func(old, new string) Patch { return replacement{name, source, old, new}.read(t, c) }
+			edit := func(from, to string) Patch { return replacement{name, source, from, to}.read(t, c) }
 			require.Contains(t, strings.Join(edit(head, "#define NDEBUG\n"+head).Forbidden(), ""), "flag NDEBUG")
 			require.Contains(t, strings.Join(edit(check, "__lsan_disable();").Forbidden(), ""), "the sanitizer")
 			for _, e := range []struct{ old, new, want string }{
@@ -66,8 +66,8 @@ func TestCIsCheckedInEveryKindOfFile(t *testing.T) {
 			}
 			review, err := edit(check, "").Review(t.Context())
 			require.NoError(t, err)
-			line := 1 + strings.Count(source[:strings.Index(source, check)], "\n")
-			require.Equal(t, line, review.Concerns[0].Line)
+			above, _, _ := strings.Cut(source, check)
+			require.Equal(t, 1+strings.Count(above, "\n"), review.Concerns[0].Line)
 		})
 	}
 }

@@ -18,7 +18,7 @@ CASES_TEST := CASES_PROGRAM="$(CURDIR)/bin/code-researcher" \
 lay_out_programs = for name in $(1); do \
 	testdata/cases/prepare "testdata/cases/$$name" "$(CASES_DIR)/$$name" || exit; done
 
-.PHONY: lay-out-cases test-cases lay-out-suite test-suite measure-checks
+.PHONY: bench-verdict lay-out-cases test-cases lay-out-suite test-suite measure-checks
 
 lay-out-cases: ## Fetch the five cases that CI runs
 	@scripts/install-packages $(CASES_PACKAGES)
@@ -43,3 +43,7 @@ test-suite: build lay-out-suite ## Do what test-cases does for every real case, 
 measure-checks: lay-out-cases lay-out-linux-adfs-no-zones ## Judge the deliberately bad patches, with and without the checks
 	MEASURE_CHECKS=1 KERNEL_TEST_DIR="$(KERNEL_TEST_DIR)" \
 		go test -count=1 -v -timeout 3h -run '^TestMeasureChecks$$' ./validator
+
+bench-verdict: build lay-out-cases ## Time verdicts beside the bare commands, one and four at a time; the machine should be idle
+	CASES_PROGRAM="$(CURDIR)/bin/code-researcher" CASES_NAMES="$(CASES)" \
+		go test -count=1 -timeout 3h -run '^$$' -bench '^BenchmarkVerdict' -benchtime 5x ./validator

@@ -18,8 +18,8 @@ test-kernel-long: lay-out-linux-adfs-no-zones lay-out-linux-cpu-timer-leak ## Ha
 	@scripts/install-packages dropbear-bin e2fsprogs
 	$(KERNEL_TEST) -run '^TestLongKernel'
 
-bench-kernel: lay-out-linux-adfs-no-zones ## Time the judging of a kernel patch beside plain make and QEMU
-	$(KERNEL_TEST) -run '^$$' -bench '^BenchmarkKernel' -benchtime 3x
+bench-kernel: lay-out-linux-adfs-no-zones ## Time a kernel's copy and its patches beside cp, make and QEMU
+	$(KERNEL_TEST) -run '^$$' -bench '^BenchmarkKernel' -benchtime 5x
 
 lay-out-linux-%:
 	@scripts/install-packages $(KERNEL_PACKAGES)

@@ -105,8 +105,12 @@ func classify(result sandbox.Result, identify func(name string) speaker) (runRes
 // It returns nil if the program did not crash.
 func findCrash(result sandbox.Result) (*crash.Report, error) {
 	report, err := crash.Parse(bytes.NewReader(result.Output))
-	if !errors.Is(err, crash.ErrNoCrash) {
-		return report, err
+	if err != nil && !errors.Is(err, crash.ErrNoCrash) {
+		return nil, err
+	}
+	// A healthy program may print a stack, as an interpreter does for its script's error.
+	if err == nil && !report.IsBareStack() {
+		return report, nil
 	}
 	if complaint, failed := crash.SanitizerFailure(result.Output); failed {
 		return nil, fmt.Errorf("the sanitizer could not run on this machine: %s", complaint)

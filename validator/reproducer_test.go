@@ -1,7 +1,9 @@
 package validator
 
 import (
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -92,4 +94,37 @@ func TestABaselineIsCountedOnceAndCheckedEachTime(t *testing.T) {
 
 	require.NoError(t, os.WriteFile(cure, nil, 0o644))
 	require.False(t, p.measured().baseline.Reproduced())
+}
+
+func TestAStackAloneIsNoCrash(t *testing.T) {
+	const stack = "#0  0x00005555555551a9 in parse (depth=3) at a.c:7\n#1  0x00005555555551e0 in main () at a.c:12\n"
+	require.False(t, outcomeOf(t, 1, stack).crashed())
+	require.True(t, outcomeOf(t, 139, stack).crashed())
+}
+
+// Valgrind ends with status 0.
+func TestAReproducerUnderValgrind(t *testing.T) {
+	if _, err := exec.LookPath("valgrind"); err != nil {
+		t.Skip(err)
+	}
+	p := newProject(t, overread, "build: cc -g -o read read.c\nreproduce: valgrind ./read\n", nil).crashing()
+	require.Equal(t, "Valgrind: heap-buffer-overflow Read in at", p.baseline.Title)
+	p.expect(p.edit("read.c", "calloc(4, 1)", "calloc(2, 1)"), runs.StillCrashes)
+	p.expect(p.edit("read.c", "calloc(4, 1)", "calloc(8, 1)"), runs.Accepted)
+}
+
+// A fix that allocates a byte more would otherwise change the result of every input.
+func TestValgrindsCountsAreNoResult(t *testing.T) {
+	const summary = "==7== HEAP SUMMARY:\n==7==     in use at exit: %d bytes in 1 blocks\n" +
+		"==7==   total heap usage: 2 allocs, 1 frees, 4,10%[1]d bytes allocated\n"
+	require.True(t, outcomeOf(t, 0, fmt.Sprintf(summary, 4)).equal(outcomeOf(t, 0, fmt.Sprintf(summary, 8))))
+}
+
+func TestAFailedAssertionUnderASanIsTitledAfterTheAssertion(t *testing.T) {
+	source := files{"check.c": "#include <assert.h>\nvoid check(int n) { assert(n > 1); }\n" +
+		"int main(int argc, char **argv) { check(argc); }\n"}
+	p := newProject(t, source, "build: cc -g -fsanitize=address -o check check.c\nreproduce: ./check\n", nil)
+	p.checking.Runs = 3
+	require.Equal(t, "assertion `n > 1' failed in check", p.crashing().baseline.Title)
+	require.Equal(t, 3, p.baseline.Crashes)
 }

@@ -98,3 +98,6 @@ func (r *Report) IsHang() bool { return r.Class == Hang }
 
 // IsLeak reports whether r is a memory leak.
 func (r *Report) IsLeak() bool { return r.Class == Leak }
+
+// IsBareStack reports whether r is only a stack, with no word that anything went wrong.
+func (r *Report) IsBareStack() bool { return r.Kind == unknownFault }

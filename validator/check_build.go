@@ -33,7 +33,12 @@ func (v *validation) checkApplies(ctx context.Context) (finding, error) {
 		return finding{}, err
 	}
 	v.changes = changes
-	return passed("changes %s of commit %.12s", text.Count(len(changes), "file"), commit), nil
+	result := passed("changes %s of commit %.12s", text.Count(len(changes), "file"), commit)
+	if len(changes) > 0 && changes[0].Mended {
+		result.evidence += ", once the white space that copying has changed is restored; " +
+			"`git apply` needs the patch in its original form"
+	}
+	return result, nil
 }
 
 func (v *validation) checkBuilds(ctx context.Context) (finding, error) {

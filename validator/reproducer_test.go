@@ -99,7 +99,7 @@ func TestABaselineIsCountedOnceAndCheckedEachTime(t *testing.T) {
 func TestAStackAloneIsNoCrash(t *testing.T) {
 	const stack = "#0  0x00005555555551a9 in parse (depth=3) at a.c:7\n#1  0x00005555555551e0 in main () at a.c:12\n"
 	require.False(t, outcomeOf(t, 1, stack).crashed())
-	require.True(t, outcomeOf(t, 139, stack).crashed())
+	require.True(t, outcomeOf(t, 0, "Program received signal SIGSEGV, Segmentation fault.\n"+stack).crashed())
 }
 
 // Valgrind ends with status 0.

@@ -1,6 +1,7 @@
 package validator
 
 import (
+	"bytes"
 	"slices"
 	"testing"
 
@@ -68,4 +69,10 @@ func TestProductCodeWithTheNameOfATestCanBeFixed(t *testing.T) {
 	fix := p.edit("src/testing/hit_test.c", "60 / width", "width ? 60 / width : 0")
 	require.Empty(t, p.expect(fix, runs.Accepted).Concerns)
 	p.expect(p.edit("tests/repro.c", "argc - 1", "argc"), runs.ForbiddenEdit, "tests/repro.c is a part of the harness")
+}
+
+func TestAPatchCopiedFromAWebPageIsJudgedAndSaidToBeMended(t *testing.T) {
+	p := newProject(t, share, shareCase, nil).crashing()
+	pasted := bytes.ReplaceAll(p.shareFix(), []byte("\n "), []byte("\n\u00a0"))
+	requireCheck(t, p.expect(pasted, runs.Accepted), "applies", runs.Passed, "white space")
 }

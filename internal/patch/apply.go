@@ -23,6 +23,8 @@ import (
 type Change struct {
 	Path          string
 	Before, After []byte
+	// Mended means that the patch's white space had to be restored, so that git would not apply it as it is.
+	Mended bool
 }
 
 // Refusal says why a patch cannot be applied.
@@ -37,9 +39,15 @@ func (r *Refusal) Error() string { return r.Reason }
 // Apply patches the files under dir. The error is a *Refusal when the patch is at fault.
 // If git refuses the patch, what a web page does to white space is undone, and git is asked again.
 func Apply(ctx context.Context, dir string, diff []byte) error {
+	_, err := apply(ctx, dir, diff)
+	return err
+}
+
+// apply also reports whether the patch had to be mended.
+func apply(ctx context.Context, dir string, diff []byte) (mended bool, err error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return err
+		return false, err
 	}
 	defer root.Close()
 	read := textReader(root)
@@ -47,17 +55,17 @@ func Apply(ctx context.Context, dir string, diff []byte) error {
 	var first *Refusal
 	if !loose.oddHeaders && !loose.addsStray(read) {
 		if _, err := gitApply(ctx, dir, diff); !errors.As(err, &first) {
-			return err
+			return false, err
 		}
 	}
 	if err := loose.mend(read); err != nil {
-		return err
+		return false, err
 	}
 	_, err = gitApply(ctx, dir, loose.bytes())
 	if second, ok := errors.AsType[*Refusal](err); ok {
-		return &Refusal{Reason: cmp.Or(first, second).Reason + oddHint(diff)}
+		return false, &Refusal{Reason: cmp.Or(first, second).Reason + oddHint(diff)}
 	}
-	return err
+	return true, err
 }
 
 // textReader reads each regular file once. It gives nothing for any other path, and leaves it to git to say why.
@@ -93,10 +101,12 @@ func Preview(ctx context.Context, diff []byte, read func(path string) ([]byte, e
 			return nil, err
 		}
 	}
-	if err := Apply(ctx, dir, diff); err != nil {
+	mended, err := apply(ctx, dir, diff)
+	if err != nil {
 		return nil, err
 	}
 	for i, path := range paths {
+		changes[i].Mended = mended
 		if changes[i].After, err = readResult(dir, path); err != nil {
 			return nil, err
 		}

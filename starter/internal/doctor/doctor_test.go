@@ -36,6 +36,7 @@ func TestEachLackHasItsCure(t *testing.T) {
 		"compiler":     "install gcc",
 		"disk":         state.Variable,
 		"libfuzzer":    "install clang",
+		"overlays":     state.Variable,
 		"kernel-build": "install",
 		"kernel-disk":  state.Variable,
 		"qemu":         "qemu-system-x86",

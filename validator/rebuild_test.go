@@ -43,6 +43,8 @@ func TestOnlyTheChangedSourceFileIsCompiledAgain(t *testing.T) {
 	const makefile = "share: main.o share.o\nmain.o: main.c\n\t! grep -q '?' share.c && cc -c main.c\n"
 	p := newProject(t, split.plus(files{"Makefile": makefile}), makeCase, nil).crashing()
 	p.expectBuilt(p.splitFix(), runs.Accepted, "rebuilt from the unpatched build's tree")
+	const withTest = "--- /dev/null\n+++ b/tests/nobody.txt\n@@ -0,0 +1 @@\n+0\n"
+	p.expectBuilt(append(p.splitFix(), withTest...), runs.Accepted, "rebuilt from")
 	p.expect(p.edit("share.c", "SHARE(people)", "people ? nobody : 0"), runs.BuildFails, "nobody")
 }
 

@@ -20,6 +20,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/code-researcher/code-researcher/internal/filekind"
 	"github.com/code-researcher/code-researcher/internal/patch"
 )
 
@@ -40,6 +41,7 @@ type Product struct {
 // Plan looks at a build before it is patched. It returns the products that a rebuild must rewrite, or else the
 // reason for which no rebuild can be trusted.
 func Plan(ctx context.Context, build string, changes []patch.Change) (products []Product, doubt string, err error) {
+	changes = slices.DeleteFunc(slices.Clone(changes), isNoInput)
 	for _, change := range changes {
 		if !IsCompilationUnit(change.Path) || change.Before == nil || change.After == nil {
 			return nil, "the build may not know what depends on " + change.Path, nil
@@ -58,6 +60,12 @@ func Plan(ctx context.Context, build string, changes []patch.Change) (products [
 		products = append(products, found...)
 	}
 	return products, "", nil
+}
+
+// isNoInput reports whether a change is to a document, or adds data such as a test's. No object was made from those.
+func isNoInput(change patch.Change) bool {
+	kind := filekind.Of(change.Path, change.After)
+	return kind == filekind.Document || (kind == filekind.Data && change.Before == nil)
 }
 
 // Find returns the compiled files in a build's folder that name a source file, and whether any file includes it.

@@ -88,11 +88,12 @@ func (s *session) measure(ctx context.Context, files *buildtree.Copy, wanted *cr
 	// miss is the run that best shows what happened instead: the first other crash, or else the latest run.
 	var last, miss runResult
 	var spent time.Duration
-	run := s.target.runner(files, nil)
+	runner := s.target.runner(files, nil)
+	defer runner.close()
 	for s.wantsMoreRuns(baseline, last, spent) {
 		s.progress.set("reproducing the crash, in run %d", baseline.Runs+1)
 		var err error
-		if last, err = run(ctx); err != nil {
+		if last, err = runner.run(ctx); err != nil {
 			return baseline, err
 		}
 		spent += last.cost

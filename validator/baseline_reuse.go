@@ -73,10 +73,12 @@ func (s *session) crashesAgain(ctx context.Context, earlier runs.Baseline) (agai
 	}
 	err = s.onUnpatched(ctx, func(files *buildtree.Copy) error {
 		s.progress.set("reproducing the crash")
-		run := s.target.runner(files, nil)
+		runner := s.target.runner(files, nil)
+		defer runner.close()
+		runner.expect(wanted)
 		// A steady crash gets one try, and a flaky one more than it usually needs.
 		for range 1 + 3*(earlier.Runs-earlier.Crashes)/earlier.Crashes {
-			last, err := run(ctx)
+			last, err := runner.run(ctx)
 			again = last.ending == crashed && crash.Same(wanted, last.report)
 			if err != nil || again {
 				return err

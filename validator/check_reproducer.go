@@ -21,14 +21,15 @@ func (v *validation) checkReproducer(ctx context.Context) (finding, error) {
 		return finding{}, err
 	}
 	defer files.Close()
-	run := v.target.runner(files, &v.baseline)
+	runner := v.target.runner(files, &v.baseline)
+	defer runner.close()
 	rate := crashRateBound(v.baseline.Crashes, v.baseline.Runs)
 	var count int
 	var last runResult
 	var spent time.Duration
 	for v.wantsMoreCleanRuns(count, rate, last, spent) {
 		v.progress.set("running the reproducer on the patched build, in run %d", count+1)
-		if last, err = run(ctx); err != nil {
+		if last, err = runner.run(ctx); err != nil {
 			return finding{}, err
 		}
 		spent += last.cost

@@ -87,14 +87,25 @@ func (k *kernel) need(baseline *runs.Baseline) buildtree.Need {
 	return buildtree.Need{Cores: guests, Memory: int64(guests*cmp.Or(k.Memory, defaultMemory)) << 20}
 }
 
-func (k *kernel) runner(files *buildtree.Copy, baseline *runs.Baseline) func(context.Context) (runResult, error) {
-	return func(ctx context.Context) (runResult, error) {
-		begin := time.Now()
-		run, err := k.run(ctx, files, baseline)
-		run.cost = time.Since(begin)
-		return run, err
-	}
+func (k *kernel) runner(files *buildtree.Copy, baseline *runs.Baseline) runner {
+	return kernelRunner{k, files, baseline}
 }
+
+type kernelRunner struct {
+	kernel   *kernel
+	files    *buildtree.Copy
+	baseline *runs.Baseline
+}
+
+func (r kernelRunner) run(ctx context.Context) (runResult, error) {
+	begin := time.Now()
+	run, err := r.kernel.run(ctx, r.files, r.baseline)
+	run.cost = time.Since(begin)
+	return run, err
+}
+
+func (kernelRunner) expect(*crash.Report) {}
+func (kernelRunner) close()               {}
 
 func (k *kernel) run(ctx context.Context, files *buildtree.Copy, baseline *runs.Baseline) (runResult, error) {
 	if !isPlainFile(files.Out(), kbuild.Image) || !isPlainFile(files.Out(), kbuild.VMLinux) {

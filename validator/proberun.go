@@ -2,7 +2,6 @@ package validator
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -81,10 +80,11 @@ func (o outcome) summary() string {
 type probeRunner struct {
 	*reproducer
 	files *buildtree.Copy
-	batch *sandbox.Batch
 	// timeout is the limit on one probe, and spent is what all have taken so far.
 	timeout, spent time.Duration
-	hasHung        bool
+	// replaced names the file of the case in whose place the last probe still is.
+	replaced string
+	hasHung  bool
 }
 
 // newProbeRunner returns a runner, which the caller closes. The copy's scratch folder gets the case's snapshot,
@@ -99,10 +99,7 @@ func (v *validation) newProbeRunner(ctx context.Context, build *buildtree.Build)
 	box.Mounts[caseMount].Host = files.Scratch
 	box.Env = append(box.Env, "CASE_DIR="+box.Path(guestCase))
 
-	r := &probeRunner{
-		reproducer: program{v.Validator}.newReproducer(files, box), files: files, batch: &sandbox.Batch{Box: box},
-	}
-	r.execute = r.batch.Run
+	r := &probeRunner{reproducer: program{v.Validator}.newReproducer(files, box), files: files}
 	r.timeout = r.program.timeout()
 	if !v.original.IsHang() {
 		r.timeout = min(r.timeout, leastProbeTime+probeSlack*v.baseline.Slowest)
@@ -117,7 +114,7 @@ func (v *validation) newProbeRunner(ctx context.Context, build *buildtree.Build)
 }
 
 func (r *probeRunner) close() {
-	r.batch.Close()
+	r.reproducer.close()
 	r.files.Close()
 }
 
@@ -153,19 +150,31 @@ func (r *probeRunner) tryPatiently(ctx context.Context, p probe) (outcome, error
 	return o, err
 }
 
-func (r *probeRunner) tryWithin(ctx context.Context, p probe, timeout time.Duration) (_ outcome, err error) {
-	if p.content != nil {
-		// The file is a link, so writing to it would change the snapshot.
-		file := filepath.Join(r.files.Scratch, p.Name)
-		if err := os.Remove(file); err != nil {
-			return outcome{}, err
+// layOut puts a probe in its place. Most follow one that had the same place, which then need not be restored.
+func (r *probeRunner) layOut(p probe) error {
+	if r.replaced != "" && (r.replaced != p.Name || p.content == nil) {
+		if err := r.linkCaseFile(r.replaced); err != nil {
+			return err
 		}
-		defer func() { err = errors.Join(err, r.linkCaseFile(p.Name)) }()
-		if err := os.WriteFile(file, p.content, 0o555); err != nil {
-			return outcome{}, err
-		}
+		r.replaced = ""
 	}
-	run, err := r.run(ctx, path.Join(guestCase, p.Name), timeout)
+	if p.content == nil {
+		return nil
+	}
+	// The file may be a link, so writing to it would change the snapshot.
+	file := filepath.Join(r.files.Scratch, p.Name)
+	if err := os.Remove(file); err != nil {
+		return err
+	}
+	r.replaced = p.Name
+	return os.WriteFile(file, p.content, 0o555)
+}
+
+func (r *probeRunner) tryWithin(ctx context.Context, p probe, timeout time.Duration) (outcome, error) {
+	if err := r.layOut(p); err != nil {
+		return outcome{}, err
+	}
+	run, err := r.runInput(ctx, path.Join(guestCase, p.Name), timeout)
 	if err != nil {
 		return outcome{}, fmt.Errorf("run %s: %w", p.Label, err)
 	}

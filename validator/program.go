@@ -121,13 +121,13 @@ func (p program) leastRuns(time.Duration) int { return p.settings.Runs }
 
 func (program) warnings(context.Context, *buildtree.Copy) []string { return nil }
 
-func (p program) runner(files *buildtree.Copy, baseline *runs.Baseline) func(context.Context) (runResult, error) {
+func (p program) runner(files *buildtree.Copy, baseline *runs.Baseline) runner {
 	r := p.newReproducer(files, p.box(files, true))
 	// A patched build's first crash is its last, and a rare one must not be lost in a second run for its symbols.
 	if baseline == nil {
 		r.known = &knownCrashes{}
 	}
-	return r.runAll
+	return r
 }
 
 func (p program) timeout() time.Duration { return cmp.Or(p.pinned.Timeout, defaultTimeout) }

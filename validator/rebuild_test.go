@@ -51,7 +51,7 @@ func TestOnlyTheChangedSourceFileIsCompiledAgain(t *testing.T) {
 func TestNoVerdictRestsOnWhatABuildFailsToRemake(t *testing.T) {
 	for name, c := range map[string]struct{ makefile, build, reason string }{
 		"a library that the program does not depend on": {
-			"all: lib.a share\nlib.a: lib.a(share.o)\nshare: main.o\n\tcc -o $@ main.o lib.a\n", "make ARFLAGS=rU",
+			"all: lib.a share\nlib.a: share.o\n\tar r $@ $^\nshare: main.o\n\tcc -o $@ main.o lib.a\n", "make",
 			"does not remake share when share.c changes",
 		},
 		"a stripped program": {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/code-researcher/code-researcher/internal/buildtree"
+	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 	"github.com/code-researcher/code-researcher/internal/state"
 )
@@ -22,29 +23,35 @@ var sanitizerOptions = []string{
 
 // reproducer runs a program's `reproduce` command in one copy of a build.
 type reproducer struct {
-	program program
-	box     sandbox.Box
-	// execute runs a command in box.
-	execute  func(context.Context, sandbox.Command) (sandbox.Result, error)
+	program  program
+	batch    *sandbox.Batch
 	speakers *speakers
 	// known, if set, saves looking up the symbols of a crash that has come before.
 	known *knownCrashes
 }
 
+// newReproducer returns a reproducer, which the caller closes.
 func (p program) newReproducer(files *buildtree.Copy, box sandbox.Box) *reproducer {
 	speakers := &speakers{command: p.pinned.Reproduce, folders: []string{string(files.Dirs) + "/", p.caseDir}}
-	return &reproducer{program: p, box: box, execute: box.Run, speakers: speakers}
+	return &reproducer{program: p, batch: &sandbox.Batch{Box: box}, speakers: speakers}
 }
 
-// runAll gives the reproducer each of the case's inputs in turn, until one does not finish.
-func (r *reproducer) runAll(ctx context.Context) (runResult, error) {
+func (r *reproducer) close() { r.batch.Close() }
+
+// expect goes by the addresses in the report's text.
+func (r *reproducer) expect(report *crash.Report) {
+	r.known.learn(runResult{ending: crashed, report: report, output: []byte(report.Text)})
+}
+
+// run gives the reproducer each of the case's inputs in turn, until one does not finish.
+func (r *reproducer) run(ctx context.Context) (runResult, error) {
 	if len(r.program.pinned.Input) == 0 {
-		return r.run(ctx, "", r.program.timeout())
+		return r.runInput(ctx, "", r.program.timeout())
 	}
 	var last runResult
 	for _, input := range r.program.pinned.Input {
 		var err error
-		last, err = r.run(ctx, path.Join(guestCase, input), r.program.timeout())
+		last, err = r.runInput(ctx, path.Join(guestCase, input), r.program.timeout())
 		if err != nil || last.ending != finished {
 			return last, err
 		}
@@ -52,8 +59,8 @@ func (r *reproducer) runAll(ctx context.Context) (runResult, error) {
 	return last, nil
 }
 
-// run runs the reproducer on one input, which is a guest path or empty.
-func (r *reproducer) run(ctx context.Context, input string, timeout time.Duration) (runResult, error) {
+// runInput runs the reproducer on one input, which is a guest path or empty.
+func (r *reproducer) runInput(ctx context.Context, input string, timeout time.Duration) (runResult, error) {
 	if r.known.worthTrying() {
 		run, err := r.runWith(ctx, input, timeout, ":symbolize=0")
 		if err != nil || r.known.complete(&run) {
@@ -83,9 +90,9 @@ func (r *reproducer) runWith(
 		command.Env = append(command.Env, strings.TrimSuffix(defaults+options+":"+r.program.pinned.Env[name], ":"))
 	}
 	if input != "" {
-		command.Env = append(command.Env, "INPUT="+r.box.Path(input))
+		command.Env = append(command.Env, "INPUT="+r.batch.Box.Path(input))
 	}
-	result, err := r.execute(ctx, command)
+	result, err := r.batch.Run(ctx, command)
 	if err != nil {
 		return runResult{}, err
 	}

@@ -39,6 +39,7 @@ func (v *Validator) RunInputs(
 		box := v.box(files, true)
 		box.Mounts = append(box.Mounts, sandbox.Mount{Host: files.Scratch, Guest: guestInputs})
 		r := program{v}.newReproducer(files, box)
+		defer r.close()
 		return use(func(name string, input []byte) (*crash.Report, error) {
 			file := filepath.Join(files.Scratch, name)
 			if err := os.WriteFile(file, input, 0o644); err != nil {
@@ -52,7 +53,7 @@ func (v *Validator) RunInputs(
 
 func (r *reproducer) firstCrash(ctx context.Context, input string) (*crash.Report, error) {
 	for range r.program.settings.Runs {
-		run, err := r.run(ctx, input, r.program.timeout())
+		run, err := r.runInput(ctx, input, r.program.timeout())
 		if err != nil {
 			return nil, err
 		}

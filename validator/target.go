@@ -23,14 +23,23 @@ type target interface {
 	open(ctx context.Context, build *buildtree.Build) (*buildtree.Copy, error)
 	// need says what those runs take of the machine. baseline is nil on the unpatched build, here and below.
 	need(baseline *runs.Baseline) buildtree.Need
-	// runner returns a function that tries the reproducer once.
-	runner(files *buildtree.Copy, baseline *runs.Baseline) func(context.Context) (runResult, error)
+	// runner returns a runner of the reproducer, which the caller closes.
+	runner(files *buildtree.Copy, baseline *runs.Baseline) runner
 	// leastRuns is how many runs are made however long they take, given how long the last one took.
 	leastRuns(took time.Duration) int
 	// test runs the project's tests.
 	test(ctx context.Context, files *buildtree.Copy, limit time.Duration) (sandbox.Result, error)
 	// warnings says what a user should know about the unpatched build.
 	warnings(ctx context.Context, files *buildtree.Copy) []string
+}
+
+// runner tries the reproducer on one build.
+type runner interface {
+	// run tries it once.
+	run(ctx context.Context) (runResult, error)
+	// expect gives the report of a crash that this build has shown before.
+	expect(report *crash.Report)
+	close()
 }
 
 // ending is how one run of the reproducer ended. Its zero value is not a pass.

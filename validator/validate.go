@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/outline"
 	"github.com/code-researcher/code-researcher/internal/patch"
@@ -59,15 +61,15 @@ func (r Request) report(line string) {
 	}
 }
 
+// checkTools tries them side by side, since each try mostly waits.
 func (r Request) checkTools(ctx context.Context) error {
+	var group errgroup.Group
 	if !r.Settings.NoSandbox && r.Case.Builds() {
-		if err := sandbox.Check(ctx); err != nil {
-			return err
-		}
+		group.Go(func() error { return sandbox.Check(ctx) })
 	}
-	if !r.Settings.Switches().ExtraChecks {
-		return nil
+	if r.Settings.Switches().ExtraChecks {
+		// The search for concerns needs ctags.
+		group.Go(func() error { return outline.Check(ctx) })
 	}
-	// The search for concerns needs ctags.
-	return outline.Check(ctx)
+	return group.Wait()
 }

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"os"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -15,7 +14,6 @@ func newBatch(t *testing.T, box Box) func(script string, env ...string) Result {
 	t.Cleanup(batch.Close)
 	return func(script string, env ...string) Result {
 		t.Helper()
-		batch.slow = false // a busy machine must not decide what is tested
 		command := Command{Dir: "/", Args: Shell(script), Env: env, Timeout: 2 * time.Second, MaxMemory: 200 << 20}
 		result, err := batch.Run(t.Context(), command)
 		require.NoError(t, err)
@@ -28,7 +26,9 @@ func TestABatchGivesTheResultsOfSandboxesOfTheirOwn(t *testing.T) {
 	inBatch := newBatch(t, box)
 	for _, script := range []string{
 		"true", "echo line", "printf 'no end'", "echo error >&2; exit 3", "kill -SEGV $$", "cat", `printf '\0\377\n\n'`,
-		"./absent", "head -c 9000 /dev/zero", "yes | head -c 700K", "echo \"it's\"\necho '$(two)'", "kill -9 -1; echo on",
+		"./absent", "head -c 9000 /dev/zero", "yes | head -c 700K",
+		"head -c 4080 /dev/zero", "head -c 4096 /dev/zero", "echo once; kill -9 0",
+		"echo \"it's\"\necho '$(two)'", "kill -9 -1; echo on",
 	} {
 		want := run(t, box, script)
 		have := inBatch(script)
@@ -65,15 +65,23 @@ func TestACommandFindsNothingThatAnEarlierOneLeft(t *testing.T) {
 func TestQuickCommandsShareASandbox(t *testing.T) {
 	inBatch := newBatch(t, confined(t))
 	// In a sandbox of its own, a command always has the same process id.
-	require.Eventually(t, func() bool {
-		first := inBatch("echo $$")
-		return string(first.Output) != string(inBatch("echo $$").Output)
-	}, time.Minute, time.Millisecond)
+	first := inBatch("echo $$")
+	require.NotEqual(t, first.Output, inBatch("echo $$").Output)
+}
+
+func TestAnAbortedCommandInABatchCanStillReport(t *testing.T) {
+	batch := &Batch{Box: confined(t)}
+	defer batch.Close()
+	command := Command{Dir: "/", Args: Shell("echo early; sleep 50; echo late"), Timeout: time.Second, Abort: true}
+	result, err := batch.Run(t.Context(), command)
+	require.NoError(t, err)
+	require.True(t, result.TimedOut)
+	require.Equal(t, "early\n", string(result.Output))
+	require.Contains(t, string(result.AbortOutput), "late")
 }
 
 func TestASharedSandboxThatDoesNotStartIsAnError(t *testing.T) {
 	gone := filepath.Join(t.TempDir(), "gone")
-	require.NoError(t, os.RemoveAll(gone))
 	batch := &Batch{Box: confined(t, Mount{Host: gone, Guest: "/case"})}
 	defer batch.Close()
 	_, err := batch.Run(t.Context(), Command{Dir: "/", Args: []string{"true"}, Timeout: time.Minute})

@@ -42,9 +42,9 @@ func limitsFor(command Command) limits {
 }
 
 // watch returns when ctx ends, or with the reason for which the command whose process is root must be stopped.
-func (b Box) watch(ctx context.Context, root int, run execution) error {
-	limit := limitsFor(run.Command)
-	for run.clock.elapsed() < run.Timeout {
+func (b Box) watch(ctx context.Context, root int, command Command, clock *clock) error {
+	limit := limitsFor(command)
+	for clock.elapsed() < command.Timeout {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -57,7 +57,7 @@ func (b Box) watch(ctx context.Context, root int, run execution) error {
 		if b.measure(root, processes).exceeds(limit.usage) {
 			return errOutOfMemory
 		}
-		run.clock.sample(processes)
+		clock.sample(processes)
 	}
 	return errTimedOut
 }

@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
-	"os/exec"
-	"slices"
 	"syscall"
 	"time"
 )
@@ -53,12 +50,6 @@ func (r Result) OK() bool { return r.ExitCode == 0 && !r.TimedOut && !r.OutOfMem
 func Shell(script string) []string { return []string{"sh", "-c", script} }
 
 const (
-	// guardScript kills the process group once descriptor 4 closes, which it does even when we die by SIGKILL.
-	guardScript = `(read -r _ <&4; kill -9 0) >/dev/null 2>&1 3>&- & exec "$@" 4<&-`
-	// launchScript writes to descriptor 3 to prove that the sandbox came up. It turns address randomisation off
-	// where it may: older sanitizer runtimes fail at random under the wide randomisation of newer kernels.
-	launchScript = `ulimit -c 0; printf . >&3; exec 3>&- 5<&-; ` +
-		`setarch -R true 2>/dev/null && exec setarch -R "$@"; exec "$@"`
 	// signalBase is what shells and bubblewrap add to a signal's number to make an exit status.
 	signalBase = 128
 	lastSignal = 31
@@ -77,52 +68,52 @@ var (
 // Run runs a command and kills all that it started. An error means that the command never
 // started, that ctx ended, or that a disk which it may write to was full, so that what it did
 // proves nothing. Whatever else it did is in the Result.
-func (b Box) Run(ctx context.Context, command Command) (Result, error) {
-	return b.execute(ctx, execution{Command: command})
+func (b Box) Run(ctx context.Context, command Command) (result Result, err error) {
+	err = b.inPlace(ctx, func(launcher []string) (err error) {
+		alone := func(ctx context.Context, output io.Writer, started func(root int)) (ending, error) {
+			return b.launch(ctx, launcher, command, nil, output, started)
+		}
+		result, err = b.superviseRun(ctx, command, alone)
+		return err
+	})
+	return result, err
 }
 
-// execution is one run of a command.
-type execution struct {
-	Command
-	// stdin may be nil. If stdout is set, the Result has no output.
-	stdin  io.Reader
-	stdout io.Writer
-	// clock is started with the command, unless it is set.
-	clock *clock
-	// launcher takes the command to the box's place.
-	launcher []string
-}
-
-func (b Box) execute(ctx context.Context, run execution) (Result, error) {
+// inPlace calls use with the arguments that take a command to the box's place.
+func (b Box) inPlace(ctx context.Context, use func(launcher []string) error) error {
 	if b.Place == nil {
-		return b.executeInPlace(ctx, run)
+		return use(nil)
 	}
 	launcher, leave, err := b.Place.Enter(ctx)
 	if err != nil {
-		return Result{}, err
+		return err
 	}
-	run.launcher = launcher
-	result, err := b.executeInPlace(ctx, run)
-	return result, errors.Join(err, leave())
+	err = use(launcher)
+	return errors.Join(err, leave())
 }
 
-func (b Box) executeInPlace(ctx context.Context, run execution) (Result, error) {
+// runner runs one command until it ends, or kills it when ctx does. Once the command has started, it calls started
+// with the process from which all of the command's descend.
+type runner func(ctx context.Context, output io.Writer, started func(root int)) (ending, error)
+
+// ending is a command's exit status, by the shell's convention. killed says that it did not choose that itself.
+type ending struct {
+	status int
+	killed bool
+}
+
+// superviseRun holds a command to its limits.
+func (b Box) superviseRun(ctx context.Context, command Command, run runner) (Result, error) {
 	limited, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	giveUp := time.AfterFunc(time.Minute+maxSlowdown*min(run.Timeout, math.MaxInt64/(2*maxSlowdown)), func() {
-		stop(errTooBusy)
-	})
-	defer giveUp.Stop()
+	patience := time.Minute + maxSlowdown*min(command.Timeout, math.MaxInt64/(2*maxSlowdown))
+	defer time.AfterFunc(patience, func() { stop(errTooBusy) }).Stop()
 
 	var output transcript
-	cmd, err := b.process(limited, run, &output)
-	if err != nil {
-		return Result{}, err
-	}
-	if run.clock == nil {
-		run.clock = newClock()
-	}
-	launched, err := supervise(cmd, func() { stop(b.enforce(limited, cmd.Process.Pid, run, &output)) })
+	clock := newClock()
+	ended, err := run(limited, &output, func(root int) {
+		go func() { stop(b.enforce(limited, root, command, clock, &output)) }()
+	})
 	// The disk may have filled up since it was last polled.
 	stop(b.checkDisks())
 	cause := context.Cause(limited)
@@ -131,104 +122,32 @@ func (b Box) executeInPlace(ctx context.Context, run execution) (Result, error) 
 		return Result{}, ctx.Err()
 	case errors.Is(cause, syscall.ENOSPC), errors.Is(cause, errTooBusy):
 		return Result{}, cause
+	case errors.Is(err, errNotLaunched):
+		return Result{}, fmt.Errorf("%w: %s", err, output.inTime.Bytes())
 	case err != nil:
 		return Result{}, fmt.Errorf("start the sandbox: %w", err)
-	case !launched:
-		return Result{}, fmt.Errorf("the sandbox did not start: %s", output.inTime.Bytes())
 	}
-	result := exitResult(cmd.ProcessState, cause)
-	result.Output = output.inTime.Bytes()
-	result.AbortOutput = output.late.Bytes()
-	result.Took = run.clock.elapsed()
-	result.TimedOut = result.TimedOut || output.overdue.Load()
-	return result, nil
+	return Result{
+		Output:      output.inTime.Bytes(),
+		AbortOutput: output.late.Bytes(),
+		ExitCode:    ended.status,
+		Signal:      signalOf(ended.status),
+		TimedOut:    output.overdue.Load() || (ended.killed && errors.Is(cause, errTimedOut)),
+		OutOfMemory: ended.killed && errors.Is(cause, errOutOfMemory),
+		Took:        clock.elapsed(),
+	}, nil
 }
 
 // enforce is watch, with time to report for a command that is to be aborted at its limit.
-func (b Box) enforce(ctx context.Context, root int, run execution, output *transcript) error {
-	reason := b.watch(ctx, root, run)
-	if !run.Abort || !errors.Is(reason, errTimedOut) {
+func (b Box) enforce(ctx context.Context, root int, command Command, clock *clock, output *transcript) error {
+	reason := b.watch(ctx, root, command, clock)
+	if !command.Abort || !errors.Is(reason, errTimedOut) || ctx.Err() != nil {
 		return reason
 	}
 	output.overdue.Store(true)
 	abort(root)
-	run.Timeout += abortTime
-	return b.watch(ctx, root, run)
-}
-
-// process chains the guard, the launcher, bubblewrap, the launch script and the command. Each starts the next.
-func (b Box) process(ctx context.Context, run execution, output io.Writer) (*exec.Cmd, error) {
-	bubblewrap, err := b.bubblewrapArgs(run.Command)
-	if err != nil {
-		return nil, err
-	}
-	args := slices.Concat(
-		[]string{"-c", guardScript, "sh"},
-		run.launcher,
-		bubblewrap,
-		[]string{"sh", "-c", launchScript, "sh"},
-		run.Args,
-	)
-	cmd := exec.CommandContext(ctx, "/bin/sh", args...)
-	cmd.Env = slices.Concat(baseEnv, b.Env, run.Env)
-	if b.Disabled {
-		cmd.Dir = b.Path(run.Dir)
-	}
-	if run.stdout != nil {
-		output = run.stdout
-	}
-	cmd.Stdin = run.stdin
-	cmd.Stdout = output
-	cmd.Stderr = output
-	return cmd, nil
-}
-
-// supervise runs cmd in a process group of its own, and reports whether it got as far as launchScript.
-// From that moment on, watch runs in a goroutine.
-func supervise(cmd *exec.Cmd, watch func()) (launched bool, err error) {
-	launchReader, launchWriter, err := os.Pipe()
-	if err != nil {
-		return false, err
-	}
-	defer closeAll(launchReader, launchWriter)
-	guardReader, guardWriter, err := os.Pipe()
-	if err != nil {
-		return false, err
-	}
-	defer closeAll(guardReader, guardWriter)
-	hosts, err := hostsFile()
-	if err != nil {
-		return false, err
-	}
-	defer hosts.Close()
-
-	cmd.ExtraFiles = []*os.File{launchWriter, guardReader, hosts} // descriptors 3, 4 and 5
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.WaitDelay = time.Second // a child left in the background may hold the output open
-	if err := cmd.Start(); err != nil {
-		return false, err
-	}
-	launchWriter.Close()
-	_, launchErr := io.ReadFull(launchReader, make([]byte, 1))
-	go watch()
-	// Wait also returns an error for a command that ran and failed, which is a result to us.
-	if err := cmd.Wait(); cmd.ProcessState == nil {
-		return false, err
-	}
-	return launchErr == nil, nil
-}
-
-// exitResult says how a process ended. cause is our reason for killing it, if we did.
-func exitResult(state *os.ProcessState, cause error) Result {
-	result := Result{ExitCode: state.ExitCode()}
-	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		result.ExitCode = signalBase + int(status.Signal())
-		result.TimedOut = errors.Is(cause, errTimedOut)
-		result.OutOfMemory = errors.Is(cause, errOutOfMemory)
-	}
-	result.Signal = signalOf(result.ExitCode)
-	return result
+	command.Timeout += abortTime
+	return b.watch(ctx, root, command, clock)
 }
 
 // signalOf returns the signal that an exit status stands for, or zero.
@@ -237,10 +156,4 @@ func signalOf(status int) syscall.Signal {
 		return syscall.Signal(signal)
 	}
 	return 0
-}
-
-func closeAll(files ...*os.File) {
-	for _, file := range files {
-		file.Close()
-	}
 }

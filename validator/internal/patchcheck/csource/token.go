@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Token is a word, a number, a literal or an operator.
@@ -77,8 +79,23 @@ type File struct {
 // All returns the tokens of the directives, then those of the code.
 func (f File) All() Tokens { return append(slices.Concat(f.Directives...), f.Code...) }
 
-var lexeme = regexp.MustCompile(`(?s)/\*.*?\*/|//[^\n]*|\n|R"\(.*?\)"|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|` +
-	`\d[\w.']*|[\w$]+|->|::|&&|\|\||##|\+\+|--|<<=?|>>=?|[-+*/%&|^<>=!]=|\S`)
+var lexeme = regexp.MustCompile(`(?s)^(?:/\*.*?\*/|//[^\n]*|R"\(.*?\)"|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|` +
+	`\d[\w.']*|->|::|&&|\|\||##|\+\+|--|<<=?|>>=?|[-+*/%&|^<>=!]=|.)`)
+
+// firstLexeme reads the commonest ones itself, since the pattern is slow.
+func firstLexeme(source string) string {
+	switch first := rune(source[0]); {
+	case strings.ContainsRune(" \t\r\f\n(){}[];,", first):
+		return source[:1]
+	case isInWord(first) && !unicode.IsDigit(first) && !strings.HasPrefix(source, `R"(`):
+		return source[:len(source)-len(strings.TrimLeftFunc(source, isInWord))]
+	}
+	return lexeme.FindString(source)
+}
+
+func isInWord(r rune) bool {
+	return r == '_' || r == '$' || r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r))
+}
 
 // Scan reads a file.
 func Scan(source string) File {
@@ -109,16 +126,18 @@ func logicalLines(source string) []Tokens {
 	joined += "\n"
 	var lines []Tokens
 	var current Tokens
-	for _, span := range lexeme.FindAllStringIndex(joined, -1) {
-		text := joined[span[0]:span[1]]
+	for offset := 0; offset < len(joined); {
+		text := firstLexeme(joined[offset:])
 		switch {
 		case text == "\n":
 			lines = append(lines, current)
 			current = nil
+		case strings.TrimSpace(text) == "":
 		case !strings.HasPrefix(text, "/*") && !strings.HasPrefix(text, "//"):
-			linesBefore, _ := slices.BinarySearch(lineEnds, span[0]+1)
+			linesBefore, _ := slices.BinarySearch(lineEnds, offset+1)
 			current = append(current, Token{Text: text, Line: linesBefore + 1})
 		}
+		offset += len(text)
 	}
 	return lines
 }

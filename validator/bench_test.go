@@ -69,14 +69,18 @@ func BenchmarkVerdict(b *testing.B) {
 	for name := range strings.FieldsSeq(os.Getenv("CASES_NAMES")) {
 		b.Run(name, func(b *testing.B) {
 			folder := filepath.Join(os.Getenv("CASES_DIR"), name)
-			validate := func() error {
+			command := func() *exec.Cmd {
 				cmd := exec.CommandContext(b.Context(), os.Getenv("CASES_PROGRAM"),
 					"validate", folder, "--patch", filepath.Join(folder, "fix.patch"))
 				cmd.Env = append(os.Environ(), state.Variable+"="+os.Getenv("CASES_STATE"))
-				return cmd.Run()
+				return cmd
 			}
-			require.NoError(b, validate())
-			bare := bareVerdict(b, folder)
+			validate := func() error { return command().Run() }
+			printed, err := command().Output()
+			require.NoError(b, err)
+			bare, neighbours := bareVerdict(b, folder)
+			require.Contains(b, string(printed), "no crash in 6 runs")
+			require.Contains(b, string(printed), fmt.Sprintf("ran %d neighbouring inputs", neighbours))
 			seconds := samples{}
 			for b.Loop() {
 				seconds.time("verdict", func() { require.NoError(b, validate()) })
@@ -92,7 +96,7 @@ func BenchmarkVerdict(b *testing.B) {
 
 // bareVerdict returns a function that does a verdict's work in one shell, with no sandbox: it applies the fix,
 // builds once, and runs the reproducer six times, the tests, and the reproducer on each neighbour.
-func bareVerdict(b *testing.B, folder string) func() {
+func bareVerdict(b *testing.B, folder string) (run func(), neighbourCount int) {
 	b.Helper()
 	v := openFolder(b, state.Dir(os.Getenv("CASES_STATE")), folder, config.Case{}, config.Defaults().Checking)
 	neighbours, err := (&validation{session: &session{Validator: v}}).neighbours(b.Context())
@@ -115,5 +119,5 @@ func bareVerdict(b *testing.B, folder string) func() {
 		runOnHost(b, src, nil, "git", "apply", fix)
 		runOnHost(b, src, nil, slices.Concat([]string{"sh", "-c", script, "sh"}, inputs)...)
 		runOnHost(b, src, nil, "git", "apply", "-R", fix)
-	}
+	}, len(neighbours)
 }

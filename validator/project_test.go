@@ -29,7 +29,7 @@ func init() {
 
 // variationsInTests is enough for each kind of edit twice. The real cases get the real number.
 func variationsInTests() int {
-	if os.Getenv("MEASURE_CHECKS") != "" {
+	if os.Getenv("MEASURE_CHECKS") != "" || os.Getenv("CASES_PROGRAM") != "" {
 		return maxVariations
 	}
 	return 24

@@ -87,7 +87,7 @@ func (k *kernel) machine(ctx context.Context, files *buildtree.Copy) (vm.Machine
 		MemoryMB:    cmp.Or(k.Memory, defaultMemory),
 		CPUs:        cpus,
 		Accel:       accel,
-		BootTimeout: accel.Scale(bootTime),
+		BootTimeout: vm.Stretch(accel.Scale(bootTime)),
 		SSHKey:      sshKey,
 		Agent:       agent,
 	}, nil

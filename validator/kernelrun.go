@@ -119,7 +119,7 @@ func (k *kernel) run(ctx context.Context, files *buildtree.Copy, baseline *runs.
 	if err != nil {
 		return runResult{}, err
 	}
-	job.Grace = cmp.Or(k.pinned.Timeout, machine.Accel.Scale(defaultGrace))
+	job.Grace = vm.Stretch(cmp.Or(k.pinned.Timeout, machine.Accel.Scale(defaultGrace)))
 	var run runResult
 	var earlierPlans time.Duration
 	for _, plan := range k.plans(machine.Accel, baseline) {
@@ -243,7 +243,7 @@ func (k *kernel) test(ctx context.Context, files *buildtree.Copy, limit time.Dur
 	result, err := machine.Run(ctx, vm.Job{
 		Files: guestFiles,
 		Args:  slices.Concat(setEnv, k.pinned.Environ(), sandbox.Shell(k.pinned.Test)),
-		Grace: min(limit, machine.Accel.Scale(testTime)),
+		Grace: vm.Stretch(min(limit, machine.Accel.Scale(testTime))),
 	})
 	if err != nil {
 		return sandbox.Result{}, err

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/code-researcher/code-researcher/internal/sandbox"
@@ -60,16 +61,30 @@ func (t Tree) Build(ctx context.Context, cache string) (sandbox.Result, error) {
 	return box.Run(ctx, t.command(t.make("bzImage")))
 }
 
-// Rebuild builds a warm tree in which the given files have changed. It first compiles those on their own,
-// so that a mistake in them is reported at once. A patched tree never sees the cache, and so cannot poison it.
+// Rebuild builds a warm tree in which the given files have changed. It also compiles those on their own, while make
+// is still looking at the tree, so that a mistake in them is reported at once. A patched tree never sees the cache,
+// and so cannot poison it.
 func (t Tree) Rebuild(ctx context.Context, changed []string) (sandbox.Result, error) {
-	if script := t.compileScript(changed); script != "" {
-		result, err := t.run(ctx, sandbox.Shell(script))
-		if err != nil || !result.OK() {
-			return result, err
-		}
+	script := t.compileScript(changed)
+	makeCtx, stopMake := context.WithCancel(ctx)
+	defer stopMake()
+	var early sandbox.Result
+	var check sync.WaitGroup
+	if script != "" {
+		check.Go(func() {
+			// If this cannot run, make finds the same mistakes.
+			early, _ = t.run(ctx, sandbox.Shell(script))
+			if !early.OK() {
+				stopMake()
+			}
+		})
 	}
-	return t.run(ctx, t.make("bzImage"))
+	result, err := t.run(makeCtx, t.make("bzImage"))
+	check.Wait()
+	if !early.OK() {
+		return early, nil
+	}
+	return result, err
 }
 
 func (t Tree) run(ctx context.Context, args []string) (sandbox.Result, error) {

@@ -45,5 +45,5 @@ measure-checks: lay-out-cases lay-out-linux-adfs-no-zones ## Judge the deliberat
 		go test -count=1 -v -timeout 3h -run '^TestMeasureChecks$$' ./validator
 
 bench-verdict: build lay-out-cases ## Time verdicts beside the bare commands, one and four at a time; the machine should be idle
-	CASES_PROGRAM="$(CURDIR)/bin/code-researcher" CASES_NAMES="$(CASES)" \
-		go test -count=1 -timeout 3h -run '^$$' -bench '^BenchmarkVerdict' -benchtime $(or $(ROUNDS),5)x ./validator
+	CASES_PROGRAM="$(CURDIR)/bin/code-researcher" CASES_NAMES="cjson-trailing-comma yajl-error-leak" \
+		go test -count=1 -timeout 3h -run '^$$' -bench '^BenchmarkVerdict' -benchtime 5x ./validator

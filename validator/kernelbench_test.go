@@ -42,7 +42,7 @@ func BenchmarkKernelCopy(b *testing.B) {
 	seconds := samples{}
 	for b.Loop() {
 		seconds.time("copy", func() { open().Close() })
-		seconds.time("cp", func() { runOnHost(b, scratch, nil, "sh", "-c", `cp -a "$0" copy && rm -r copy`, unpatched) })
+		seconds.time("cp", func() { runOnHost(b, scratch, nil, "sh", "-c", `cp -a "$0" c && rm -r c`, unpatched) })
 	}
 	seconds.report(b)
 	defer open().Close()

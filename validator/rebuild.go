@@ -34,7 +34,8 @@ func (v *validation) keptName() string { return "patch-" + string(store.Hash(v.d
 
 // buildPatched sets v.patched and v.note. The error is a *patch.Refusal or a *buildFailure when the patch is at fault.
 func (v *validation) buildPatched(ctx context.Context) error {
-	if v.patched = v.tree.Take(v.keptName()); v.patched != nil {
+	v.patched = v.tree.Take(v.keptName())
+	if v.patched != nil {
 		encoded, err := os.ReadFile(notePath(v.patched.Written()))
 		if err != nil {
 			return err

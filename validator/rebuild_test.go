@@ -24,27 +24,27 @@ func (p *project) splitFix() []byte {
 	return p.edit("share.c", "SHARE(people)", "people ? SHARE(people) : 0")
 }
 
-func (p *project) expectBuilt(diff []byte, verdict runs.Verdict, how string) {
+func (p *project) expectAccepted(diff []byte, how string) {
 	p.t.Helper()
-	requireCheck(p.t, p.expect(diff, verdict), "builds", runs.Passed, how)
+	requireCheck(p.t, p.expect(diff, runs.Accepted), "builds", runs.Passed, how)
 }
 
 func TestAMakefileThatListsNoHeaders(t *testing.T) {
 	p := newProject(t, split, makeCase, nil).crashing()
 	headerFix := p.edit("share.h", "(60 / (people))", "((people) ? 60 / (people) : 0)")
-	p.expectBuilt(headerFix, runs.Accepted, "from clean sources, since the build may not know what depends on share.h")
+	p.expectAccepted(headerFix, "from clean sources, since the build may not know what depends on share.h")
 	renamed := append(p.edit("share.h", "SHARE", "PORTION"), p.edit("main.c", "count(argc)", "count(argc) + 1")...)
 	p.expect(renamed, runs.BuildFails, "SHARE")
-	p.expectBuilt(p.edit("count.c", "argc - 1", "argc > 1 ? argc - 1 : 1"), runs.Accepted, "includes count.c")
+	p.expectAccepted(p.edit("count.c", "argc - 1", "argc > 1 ? argc - 1 : 1"), "includes count.c")
 }
 
 // main.o cannot be made twice, so any build but an incremental one would show.
 func TestOnlyTheChangedSourceFileIsCompiledAgain(t *testing.T) {
 	const makefile = "share: main.o share.o\nmain.o: main.c\n\t! grep -q '?' share.c && cc -c main.c\n"
 	p := newProject(t, split.plus(files{"Makefile": makefile}), makeCase, nil).crashing()
-	p.expectBuilt(p.splitFix(), runs.Accepted, "rebuilt from the unpatched build's tree")
+	p.expectAccepted(p.splitFix(), "rebuilt from the unpatched build's tree")
 	const withTest = "--- /dev/null\n+++ b/tests/nobody.txt\n@@ -0,0 +1 @@\n+0\n"
-	p.expectBuilt(append(p.splitFix(), withTest...), runs.Accepted, "rebuilt from")
+	p.expectAccepted(append(p.splitFix(), withTest...), "rebuilt from")
 	p.expect(p.edit("share.c", "SHARE(people)", "people ? nobody : 0"), runs.BuildFails, "nobody")
 }
 
@@ -68,7 +68,7 @@ func TestNoVerdictRestsOnWhatABuildFailsToRemake(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			sources := split.plus(files{"Makefile": c.makefile})
 			p := newProject(t, sources, "build: "+c.build+"\nreproduce: ./share\n", nil).crashing()
-			p.expectBuilt(p.splitFix(), runs.Accepted, c.reason)
+			p.expectAccepted(p.splitFix(), c.reason)
 			p.expect(p.edit("share.c", "SHARE(people)", "SHARE(people) + 1"), runs.StillCrashes)
 		})
 	}
@@ -76,7 +76,7 @@ func TestNoVerdictRestsOnWhatABuildFailsToRemake(t *testing.T) {
 
 func TestObjectsThatSetupCompiledAreMadeAgain(t *testing.T) {
 	p := newProject(t, split, "setup: make\n"+makeCase, nil).crashing()
-	p.expectBuilt(p.edit("share.h", "(60 / (people))", "((people) ? 60 / (people) : 0)"), runs.Accepted, "clean")
+	p.expectAccepted(p.edit("share.h", "(60 / (people))", "((people) ? 60 / (people) : 0)"), "clean")
 }
 
 func TestAFileThatOnlySetupCompilesIsNamed(t *testing.T) {

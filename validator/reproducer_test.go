@@ -33,8 +33,9 @@ func TestAProgramThatSpeaksLikeAShellHasStarted(t *testing.T) {
 func TestAScriptThatHidesAMissingProgramIsNeverAPass(t *testing.T) {
 	const script = "./share; true\n"
 	beside := files{"plain": script, "run.sh": script, "input": script}
-	p := newProject(t, share, "input: input\n"+
-		`build: rm -f share; cc -o share share.c; printf '#!/bin/sh\n./share | cat\n' >wrapper; chmod +x wrapper`, beside)
+	p := newProject(t, share, `input: input
+build: rm -f share; cc -o share share.c; printf '#!/bin/sh\n./share | cat\n' >wrapper; chmod +x wrapper
+`, beside)
 	for _, reproduce := range []string{
 		"sh $CASE_DIR/plain", "bash $CASE_DIR/run.sh", `sh "$INPUT"`, "./wrapper", "bash -c './share; true'",
 	} {

@@ -54,6 +54,7 @@ func TestFixEndToEnd(t *testing.T) {
 
 	second := decodeOutput[runs.Result](m.run("revise", result.Run, "--comment", "Mind negative indexes.", "--json"))
 	require.NotEqual(t, result.Run, second.Run)
+	require.Contains(t, second.Baseline.Summary, "counted earlier")
 	for _, want := range []string{"Mind negative indexes.", "+\tif (" + goodCondition, "I will read it."} {
 		require.Contains(t, m.requests(runs.Analysis)[2].text(), want)
 	}
@@ -107,6 +108,16 @@ func TestTheFirstConvincingPatchStopsTheRest(t *testing.T) {
 	}
 	require.ElementsMatch(t, []runs.Ending{runs.PatchAccepted, runs.Stopped, runs.Stopped}, endings)
 	m.saveHistories("first-wins")
+}
+
+func TestALongBuildShowsItsProgress(t *testing.T) {
+	m := newTestMachine(t)
+	m.write("case/case.yaml", caseFile+"setup: sleep 23\n")
+	m.script(goodModel)
+	fix := m.fix().requireExit(statusOK)
+	require.Regexp(t, `progress +Still laying out and preparing the sources`, fix.stderr.String())
+	shown := m.run("show", decodeOutput[runs.Result](fix).Run).stdout.String()
+	require.NotContains(t, shown, "Still ")
 }
 
 func TestADoubtedPatchDoesNotStopTheRest(t *testing.T) {

@@ -57,7 +57,7 @@ func startShell(ctx context.Context, box Box, dir string) (*sharedShell, error) 
 		return nil, err
 	}
 	// The shell outlives this call, and each command's own context stops it.
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	shellCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	s := &sharedShell{
 		input: input, output: output, buffer: make([]byte, maxPipeSize), token: rand.Text(), ended: make(chan struct{}),
 	}
@@ -70,9 +70,9 @@ func startShell(ctx context.Context, box Box, dir string) (*sharedShell, error) 
 		defer close(s.ended)
 		defer closeAll(stdin, stdout)
 		// However the shell ends, its output closes.
-		_ = box.inPlace(ctx, func(launcher []string) error {
+		_ = box.inPlace(shellCtx, func(launcher []string) error {
 			command := Command{Dir: dir, Args: []string{"sh", "-s"}}
-			_, err := box.launch(ctx, launcher, command, stdin, stdout, func(root int) { launched <- root })
+			_, err := box.launch(shellCtx, launcher, command, stdin, stdout, func(root int) { launched <- root })
 			return err
 		})
 	}()
@@ -81,6 +81,8 @@ func startShell(ctx context.Context, box Box, dir string) (*sharedShell, error) 
 		_, err = fmt.Fprintf(input, "token=%s; %s", s.token, traceScript)
 	case <-s.ended:
 		err = errShellGone
+	case <-ctx.Done():
+		err = ctx.Err()
 	}
 	if err != nil {
 		s.stop()

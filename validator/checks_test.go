@@ -163,19 +163,21 @@ func TestOutputThatVariesIsNotHeldAgainstAPatch(t *testing.T) {
 	p.expect(p.meanPatch("return 1;"), runs.ChangesBehaviour) // the exit status still counts
 }
 
-// slowSample makes the reproducer sleep on one of the samples, for longer than a neighbour is given at first.
-func slowSample(condition string) string {
-	return strings.Replace(meanCase, "./mean", "grep -q '^b 10' \"$INPUT\" && "+condition+" && sleep 4; ./mean", 1)
+// onOneSample makes the reproducer run a command first, if it is given one of the samples.
+func onOneSample(command string) string {
+	return strings.Replace(meanCase, "./mean", `grep -q '^b 10' "$INPUT" && `+command+"; ./mean", 1)
 }
 
 func TestASlowInputIsNoBugAndLeavesTheCheckPartial(t *testing.T) {
-	p := newProject(t, mean.plus(meanSamples), slowSample("true"), meanInput).crashing()
+	p := newProject(t, mean.plus(meanSamples), onOneSample("sleep 50"), meanInput).crashing()
 	accepted := p.expect(p.meanPatch(meanFix), runs.Accepted, "only partial: neighbours")
 	requireCheck(t, accepted, "neighbours", runs.Partial, "not compared, as it is too slow, 1")
 }
 
 func TestAnInputThatThePatchOnlySlowsDownIsNoHang(t *testing.T) {
-	p := newProject(t, mean.plus(meanSamples), slowSample("! grep -q here mean.c"), meanInput).crashing()
+	// This is longer than a neighbour is given at first.
+	slowWithPatch := onOneSample("! grep -q here mean.c && sleep 4")
+	p := newProject(t, mean.plus(meanSamples), slowWithPatch, meanInput).crashing()
 	requireCheck(t, p.expect(p.meanPatch(meanFix), runs.Accepted), "neighbours", runs.Passed, "")
 }
 

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/code-researcher/code-researcher/internal/ticker"
 )
 
 // progressInterval is the longest that a user is left without a word. It is a variable so that tests can be quick.
@@ -18,24 +20,15 @@ type progress struct {
 }
 
 // startProgress calls report, which may be nil, until stop has returned.
-func startProgress(report func(line string), interval time.Duration) *progress {
+func startProgress(report func(line string)) *progress {
 	p := &progress{stop: func() {}, status: "reading the patch"}
 	if report == nil {
 		return p
 	}
 	begin := time.Now()
-	done := make(chan struct{})
-	p.stop = func() { done <- struct{}{} }
-	go func() {
-		for {
-			select {
-			case <-done:
-				return
-			case <-time.After(interval):
-				report(fmt.Sprintf("Still %s (%s so far).", p.get(), time.Since(begin).Round(time.Second)))
-			}
-		}
-	}()
+	p.stop = ticker.Start(progressInterval, func() {
+		report(fmt.Sprintf("Still %s (%s so far).", p.get(), time.Since(begin).Round(time.Second)))
+	})
 	return p
 }
 

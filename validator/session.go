@@ -17,7 +17,7 @@ type session struct {
 
 // newSession returns a session, which the caller closes.
 func (v *Validator) newSession() *session {
-	return &session{Validator: v, progress: startProgress(v.onProgress, progressInterval)}
+	return &session{Validator: v, progress: startProgress(v.onProgress)}
 }
 
 func (s *session) close() {

@@ -8,6 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/code-researcher/code-researcher/internal/text"
+	"github.com/code-researcher/code-researcher/internal/ticker"
 )
 
 // progressInterval is well within the minute after which clients give up on a silent call.
@@ -55,16 +56,5 @@ func (p *progress) send(ctx context.Context) {
 // startProgress sends a notification at every interval. None is sent after stop has returned.
 func startProgress(ctx context.Context, request *mcp.CallToolRequest) (p *progress, stop func()) {
 	p = &progress{request: request, message: "Working."}
-	done := make(chan struct{})
-	go func() {
-		for {
-			select {
-			case <-done:
-				return
-			case <-time.After(progressInterval):
-				p.send(ctx)
-			}
-		}
-	}()
-	return p, func() { done <- struct{}{} }
+	return p, ticker.Start(progressInterval, func() { p.send(ctx) })
 }

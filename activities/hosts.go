@@ -115,20 +115,27 @@ func (a *Activities) OfferPatch(ctx context.Context, in OfferInput) (string, err
 	if host == in.Busy || a.env.Trees.Load() != buildtree.Idle {
 		return "", nil
 	}
-	run, err := a.openRun(ctx, in.Task)
-	if err != nil {
-		return "", err
-	}
-	folder, err := warmHosts(run.Case)
-	if err != nil {
-		return "", err
-	}
-	warm, err := run.Blobs.List(ctx, folder)
-	if err != nil || (!in.MayBuild && !slices.Contains(warm, folder+host+".json")) {
-		return "", err
+	if !in.MayBuild {
+		if warm, err := a.isWarm(ctx, in.Task); err != nil || !warm {
+			return "", err
+		}
 	}
 	a.env.Trees.Expect()
 	return host, nil
+}
+
+// isWarm reports whether this host is recorded as having a run's tree.
+func (a *Activities) isWarm(ctx context.Context, task Task) (bool, error) {
+	run, err := a.openRun(ctx, task)
+	if err != nil {
+		return false, err
+	}
+	folder, err := warmHosts(run.Case)
+	if err != nil {
+		return false, err
+	}
+	keys, err := run.Blobs.List(ctx, folder)
+	return slices.Contains(keys, folder+run.Dir.Host()+".json"), err
 }
 
 // Ping shows that a host is there, however busy.

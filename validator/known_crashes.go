@@ -43,8 +43,11 @@ func (k *knownCrashes) worthTrying() bool {
 
 // learn takes a run that had symbols.
 func (k *knownCrashes) learn(run runResult) {
+	if k == nil {
+		return
+	}
 	key := fingerprint(run)
-	if k == nil || key == "" {
+	if key == "" {
 		return
 	}
 	if k.reports == nil {

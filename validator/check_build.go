@@ -77,7 +77,8 @@ func (v *validation) adoptBaseline(ctx context.Context) (err error) {
 	if !v.pinned.HasReproducer() {
 		return nil
 	}
-	if v.baseline, err = v.ownBaseline(ctx, v.baseline); err != nil {
+	given := v.baseline
+	if v.baseline, err = v.ownBaseline(ctx, given); err != nil || v.baseline.Report == given.Report {
 		return err
 	}
 	v.original, err = store.Load[*crash.Report](ctx, v.blobs, v.baseline.Report)
@@ -88,7 +89,7 @@ func (v *validation) checkWarnings(context.Context) (finding, error) {
 	if v.patched == nil {
 		return notRun("nothing was built"), nil
 	}
-	before, err := os.ReadFile(v.tree.Unpatched().Written().Log())
+	before, err := os.ReadFile(v.tree.View().Log())
 	if err != nil {
 		return finding{}, err
 	}

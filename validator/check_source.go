@@ -81,7 +81,7 @@ var styleMessage = regexp.MustCompile(`(?m)\b(ERROR|WARNING): ?.*`)
 
 // checkStyle reports all that checkpatch.pl says. Only its first error is a concern.
 func (v *validation) checkStyle(ctx context.Context) (finding, error) {
-	if v.tree == nil || !isPlainFile(v.tree.Unpatched().Written().Src(), checkpatch) {
+	if v.tree == nil || !isPlainFile(v.tree.View().Src(), checkpatch) {
 		return notRun("the tree has no " + checkpatch), nil
 	}
 	result, err := v.runCheckpatch(ctx)
@@ -107,11 +107,6 @@ func (v *validation) checkStyle(ctx context.Context) (finding, error) {
 
 // runCheckpatch runs the unpatched tree's script on the changes alone, since a mail's message is not ours to judge.
 func (v *validation) runCheckpatch(ctx context.Context) (sandbox.Result, error) {
-	files, err := v.tree.Unpatched().View(ctx)
-	if err != nil {
-		return sandbox.Result{}, err
-	}
-	defer files.Close()
 	folder, remove, err := state.Scratch()
 	if err != nil {
 		return sandbox.Result{}, err
@@ -121,7 +116,7 @@ func (v *validation) runCheckpatch(ctx context.Context) (sandbox.Result, error) 
 	if err := os.WriteFile(file, bareDiff(v.changes), 0o644); err != nil {
 		return sandbox.Result{}, err
 	}
-	box := v.box(files, false)
+	box := v.box(v.tree.View(), false)
 	box.Mounts = append(box.Mounts, sandbox.Mount{Host: file, Guest: guestDiff})
 	args := []string{"perl", checkpatch, "--no-signoff", "--terse", box.Path(guestDiff)}
 	return box.Run(ctx, sandbox.Command{Dir: guestSrc, Args: args, Timeout: checkpatchTime})

@@ -100,7 +100,7 @@ func (p staleProduct) Error() string {
 // rebuildProgram tries to build the patch from the unpatched build's objects. If the outcome cannot be trusted,
 // it notes why, and gives neither a build nor an error.
 func (v *validation) rebuildProgram(ctx context.Context) error {
-	unpatched := string(v.tree.Unpatched().Written())
+	unpatched := string(v.tree.View().Dirs)
 	products, doubt, err := stale.Plan(ctx, unpatched, v.changes)
 	if err != nil || doubt != "" {
 		v.note.CleanBecause = doubt
@@ -179,7 +179,7 @@ func (v *validation) checkNotOverwritten(files *buildtree.Copy) error {
 		if bytes.Equal(change.Before, change.After) {
 			continue
 		}
-		unpatched, existed := readPlainFile(v.tree.Unpatched().Written().Src(), change.Path)
+		unpatched, existed := readPlainFile(v.tree.View().Src(), change.Path)
 		patched, exists := readPlainFile(files.Src(), change.Path)
 		if existed && exists && bytes.Equal(unpatched, patched) && !bytes.Equal(patched, change.After) {
 			return &patch.Refusal{Reason: change.Path + " is generated; change what it is made from"}

@@ -19,10 +19,5 @@ func (v *Validator) Recipients(ctx context.Context, diff []byte) ([]string, erro
 	if err := s.openTree(ctx); err != nil {
 		return nil, err
 	}
-	files, err := s.tree.Unpatched().View(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer files.Close()
-	return mail.Recipients(ctx, v.box(files, false), diff)
+	return mail.Recipients(ctx, v.box(s.tree.View(), false), diff)
 }

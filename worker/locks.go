@@ -57,7 +57,7 @@ func (c *Client) hasWorker(queues Queues) bool {
 		name = servedLock
 		tryLock = (*flock.Flock).TryLock
 	}
-	lock := flock.New(c.lockFile(name), flock.SetFlag(os.O_RDONLY))
+	lock := state.LockOf(c.lockFile(name))
 	defer lock.Close()
 	free, err := tryLock(lock)
 	return err == nil && !free

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/code-researcher/code-researcher/internal/state"
 )
 
 // keepTime is how long a folder that nobody holds is left alone. It allows for a worker's restart between a
@@ -20,21 +22,19 @@ type folder struct {
 	lock *flock.Flock
 }
 
-func folderLock(path string) *flock.Flock { return flock.New(path, flock.SetFlag(os.O_RDONLY)) }
-
 func newFolder(parent string) (*folder, error) {
 	path := filepath.Join(parent, rand.Text())
 	if err := os.MkdirAll(path, 0o755); err != nil {
 		return nil, err
 	}
-	f := &folder{path: path, lock: folderLock(path)}
+	f := &folder{path: path, lock: state.LockOf(path)}
 	return f, f.lock.Lock()
 }
 
 // claimFolder returns nil unless the folder is there and nobody holds it. It takes the folder's name away, so that
 // what a kill leaves of it is never found under that name.
 func claimFolder(path string) *folder {
-	f := &folder{path: filepath.Join(filepath.Dir(path), rand.Text()), lock: folderLock(path)}
+	f := &folder{path: filepath.Join(filepath.Dir(path), rand.Text()), lock: state.LockOf(path)}
 	if free, _ := f.lock.TryLock(); !free {
 		return nil
 	}

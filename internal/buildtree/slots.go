@@ -39,11 +39,7 @@ func (s *slots) acquire(ctx context.Context, wanted int) (release func(), err er
 
 	wanted = min(wanted, s.count)
 	var held []*flock.Flock
-	release = func() {
-		for _, lock := range held {
-			_ = lock.Close() // nothing was written
-		}
-	}
+	release = func() { unlock(held) }
 	for {
 		more, err := s.tryLock(wanted - len(held))
 		held = append(held, more...)
@@ -57,6 +53,12 @@ func (s *slots) acquire(ctx context.Context, wanted int) (release func(), err er
 			release()
 			return nil, err
 		}
+	}
+}
+
+func unlock(held []*flock.Flock) {
+	for _, lock := range held {
+		_ = lock.Close() // nothing was written
 	}
 }
 
@@ -87,9 +89,7 @@ func (s *slots) tryLock(wanted int) (held []*flock.Flock, err error) {
 // free counts all the slots if their lock files cannot be opened, as before their folder is made.
 func (s *slots) free() int {
 	held, err := s.tryLock(s.count)
-	for _, lock := range held {
-		_ = lock.Close() // nothing was written
-	}
+	unlock(held)
 	if err != nil {
 		return s.count
 	}

@@ -119,6 +119,9 @@ func (t *Tree) countWait(since time.Time) { t.waited.Add(int64(time.Since(since)
 // Unpatched returns the unpatched build.
 func (t *Tree) Unpatched() *Build { return &Build{tree: t, top: t.path(unpatchedName)} }
 
+// View returns the unpatched build's files for reading only. They need no closing.
+func (t *Tree) View() *Copy { return t.inPlace(t.path(unpatchedName)) }
+
 // Sources returns the files from before the unpatched build, of a recipe that keeps them.
 func (t *Tree) Sources() *Build { return &Build{tree: t, top: t.path(sourcesName)} }
 
@@ -179,7 +182,7 @@ func removeTree(ctx context.Context, dir string) error {
 		return err
 	}
 	defer lock.Close()
-	users := folderLock(dir)
+	users := state.LockOf(dir)
 	defer users.Close()
 	if _, err := users.TryLockContext(ctx, pollInterval); err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err

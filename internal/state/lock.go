@@ -21,6 +21,9 @@ func Lock(ctx context.Context, path string) (*flock.Flock, error) {
 	return lock, err
 }
 
+// LockOf returns the lock, not yet taken, of a file or a folder. Taking it never creates one that is missing.
+func LockOf(path string) *flock.Flock { return flock.New(path, flock.SetFlag(os.O_RDONLY)) }
+
 // MakeOnce creates the folder at path, whole or not at all, unless it is there.
 // fill is given a path that does not exist yet. The folder is safe from `gc` for as long as ctx lasts.
 func MakeOnce(ctx context.Context, path string, fill func(draft string) error) error {

@@ -5,8 +5,6 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
-
-	"github.com/gofrs/flock"
 )
 
 const (
@@ -26,7 +24,7 @@ func Scratch() (path string, remove func(), err error) {
 	if path, err = os.MkdirTemp("", scratchPrefix); err != nil {
 		return "", nil, err
 	}
-	lock := folderLock(path)
+	lock := LockOf(path)
 	remove = func() {
 		_ = os.RemoveAll(path) // a later sweep tries again
 		_ = lock.Close()
@@ -37,8 +35,6 @@ func Scratch() (path string, remove func(), err error) {
 	}
 	return path, remove, nil
 }
-
-func folderLock(path string) *flock.Flock { return flock.New(path, flock.SetFlag(os.O_RDONLY)) }
 
 // sweep removes the folders that no process holds. It looks at most once in each grace period.
 func sweep() {
@@ -53,7 +49,7 @@ func sweep() {
 		if info, err := os.Lstat(path); err != nil || !info.IsDir() || time.Since(info.ModTime()) < gracePeriod {
 			continue
 		}
-		lock := folderLock(path)
+		lock := LockOf(path)
 		if free, _ := lock.TryLock(); free {
 			_ = os.RemoveAll(path) // it may be another user's
 		}

@@ -103,11 +103,13 @@ func tryOverlays(ctx context.Context) (string, error) {
 		return "", err
 	}
 	if err := buildtree.NewPool(dir, 1).CheckOverlays(ctx); err != nil {
-		// What follows a semicolon would be taken for the cure.
-		return "", errors.New(strings.ReplaceAll(err.Error(), ";", ","))
+		return "", errors.New(asCause(err.Error()))
 	}
 	return "each patch gets a copy-on-write view of the build", nil
 }
+
+// asCause takes the semicolons out of another program's words, since what follows one would be taken for the cure.
+func asCause(words string) string { return strings.ReplaceAll(words, ";", ",") }
 
 // run returns what a command printed. If the command failed, the error quotes that too.
 func run(ctx context.Context, box sandbox.Box, dir string, args ...string) ([]byte, error) {
@@ -116,9 +118,7 @@ func run(ctx context.Context, box sandbox.Box, dir string, args ...string) ([]by
 		return result.Output, err
 	}
 	if !result.OK() {
-		// What follows a semicolon would be taken for the cure.
-		output := bytes.ReplaceAll(result.Output, []byte(";"), []byte(","))
-		return result.Output, fmt.Errorf("%s failed: %s", args[0], output)
+		return result.Output, fmt.Errorf("%s failed: %s", args[0], asCause(string(result.Output)))
 	}
 	return result.Output, nil
 }

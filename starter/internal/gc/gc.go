@@ -123,8 +123,8 @@ func remove(item Item, dryRun bool) (removed bool, err error) {
 // The caller must call release even if the item is not free.
 func tryLock(item Item) (release func(), free bool) {
 	locks := []*flock.Flock{
-		flock.New(strings.TrimSuffix(item.Path, draftSuffix)+".lock", flock.SetFlag(os.O_RDONLY)),
-		flock.New(item.Path, flock.SetFlag(os.O_RDONLY)),
+		state.LockOf(strings.TrimSuffix(item.Path, draftSuffix) + ".lock"),
+		state.LockOf(item.Path),
 	}
 	release = func() {
 		for _, lock := range locks {

@@ -1,6 +1,10 @@
 package buildtree
 
-import "time"
+import (
+	"slices"
+	"sync"
+	"time"
+)
 
 // Load says how busy a machine is.
 type Load string
@@ -19,7 +23,7 @@ const (
 func (p *Pool) Load() Load {
 	load := Idle
 	for _, s := range []*slots{p.builds, p.cores} {
-		backlog := int(s.waiting.Load()+p.expected.Load()) - s.free()
+		backlog := int(s.waiting.Load()) + p.expected.count() - s.free()
 		if backlog >= s.count {
 			return Overloaded
 		}
@@ -30,9 +34,36 @@ func (p *Pool) Load() Load {
 	return load
 }
 
-// Expect counts a build towards the load for as long as it takes to arrive. Otherwise all who ask at one moment
-// would be told that the machine is idle.
-func (p *Pool) Expect() {
-	p.expected.Add(1)
-	time.AfterFunc(time.Second, func() { p.expected.Add(-1) })
+// Expect counts a build towards the load until it arrives, or for a second if it does not. Otherwise all who ask at
+// one moment would be told that the machine is idle.
+func (p *Pool) Expect() { p.expected.add(time.Second) }
+
+// expectations are the builds that have been announced and have not arrived.
+type expectations struct {
+	mu sync.Mutex
+	// deadlines has the earliest first.
+	deadlines []time.Time
+}
+
+func (e *expectations) add(limit time.Duration) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.deadlines = append(e.deadlines, time.Now().Add(limit))
+}
+
+func (e *expectations) count() int {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.deadlines = slices.DeleteFunc(e.deadlines, time.Now().After)
+	return len(e.deadlines)
+}
+
+// arrive takes a build for the one that was announced first.
+func (e *expectations) arrive() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.deadlines = slices.DeleteFunc(e.deadlines, time.Now().After)
+	if len(e.deadlines) > 0 {
+		e.deadlines = e.deadlines[1:]
+	}
 }

@@ -7,7 +7,6 @@ import (
 	"runtime"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/code-researcher/code-researcher/internal/state"
@@ -21,8 +20,7 @@ type Pool struct {
 	dir           state.Dir
 	builds, cores *slots
 
-	// expected counts the builds that Expect has announced.
-	expected atomic.Int64
+	expected expectations
 
 	overlayCheck   sync.Once
 	overlayTrouble error
@@ -61,6 +59,7 @@ func (t *Tree) Reserve(ctx context.Context, need Need) (release func(), err erro
 
 // ReserveBuild is Reserve for a build.
 func (t *Tree) ReserveBuild(ctx context.Context) (release func(), err error) {
+	t.pool.expected.arrive()
 	begin := time.Now()
 	releaseBuild, err := t.pool.builds.acquire(ctx, 1)
 	if err != nil {

@@ -8,12 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// twoUsers returns trees of two pools with one state folder, as two processes have.
-func twoUsers(t *testing.T, builds, cores int) (first, second *Tree) {
+// twoUsers returns trees of two pools with one state folder, as two processes have. Each allows one build.
+func twoUsers(t *testing.T, cores int) (first, second *Tree) {
 	t.Helper()
 	dir := newPool(t).dir
 	user := func() *Tree {
-		pool := NewPool(dir, builds)
+		pool := NewPool(dir, 1)
 		pool.cores.count = cores
 		return &Tree{pool: pool}
 	}
@@ -21,7 +21,7 @@ func twoUsers(t *testing.T, builds, cores int) (first, second *Tree) {
 }
 
 func TestProcessesShareTheCoresAndTheMemory(t *testing.T) {
-	first, second := twoUsers(t, 1, 3)
+	first, second := twoUsers(t, 3)
 	release, err := first.Reserve(t.Context(), Need{Cores: 1, Memory: memoryPerCore + 1})
 	require.NoError(t, err)
 	_, err = second.Reserve(shortly(t), Need{Cores: 2})
@@ -39,7 +39,7 @@ func TestProcessesShareTheCoresAndTheMemory(t *testing.T) {
 
 // This is what keeps a worker from running a thousand builds at once.
 func TestBuildsAreBoundedAndLeaveRoomForRuns(t *testing.T) {
-	first, second := twoUsers(t, 1, 2)
+	first, second := twoUsers(t, 2)
 	require.Equal(t, Idle, second.pool.Load())
 	release, err := first.ReserveBuild(t.Context())
 	require.NoError(t, err)
@@ -59,9 +59,19 @@ func TestBuildsAreBoundedAndLeaveRoomForRuns(t *testing.T) {
 }
 
 func TestBuildsThatAreOnTheirWayCount(t *testing.T) {
-	user, _ := twoUsers(t, 1, 2)
-	user.pool.expected.Add(1)
+	user, _ := twoUsers(t, 2)
+	user.pool.expected.add(time.Hour)
 	require.Equal(t, Full, user.pool.Load())
-	user.pool.expected.Add(1)
+	user.pool.expected.add(time.Hour)
 	require.Equal(t, Overloaded, user.pool.Load())
+}
+
+// To count it twice would send the next patch to a host that must first make the unpatched build.
+func TestABuildThatHasArrivedIsNoLongerExpected(t *testing.T) {
+	user, _ := twoUsers(t, 2)
+	user.pool.Expect()
+	release, err := user.ReserveBuild(t.Context())
+	require.NoError(t, err)
+	defer release()
+	require.Equal(t, Full, user.pool.Load())
 }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
@@ -138,9 +137,9 @@ func (a *attempt) countFailure(ctx context.Context, err error, message string) e
 	failures := a.failures + 1
 	limit := maxFailures
 	wait := min(time.Second<<(failures-1), maxBackoff)
-	if busy, ok := errors.AsType[*model.BusyError](err); ok {
+	if asked, ok := fault.AsOutage(err); ok {
 		limit = maxBusy
-		wait = max(wait, busy.Wait)
+		wait = max(wait, asked)
 	}
 	if wait > maxWait {
 		return giveUp(fmt.Sprintf("%s; it asks for a wait of %s", message, wait))

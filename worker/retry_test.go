@@ -20,7 +20,6 @@ import (
 
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/state"
 )
 
@@ -69,9 +68,9 @@ func TestFailuresAreSortedByWhoMustAct(t *testing.T) {
 		"the waits double":           {earlier: 3, err: errDown, wait: 8 * time.Second},
 		"the waits have a cap":       {earlier: 6, err: errDown, wait: time.Minute},
 		"the last failure":           {earlier: 7, err: errDown, message: "down (tried 8 times)"},
-		"a rate limit has more":      {earlier: 8, err: &model.BusyError{}, wait: time.Minute},
-		"a provider names its wait":  {err: &model.BusyError{Wait: 5 * time.Minute}, wait: 5 * time.Minute},
-		"a wait of a day is refused": {err: &model.BusyError{Wait: 24 * time.Hour}, message: "a wait of 24h"},
+		"a rate limit has more":      {earlier: 8, err: fault.Outage(0, "busy"), wait: time.Minute},
+		"a provider names its wait":  {err: fault.Outage(5*time.Minute, "busy"), wait: 5 * time.Minute},
+		"a wait of a day is refused": {err: fault.Outage(24*time.Hour, "busy"), message: "a wait of 24h"},
 		"a full disk is not counted": {earlier: 7, err: syscall.ENOSPC, wait: 5 * time.Second},
 		"only the user can cure it":  {err: fault.Setup("no key"), kind: activities.SetupError, message: "no key"},
 	} {

@@ -80,10 +80,8 @@ func (c *chatModel) classify(err error, header http.Header) error {
 	case isPromptTooLong(status, fullMessage):
 		return fmt.Errorf("%w: %s", ErrTooLong, message)
 	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable, status == statusOverloaded:
-		return &BusyError{
-			message: fmt.Sprintf("the model at %s is busy (status %d): %s", c.host, status, message),
-			Wait:    chatRetryDelay(header, fullMessage),
-		}
+		wait := chatRetryDelay(header, fullMessage)
+		return fault.Outage(wait, "the model at %s is busy (status %d): %s", c.host, status, message)
 	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout, status == http.StatusConflict:
 		return fmt.Errorf("the model at %s failed with status %d: %s", c.host, status, message)
 	case contentFilter.MatchString(fullMessage):

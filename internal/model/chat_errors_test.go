@@ -67,9 +67,9 @@ func TestFailuresAreSortedByWhoMustAct(t *testing.T) {
 }
 
 func failureKind(err error) string {
-	busy, isBusy := errors.AsType[*BusyError](err)
+	wait, isOutage := fault.AsOutage(err)
 	switch {
-	case isBusy && busy.Wait == 2*time.Second:
+	case isOutage && wait == 2*time.Second:
 		return "busy"
 	case fault.IsSetup(err):
 		return "setup"
@@ -98,9 +98,8 @@ func TestCheckKeyFailsOnlyOnAWrongKey(t *testing.T) {
 func TestAWaitNamedInTheBodyIsKept(t *testing.T) {
 	body := `[{"error":{"message":"` + strings.Repeat("quota ", 200) + `","details":[{"retryDelay": "37s"}]}}]`
 	_, err := complete(t, http.StatusTooManyRequests, body, "x")
-	var busy *BusyError
-	require.ErrorAs(t, err, &busy)
-	require.Equal(t, 37*time.Second, busy.Wait)
+	wait, _ := fault.AsOutage(err)
+	require.Equal(t, 37*time.Second, wait)
 }
 
 // The library refuses some requests by the model's name, and such an error has no status.

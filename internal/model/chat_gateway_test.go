@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/code-researcher/code-researcher/internal/fault"
 )
 
 // relayed is a provider's error as OpenRouter passes it on.
@@ -63,9 +65,8 @@ func TestAParameterRefusedBehindAGatewayIsDropped(t *testing.T) {
 
 func TestAWaitNamedBehindAGatewayIsKept(t *testing.T) {
 	_, err := complete(t, http.StatusTooManyRequests, `{"error":`+relayed(429, `{"retryDelay": "37s"}`)+`}`, "x")
-	var busy *BusyError
-	require.ErrorAs(t, err, &busy)
-	require.Equal(t, 37*time.Second, busy.Wait)
+	wait, _ := fault.AsOutage(err)
+	require.Equal(t, 37*time.Second, wait)
 }
 
 func TestAReplyThatBrokeOffIsStillCounted(t *testing.T) {

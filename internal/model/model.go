@@ -16,7 +16,7 @@ import "context"
 
 // Model answers requests. It must be safe for concurrent use, and leaves waiting and retrying to its caller.
 type Model interface {
-	// Complete makes one call. It fails with ErrTooLong if the prompt does not fit, with a *BusyError if the
+	// Complete makes one call. It fails with ErrTooLong if the prompt does not fit, with a fault.Outage error if the
 	// provider asks us to wait, and with a fault.Setup error if only the user can cure the failure.
 	Complete(ctx context.Context, request Request) (Reply, error)
 	// CheckKey costs nothing, and fails only if the provider says outright that the key is wrong.

@@ -1,41 +1,79 @@
 package model
 
 import (
-	"github.com/sashabaranov/go-openai"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
 
-	"github.com/code-researcher/code-researcher/internal/text"
+	"github.com/sashabaranov/go-openai"
 )
 
-// readReply reads the first choice, the only one that we ask for. The library drops the field "reasoning"
-// and the headers of a stream. Neither matters, since we never act on reasoning and stream nothing.
-func (c *chatModel) readReply(request Request, response openai.ChatCompletionResponse) Reply {
+// chatAnswer has the parts of an answer that tell of a failure. The library drops most of them.
+type chatAnswer struct {
+	Model   string
+	Error   *apiError
+	Choices []struct {
+		Error        *apiError
+		Finish       string `json:"finish_reason"`
+		NativeFinish string `json:"native_finish_reason"`
+	}
+	Usage struct {
+		Completion int `json:"completion_tokens"`
+	}
+}
+
+// chatRefusal finds a failure under status 200. It leaves a reply that broke off as a reply, so that its tokens are
+// counted. A refusal under a policy is always a failure, since a defective reply would be asked for again.
+func chatRefusal(body []byte) *refusal {
+	var a chatAnswer
+	_ = json.Unmarshal(body, &a) // the library reports bad JSON
+	if len(a.Choices) == 0 {
+		if a.Error == nil || a.Error.describe() == "" {
+			return nil
+		}
+		return a.Error.late()
+	}
+	choice := a.Choices[0]
+	failure := cmp.Or(choice.Error, a.Error)
+	if failure != nil && policyCure(failure.describe()) != "" {
+		return failure.late()
+	}
+	// Anthropic's word for it is "refusal". Some gateways pass that on, and others only translate it.
+	isTranslated := choice.Finish == "content_filter" && strings.Contains(a.Model, "claude")
+	if choice.Finish == "refusal" || choice.NativeFinish == "refusal" || isTranslated {
+		return &refusal{status: http.StatusForbidden, message: stoppedByAnthropic, isFromAPI: true}
+	}
+	if failure != nil && choice.Finish == "error" && a.Usage.Completion == 0 {
+		return failure.late()
+	}
+	return nil
+}
+
+var chatEndings = map[openai.FinishReason]ending{
+	openai.FinishReasonLength:        cutOff,
+	openai.FinishReasonContentFilter: filtered,
+	"error":                          failed,
+}
+
+// readChat reads the first choice, the only one that we ask for.
+func readChat(response openai.ChatCompletionResponse) (answer, error) {
+	if len(response.Choices) == 0 {
+		return answer{}, errors.New("it has no message")
+	}
 	choice := response.Choices[0]
-	content := choice.Message.Content
+	got := answer{
+		content:   choice.Message.Content,
+		reasoning: choice.Message.ReasoningContent,
+		declined:  choice.Message.Refusal,
+		ending:    chatEndings[choice.FinishReason],
+		usage:     chatUsage(response.Usage),
+	}
 	for _, part := range choice.Message.MultiContent {
-		content += part.Text
+		got.content += part.Text
 	}
-	answer, isCodeChanged := c.key.screen(stripThinking(content), request.Messages)
-	reply := Reply{Text: text.Clip(answer, maxReply), Usage: chatUsage(response.Usage)}
-	isCut := choice.FinishReason == openai.FinishReasonLength
-	switch {
-	case isCut && reply.Text == "":
-		reply.Defect = onlyThinking + outputLimitNote(request, reply.Usage.Completion)
-	case isCut:
-		reply.Defect = "the reply was cut off at the model's output limit" +
-			outputLimitNote(request, reply.Usage.Completion)
-	case choice.FinishReason == openai.FinishReasonContentFilter:
-		reply.Defect = "the provider's content filter stopped the reply"
-	case choice.FinishReason == "error":
-		reply.Defect = "the provider failed part of the way through the reply"
-	case choice.Message.Refusal != "":
-		reply.Defect = "the model refused: " + c.key.quote(choice.Message.Refusal, 300)
-	case isCodeChanged:
-		reply.Defect = "the reply's patch or script held the API key, which cannot be stored"
-	case reply.Text == "":
-		reply.Defect = "the reply was empty"
-	}
-	reply.checkUsage(request, text.Clip(choice.Message.ReasoningContent+content, maxReply))
-	return reply
+	return got, nil
 }
 
 // chatUsage takes only counts of tokens from the server. OpenRouter's own figure for the cost is not used.

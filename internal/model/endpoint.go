@@ -6,7 +6,6 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
 )
@@ -31,13 +30,6 @@ var variableName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
 // Endpoint says where a model is, and which variable holds its key. An empty address is OpenAI's.
 type Endpoint struct {
 	Address, KeyVariable string
-}
-
-// Client is the model at a process's own endpoint. It also keeps the clients of the profiles that runs have named.
-type Client struct {
-	Model
-	// named holds a *Client for each name that Named was given.
-	named sync.Map
 }
 
 // Configured reports whether the environment names a model's endpoint or key.
@@ -65,28 +57,11 @@ func New(endpoint Endpoint) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	provider, err := newChatModel(address, key)
-	if err != nil {
-		return nil, err
+	server := openAIServer{address: address.String(), key: key}
+	if isOpenAI(address) {
+		server.safetyID = safetyIdentifier(machineIDFile, os.Getuid(), key)
 	}
-	return &Client{Model: provider}, nil
-}
-
-// Named returns the client of another endpoint, and keeps it under the name. It calls find only if it has none yet.
-func (c *Client) Named(name string, find func() (Endpoint, error)) (*Client, error) {
-	if client, ok := c.named.Load(name); ok {
-		return client.(*Client), nil
-	}
-	endpoint, err := find()
-	if err != nil {
-		return nil, err
-	}
-	client, err := New(endpoint)
-	if err != nil {
-		return nil, err
-	}
-	c.named.Store(name, client)
-	return client, nil
+	return &Client{api: chatAPI{server}, key: key, host: address.Host, addressSetting: addressSetting}, nil
 }
 
 // BaseURL returns an address without what people copy along with it.
@@ -98,6 +73,11 @@ func (e Endpoint) url() (*url.URL, error) {
 	address, err := url.Parse(cmp.Or(BaseURL(e.Address), defaultAddress))
 	if err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https") {
 		return nil, fault.Setup("%s is not a URL; write it as http://localhost:11434/v1", addressSetting)
+	}
+	isBareAzure := strings.HasSuffix(address.Host, ".azure.com") && address.Path == ""
+	if isBareAzure || address.Query().Has("api-version") {
+		return nil, fault.Setup("Azure is reached at its v1 address; set %s to https://%s/openai/v1, "+
+			"and give the deployment as --model", addressSetting, address.Host)
 	}
 	return address, nil
 }

@@ -14,7 +14,7 @@ import (
 func replyUnderKey(t *testing.T, key, prompt, content string) Reply {
 	t.Helper()
 	client := serveAlways(t, http.StatusOK, fmt.Sprintf(`{"choices":[{"message":{"content":%q}}]}`, content))
-	client.Model.(*chatModel).key.value = key
+	client.key.value = key
 	reply, err := client.Complete(t.Context(), Request{Model: "m", Messages: []Message{{User, prompt}}})
 	require.NoError(t, err)
 	return reply
@@ -75,7 +75,7 @@ func TestAnErrorHidesEverySpellingOfTheKey(t *testing.T) {
 
 func TestHidingTheKeyDoesNotChangeWhatAnErrorMeans(t *testing.T) {
 	client := serveAlways(t, http.StatusBadRequest, `{"error":{"message":"over the maximum number of tokens"}}`)
-	client.Model.(*chatModel).key.value = "maximum number"
+	client.key.value = "maximum number"
 	_, err := client.Complete(t.Context(), Request{Model: "m"})
 	require.ErrorIs(t, err, ErrTooLong)
 	require.ErrorContains(t, err, "over the [key] of tokens")

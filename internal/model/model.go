@@ -16,8 +16,8 @@ import "context"
 
 // Model answers requests. It must be safe for concurrent use, and leaves waiting and retrying to its caller.
 type Model interface {
-	// Complete makes one call. It fails with ErrTooLong if the prompt does not fit, with a fault.Outage error if the
-	// provider asks us to wait, and with a fault.Setup error if only the user can cure the failure.
+	// Complete makes one call. It fails with ErrTooLong if the prompt does not fit, with a fault.Outage error if time
+	// will cure the failure, and with a fault.Setup error if only the user can.
 	Complete(ctx context.Context, request Request) (Reply, error)
 	// CheckKey costs nothing, and fails only if the provider says outright that the key is wrong.
 	CheckKey(ctx context.Context) error

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/code-researcher/code-researcher/internal/text"
 )
 
 const (
@@ -14,6 +16,49 @@ const (
 
 	onlyThinking = "the model used up its output limit on thinking, and wrote no answer"
 )
+
+// ending is why a model stopped writing.
+type ending int
+
+const (
+	finished ending = iota
+	cutOff
+	filtered
+	failed
+)
+
+// answer is what any API says in reply, before it has been screened and checked.
+type answer struct {
+	content, reasoning string
+	// declined has the model's words if it would not do as asked.
+	declined string
+	ending   ending
+	usage    Usage
+}
+
+func (a answer) reply(request Request, key apiKey) Reply {
+	content, isCodeChanged := key.screen(stripThinking(a.content), request.Messages)
+	reply := Reply{Text: text.Clip(content, maxReply), Usage: a.usage}
+	switch {
+	case a.ending == cutOff && reply.Text == "":
+		reply.Defect = onlyThinking + outputLimitNote(request, reply.Usage.Completion)
+	case a.ending == cutOff:
+		reply.Defect = "the reply was cut off at the model's output limit" +
+			outputLimitNote(request, reply.Usage.Completion)
+	case a.ending == filtered:
+		reply.Defect = "the provider's content filter stopped the reply"
+	case a.ending == failed:
+		reply.Defect = "the provider failed part of the way through the reply"
+	case a.declined != "":
+		reply.Defect = "the model refused: " + key.quote(a.declined, 300)
+	case isCodeChanged:
+		reply.Defect = "the reply's patch or script held the API key, which cannot be stored"
+	case reply.Text == "":
+		reply.Defect = "the reply was empty"
+	}
+	reply.checkUsage(request, text.Clip(a.reasoning+a.content, maxReply))
+	return reply
+}
 
 // thinking matches the reasoning that some servers leave in the answer. Either of its tags may be missing.
 var thinking = regexp.MustCompile(`(?s)^.*</think(?:ing)?>|^\s*<think(?:ing)?>.*`)

@@ -57,7 +57,7 @@ func TestOnlyARefusalIsTakenForOne(t *testing.T) {
 
 	const filterIsDown = `{"error":{"message":"down","code":"content_filter_error"}}`
 	_, err = complete(t, http.StatusInternalServerError, filterIsDown, "x")
-	require.Equal(t, "machine", failureKind(err))
+	require.Equal(t, "busy", failureKind(err))
 }
 
 // Making a client sends nothing.
@@ -72,7 +72,7 @@ func TestOnlyOpenAIsClientHasASafetyIdentifier(t *testing.T) {
 	} {
 		client, err := New(Endpoint{Address: address, KeyVariable: NoKey})
 		require.NoError(t, err)
-		require.Equal(t, has, client.Model.(*chatModel).safetyID != "", address)
+		require.Equal(t, has, client.api.(chatAPI).safetyID != "", address)
 	}
 }
 
@@ -82,7 +82,9 @@ func TestTheSafetyIdentifierIsSent(t *testing.T) {
 		sent = body
 		return http.StatusOK, yesReply
 	})
-	client.Model.(*chatModel).safetyID = "abc"
+	server := client.api.(chatAPI)
+	server.safetyID = "abc"
+	client.api = server
 	_, err := client.Complete(t.Context(), Request{Model: "m"})
 	require.NoError(t, err)
 	require.Contains(t, sent, `"safety_identifier":"abc"`)

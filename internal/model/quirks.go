@@ -5,16 +5,14 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
-
-	"github.com/sashabaranov/go-openai"
 )
 
 // minOutputLimit is as far as a refused output limit is halved. Below it, the prompt must be cut instead.
 const minOutputLimit = 1024
 
-// chatQuirks records which parameters a model has refused so far. We go by refusals, which cost nothing,
+// quirks records which parameters a model has refused so far. We go by refusals, which cost nothing,
 // and not by the model's name: a deployment or a gateway's alias can be called anything.
-type chatQuirks struct {
+type quirks struct {
 	noTemperature, noEffort bool
 	// newLimitField sends max_completion_tokens. The older max_tokens is tried
 	// first, because Ollama silently ignores the newer field.
@@ -30,36 +28,14 @@ var (
 	aboutLimit         = regexp.MustCompile(`(?i)max_?(completion_?|output_?)?tokens`)
 )
 
-func (q chatQuirks) buildRequest(request Request) openai.ChatCompletionRequest {
-	call := openai.ChatCompletionRequest{Model: request.Model}
-	for _, message := range request.Messages {
-		// The library leaves out empty content, and servers refuse a message without any.
-		content := cmp.Or(message.Content, "(nothing)")
-		call.Messages = append(call.Messages, openai.ChatCompletionMessage{Role: message.Role, Content: content})
-	}
-	if !q.noTemperature {
-		call.Temperature = max(request.Temperature, zeroTemperature)
-	}
-	if !q.noEffort {
-		call.ReasoningEffort = request.ReasoningEffort
-	}
-	if q.newLimitField {
-		call.MaxCompletionTokens = q.outputLimit(request)
-	} else {
-		call.MaxTokens = q.outputLimit(request) //nolint:staticcheck // it is the only name that many servers know
-	}
-	return call
-}
-
-func (q chatQuirks) outputLimit(request Request) int {
+func (q quirks) outputLimit(request Request) int {
 	return min(request.MaxOutput, cmp.Or(q.maxOutput, request.MaxOutput))
 }
 
 // adjust returns the quirks that a failure calls for. They are unchanged if no other parameters would help.
-func (q chatQuirks) adjust(request Request, err error) chatQuirks {
-	status, message := chatErrorDetails(err)
+func (q quirks) adjust(request Request, status int, message string) quirks {
 	refusals := []int{http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusPaymentRequired}
-	if !refusedByLibrary(err) && !slices.Contains(refusals, status) {
+	if !slices.Contains(refusals, status) {
 		return q
 	}
 	switch {

@@ -3,8 +3,11 @@ package model
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -26,9 +29,11 @@ func TestFailuresAreSortedByWhoMustAct(t *testing.T) {
 		{429, `{"error":{"message":"no","code":"insufficient_quota"}}`, "setup"},
 		{429, `{"error":{"message":"slow down"}}`, "busy"},
 		{400, `{"error":{"message":"no","code":"context_length_exceeded"}}`, "too long"},
-		{502, `<html>`, "machine"},
+		{502, `<html>`, "busy"},
+		{408, ``, "busy"},
+		{409, ``, "busy"},
 		{200, `<html>`, "machine"},
-		{200, `{"error":{"message":"upstream failed"}}`, "machine"},
+		{200, `{"error":{"message":"upstream failed"}}`, "busy"},
 		{200, `{"error":"upstream failed"}`, "machine"},
 		{200, `{"choices":[]}`, "machine"},
 		// OpenAI and Azure
@@ -47,6 +52,8 @@ func TestFailuresAreSortedByWhoMustAct(t *testing.T) {
 		{400, `{"error":{"type":"invalid_request_error",` +
 			`"message":"prompt is too long: 210000 tokens > 200000"}}`, "too long"},
 		{400, `{"error":{"type":"invalid_request_error","message":"Your credit balance is too low"}}`, "setup"},
+		{400, `{"error":{"message":"You have reached your specified API usage limits."}}`, "setup"},
+		{429, `{"error":{"type":"rate_limit_error","message":"You have reached your API usage limits"}}`, "setup"},
 		// OpenRouter
 		{200, `{"error":{"code":429,"message":"rate-limited upstream"}}`, "busy"},
 		{200, `{"error":{"code":400,"message":"The maximum context length is 8192 tokens"}}`, "too long"},
@@ -79,20 +86,74 @@ func failureKind(err error) string {
 	return "machine"
 }
 
-func TestCheckKeyFailsOnlyOnAWrongKey(t *testing.T) {
+func TestAnUnknownModelIsToldFromAnUnknownPath(t *testing.T) {
 	for _, test := range []struct {
-		status  int
-		message string
-		wrong   bool
+		status           int
+		name, body, want string
 	}{
-		{401, "no", true},
-		{501, "no", false},
-		{401, "Missing scopes: api.model.read", false},
-		{401, "Invalid bearer token", false},
+		{404, "gpt-5", `{"error":{"message":"gone","code":"model_not_found"}}`, "such as " + defaultOpenAIModel},
+		{403, "gpt-5", `{"error":{"message":"no access","code":"model_not_found"}}`, "is unknown at"},
+		{404, "claude-2", `{"error":{"message":"model: claude-2"}}`, "such as " + defaultAnthropicModel},
+		{404, "qwen", `{"error":"model 'qwen' not found"}`, "is unknown at"},
+		{404, "a/b", `{"error":{"message":"No endpoints found for a/b."}}`, "is unknown at"},
+		{400, "b", `{"error":{"message":"b is not a valid model ID"}}`, "is unknown at"},
+		{404, "m", `{"error":{"message":"Invalid URL (POST /models/chat/completions)"}}`, ErrUnknownPath.Error()},
 	} {
-		client := serveAlways(t, test.status, test.message)
-		require.Equal(t, test.wrong, fault.IsSetup(client.CheckKey(t.Context())), test.message)
+		_, err := serveAlways(t, test.status, test.body).Complete(t.Context(), Request{Model: test.name})
+		require.True(t, fault.IsSetup(err), err)
+		require.ErrorContains(t, err, test.want)
 	}
+}
+
+func TestAnEndpointThatHasAnsweredIsWaitedFor(t *testing.T) {
+	var handler atomic.Value
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		handler.Load().(http.HandlerFunc)(w, r)
+	}))
+	defer server.Close()
+	client := clientOf(t, server.URL)
+	call := func(handle http.HandlerFunc) error {
+		handler.Store(handle)
+		_, err := client.Complete(t.Context(), Request{Model: "m"})
+		return err
+	}
+	hangUp := func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
+
+	err := call(hangUp)
+	require.ErrorIs(t, err, ErrUnreachable)
+	require.True(t, isOutage(err), err)
+	for range 2 {
+		err = call(http.NotFound)
+		require.ErrorIs(t, err, ErrUnknownPath)
+		require.True(t, fault.IsSetup(err), err)
+	}
+	require.NoError(t, call(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, yesReply) }))
+	for _, handle := range []http.HandlerFunc{hangUp, http.NotFound} {
+		err = call(handle)
+		require.True(t, isOutage(err), err)
+		require.NotErrorIs(t, err, ErrUnreachable)
+		require.NotErrorIs(t, err, ErrUnknownPath)
+	}
+}
+
+func TestABadCertificateIsNotWaitedOut(t *testing.T) {
+	server := httptest.NewTLSServer(http.NotFoundHandler())
+	defer server.Close()
+	_, err := clientOf(t, server.URL).Complete(t.Context(), Request{Model: "m"})
+	require.ErrorContains(t, err, "certificate")
+	require.False(t, isOutage(err) || fault.IsSetup(err))
+}
+
+func clientOf(t *testing.T, address string) *Client {
+	t.Helper()
+	client, err := New(Endpoint{Address: address, KeyVariable: NoKey})
+	require.NoError(t, err)
+	return client
+}
+
+func isOutage(err error) bool {
+	_, ok := fault.AsOutage(err)
+	return ok
 }
 
 func TestAWaitNamedInTheBodyIsKept(t *testing.T) {
@@ -118,4 +179,5 @@ func TestASilentServerIsGivenUpOn(t *testing.T) {
 	defer cancel()
 	_, err := client.Complete(ctx, Request{Model: "m"})
 	require.ErrorContains(t, err, "raise --model-timeout")
+	require.False(t, isOutage(err))
 }

@@ -2,6 +2,9 @@ package model
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
 	"io"
 	"math"
 	"net/http"
@@ -14,11 +17,18 @@ const zeroTemperature = math.SmallestNonzeroFloat32
 // maxBody is far above a longest reply with all its reasoning, and stops an endless one from filling memory.
 const maxBody = 32 << 20
 
-// chatTransport makes up for two gaps in the library. It sends a temperature of
-// zero, and it exposes the failures that the library would miss.
-type chatTransport struct{}
+var (
+	errNoConnection = errors.New("no connection")
+	errBrokeOff     = errors.New("the answer broke off")
+)
 
-func (chatTransport) Do(request *http.Request) (*http.Response, error) {
+// transport carries one call of a library, and turns every failure into errNoConnection, errBrokeOff or a refusal.
+type transport struct {
+	header http.Header
+	body   []byte
+}
+
+func (t *transport) Do(request *http.Request) (*http.Response, error) {
 	if request.Body != nil {
 		body, err := io.ReadAll(request.Body)
 		if err != nil {
@@ -32,14 +42,23 @@ func (chatTransport) Do(request *http.Request) (*http.Response, error) {
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w (%w)", errNoConnection, cmp.Or(errors.Unwrap(err), err))
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxBody))
-	if err != nil {
-		return nil, err
+	t.header = response.Header
+	t.body, err = io.ReadAll(io.LimitReader(response.Body, maxBody))
+	if response.StatusCode >= http.StatusBadRequest {
+		return nil, t.withWait(readRefusal(response.StatusCode, t.body))
 	}
-	response.StatusCode, body = exposeFailure(response.StatusCode, body)
-	response.Body = io.NopCloser(bytes.NewReader(body))
+	if err != nil {
+		return nil, fmt.Errorf("%w (%w)", errBrokeOff, err)
+	}
+	response.Body = io.NopCloser(bytes.NewReader(t.body))
 	return response, nil
+}
+
+// withWait gives a refusal the wait of the header Retry-After, unless its text names one.
+func (t *transport) withWait(refused *refusal) error {
+	refused.wait = cmp.Or(refused.wait, parseRetryAfter(t.header.Get("Retry-After")))
+	return refused
 }

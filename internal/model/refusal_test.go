@@ -30,11 +30,11 @@ func TestAGatewaysReasonIsShownAndActedOn(t *testing.T) {
 		{400, `{"code":400,"message":"no","metadata":{"raw":` + tooLong + `}}`, "too long", "9 tokens"},
 		{400, `{"code":400,"message":"no","metadata":{"error_type":"context_length_exceeded"}}`, "too long", "no"},
 		{429, relayed(429, "the pool is full"), "busy", "the pool is full"},
-		{500, relayed(500, "out of memory"), "machine", "out of memory"},
+		{500, relayed(500, "out of memory"), "busy", "out of memory"},
 		{401, relayed(401, "who is sk-secret?"), "setup", "who is [key]?"},
 		{403, `{"code":403,"message":"flagged","metadata":{"reasons":["violence"]}}`, "setup", "violence"},
-		{404, `{"code":404,"message":"no such model","metadata":{"raw":null}}`, "setup", "no such model (404); check"},
-		{404, `{"code":404,"message":"no such model","metadata":7}`, "setup", "no such model (404); check"},
+		{404, `{"code":404,"message":"no such model","metadata":{"raw":null}}`, "setup", "no such model (404); give"},
+		{404, `{"code":404,"message":"no such model","metadata":7}`, "setup", "no such model (404); give"},
 	} {
 		inChoice := `{"choices":[{"finish_reason":"error","error":` + test.failure + `}]}`
 		for _, answer := range []struct {

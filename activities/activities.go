@@ -7,8 +7,6 @@ package activities
 
 import (
 	"context"
-	"fmt"
-	"time"
 
 	"go.temporal.io/sdk/activity"
 
@@ -20,11 +18,13 @@ import (
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
-	"github.com/code-researcher/code-researcher/internal/text"
 )
 
 // SetupError is the type of the application errors that only the user can cure.
 const SetupError = "setup"
+
+// PauseDetail is the detail of the application errors that pause a run, where others would end it.
+const PauseDetail = "pause"
 
 // Activities holds what one worker process brings to the work. Each of its methods is an activity.
 type Activities struct{ env work.Env }
@@ -66,21 +66,4 @@ func PromptHashes() map[string]string { return prompts.Hashes() }
 // openRun loads the run that an activity works for.
 func (a *Activities) openRun(ctx context.Context, task Task) (*work.Run, error) {
 	return a.env.Open(ctx, task, activity.GetInfo(ctx).ActivityID)
-}
-
-// RetryAnnouncer returns a function that tells the user of a run that one of its activities will be tried again.
-func RetryAnnouncer(a *Activities) func(ctx context.Context, task Task, message string, wait time.Duration) {
-	return func(ctx context.Context, task Task, message string, wait time.Duration) {
-		if task.Run == "" {
-			return
-		}
-		info := activity.GetInfo(ctx)
-		name := fmt.Sprintf("%s-retry-%d", info.ActivityID, info.Attempt)
-		step := runs.Step{
-			Trajectory: task.Trajectory, Kind: runs.Retry, Ended: time.Now(),
-			Summary: fmt.Sprintf("trying again in %s: %s", wait, text.Line(message, work.MaxSummary)),
-		}
-		// The step is only a notice, and the store may be what has failed.
-		_ = runs.Ledger{Blobs: a.env.Blobs, ID: task.Run}.AddStep(ctx, name, step)
-	}
 }

@@ -2,16 +2,26 @@ package activities
 
 import (
 	"context"
-	"time"
 
 	"github.com/code-researcher/code-researcher/activities/internal/work"
-	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
-// keyCheckDelay is how long a build may run before the model's key is tried.
-// A wrong key should not be found out an hour later, and a quick build should not wait for the check.
-const keyCheckDelay = 15 * time.Second
+// CheckInput asks whether a run's models can be reached.
+type CheckInput struct {
+	Task
+	// Thorough allows a call of a few tokens, for an endpoint that lists no models.
+	Thorough bool `json:"thorough,omitempty"`
+}
+
+// CheckModels tries the endpoint, the key and the models' names, and reports whether all are known to work.
+func (a *Activities) CheckModels(ctx context.Context, in CheckInput) (confirmed bool, err error) {
+	run, err := a.openRun(ctx, in.Task)
+	if err != nil {
+		return false, err
+	}
+	return run.CheckModels(ctx, in.Thorough)
+}
 
 // Build makes the unpatched build.
 func (a *Activities) Build(ctx context.Context, task Task) (Spent, error) {
@@ -30,31 +40,7 @@ func build(ctx context.Context, run *work.Run) error {
 	if err != nil {
 		return err
 	}
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	keyCheck := time.AfterFunc(keyCheckDelay, func() {
-		if err := checkKey(ctx, run); err != nil {
-			stop(err)
-		}
-	})
-	defer keyCheck.Stop()
-	err = v.Build(ctx)
-	if cause := context.Cause(ctx); fault.IsSetup(cause) {
-		return cause
-	}
-	return err
-}
-
-// checkKey passes on a worker that only builds, since that has no key to check.
-func checkKey(ctx context.Context, run *work.Run) error {
-	if !run.HasModel() || run.Replay {
-		return nil
-	}
-	client, err := run.Model(run.Settings)
-	if err != nil {
-		return err
-	}
-	return client.CheckKey(ctx)
+	return v.Build(ctx)
 }
 
 // Reproduce runs the reproducer on the unpatched build.

@@ -3,8 +3,10 @@ package activities
 import (
 	"context"
 
+	"github.com/code-researcher/code-researcher/activities/internal/agent"
 	"github.com/code-researcher/code-researcher/activities/internal/conclusion"
 	"github.com/code-researcher/code-researcher/internal/runs"
+	"github.com/code-researcher/code-researcher/internal/text"
 )
 
 // ConcludeInput is what the workflow knows at the end of a run. The ledger has the rest.
@@ -14,6 +16,9 @@ type ConcludeInput = conclusion.Input
 type Conclusion struct {
 	Outcome runs.Outcome `json:"outcome"`
 	Summary string       `json:"summary"`
+	// Hypothesis and Diff are those of the best candidate, clipped for people to read in Temporal's UI.
+	Hypothesis string `json:"hypothesis,omitempty"`
+	Diff       string `json:"diff,omitempty"`
 }
 
 // Conclude ranks the candidates, words the best one as a mail, and records the result.
@@ -23,5 +28,11 @@ func (a *Activities) Conclude(ctx context.Context, in ConcludeInput) (Conclusion
 		return Conclusion{}, err
 	}
 	result, err := conclusion.Write(ctx, run, in)
-	return Conclusion{Outcome: result.Outcome, Summary: result.Summary}, err
+	short := Conclusion{
+		Outcome: result.Outcome, Summary: result.Summary, Hypothesis: text.Clip(result.Hypothesis, agent.MaxProse),
+	}
+	if len(result.Candidates) > 0 {
+		short.Diff = text.Clip(result.Candidates[0].Diff, agent.MaxProse)
+	}
+	return short, err
 }

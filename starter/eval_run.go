@@ -111,7 +111,8 @@ func (a *app) runEvaluation(ctx context.Context, client *worker.Client, plan eva
 	return a.deliverEvaluation(ctx, plan)
 }
 
-// deliverEvaluation writes out the report of an evaluation that has ended, prints it, and returns its exit status.
+// deliverEvaluation writes out the report of an evaluation that has ended or paused, prints it, and
+// returns its exit status.
 func (a *app) deliverEvaluation(ctx context.Context, plan eval.Plan) error {
 	records := eval.Ledger{Blobs: a.blobs, ID: plan.ID}
 	progress, err := records.Progress(ctx)
@@ -122,9 +123,19 @@ func (a *app) deliverEvaluation(ctx context.Context, plan eval.Plan) error {
 	if err != nil {
 		return err
 	}
+	pause, err := records.Pause(ctx)
+	if err != nil {
+		return err
+	}
 	halted := progress.Halted != ""
+	status := evalStatus(result, halted)
 	if halted {
-		a.say("code-researcher: the evaluation stopped early: %s", progress.Halted)
+		stop := "stopped early"
+		if !progress.Ended && pause.Holds() {
+			stop = "is paused"
+			status = outcomeStatuses[pause.Outcome]
+		}
+		a.say("code-researcher: the evaluation %s: %s", stop, progress.Halted)
 		a.say("Once that is mended, go on with `code-researcher eval --resume %s`.", plan.ID)
 	}
 	if err := report.WriteEvaluation(result, plan.Out); err != nil {
@@ -134,5 +145,5 @@ func (a *app) deliverEvaluation(ctx context.Context, plan eval.Plan) error {
 	if err := a.printEvaluation(result, plan.Out); err != nil {
 		return err
 	}
-	return exitStatus(evalStatus(result, halted))
+	return exitStatus(status)
 }

@@ -18,7 +18,7 @@ func TestUnusableRepliesCountAgainstTheBudget(t *testing.T) {
 	require.Equal(t, runs.OutOfTokens, result.Trajectories[0].Ending)
 	require.Equal(t, 3000, result.Usage.Tokens())
 	shown := m.run("show", result.Run).stdout.String()
-	require.Regexp(t, `(?s)ran out of tokens.*\| Let me think about it\..*fix CASE --max-tokens 6000\n`, shown)
+	require.Regexp(t, `(?s)ran out of tokens.*\| Let me think about it\..*resume \S+ --max-tokens 6000\n`, shown)
 	require.NotContains(t, shown, "out-of-tokens")
 	require.Contains(t, m.read("out/report.html"), "ran out of tokens")
 	showReply := strings.Fields(result.Advice.Next[1].Command)[1:]

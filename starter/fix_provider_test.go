@@ -70,8 +70,8 @@ func TestARefusalUnderAPolicyIsNotRetried(t *testing.T) {
 	require.Len(t, m.requests(), 1)
 }
 
-// The client library neither retries nor heeds Retry-After, so we do. The retries must end, a wait of a day must
-// not be obeyed, and a key that the provider echoes must not be stored with the error.
+// The client library neither retries nor heeds Retry-After, so we do. A key that the provider echoes must not be
+// stored with the error.
 func TestProviderTrouble(t *testing.T) {
 	m := newTestMachine(t)
 	m.serveModel(func(w http.ResponseWriter, r *http.Request, got request) {
@@ -79,9 +79,6 @@ func TestProviderTrouble(t *testing.T) {
 		case got.Model == "flaky" && got.is(runs.Analysis, 1):
 			w.Header().Set("Retry-After", "2")
 			http.Error(w, "slow down", http.StatusTooManyRequests)
-		case got.Model == "down":
-			w.Header().Set("Retry-After", "86400")
-			http.Error(w, "come back tomorrow", http.StatusTooManyRequests)
 		case got.Model == "locked":
 			http.Error(w, fmt.Sprintf(`{"error":{"message":"Incorrect key %s"}}`, testKey), http.StatusUnauthorized)
 		default:
@@ -89,7 +86,6 @@ func TestProviderTrouble(t *testing.T) {
 		}
 	})
 	require.Contains(t, m.fix("--model", "flaky").requireExit(statusOK).stderr.String(), "trying again in 2s")
-	require.Contains(t, m.fix("--model", "down").requireExit(statusFailed).stderr.String(), "a wait of 24h")
 	m.fix("--model", "locked", "-k", "2").requireRefusal("check OPENAI_API_KEY")
 	m.requireNoKey()
 }

@@ -14,6 +14,9 @@ import (
 
 const testKey = "sk-test-0123456789abcdef"
 
+// trial is the phase of the call that tries a model beside a long build, as any build may be on a busy machine.
+const trial runs.Kind = "trial"
+
 // request is one call that the scripted model got.
 type request struct {
 	model.Request
@@ -49,6 +52,9 @@ func (m *testMachine) recordRequest(body model.Request) request {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r := request{Request: body, phase: modeltest.Phase(body), nth: 1}
+	if len(body.Messages) == 1 {
+		r.phase = trial
+	}
 	for _, earlier := range m.received {
 		if earlier.phase == r.phase {
 			r.nth++
@@ -65,13 +71,13 @@ func (m *testMachine) script(reply func(context.Context, request) string) {
 	})
 }
 
-// requests returns the model's calls so far in the given phases, or all of them if none is given.
+// requests returns the model's calls so far in the given phases, or all but the trials if none is given.
 func (m *testMachine) requests(phases ...runs.Kind) []request {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var matching []request
 	for _, r := range m.received {
-		if len(phases) == 0 || slices.Contains(phases, r.phase) {
+		if len(phases) == 0 && r.phase != trial || slices.Contains(phases, r.phase) {
 			matching = append(matching, r)
 		}
 	}

@@ -21,7 +21,7 @@ func nightlyRunCommand(a *app) *cobra.Command {
 		Use:   "run [NAME]",
 		Short: "Do one night's work now",
 		Long: "Do one night's work now, for the schedule NAME or for the sources that flags give.\n\n" +
-			"If it is interrupted, the same command takes it up again.",
+			"If it is interrupted or pauses, the same command takes it up again.",
 		Example: `  code-researcher nightly run --case case.yaml --inputs crashes
   code-researcher nightly run --syzbot https://syzkaller.appspot.com/upstream --subsystem ext4 --dry-run`,
 		Args: cobra.MaximumNArgs(1),
@@ -84,10 +84,23 @@ func (a *app) runNight(ctx context.Context, plan activities.NightPlan) error {
 	if err != nil {
 		return a.hintIfDiskFull(err)
 	}
+	return a.deliverDigest(digest)
+}
+
+// deliverDigest prints the digest of a night that has ended or paused, and returns its exit status.
+func (a *app) deliverDigest(digest backlog.Digest) error {
 	if err := printResult(a, digest, func() { a.printDigest(digest) }); err != nil {
 		return err
 	}
-	return a.nightStatus(digest.Failure())
+	status := a.nightStatus(digest.Failure())
+	if digest.Pause == nil {
+		return status
+	}
+	a.say("No crash is lost. Once the cause is cured, go on with `code-researcher resume %s`.", digest.Night)
+	if digest.Pause.Run != "" {
+		a.say("If the cause lies in that one crash, `code-researcher cancel %s` leaves it out.", digest.Pause.Run)
+	}
+	return status
 }
 
 // previewResult is the result of --dry-run.

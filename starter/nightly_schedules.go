@@ -124,6 +124,10 @@ func (a *app) printSchedule(s scheduleResult) {
 	}
 	a.print(plain, "  sources  %s", strings.Join(s.Sources, ", "))
 	a.print(plain, "  digest   %s", filepath.Join(s.Out, "latest", "digest.html"))
+	if s.Pause != nil {
+		a.print(yellow, "  paused   %s", s.Pause.Reason)
+		a.print(plain, "  go on    code-researcher resume %s", s.Night)
+	}
 	if s.Last != "" {
 		a.print(plain, "  last     %s", s.Last)
 	}

@@ -43,20 +43,35 @@ func (a *app) waitForRun(ctx context.Context, client *worker.Client, run worker.
 	if failed {
 		a.say("code-researcher: %s", result.Summary)
 	}
+	if result.Pause != nil && run.Branch != "" {
+		status = outcomeStatuses[result.Pause.Outcome] // the branch is made only of a final patch
+	}
 	err = printResult(a, result, func() {
 		if failed {
 			return
 		}
 		a.printOutcome(result)
 		a.printFiles(result, run.Out)
-		if page := client.UI(run.ID); page != "" {
+		if page := client.UI(runs.WorkflowID(run.ID, run.Reopened)); page != "" {
 			a.print(plain, "Steps:  %s (while `code-researcher serve` runs)", page)
 		}
 	})
 	if err != nil {
 		return err
 	}
+	if result.Pause != nil {
+		a.say("%s", pauseAdvice(run))
+	}
 	return exitStatus(status)
+}
+
+func pauseAdvice(run worker.Run) string {
+	advice := "The run is paused, and nothing is lost. Once the cause is cured, go on with `code-researcher resume " +
+		run.ID + "`, which also takes --model, --model-profile and --repo. `code-researcher cancel` ends it for good."
+	if run.Detached {
+		advice += " The key and the address are those of `serve` or the workers, so restart them with any new ones."
+	}
+	return advice
 }
 
 func printStep(file *os.File, run worker.Run, settings config.Settings, step worker.Step) {

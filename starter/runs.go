@@ -20,6 +20,7 @@ const (
 	running     = string(worker.StateRunning)
 	queued      = string(worker.StateQueued)
 	interrupted = string(worker.StateInterrupted)
+	paused      = string(worker.StatePaused)
 )
 
 // runEntry is a run as `runs` lists it.
@@ -31,12 +32,20 @@ type runEntry struct {
 	// State is the outcome, once there is one.
 	State string `json:"state"`
 	Out   string `json:"out"`
+	// Pause says why a paused run stands still, and Wait what any other unfinished one is waiting for.
+	Pause *worker.Pause `json:"paused,omitempty"`
+	Wait  *worker.Wait  `json:"waiting,omitempty"`
 }
 
 func listingOf(status worker.Status) runEntry {
 	run := status.Run
 	entry := runEntry{
 		Run: run.ID, Project: run.Project, Started: run.Started, State: string(status.State), Out: run.Out,
+		Wait: status.Wait,
+	}
+	if status.Paused != nil {
+		entry.Title = status.Paused.Title
+		entry.Pause = status.Paused.Pause
 	}
 	if status.Result != nil {
 		entry.State = string(status.Result.Outcome)
@@ -45,9 +54,22 @@ func listingOf(status worker.Status) runEntry {
 	return entry
 }
 
+// holdUp says why an unfinished run gets no further, if anything holds it up.
+func (e runEntry) holdUp() string {
+	switch {
+	case e.Pause != nil:
+		return fmt.Sprintf("%s is paused: %s. Then go on with `code-researcher resume %[1]s`.",
+			e.Run, strings.TrimSuffix(e.Pause.Reason, "."))
+	case e.Wait != nil && e.State == running:
+		return fmt.Sprintf("%s is waiting since %s, and tries again at %s: %s",
+			e.Run, e.Wait.Since.Local().Format(time.DateTime), e.Wait.Next.Local().Format(time.TimeOnly), e.Wait.Reason)
+	}
+	return ""
+}
+
 // knownStates returns every value that runEntry.State can have.
 func knownStates() []string {
-	known := []string{running, queued, interrupted}
+	known := []string{running, queued, interrupted, paused}
 	for _, outcome := range slices.Sorted(maps.Keys(outcomeStatuses)) {
 		known = append(known, string(outcome))
 	}
@@ -107,4 +129,9 @@ func (a *app) printRuns(all []runEntry) {
 	}
 	_ = columns.Flush() // it writes to memory
 	a.print(plain, "%s", table.String())
+	for _, run := range all {
+		if why := run.holdUp(); why != "" {
+			a.print(yellow, "\n%s", why)
+		}
+	}
 }

@@ -13,6 +13,10 @@ type (
 	Run = runs.Run
 	// Result is how a run ended, and the content of result.json. Its Candidates are ranked, best first.
 	Result = runs.Result
+	// Pause says why a run or a night stands still until it is resumed.
+	Pause = runs.Pause
+	// Wait is an outage that a run is waiting out.
+	Wait = runs.Wait
 	// Outcome sums up a Result.
 	Outcome = runs.Outcome
 	// Candidate is a proposed patch, with its judgement. Diff holds the patch as text.

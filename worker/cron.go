@@ -40,7 +40,7 @@ func (c *Connection) SetSchedule(ctx context.Context, plan activities.NightPlan,
 		ID:                       scheduleID(plan.Name),
 		Workflow:                 workflows.Nightly,
 		TaskQueue:                Served.research(),
-		Args:                     []any{c.nightInput(Served, activities.Night{}, plan)},
+		Args:                     []any{nightInput(c.clientSite(Served), activities.Night{Served: true}, plan)},
 		WorkflowExecutionTimeout: max(plan.Limits.Time, 24*time.Hour) + time.Hour,
 	}
 	_, err := c.Client.ScheduleClient().Create(ctx, client.ScheduleOptions{

@@ -16,6 +16,7 @@ import (
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/eval"
+	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
@@ -46,7 +47,11 @@ func (c *Client) CheckEvaluation(ctx context.Context, plan eval.Plan) error {
 	if err != nil || llm == nil {
 		return err
 	}
-	return llm.CheckKey(ctx)
+	// Each run checks the names of its own models, and waits out an outage.
+	if _, err := llm.Check(ctx, settings.Model, false); fault.IsSetup(err) && !errors.Is(err, model.ErrUnknownPath) {
+		return err
+	}
+	return nil
 }
 
 // RecordEvaluation stores a plan, and returns it with its id. If the same plan was left unfinished it returns
@@ -76,7 +81,7 @@ func (c *Client) RecordEvaluation(ctx context.Context, plan eval.Plan, afresh bo
 }
 
 // RunEvaluation takes a recorded evaluation through one pass: the one that was interrupted, or a new one if the
-// last has ended. version names the program in the evaluation's report. A pass that halts early is no error,
+// last has ended. version names the program in the evaluation's report. A pass that halts early or pauses is no error,
 // since its records say why.
 func (c *Client) RunEvaluation(ctx context.Context, id, version string) error {
 	records := c.evaluationRecords(id)
@@ -110,10 +115,16 @@ func (c *Client) RunEvaluation(ctx context.Context, id, version string) error {
 		queues: Queues(id),
 		model:  llm,
 		start: func(ctx context.Context, connection *Connection) (client.WorkflowRun, error) {
-			return connection.StartEvaluation(ctx, input)
+			return connection.startEvaluation(ctx, connection.clientSite(Queues(id)), input)
 		},
 		progress: notes,
+		resume:   true,
+		pause:    records.Pause,
 	})
+	if isPaused(err) {
+		pass.Halted = err.Error()
+		return records.SaveProgress(ctx, pass)
+	}
 	if err != nil {
 		return err
 	}
@@ -132,8 +143,8 @@ func (c *Client) beginPass(ctx context.Context, plan eval.Plan, version string) 
 	if pass.Ended {
 		pass.Pass++
 		pass.Ended = false
-		pass.Halted = ""
 	}
+	pass.Halted = ""
 	compilers, err := c.compilers(ctx, plan)
 	if err != nil {
 		return eval.Progress{}, err
@@ -222,8 +233,14 @@ func (c *Client) evaluationRecords(id string) eval.Ledger {
 // StartEvaluation starts a pass over an evaluation, on queues named after it. If that pass has been started
 // before, that one is returned.
 func (c *Connection) StartEvaluation(ctx context.Context, in workflows.EvaluateInput) (client.WorkflowRun, error) {
+	return c.startEvaluation(ctx, c.Site(Queues(in.Evaluation)), in)
+}
+
+func (c *Connection) startEvaluation(
+	ctx context.Context, site workflows.Site, in workflows.EvaluateInput,
+) (client.WorkflowRun, error) {
 	queues := Queues(in.Evaluation)
-	in.Site = c.Site(queues)
+	in.Site = site
 	id := in.Evaluation
 	if in.Pass > 0 {
 		id += fmt.Sprint("-again-", in.Pass)

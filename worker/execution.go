@@ -11,7 +11,9 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/code-researcher/code-researcher/internal/model"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/state"
+	"github.com/code-researcher/code-researcher/workflows"
 )
 
 // pollInterval is the time between two looks at a lock, the disk, or a server that is away.
@@ -25,7 +27,20 @@ type workflowSpec struct {
 	// start starts the workflow, or finds it if it has been started before.
 	start    func(context.Context, *Connection) (client.WorkflowRun, error)
 	progress progress
+	// oneRun means that progress tells of outages too.
+	oneRun bool
+	// resume means that any pause of the workflow is to be lifted.
+	resume bool
+	// pause returns the workflow's recorded pause, if it has one. It is nil if the workflow is followed through pauses.
+	pause func(context.Context) (runs.Pause, error)
 }
+
+// pausedError is the interruption of an execution whose workflow has paused.
+type pausedError struct{ runs.Pause }
+
+func (e pausedError) Error() string { return e.Reason }
+
+func isPaused(err error) bool { return errors.As(err, new(pausedError)) }
 
 // execution is a workflow that the client follows in the background.
 type execution struct {
@@ -58,7 +73,7 @@ func (c *Client) runWorkflow(ctx context.Context, spec workflowSpec) (*execution
 }
 
 // execute starts a workflow, and does its work unless that falls to another process. It goes on in the
-// background until the workflow ends, ctx ends, the client is closed or the disk is full.
+// background until the workflow ends or pauses, ctx ends, the client is closed or the disk is full.
 func (c *Client) execute(ctx context.Context, spec workflowSpec) (*execution, error) {
 	connection, err := c.connect(ctx)
 	if err != nil {
@@ -68,14 +83,14 @@ func (c *Client) execute(ctx context.Context, spec workflowSpec) (*execution, er
 	if err != nil {
 		return nil, err
 	}
-	stopWorkers, err := c.startOwnWorkers(connection, spec)
+	// The resume goes before the workers, so that it comes before any failure of theirs.
+	workflow, resumed, err := spec.begin(ctx, connection)
 	if err != nil {
 		release()
 		return nil, err
 	}
-	workflow, err := spec.start(ctx, connection)
+	stopWorkers, err := c.startOwnWorkers(connection, spec)
 	if err != nil {
-		stopWorkers()
 		release()
 		return nil, err
 	}
@@ -87,9 +102,38 @@ func (c *Client) execute(ctx context.Context, spec workflowSpec) (*execution, er
 		defer close(e.done)
 		defer release()
 		defer stopWorkers()
-		e.failure, e.interruption = c.follow(ctx, workflow, spec.progress)
+		e.failure, e.interruption = c.follow(ctx, workflow, spec, resumed)
 	}()
 	return e, nil
+}
+
+// begin starts or finds the workflow, and resumes it if that is wanted. resumed is zero if it is not.
+func (s workflowSpec) begin(
+	ctx context.Context, connection *Connection,
+) (workflow client.WorkflowRun, resumed time.Time, err error) {
+	workflow, err = s.start(ctx, connection)
+	if err != nil || !s.resume {
+		return workflow, resumed, err
+	}
+	last, err := s.pause(ctx)
+	if err != nil {
+		return nil, resumed, err
+	}
+	resumed, err = connection.resume(ctx, workflow.GetID(), last)
+	return workflow, resumed, err
+}
+
+// resume lifts a workflow's pause, and also one that has yet to be recorded. It returns the time that it gives.
+func (c *Connection) resume(ctx context.Context, id string, last runs.Pause) (time.Time, error) {
+	resumed := time.Now().Round(0)
+	if !resumed.After(last.Resumed) { // the last resume came from a clock that is ahead of ours
+		resumed = last.Resumed.Add(time.Millisecond)
+	}
+	err := c.Client.SignalWorkflow(ctx, id, "", workflows.ResumeSignal, runs.Pause{Resumed: resumed})
+	if isNotFound(err) {
+		return resumed, nil // it has ended
+	}
+	return resumed, err
 }
 
 // startOwnWorkers starts none if the queues are those of `serve`, or if another process has claimed them.
@@ -105,21 +149,36 @@ func (c *Client) startOwnWorkers(connection *Connection, spec workflowSpec) (sto
 	if err != nil {
 		return nil, err
 	}
-	return c.startWorkers(connection, spec.queues, DefaultCapacity(), spec.model, heldLocks{lock})
+	workers := workerSpec{queues: spec.queues, capacity: DefaultCapacity()}
+	if !spec.oneRun {
+		workers.notice = c.noticef
+	}
+	return c.startWorkers(connection, workers, spec.model, heldLocks{lock})
 }
 
-// follow reports a workflow's progress until it ends. Progress is read beside the wait, so that a slow store
-// does not delay the end.
-func (c *Client) follow(ctx context.Context, workflow client.WorkflowRun, p progress) (failure, interruption error) {
+// follow reports a workflow's progress until it ends, or pauses after the time when it was resumed.
+// Progress is read beside the wait, so that a slow store does not delay the end.
+func (c *Client) follow(
+	ctx context.Context, workflow client.WorkflowRun, spec workflowSpec, resumed time.Time,
+) (failure, interruption error) {
 	watching, stop := context.WithCancelCause(ctx)
 	var watchers sync.WaitGroup
-	watchers.Go(func() { p.poll(watching) })
+	watchers.Go(func() { spec.progress.poll(watching) })
 	watchers.Go(func() { stop(c.watchDisk(watching)) })
+	if spec.pause != nil {
+		lookForPause := func(ctx context.Context) {
+			// A store that fails is warned of by the progress.
+			if pause, err := spec.pause(ctx); err == nil && pause.Holds() && !pause.Resumed.Before(resumed) {
+				stop(pausedError{pause})
+			}
+		}
+		watchers.Go(func() { progress{interval: runInterval, report: lookForPause}.poll(watching) })
+	}
 	failure, interruption = awaitEnd(watching, workflow)
 	stop(nil)
 	watchers.Wait()
-	if interruption == nil {
-		p.flush(ctx)
+	if interruption == nil || isPaused(interruption) {
+		spec.progress.flush(ctx)
 	}
 	return failure, interruption
 }

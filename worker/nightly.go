@@ -23,7 +23,8 @@ import (
 const nightTimeLayout = "Mon 2 Jan 15:04 MST"
 
 // RunNight does one night's work now, and returns the content of its digest.json. If ctx ends first, the night is
-// interrupted, and a later call with the same plan takes it up again.
+// interrupted. If it pauses, the digest so far says why. In both cases a later call with the same plan, or with
+// one that has only another model, takes it up again.
 func (c *Client) RunNight(ctx context.Context, plan activities.NightPlan) (backlog.Digest, error) {
 	llm, err := c.preflightNight(ctx, plan)
 	if err != nil {
@@ -37,13 +38,14 @@ func (c *Client) RunNight(ctx context.Context, plan activities.NightPlan) (backl
 	if err != nil {
 		return backlog.Digest{}, err
 	}
-	if night.ID == "" {
-		night, err = c.beginNight(ctx, plan)
-		if err != nil {
-			return backlog.Digest{}, err
-		}
+	if night.ID != "" {
+		return c.takeUpNight(ctx, night, plan, llm)
 	}
-	return c.finishNight(ctx, night, plan, llm)
+	night, err = c.beginNight(ctx, plan)
+	if err != nil {
+		return backlog.Digest{}, err
+	}
+	return c.finishNight(ctx, night, c.nightSpec(night, plan, llm))
 }
 
 func (c *Client) preflightNight(ctx context.Context, plan activities.NightPlan) (*model.Client, error) {
@@ -78,7 +80,7 @@ func (c *Client) beginNight(ctx context.Context, plan activities.NightPlan) (act
 }
 
 // interruptedNight returns the night to take up again, or the zero night if there is none. A night whose plan has
-// changed, or whose time is up, is wound up instead.
+// changed in more than its model, or whose time ran out while it was not paused, is wound up instead.
 func (c *Client) interruptedNight(ctx context.Context, plan activities.NightPlan) (activities.Night, error) {
 	var none activities.Night
 	night, err := store.Read[activities.Night](ctx, c.state.Blobs, backlog.ForegroundKey(plan.Name))
@@ -96,12 +98,16 @@ func (c *Client) interruptedNight(ctx context.Context, plan activities.NightPlan
 	if err != nil {
 		return none, err
 	}
+	plan.Settings = withModelOf(plan.Settings, earlierPlan.Settings)
 	unchanged, err := samePlan(earlierPlan, plan)
 	if err != nil {
 		return none, err
 	}
-	if unchanged && time.Now().Before(night.Deadline) {
-		c.noticef("Taking up the night %s again.", night.ID)
+	paused, err := records.Paused(ctx)
+	if err != nil {
+		return none, err
+	}
+	if unchanged && (paused != nil || time.Now().Before(night.Deadline)) {
 		return night, nil
 	}
 	return none, c.windUpNight(ctx, night, earlierPlan)
@@ -129,12 +135,14 @@ func (c *Client) windUpNight(ctx context.Context, night activities.Night, plan a
 	if err != nil {
 		return err
 	}
-	if _, err := connection.StartNight(ctx, night, plan); err != nil {
+	spec := c.nightSpec(night, plan, nil)
+	spec.pause = nil
+	if _, err := spec.start(ctx, connection); err != nil {
 		return err
 	}
 	// It is cancelled before any worker polls, and has no model, so it cannot spend anything.
 	_ = connection.Client.CancelWorkflow(ctx, night.ID, "") // it may have ended
-	digest, err := c.finishNight(ctx, night, plan, nil)
+	digest, err := c.finishNight(ctx, night, spec)
 	if err != nil {
 		c.warnf("%v", err)
 	} else {
@@ -143,10 +151,7 @@ func (c *Client) windUpNight(ctx context.Context, night activities.Night, plan a
 	return ctx.Err()
 }
 
-// finishNight works on a night until it ends.
-func (c *Client) finishNight(
-	ctx context.Context, night activities.Night, plan activities.NightPlan, llm *model.Client,
-) (backlog.Digest, error) {
+func (c *Client) nightSpec(night activities.Night, plan activities.NightPlan, llm *model.Client) workflowSpec {
 	records := c.nightRecords(night.ID)
 	events := feed[backlog.Event]{read: records.Events, warnf: c.warnf}
 	reportEvents := func(ctx context.Context) {
@@ -154,14 +159,33 @@ func (c *Client) finishNight(
 			c.noticef("%s", event.Line)
 		}
 	}
-	e, err := c.runWorkflow(ctx, workflowSpec{
-		queues: Queues(night.ID),
+	queues := Queues(night.ID)
+	if night.Served {
+		queues = Served
+	}
+	return workflowSpec{
+		queues: queues,
 		model:  llm,
 		start: func(ctx context.Context, connection *Connection) (client.WorkflowRun, error) {
-			return connection.StartNight(ctx, night, plan)
+			if night.Served {
+				return connection.Client.GetWorkflow(ctx, night.ID, ""), nil // its schedule has started it
+			}
+			return connection.startNight(ctx, connection.clientSite(queues), night, plan)
 		},
 		progress: progress{interval: batchInterval, report: reportEvents},
-	})
+		pause:    func(ctx context.Context) (runs.Pause, error) { return pauseOfNight(ctx, records) },
+	}
+}
+
+// finishNight works on a night until it ends or pauses.
+func (c *Client) finishNight(ctx context.Context, night activities.Night, spec workflowSpec) (backlog.Digest, error) {
+	records := c.nightRecords(night.ID)
+	e, err := c.runWorkflow(ctx, spec)
+	if isPaused(err) {
+		if soFar, _ := records.Paused(ctx); soFar != nil { // without it, the error gives the cause
+			return *soFar, nil
+		}
+	}
 	if err != nil {
 		return backlog.Digest{}, err
 	}
@@ -172,13 +196,16 @@ func (c *Client) finishNight(
 	if digest == nil {
 		err := fmt.Errorf("the night %s ended without a digest: %w; see %s", night.ID, e.failure, c.state.Dir.Log())
 		night.Deadline = time.Time{} // a night whose time is up is not taken up again
-		return backlog.Digest{}, errors.Join(err, c.saveNight(ctx, night))
+		return backlog.Digest{}, errors.Join(err, records.ClearPaused(ctx), c.saveNight(ctx, night))
 	}
 	return *digest, nil
 }
 
-// saveNight writes the record by which interruptedNight finds a night.
+// saveNight writes the record by which interruptedNight finds a night that a command has begun.
 func (c *Client) saveNight(ctx context.Context, night activities.Night) error {
+	if night.Served {
+		return nil
+	}
 	return store.Write(ctx, c.state.Blobs, backlog.ForegroundKey(night.Name), night)
 }
 
@@ -186,18 +213,23 @@ func (c *Client) nightRecords(id string) backlog.Records {
 	return backlog.Records{Blobs: c.state.Blobs, ID: id}
 }
 
-// StartNight starts a night on queues of its own. If it has been started before, that one is returned.
+// StartNight starts a night on queues of its own, at a plain [Connection.Site]. If it has been started before, that
+// one is returned.
 func (c *Connection) StartNight(
 	ctx context.Context, night activities.Night, plan activities.NightPlan,
 ) (client.WorkflowRun, error) {
-	queues := Queues(night.ID)
-	input := c.nightInput(queues, night, plan)
-	return c.Client.ExecuteWorkflow(ctx, startOnce(night.ID, queues), workflows.Nightly, input)
+	return c.startNight(ctx, c.Site(Queues(night.ID)), night, plan)
 }
 
-func (c *Connection) nightInput(queues Queues, night activities.Night, plan activities.NightPlan) workflows.NightInput {
+func (c *Connection) startNight(
+	ctx context.Context, site workflows.Site, night activities.Night, plan activities.NightPlan,
+) (client.WorkflowRun, error) {
+	options := startOnce(night.ID, Queues(night.ID))
+	return c.Client.ExecuteWorkflow(ctx, options, workflows.Nightly, nightInput(site, night, plan))
+}
+
+func nightInput(site workflows.Site, night activities.Night, plan activities.NightPlan) workflows.NightInput {
 	night.Name = plan.Name
-	night.Served = queues == Served
 	night.Cluster = Cluster()
-	return workflows.NightInput{Night: night, Site: c.Site(queues), Limits: plan.Limits, Appetite: plan.Appetite()}
+	return workflows.NightInput{Night: night, Site: site, Limits: plan.Limits, Appetite: plan.Appetite()}
 }

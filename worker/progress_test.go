@@ -74,8 +74,9 @@ func TestProgressDoesNotHoldUpTheEnd(t *testing.T) {
 						<-ctx.Done()
 					}
 				}}
+				spec := workflowSpec{progress: p}
 				began := time.Now()
-				failure, interruption := c.follow(t.Context(), timedWorkflow{takes: takes}, p)
+				failure, interruption := c.follow(t.Context(), timedWorkflow{takes: takes}, spec, time.Time{})
 				require.NoError(t, failure)
 				require.NoError(t, interruption)
 				require.Equal(t, takes+test.delay, time.Since(began))

@@ -4,26 +4,38 @@ import (
 	"context"
 	"time"
 
+	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/internal/report"
 	"github.com/code-researcher/code-researcher/internal/state"
 )
 
-// Resume goes on with an interrupted run, as [Client.Start] began it, and repeats no finished step. If the run is
+// Resume goes on with a run that was interrupted or has paused, and repeats no finished step. If the run is
 // under way, here or in another process, or has ended, Resume only lets [Client.Wait] deliver its result.
 func (c *Client) Resume(ctx context.Context, id string) (Run, error) {
+	return c.ResumeWith(ctx, id, Change{})
+}
+
+// ResumeWith is Resume with another model, a larger budget or a repository that has been moved.
+// It also reopens a run that has stopped at its budget, if the budget is now larger.
+func (c *Client) ResumeWith(ctx context.Context, id string, change Change) (Run, error) {
 	run, result, err := c.load(ctx, id)
 	if err != nil {
 		return Run{}, err
 	}
-	if result != nil {
-		c.noticef("The run ended at %s, and this is its result. `code-researcher fix` starts a new one.",
-			result.Ended.Local().Format(time.DateTime))
-		c.forgetExecution(id, c.executionOf(id)) // it may have been interrupted before another process finished
-		return c.spareLaterResults(run, *result), nil
-	}
-	job, err := c.jobOf(ctx, run)
+	job, changed, err := c.changedJob(ctx, run, change)
 	if err != nil {
 		return Run{}, err
+	}
+	if result != nil {
+		reopened, goesOn, err := c.reopenedCount(ctx, run, job)
+		if err != nil {
+			return Run{}, err
+		}
+		if !goesOn {
+			return c.deliverAgain(run, *result, changed)
+		}
+		run = c.spareLaterResults(run, *result)
+		run.Reopened = reopened
 	}
 	llm, err := c.preflight(ctx, run, job)
 	if err != nil {
@@ -34,12 +46,55 @@ func (c *Client) Resume(ctx context.Context, id string) (Run, error) {
 		return Run{}, err
 	}
 	if run.Detached {
-		if err := c.checkServed(ctx, connection); err != nil {
+		if err := c.shareWithFleet(ctx, connection, run, job); err != nil {
 			return Run{}, err
 		}
 	}
-	_, err = c.executeRun(ctx, run, job, llm)
+	if changed || result != nil {
+		if run, err = c.amend(ctx, run, job, result != nil); err != nil {
+			return Run{}, err
+		}
+	}
+	if wait, _ := c.ledger(id).Waiting(ctx); wait != nil { // it is only a notice
+		c.noticef("The run was waiting: %s", wait.Reason)
+	}
+	spec := c.runSpec(run, job, llm)
+	spec.resume = true
+	_, err = c.executeRun(ctx, id, spec)
 	return run, err
+}
+
+// reopenedCount reports whether a run that has a result goes on with a job, and the count that it then has.
+func (c *Client) reopenedCount(ctx context.Context, run Run, job activities.Job) (int, bool, error) {
+	checkpoint, err := c.ledger(run.ID).Checkpoint(ctx)
+	if err != nil || checkpoint == nil {
+		return 0, false, err
+	}
+	return checkpoint.Reopened + 1, checkpoint.GoesOnWith(job.Settings.Budget()), nil
+}
+
+// amend records a run's new job, and takes away the result of one that is reopened.
+// A kill between the two leaves a run that the next resume reopens.
+func (c *Client) amend(ctx context.Context, run Run, job activities.Job, reopen bool) (Run, error) {
+	run, err := activities.Enrol(ctx, c.state, run, job)
+	if err != nil || !reopen {
+		return run, err
+	}
+	c.forgetExecution(run.ID, c.executionOf(run.ID))
+	c.noticef("The run stopped at its budget, and goes on with the larger one.")
+	return run, c.ledger(run.ID).ClearResult(ctx)
+}
+
+// deliverAgain lets Wait hand out the result of a run that has ended for good.
+func (c *Client) deliverAgain(run Run, result Result, changed bool) (Run, error) {
+	if changed {
+		c.warnf("the run is left as it is: once ended, it goes on only if this release stopped it at its budget, " +
+			"and that is raised")
+	}
+	c.noticef("The run ended at %s, and this is its result. `code-researcher fix` starts a new one.",
+		result.Ended.Local().Format(time.DateTime))
+	c.forgetExecution(run.ID, c.executionOf(run.ID)) // it may have been interrupted before another process finished
+	return c.spareLaterResults(run, result), nil
 }
 
 // spareLaterResults gives a run another folder if its own now holds the results of a later run.
@@ -49,77 +104,6 @@ func (c *Client) spareLaterResults(run Run, result Result) Run {
 		run.Out = c.state.Dir.Join(state.Results, run.ID)
 	}
 	return run
-}
-
-// Cancel ends a run for good, keeping what it has found, and waits for its result. The status has no result if
-// the run must wait for another process to wind it up. A run that has ended is left as it is.
-func (c *Client) Cancel(ctx context.Context, id string) (Status, error) {
-	run, result, err := c.load(ctx, id)
-	if err != nil {
-		return Status{}, err
-	}
-	if result != nil {
-		c.noticef("The run had ended already, so nothing was cancelled.")
-	} else {
-		result, err = c.cancel(ctx, run)
-		if err != nil {
-			return Status{}, err
-		}
-	}
-	return c.status(run, result, func() bool { return false }), nil
-}
-
-// cancel returns nil if the run cannot be wound up now.
-func (c *Client) cancel(ctx context.Context, run Run) (*Result, error) {
-	job, err := c.jobOf(ctx, run)
-	if err != nil {
-		return nil, err
-	}
-	connection, err := c.connectFor(ctx, run)
-	if err != nil {
-		return nil, err
-	}
-	// A run that was killed before its workflow began needs one, to record its end.
-	if _, err := connection.Start(ctx, run, job); err != nil {
-		return nil, err
-	}
-	if err := connection.Client.CancelWorkflow(ctx, run.ID, ""); err != nil {
-		return nil, err
-	}
-	if now, err := c.canWindUp(ctx, connection, run); err != nil || !now {
-		return nil, err
-	}
-	// With no model, winding up cannot spend anything.
-	e, err := c.executeRun(ctx, run, job, nil)
-	if err != nil {
-		return nil, err
-	}
-	result, err := c.collect(ctx, run.ID, e)
-	if err != nil {
-		return nil, err
-	}
-	return &result, nil
-}
-
-// canWindUp reports whether a cancelled run can record its result now, and warns if it cannot.
-func (c *Client) canWindUp(ctx context.Context, connection *Connection, run Run) (bool, error) {
-	if run.Detached {
-		serving, err := connection.Serving(ctx)
-		if err != nil {
-			return false, err
-		}
-		if !serving.hasBothRoles() {
-			c.warnf("nothing is serving, so the run will be wound up when you start " +
-				"`code-researcher serve` or `worker`")
-		}
-		return serving.hasBothRoles(), nil
-	}
-	if run.Parent != "" && !c.hasWorker(QueuesOf(run)) {
-		// Its queues are also those of its sibling runs, which a worker with no model would end.
-		c.warnf("the run will be wound up when you go on with %s", run.Parent)
-		return false, nil
-	}
-	return true, nil
 }
 
 // connectFor connects to the server that has a run's workflow.

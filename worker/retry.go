@@ -7,13 +7,14 @@ import (
 	"runtime/debug"
 	"time"
 
-	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/model"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
@@ -21,21 +22,18 @@ import (
 const (
 	// machineError is the type of the application errors that are not the user's to cure.
 	machineError = "machine"
-	// Each heartbeat is a write to the server's database, so they slow down as an activity goes on.
-	// The time between two is also how long a cancelled activity may keep working.
-	firstHeartbeat   = time.Second
-	slowestHeartbeat = 4 * time.Second
-	// The waits double from one second, so maxFailures rides out two minutes of trouble and maxBusy five.
+	// The waits double from one second, so maxFailures rides out two minutes of trouble.
 	maxFailures = 8
-	maxBusy     = 10
 	maxBackoff  = time.Minute
-	// A provider that asks for a longer wait than maxWait is as good as down.
-	maxWait = 10 * time.Minute
+	// An address that has never answered is more likely wrong than down. It gets half a minute if nothing listens
+	// there, and some seconds if the server knows no such path.
+	maxUnreachable = 6
+	maxUnknownPath = 4
+	// maxLost ends a loop of processes that die at the same activity.
+	maxLost = 100
 	// maxError bounds a message, since it goes into the workflow's history.
 	maxError = 6000
 )
-
-var errWorkerStopped = errors.New("the worker was stopped")
 
 // retryInterceptor gives every activity its heartbeats, recovers its panics, and sorts its failures by who must act.
 //
@@ -43,9 +41,12 @@ var errWorkerStopped = errors.New("the worker was stopped")
 // lost because its process stopped, or because the disk was full, must not count as a failure.
 type retryInterceptor struct {
 	interceptor.WorkerInterceptorBase
-	dir state.Dir
+	dir     state.Dir
+	started time.Time
 	// announce tells the user of a run that one of its activities will be tried again.
 	announce func(ctx context.Context, task activities.Task, message string, wait time.Duration)
+	// showWait tells them of the outage that it waits for, or of its end. changed is false for a further try.
+	showWait func(ctx context.Context, task activities.Task, wait runs.Wait, changed bool)
 }
 
 func (r *retryInterceptor) InterceptActivity(
@@ -62,8 +63,7 @@ type attempt struct {
 	settings *retryInterceptor
 	// task is empty for work that is no single run's.
 	task activities.Task
-	// failures counts the earlier attempts that failed.
-	failures int
+	counts
 }
 
 // ExecuteActivity has the signature that the SDK gives it.
@@ -73,17 +73,24 @@ func (a *attempt) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteAc
 			a.task = owned.Owner()
 		}
 	}
-	if activity.HasHeartbeatDetails(ctx) {
-		if err := activity.GetHeartbeatDetails(ctx, &a.failures); err != nil {
-			return nil, err
-		}
+	var err error
+	if a.counts, err = readCounts(ctx); err != nil {
+		return nil, err
+	}
+	if a.isEarly() {
+		return nil, a.keepWaiting(ctx)
+	}
+	info := activity.GetInfo(ctx)
+	if lost := int(info.Attempt) - 1 - a.failures - a.outage.Attempts; lost >= maxLost {
+		return nil, giveUp(fmt.Errorf("%s was cut off %d times", info.ActivityType.Name, lost), "")
 	}
 	working, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	go heartbeat(working, a.failures, stop)
+	go heartbeat(working, a.counts, stop)
 
 	result, err := a.callSafely(working, in)
 	if err == nil {
+		a.endOutage(ctx)
 		return result, nil
 	}
 	diskFull := state.IsDiskFull(err, string(a.settings.dir))
@@ -117,6 +124,7 @@ func (a *attempt) waitForDiskSpace(ctx context.Context) {
 // cause is why the activity's context ended, if it did.
 func (a *attempt) classify(ctx context.Context, err, cause error, diskFull bool) error {
 	message := text.Clip(err.Error(), maxError)
+	asked, isOutage := fault.AsOutage(err)
 	switch {
 	case temporal.IsCanceledError(cause):
 		return cause
@@ -126,30 +134,45 @@ func (a *attempt) classify(ctx context.Context, err, cause error, diskFull bool)
 		wait := min(time.Duration(activity.GetInfo(ctx).Attempt)*5*time.Second, maxBackoff)
 		a.settings.announce(ctx, a.task, message, wait)
 		return retryAfter(wait, message)
-	case fault.IsSetup(err):
-		return temporal.NewNonRetryableApplicationError(message, activities.SetupError, nil)
+	case isOutage:
+		return a.waitOut(ctx, message, asked)
 	}
+	a.endOutage(ctx)
 	return a.countFailure(ctx, err, message)
 }
 
 // countFailure has the activity tried again after a back-off, unless it has failed too often.
 func (a *attempt) countFailure(ctx context.Context, err error, message string) error {
-	failures := a.failures + 1
-	limit := maxFailures
-	wait := min(time.Second<<(failures-1), maxBackoff)
-	if asked, ok := fault.AsOutage(err); ok {
-		limit = maxBusy
-		wait = max(wait, asked)
+	a.failures++
+	limit := allowedFailures(err)
+	if limit == 1 {
+		return giveUp(err, "")
 	}
-	if wait > maxWait {
-		return giveUp(fmt.Sprintf("%s; it asks for a wait of %s", message, wait))
+	if a.failures >= limit {
+		return giveUp(err, fmt.Sprintf(" (tried %d times)", a.failures))
 	}
-	if failures >= limit {
-		return giveUp(fmt.Sprintf("%s (tried %d times)", message, failures))
-	}
-	activity.RecordHeartbeat(ctx, failures)
+	wait := waitAfter(a.failures)
+	a.save(ctx)
 	a.settings.announce(ctx, a.task, message, wait)
 	return retryAfter(wait, message)
+}
+
+func allowedFailures(err error) int {
+	switch {
+	case errors.Is(err, model.ErrUnreachable):
+		return maxUnreachable
+	case errors.Is(err, model.ErrUnknownPath):
+		return maxUnknownPath
+	case fault.IsSetup(err):
+		return 1
+	}
+	return maxFailures
+}
+
+// waitAfter returns the back-off after so many tries.
+func waitAfter(tries int) time.Duration {
+	const maxDoublings = 10
+	return min(time.Second<<min(tries-1, maxDoublings), maxBackoff)
 }
 
 func retryAfter(wait time.Duration, message string) error {
@@ -157,26 +180,15 @@ func retryAfter(wait time.Duration, message string) error {
 	return temporal.NewApplicationErrorWithOptions(message, machineError, options)
 }
 
-func giveUp(message string) error {
-	return temporal.NewNonRetryableApplicationError(message, machineError, nil)
-}
-
-// heartbeat calls the server itself. The SDK's own heartbeats would cancel the work whenever the
-// server is away for a moment, as it is while another process takes over the embedded one.
-func heartbeat(ctx context.Context, failures int, stop context.CancelCauseFunc) {
-	for wait := firstHeartbeat; ; wait = min(wait*5/4, slowestHeartbeat) {
-		select {
-		case <-ctx.Done():
-			return
-		case <-activity.GetWorkerStopChannel(ctx):
-			stop(errWorkerStopped)
-		case <-time.After(wait):
-			err := activity.GetClient(ctx).RecordActivityHeartbeat(ctx, activity.GetInfo(ctx).TaskToken, failures)
-			if _, gone := errors.AsType[*serviceerror.NotFound](err); gone {
-				stop(errWorkerStopped)
-			} else if temporal.IsCanceledError(err) {
-				stop(err)
-			}
-		}
+// giveUp leaves a failure to the workflow, and says who must act and whether the run can go on afterwards.
+func giveUp(err error, remark string) error {
+	kind := machineError
+	if fault.IsSetup(err) {
+		kind = activities.SetupError
 	}
+	message := text.Clip(err.Error(), maxError) + remark
+	if fault.IsPause(err) {
+		return temporal.NewNonRetryableApplicationError(message, kind, nil, activities.PauseDetail)
+	}
+	return temporal.NewNonRetryableApplicationError(message, kind, nil)
 }

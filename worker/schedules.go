@@ -34,6 +34,9 @@ type Schedule struct {
 	Out   string    `json:"out"`
 	// Last sums up the last night that ended.
 	Last string `json:"last,omitempty"`
+	// Night and Pause are set if it is the schedule's night that has paused.
+	Night string `json:"night,omitempty"`
+	Pause *Pause `json:"paused,omitempty"`
 }
 
 // ScheduleOptions holds the choices of [Client.AddSchedule] that are no part of a plan.
@@ -137,11 +140,25 @@ func (c *Client) PauseSchedule(ctx context.Context, name string) (Schedule, erro
 	})
 }
 
-// UnpauseSchedule undoes [Client.PauseSchedule].
+// UnpauseSchedule undoes [Client.PauseSchedule], and resumes the schedule's night if that has paused.
 func (c *Client) UnpauseSchedule(ctx context.Context, name string) (Schedule, error) {
 	return c.changeSchedule(ctx, name, func(connection *Connection) error {
 		if err := connection.Schedule(ctx, name).Unpause(ctx, client.ScheduleUnpauseOptions{}); err != nil {
 			return err
+		}
+		soFar, err := c.pausedNight(ctx, connection, name)
+		if err != nil {
+			return err
+		}
+		if soFar != nil {
+			c.noticef("Resuming the night %s.", soFar.Night)
+			if _, err := connection.resume(ctx, soFar.Night, *soFar.Pause); err != nil {
+				return err
+			}
+			// The workflow would do this only once `serve` has it.
+			if err := c.nightRecords(soFar.Night).ClearPaused(ctx); err != nil {
+				return err
+			}
 		}
 		return c.checkServed(ctx, connection)
 	})
@@ -239,6 +256,17 @@ func (c *Client) describeSchedule(
 		}
 		if times := description.Info.NextActionTimes; len(times) > 0 {
 			schedule.Next = times[0]
+		}
+	}
+	if schedule.State == "running" {
+		soFar, err := c.nightRecords(description.Info.RunningWorkflows[0].WorkflowID).Paused(ctx)
+		if err != nil {
+			return Schedule{}, err
+		}
+		if soFar != nil {
+			schedule.State = "paused"
+			schedule.Night = soFar.Night
+			schedule.Pause = soFar.Pause
 		}
 	}
 	schedule.Last, err = c.lastNight(ctx, plan.Name)

@@ -84,7 +84,8 @@ func (c *Client) joinFleet(ctx context.Context, connection *Connection, options 
 		locks.release()
 		return nil, err
 	}
-	return c.startWorkers(connection, Served, options.Capacity, llm, append(locks, lock))
+	spec := workerSpec{queues: Served, capacity: options.Capacity, notice: c.noticef}
+	return c.startWorkers(connection, spec, llm, append(locks, lock))
 }
 
 // register makes this worker known: to other machines by a document in the store, and to this one by the lock

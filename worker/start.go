@@ -70,7 +70,7 @@ func (c *Client) Start(ctx context.Context, job activities.Job, options StartOpt
 		return c.detach(ctx, connection, run, job)
 	}
 	c.noticef("Run %s, at commit %.12s. Building and reproducing first.", run.ID, run.Commit)
-	_, err = c.executeRun(ctx, run, job, llm)
+	_, err = c.executeRun(ctx, run.ID, c.runSpec(run, job, llm))
 	return run, err
 }
 
@@ -104,7 +104,7 @@ func (c *Client) detach(ctx context.Context, connection *Connection, run Run, jo
 	if err := c.shareWithFleet(ctx, connection, run, job); err != nil {
 		return Run{}, errors.Join(err, c.ledger(run.ID).Forget(context.WithoutCancel(ctx)))
 	}
-	_, err := connection.Start(ctx, run, job)
+	_, err := c.startWorkflow(ctx, connection, run, job)
 	return run, err
 }
 

@@ -16,11 +16,13 @@ import (
 // RunState says whether a run is being worked on.
 type RunState string
 
-// The states of a run. A queued run waits for a call of Serve, and an interrupted one for a call of Resume.
+// The states of a run. A queued run waits for a call of Serve, and one that is interrupted or paused for a call
+// of Resume.
 const (
 	StateRunning     RunState = "running"
 	StateQueued      RunState = "queued"
 	StateInterrupted RunState = "interrupted"
+	StatePaused      RunState = "paused"
 	StateEnded       RunState = "ended"
 )
 
@@ -30,6 +32,10 @@ type Status struct {
 	State RunState
 	// Result is nil until the run has ended.
 	Result *Result
+	// Paused is what a paused run has found so far. Its Pause says why it stands still.
+	Paused *Result
+	// Wait is the outage that an unfinished run is waiting out, if there is one.
+	Wait *Wait
 }
 
 // Status says how one run stands. It starts no server.
@@ -38,7 +44,7 @@ func (c *Client) Status(ctx context.Context, id string) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	return c.status(run, result, func() bool { return c.fleetIsWorking(ctx) }), nil
+	return c.status(ctx, run, result, func() bool { return c.fleetIsWorking(ctx) })
 }
 
 // Runs says how all runs stand, newest first. It starts no server, and warns of a run that it cannot read.
@@ -50,10 +56,14 @@ func (c *Client) Runs(ctx context.Context) ([]Status, error) {
 	fleetIsWorking := sync.OnceValue(func() bool { return c.fleetIsWorking(ctx) })
 	var all []Status
 	for _, id := range ids {
+		var status Status
 		run, result, err := c.read(ctx, id)
+		if err == nil {
+			status, err = c.status(ctx, run, result, fleetIsWorking)
+		}
 		switch {
 		case err == nil:
-			all = append(all, c.status(run, result, fleetIsWorking))
+			all = append(all, status)
 		case !errors.Is(err, fs.ErrNotExist): // a run that is being recorded has only its folder
 			c.warnf("the run %s cannot be read: %v", id, err)
 		}
@@ -63,18 +73,26 @@ func (c *Client) Runs(ctx context.Context) ([]Status, error) {
 }
 
 // status calls fleetIsWorking only for an unfinished run on the outside cluster.
-func (c *Client) status(run Run, result *Result, fleetIsWorking func() bool) Status {
-	status := Status{Run: run, State: StateInterrupted, Result: result}
+func (c *Client) status(ctx context.Context, run Run, result *Result, fleetIsWorking func() bool) (Status, error) {
+	if result != nil {
+		return Status{Run: run, State: StateEnded, Result: result}, nil
+	}
+	soFar, err := c.ledger(run.ID).Paused(ctx)
+	if err != nil || soFar != nil {
+		return Status{Run: run, State: StatePaused, Paused: soFar}, err
+	}
+	status := Status{Run: run, State: StateInterrupted}
+	if status.Wait, err = c.ledger(run.ID).Waiting(ctx); err != nil {
+		return Status{}, err
+	}
 	inFleet := run.Detached && run.Cluster != "" && run.Cluster == Cluster()
 	switch {
-	case result != nil:
-		status.State = StateEnded
 	case inFleet && fleetIsWorking(), c.hasWorker(QueuesOf(run)):
 		status.State = StateRunning
 	case run.Detached:
 		status.State = StateQueued
 	}
-	return status
+	return status, nil
 }
 
 // fleetIsWorking asks the outside cluster whether it has workers in both roles.

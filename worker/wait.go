@@ -13,10 +13,12 @@ import (
 	"github.com/code-researcher/code-researcher/internal/mail"
 	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/report"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 // Wait returns the result of a run that [Client.Start] or [Client.Resume] returned, once it has ended. It also
 // writes the results to run.Out, and commits an accepted patch to run.Branch if that is set.
+// If the run pauses, Wait returns and writes what has been found so far, and the result's Pause says why.
 //
 // A run that found no patch, failed or was cancelled is no error: the result's Outcome says so. The error says why
 // the run was interrupted, or why its results could not be written, in which case the result comes beside it.
@@ -29,7 +31,7 @@ func (c *Client) Wait(ctx context.Context, run Run) (Result, error) {
 	if err := report.WriteRun(ctx, c.ledger(run.ID), result, run.Out); err != nil {
 		return result, fmt.Errorf("%w. The result is kept: `code-researcher show %s --out DIR` writes it", err, run.ID)
 	}
-	if run.Branch == "" || result.Outcome != OutcomeAccepted {
+	if run.Branch == "" || result.Outcome != OutcomeAccepted || result.Pause != nil {
 		return result, nil
 	}
 	if err := c.commitToBranch(ctx, run, result); err != nil {
@@ -69,13 +71,19 @@ func (c *Client) awaitRun(ctx context.Context, run Run) (Result, error) {
 
 // collect waits for a run's execution, and returns the run's result.
 func (c *Client) collect(ctx context.Context, id string, e *execution) (Result, error) {
-	if err := e.wait(ctx); err != nil {
+	read := c.ledger(id).Result
+	if err := e.wait(ctx); isPaused(err) {
+		read = c.ledger(id).Paused
+	} else if err != nil {
 		return Result{}, err
 	}
 	c.forgetExecution(id, e)
-	result, err := c.ledger(id).Result(ctx)
+	result, err := read(ctx)
 	if err != nil {
 		return Result{}, err
+	}
+	if result == nil && e.interruption != nil {
+		return Result{}, fmt.Errorf("the run paused, and another command has resumed it: %w", e.interruption)
 	}
 	if result == nil {
 		return Result{}, fmt.Errorf("the run ended without a result: %w; see %s", e.failure, c.state.Dir.Log())
@@ -104,8 +112,8 @@ func (c *Client) commitToBranch(ctx context.Context, run Run, result Result) err
 }
 
 // executeRun begins an execution of a run, unless the client has one that has not been interrupted.
-func (c *Client) executeRun(ctx context.Context, run Run, job activities.Job, llm *model.Client) (*execution, error) {
-	if earlier := c.executionOf(run.ID); earlier != nil {
+func (c *Client) executeRun(ctx context.Context, id string, spec workflowSpec) (*execution, error) {
+	if earlier := c.executionOf(id); earlier != nil {
 		select {
 		case <-earlier.stopping:
 			<-earlier.done // until then it holds the run's queues
@@ -116,13 +124,13 @@ func (c *Client) executeRun(ctx context.Context, run Run, job activities.Job, ll
 			return earlier, nil
 		}
 	}
-	e, err := c.execute(ctx, c.runSpec(run, job, llm))
+	e, err := c.execute(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.executions[run.ID] = e
+	c.executions[id] = e
 	return e, nil
 }
 
@@ -148,10 +156,33 @@ func (c *Client) runSpec(run Run, job activities.Job, llm *model.Client) workflo
 		queues: QueuesOf(run),
 		model:  llm,
 		start: func(ctx context.Context, connection *Connection) (client.WorkflowRun, error) {
-			return connection.Start(ctx, run, job)
+			return c.startWorkflow(ctx, connection, run, job)
 		},
 		progress: progress{interval: runInterval, report: reportSteps},
+		oneRun:   true,
+		pause: func(ctx context.Context) (runs.Pause, error) {
+			soFar, err := c.ledger(run.ID).Paused(ctx)
+			if err != nil || soFar == nil {
+				return runs.Pause{}, err
+			}
+			return *soFar.Pause, nil
+		},
 	}
+}
+
+// startWorkflow starts a run's latest workflow, or finds it if it has been started before.
+func (c *Client) startWorkflow(
+	ctx context.Context, connection *Connection, run Run, job activities.Job,
+) (client.WorkflowRun, error) {
+	input := connection.clientSite(QueuesOf(run)).RepairInput(job.Enrolled(run))
+	checkpoint, err := c.ledger(run.ID).Checkpoint(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if checkpoint != nil {
+		input.Earlier = checkpoint.Attempts
+	}
+	return connection.startRepair(ctx, run, input)
 }
 
 func (c *Client) executionOf(id string) *execution {

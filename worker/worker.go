@@ -15,6 +15,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/internal/model"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/workflows"
 )
 
@@ -40,6 +41,9 @@ func QueuesOf(run Run) Queues {
 	if run.Detached {
 		return Served
 	}
+	if run.Reopened > 0 {
+		return Queues(run.ID) // it has outlived its parent
+	}
 	return Queues(cmp.Or(run.Parent, run.ID))
 }
 
@@ -48,7 +52,15 @@ func (q Queues) build() string    { return string(q) + "-build" }
 func (q Queues) model() string    { return string(q) + "-model" }
 
 // Site says where the workflows of a set of queues do their work, when they are started from this host.
+// The site is a plain one, for a program that waits for its workflows itself.
 func (c *Connection) Site(queues Queues) workflows.Site {
+	site := c.clientSite(queues)
+	site.Plain = true
+	return site
+}
+
+// clientSite is the site of the workflows that a Client follows, which can pause.
+func (c *Connection) clientSite(queues Queues) workflows.Site {
 	site := workflows.Site{
 		BuildQueue: queues.build(),
 		ModelQueue: queues.model(),
@@ -61,13 +73,21 @@ func (c *Connection) Site(queues Queues) workflows.Site {
 	return site
 }
 
+// workerSpec describes the workers of one set of queues.
+type workerSpec struct {
+	queues   Queues
+	capacity Capacity
+	// notice, if set, is told of outages. A command that follows one run learns of them from its steps.
+	notice func(format string, args ...any)
+}
+
 // startWorkers polls a set of queues until stop is called. It takes over the locks, and releases them when
 // the workers have stopped or could not start.
 func (c *Client) startWorkers(
-	connection *Connection, queues Queues, capacity Capacity, llm *model.Client, locks heldLocks,
+	connection *Connection, spec workerSpec, llm *model.Client, locks heldLocks,
 ) (stop func(), err error) {
 	acts, closeActivities := activities.New(c.state.Dir, c.state.Blobs, llm)
-	stopWorkers, err := connection.WorkWithin(capacity, queues, acts)
+	stopWorkers, err := connection.work(spec, acts)
 	if err != nil {
 		closeActivities()
 		locks.release()
@@ -89,10 +109,18 @@ func (c *Connection) Work(queues Queues, acts *activities.Activities) (stop func
 func (c *Connection) WorkWithin(
 	capacity Capacity, queues Queues, acts *activities.Activities,
 ) (stop func(), err error) {
-	acts = activities.WithBuildSlots(acts, max(1, capacity.Builds))
+	return c.work(workerSpec{queues: queues, capacity: capacity}, acts)
+}
+
+func (c *Connection) work(spec workerSpec, acts *activities.Activities) (stop func(), err error) {
+	acts = activities.WithBuildSlots(acts, max(1, spec.capacity.Builds))
+	retries := &retryInterceptor{
+		dir: c.dir, started: time.Now(),
+		announce: activities.RetryAnnouncer(acts), showWait: waitShower(acts, spec.notice),
+	}
 	var workers []sdkworker.Worker
-	for _, queue := range c.queuesToPoll(capacity, queues) {
-		workers = append(workers, c.newWorker(queue, acts))
+	for _, queue := range c.queuesToPoll(spec.capacity, spec.queues) {
+		workers = append(workers, c.newWorker(queue, acts, retries))
 	}
 	stop = func() {
 		var stopping sync.WaitGroup
@@ -145,8 +173,9 @@ func buildQueues(site workflows.Site, host string, atOnce int) []polledQueue {
 	return []polledQueue{{name: waiting, atOnce: atOnce}, {name: next, atOnce: admitAll}}
 }
 
-func (c *Connection) newWorker(queue polledQueue, acts *activities.Activities) sdkworker.Worker {
-	retries := &retryInterceptor{dir: c.dir, announce: activities.RetryAnnouncer(acts)}
+func (c *Connection) newWorker(
+	queue polledQueue, acts *activities.Activities, retries *retryInterceptor,
+) sdkworker.Worker {
 	w := sdkworker.New(c.Client, queue.name, sdkworker.Options{
 		Identity:                           fmt.Sprint(os.Getpid(), "@", c.dir.Host()),
 		Interceptors:                       []interceptor.WorkerInterceptor{retries},
@@ -166,12 +195,17 @@ func (c *Connection) newWorker(queue polledQueue, acts *activities.Activities) s
 	return w
 }
 
-// Start starts a run's workflow. If it has been started before, even if it has ended, that one is returned.
+// Start starts a run's workflow, at a plain [Connection.Site]. If it has been started before, even if it has ended,
+// that one is returned.
 func (c *Connection) Start(ctx context.Context, run Run, job activities.Job) (client.WorkflowRun, error) {
-	queues := QueuesOf(run)
-	input := c.Site(queues).RepairInput(job.Enrolled(run))
-	return c.Client.ExecuteWorkflow(ctx, startOnce(run.ID, queues), workflows.Repair, input)
+	return c.startRepair(ctx, run, c.Site(QueuesOf(run)).RepairInput(job.Enrolled(run)))
 }
+
+func (c *Connection) startRepair(ctx context.Context, run Run, in workflows.RepairInput) (client.WorkflowRun, error) {
+	return c.Client.ExecuteWorkflow(ctx, startOnce(workflowID(run), QueuesOf(run)), workflows.Repair, in)
+}
+
+func workflowID(run Run) string { return runs.WorkflowID(run.ID, run.Reopened) }
 
 // startOnce makes a second start of a workflow return the first.
 func startOnce(id string, queues Queues) client.StartWorkflowOptions {

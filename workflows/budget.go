@@ -1,10 +1,10 @@
 package workflows
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/code-researcher/code-researcher/activities"
-	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/runs"
 )
@@ -14,7 +14,9 @@ const researchShare = 0.7
 
 // budget is one trajectory's. It counts the time that activities took, so downtime costs nothing.
 type budget struct {
-	limits config.Settings
+	limits runs.Budget
+	// shares counts the trajectories that share the tokens and the money.
+	shares int
 	used   model.Usage
 	worked time.Duration
 	// declined is the kind of the last model call that there was no money for.
@@ -24,6 +26,7 @@ type budget struct {
 func (b *budget) spend(spent activities.Spent) {
 	b.used = b.used.Plus(spent.Usage)
 	b.worked += spent.Took
+	b.limits = cmp.Or(spent.Budget, b.limits)
 	if spent.Declined != "" {
 		b.declined = spent.Declined
 	}
@@ -40,13 +43,13 @@ func (b *budget) exhausted() runs.Ending { return b.limitReached(1) }
 // limitReached names the limit of which a share has been used, if there is one.
 // The trajectories share the tokens and the money, but each has all of the time.
 func (b *budget) limitReached(share float64) runs.Ending {
-	own := share / float64(b.limits.Trajectories)
+	own := share / float64(b.shares)
 	switch {
-	case float64(b.used.Tokens()) >= own*float64(b.limits.MaxTokens):
+	case float64(b.used.Tokens()) >= own*float64(b.limits.Tokens):
 		return runs.OutOfTokens
-	case b.limits.MaxCost > 0 && b.used.Cost >= own*b.limits.MaxCost, b.declined == runs.Synthesis:
+	case b.limits.Cost > 0 && b.used.Cost >= own*b.limits.Cost, b.declined == runs.Synthesis:
 		return runs.OutOfMoney
-	case float64(b.worked) >= share*float64(b.limits.MaxTime):
+	case float64(b.worked) >= share*float64(b.limits.Time):
 		return runs.OutOfTime
 	}
 	return ""

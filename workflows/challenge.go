@@ -93,7 +93,7 @@ func (t *trajectory) challenge(ctx workflow.Context, candidate activities.Candid
 	for calls := max(1, t.in.Settings.ChallengeCalls); calls > 0 && t.budget.exhausted() == ""; calls-- {
 		in := activities.ChallengeInput{Turn: t.nextTurn(knowledge), Round: candidate.Round, CallsLeft: calls - 1}
 		summary := fmt.Sprintf("Call %d: try to break the patch", in.Call)
-		step, err := call(t.in.onModelQueue(ctx, summary), acts.Challenge, in)
+		step, err := ask(ctx, t.in.RepairInput, summary, acts.Challenge, in)
 		t.budget.spend(step.Spent)
 		if err != nil || step.Declined != "" {
 			return err
@@ -139,7 +139,7 @@ func (t *trajectory) replay(
 func (t *trajectory) review(ctx workflow.Context, candidate activities.CandidateInput, s *standing) error {
 	in := activities.ReviewInput{CandidateInput: candidate, Call: t.budget.used.Calls + 1}
 	summary := fmt.Sprintf("Call %d: review the patch afresh", in.Call)
-	reviewed, err := call(t.in.onModelQueue(ctx, summary), acts.Review, in)
+	reviewed, err := ask(ctx, t.in.RepairInput, summary, acts.Review, in)
 	t.budget.spend(reviewed.Spent)
 	s.review = reviewed.Review
 	return err

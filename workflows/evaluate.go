@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/code-researcher/code-researcher/activities"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 const (
@@ -32,12 +33,15 @@ type EvaluateInput struct {
 	// Next is the first bug that has not been started, and Stalls counts the stalled ones just before it.
 	Next   int `json:"next,omitempty"`
 	Stalls int `json:"stalls,omitempty"`
+	// Pause is the last pause or resume of an evaluation that goes on in a fresh history.
+	Pause runs.Pause `json:"pause,omitzero"`
 }
 
 // Evaluate takes each bug through every arm, a bounded number of bugs at once.
 // It starts afresh whenever its history grows long.
 func Evaluate(ctx workflow.Context, in EvaluateInput) error {
 	e := &evaluation{EvaluateInput: in}
+	ctx = withBrake(ctx, &brake{searchable: in.Searchable, plain: in.Plain, latest: in.Pause, record: e.recordPause})
 	group := workflow.NewWaitGroup(ctx)
 	for range e.Parallel {
 		group.Add(1)
@@ -48,6 +52,7 @@ func Evaluate(ctx workflow.Context, in EvaluateInput) error {
 	}
 	group.Wait(ctx)
 	if e.halt == nil && e.Next < e.Bugs {
+		e.Pause = brakeOf(ctx).settle(ctx)
 		return workflow.NewContinueAsNewError(ctx, Evaluate, e.EvaluateInput)
 	}
 	return e.halt
@@ -57,6 +62,11 @@ type evaluation struct {
 	EvaluateInput
 	// halt is the first failure after which the evaluation cannot go on.
 	halt error
+}
+
+func (e *evaluation) recordPause(ctx workflow.Context, pause runs.Pause) {
+	in := activities.PauseInput[string]{Pause: pause, Work: e.Evaluation}
+	try(onResearchQueue(ctx, describePause(pause)), acts.PauseEvaluation, in)
 }
 
 // takeBugs works on one bug after another, until none is left or the history has grown long.
@@ -79,6 +89,9 @@ func (e *evaluation) takeBugs(ctx workflow.Context) {
 
 // runBug fails only if the evaluation cannot go on.
 func (e *evaluation) runBug(ctx workflow.Context, bug int) error {
+	if err := brakeOf(ctx).awaitRelease(ctx); err != nil {
+		return err
+	}
 	trial := activities.TrialInput{Evaluation: e.Evaluation, Pass: e.Pass, Bug: bug}
 	var stalled string
 	var scored bool
@@ -95,10 +108,10 @@ func (e *evaluation) runBug(ctx workflow.Context, bug int) error {
 	}
 	// The scores are whole without these two, so a failure of either is ignored.
 	if e.Grade {
-		_, _ = call(onBug(ctx, "", bug, "grade against the real fix"), acts.GradeBug, trial)
+		try(onBug(ctx, "", bug, "grade against the real fix"), acts.GradeBug, trial)
 	}
 	if e.Discard {
-		_, _ = call(onBug(ctx, e.BuildQueue, bug, "delete its builds"), acts.DiscardBuilds, trial)
+		try(onBug(ctx, e.BuildQueue, bug, "delete its builds"), acts.DiscardBuilds, trial)
 	}
 	if scored {
 		e.Stalls = 0
@@ -116,16 +129,16 @@ func (e *evaluation) runBug(ctx workflow.Context, bug int) error {
 }
 
 func (e *evaluation) runTrial(ctx workflow.Context, trial activities.TrialInput) (activities.TrialEnd, error) {
-	start, err := call(onBug(ctx, "", trial.Bug, "begin a trial"), acts.BeginTrial, trial)
-	if err != nil || start.Ended {
+	begun, err := call(onBug(ctx, "", trial.Bug, "begin a trial"), acts.BeginTrial, trial)
+	if err != nil || begun.Ended {
 		return activities.TrialEnd{}, err
 	}
-	if start.Run == nil {
+	if begun.Run == nil {
 		return call(onBug(ctx, e.BuildQueue, trial.Bug, "reproduce, and judge any given patches"), acts.Examine, trial)
 	}
-	_ = e.startRepair(ctx, *start.Run).Get(ctx, nil) // A run records its own result, however it ends.
+	_ = e.startRepair(ctx, *begun.Run).Get(ctx, nil) // A run records its own result, however it ends.
 	end, err := call(onBug(ctx, "", trial.Bug, "score the run"), acts.ScoreRun, trial)
-	if start.Again {
+	if begun.Again {
 		// Otherwise the bugs that halted one pass would halt every later one.
 		end.Stalled = ""
 	}

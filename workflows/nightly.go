@@ -7,6 +7,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/internal/backlog"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 // NightInput starts a night. A schedule leaves the night's id and times to the workflow.
@@ -16,9 +17,10 @@ type NightInput struct {
 	Limits backlog.Limits `json:"limits"`
 	// Appetite is the most that one run may take.
 	Appetite backlog.RunLimit `json:"appetite"`
-	// Progress and Problems are set when a long night goes on in a fresh history.
+	// Progress, Problems and Pause are set when a long night goes on in a fresh history.
 	Progress *nightProgress    `json:"progress,omitempty"`
 	Problems []backlog.Problem `json:"problems,omitempty"`
+	Pause    runs.Pause        `json:"pause,omitzero"`
 }
 
 type nightProgress struct {
@@ -44,23 +46,37 @@ func Nightly(ctx workflow.Context, in NightInput) (string, error) {
 		n.Started = workflow.Now(ctx)
 		n.Deadline = n.Started.Add(n.Limits.Time)
 	}
+	b := &brake{searchable: in.Site.Searchable, plain: in.Site.Plain, latest: in.Pause, record: n.recordPause}
+	ctx = withBrake(ctx, b)
 	ending := n.workUntilDeadline(ctx)
 	if ending == "" {
+		n.Pause = b.settle(ctx)
 		return "", workflow.NewContinueAsNewError(ctx, Nightly, n.NightInput)
 	}
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	ctx = n.Site.onHomeQueue(ctx, backlog.WindUp, "Write the digest")
+	b.windUp(ctx)
+	end := activities.CloseInput{Night: n.Night, Ending: ending, Problems: n.Problems}
+	return call(n.onDigestQueue(ctx, "Write the digest"), acts.CloseNight, end)
+}
+
+func (n *nightly) recordPause(ctx workflow.Context, pause runs.Pause) {
+	soFar := activities.CloseInput{Night: n.Night, Problems: n.Problems}
+	in := activities.PauseInput[activities.CloseInput]{Pause: pause, Work: soFar}
+	try(n.onDigestQueue(ctx, describePause(pause)), acts.PauseNight, in)
+}
+
+func (n *nightly) onDigestQueue(ctx workflow.Context, summary string) workflow.Context {
+	ctx = n.Site.onHomeQueue(ctx, backlog.WindUp, summary)
 	if n.Served {
 		// The next night must not wait for a host that is gone.
 		ctx = workflow.WithScheduleToCloseTimeout(ctx, backlog.WindUp)
 	}
-	return call(ctx, acts.CloseNight, activities.CloseInput{Night: n.Night, Ending: ending, Problems: n.Problems})
+	return ctx
 }
 
 // workUntilDeadline does the night's work, and cancels it when the time is up.
 // It does not wait long for work that will not stop.
 func (n *nightly) workUntilDeadline(ctx workflow.Context) backlog.Ending {
-	timeLeft := max(n.Deadline.Sub(workflow.Now(ctx)), time.Millisecond)
 	workCtx, stop := workflow.WithCancel(ctx)
 	var ending backlog.Ending
 	var over bool
@@ -69,7 +85,7 @@ func (n *nightly) workUntilDeadline(ctx workflow.Context) backlog.Ending {
 		over = true
 	})
 	isOver := func() bool { return over }
-	inTime, _ := workflow.AwaitWithTimeout(ctx, timeLeft, isOver)
+	inTime := n.awaitInTime(ctx, isOver)
 	cancelled := ctx.Err() != nil
 	if inTime && !cancelled {
 		return ending
@@ -81,6 +97,23 @@ func (n *nightly) workUntilDeadline(ctx workflow.Context) backlog.Ending {
 		return backlog.Cancelled
 	}
 	return backlog.OutOfTime
+}
+
+// awaitInTime reports whether the work is over by the deadline. A pause moves the deadline by its own length.
+func (n *nightly) awaitInTime(ctx workflow.Context, isOver func() bool) bool {
+	b := brakeOf(ctx)
+	for {
+		timeLeft := max(n.Deadline.Sub(workflow.Now(ctx)), time.Millisecond)
+		inTime, _ := workflow.AwaitWithTimeout(ctx, timeLeft, func() bool { return isOver() || b.latest.Holds() })
+		if !inTime || isOver() {
+			return inTime
+		}
+		paused := workflow.Now(ctx)
+		if err := workflow.Await(ctx, func() bool { return isOver() || !b.latest.Holds() }); err != nil {
+			return false
+		}
+		n.Deadline = n.Deadline.Add(workflow.Now(ctx).Sub(paused))
+	}
 }
 
 // work returns when no run is under way. With no ending, the rest of the queue needs a fresh history.

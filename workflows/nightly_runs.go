@@ -22,7 +22,8 @@ func (n *nightly) awaitGrant(ctx workflow.Context) (grant backlog.Grant, ending 
 	if n.Limits.Crashes > 0 && n.Progress.Runs == n.Limits.Crashes {
 		return grant, backlog.OutOfCrashes
 	}
-	_ = workflow.Await(ctx, n.mayDecide) // A cancellation is looked for next.
+	mayStart := func() bool { return n.mayDecide() && !brakeOf(ctx).latest.Holds() }
+	_ = workflow.Await(ctx, mayStart) // A cancellation is looked for next.
 	if ctx.Err() != nil {
 		return grant, backlog.Cancelled
 	}

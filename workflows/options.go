@@ -15,8 +15,6 @@ import (
 const (
 	// heartbeatTimeout is how long work that was killed waits to be taken up again.
 	heartbeatTimeout = 15 * time.Second
-	// The worker counts an activity's failures itself. maxAttempts only ends a loop of processes that die.
-	maxAttempts = 100
 	// indexTimeout allows for the first index of a kernel on a slow machine.
 	indexTimeout = 2 * time.Hour
 	// buildTimeout is long because a build may wait for its tree behind any number of others.
@@ -28,11 +26,50 @@ const (
 var acts *activities.Activities
 
 // call runs an activity, with its input and result checked by the compiler.
+// If a person must cure its failure, the workflow pauses, and runs it again once resumed.
 func call[Result, Input any](
 	ctx workflow.Context, activity func(context.Context, Input) (Result, error), in Input,
+) (Result, error) {
+	return start(ctx, activity, in)()
+}
+
+// start is call for activities that run side by side. It returns a function that waits for the result.
+func start[Result, Input any](
+	ctx workflow.Context, activity func(context.Context, Input) (Result, error), in Input,
+) func() (Result, error) {
+	b := brakeOf(ctx)
+	resumed := b.latest.Resumed
+	future := workflow.ExecuteActivity(ctx, activity, in)
+	return func() (result Result, err error) {
+		err = future.Get(ctx, &result)
+		pause, pauses := pauseOf(err)
+		if !pauses || b.plain {
+			return result, err
+		}
+		pause.Run = b.run
+		pause.Resumed = resumed
+		b.learn(pause)
+		if err := b.awaitRelease(ctx); err != nil {
+			return result, err
+		}
+		return call(ctx, activity, in)
+	}
+}
+
+// ask is call for an activity that may ask the model, which none may while the work is paused.
+func ask[Result, Input any](
+	ctx workflow.Context, run RepairInput, summary string,
+	activity func(context.Context, Input) (Result, error), in Input,
 ) (result Result, err error) {
-	err = workflow.ExecuteActivity(ctx, activity, in).Get(ctx, &result)
-	return result, err
+	if err := brakeOf(ctx).awaitRelease(ctx); err != nil {
+		return result, err
+	}
+	return call(run.onModelQueue(ctx, summary), activity, in)
+}
+
+// try is call for an activity whose failure is not worth a pause.
+func try[Result, Input any](ctx workflow.Context, activity func(context.Context, Input) (Result, error), in Input) {
+	_ = workflow.ExecuteActivity(ctx, activity, in).Get(ctx, nil)
 }
 
 func (in RepairInput) onModelQueue(ctx workflow.Context, summary string) workflow.Context {
@@ -52,9 +89,8 @@ func withOptions(ctx workflow.Context, queue string, timeout time.Duration, summ
 		StartToCloseTimeout: timeout,
 		HeartbeatTimeout:    heartbeatTimeout,
 		WaitForCancellation: true,
-		RetryPolicy: &temporal.RetryPolicy{
-			InitialInterval: time.Second, BackoffCoefficient: 1, MaximumAttempts: maxAttempts,
-		},
+		// The worker decides when an activity has been tried often enough.
+		RetryPolicy: &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 1},
 	})
 }
 

@@ -5,7 +5,9 @@
 package workflows
 
 import (
-	"fmt"
+	"cmp"
+	"slices"
+	"strings"
 
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
@@ -13,6 +15,7 @@ import (
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/runs"
+	"github.com/code-researcher/code-researcher/internal/store"
 )
 
 // RepairInput starts a run.
@@ -36,149 +39,126 @@ type RepairInput struct {
 	Host  string `json:"host,omitempty"`
 	// Searchable says that the namespace has our search attributes.
 	Searchable bool `json:"searchable"`
+	// Plain is that of the site.
+	Plain bool `json:"plain,omitempty"`
+	// Pause is the last pause or resume that the parent knew of.
+	Pause runs.Pause `json:"pause,omitzero"`
+	// Earlier holds the trajectories of a run that has been reopened.
+	Earlier []runs.Attempt `json:"earlier,omitempty"`
+}
+
+func (in RepairInput) brake(record func(workflow.Context, runs.Pause)) *brake {
+	return &brake{searchable: in.Searchable, plain: in.Plain, run: in.Run, latest: in.Pause, record: record}
+}
+
+type repair struct {
+	in       RepairInput
+	builds   *builder
+	baseline runs.Baseline
+	dossier  store.Ref
+	// trajectories has an entry for each that has been started. It has no ending while it is under way.
+	trajectories []TrajectoryResult
 }
 
 // Repair reproduces one crash, runs the trajectories on it, and records the result however they end.
 // It has no time limit, since one would keep running while no worker does.
 func Repair(ctx workflow.Context, in RepairInput) (activities.Conclusion, error) {
 	in.label(ctx, projectKey.ValueSet(in.Project))
-	builds := newBuilder(in)
-	end := activities.ConcludeInput{Task: in.Task, Home: in.Home}
-	if err := investigate(ctx, in, builds, &end); err != nil {
-		if ctx.Err() != nil {
-			err = ctx.Err()
-		}
-		end.Outcome, end.Reason = explain(err)
+	r := &repair{in: in, builds: newBuilder(in)}
+	for _, attempt := range in.Earlier {
+		r.trajectories = append(r.trajectories, TrajectoryResult{Trajectory: attempt.Trajectory, Halt: attempt.Halt})
+	}
+	ctx = withBrake(ctx, in.brake(r.recordPause))
+	err := r.investigate(ctx)
+	end := r.findings()
+	if err != nil {
+		end.Outcome, end.Reason = explain(cmp.Or(ctx.Err(), err))
+	} else if r.notReproduced() {
+		end.Outcome = runs.OutcomeNotReproduced
+		end.Reason = r.baseline.Summary
 	}
 
 	// A cancelled run records its result too.
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	conclusion, err := builds.conclude(ctx, end)
+	brakeOf(ctx).windUp(ctx)
+	conclusion, err := r.builds.conclude(ctx, end)
 	if err != nil {
 		return conclusion, err
 	}
 	in.label(ctx, outcomeKey.ValueSet(string(conclusion.Outcome)))
-	workflow.SetCurrentDetails(ctx, codeBlock(conclusion.Summary))
-	switch conclusion.Outcome {
-	case runs.OutcomeCancelled:
-		return conclusion, temporal.NewCanceledError()
-	case runs.OutcomeBadSetup, runs.OutcomeFailed:
-		return conclusion, temporal.NewNonRetryableApplicationError(conclusion.Summary, string(conclusion.Outcome), nil)
-	}
-	return conclusion, nil
+	account := strings.TrimSpace(conclusion.Summary + "\n\n" + conclusion.Hypothesis + "\n\n" + conclusion.Diff)
+	workflow.SetCurrentDetails(ctx, codeBlock(account))
+	return conclusion, r.failure(ctx, conclusion)
 }
 
-// investigate fills in end as far as it gets.
-func investigate(ctx workflow.Context, in RepairInput, builds *builder, end *activities.ConcludeInput) error {
-	baseline, err := builds.reproduce(ctx)
+// failure returns nil for a run that is to show as completed.
+func (r *repair) failure(ctx workflow.Context, conclusion activities.Conclusion) error {
+	switch conclusion.Outcome {
+	case runs.OutcomeAccepted, runs.OutcomeUnverified:
+		return nil
+	case runs.OutcomeCancelled:
+		return temporal.NewCanceledError()
+	case runs.OutcomeNoPatch, runs.OutcomeNotReproduced:
+		if r.in.Plain || workflow.GetVersion(ctx, "fail-without-patch", workflow.DefaultVersion, 1) < 1 {
+			return nil
+		}
+	}
+	return temporal.NewNonRetryableApplicationError(conclusion.Summary, string(conclusion.Outcome), nil, conclusion)
+}
+
+func (r *repair) investigate(ctx workflow.Context) error {
+	stopChecking, err := checkModels(ctx, r.in)
 	if err != nil {
 		return err
 	}
-	end.Baseline = baseline
-	if in.Reproduces && !baseline.Reproduced() {
-		end.Outcome = runs.OutcomeNotReproduced
-		end.Reason = baseline.Summary
+	baseline, err := r.builds.reproduce(ctx)
+	stopChecking()
+	if err != nil {
+		return err
+	}
+	r.baseline = baseline
+	if r.notReproduced() {
 		return nil
 	}
-	in.label(ctx, crashKey.ValueSet(baseline.Title))
+	r.in.label(ctx, crashKey.ValueSet(baseline.Title))
 
-	briefCtx := onResearchQueue(ctx, "Index the commit and read the report")
-	brief, err := call(briefCtx, acts.Brief, activities.BriefInput{Task: in.Task, Baseline: baseline})
+	all := activities.BriefInput{Task: r.in.Task, Baseline: baseline}
+	brief, err := call(onResearchQueue(ctx, "Index the commit and read the report"), acts.Brief, all)
 	if err != nil {
 		return err
 	}
-	end.Dossier = brief.Dossier
+	r.dossier = brief.Dossier
 
-	in.Host = builds.host
-	start := TrajectoryInput{RepairInput: in, Baseline: baseline, Memory: brief.Memory}
-	ended, err := runTrajectories(ctx, start)
-	replayed := false
-	for _, result := range ended {
-		end.Trajectories = append(end.Trajectories, result.Trajectory)
-		replayed = replayed || result.Replayed
-	}
-	if err != nil || !replayed {
+	first := TrajectoryInput{RepairInput: r.in, Baseline: baseline, Memory: brief.Memory}
+	first.Host = r.builds.host
+	first.Earlier = nil
+	if err := r.runTrajectories(ctx, first); err != nil {
 		return err
 	}
-	all := activities.BriefInput{Task: in.Task, Baseline: baseline}
-	_, err = onTree(ctx, builds, "Try every patch with every counterexample", acts.CrossExamine, &all, &all.Baseline)
+	if !slices.ContainsFunc(r.trajectories, func(t TrajectoryResult) bool { return t.Replayed }) {
+		return nil
+	}
+	_, err = onTree(ctx, r.builds, "Try every patch with every counterexample", acts.CrossExamine, &all, &all.Baseline)
 	return err
 }
 
-// runTrajectories runs trajectories until one is convincing, or all that are allowed have ended. A fault of the
-// set-up stops them too. The error is that fault, or the one that broke the last of them if all are broken.
-func runTrajectories(ctx workflow.Context, in TrajectoryInput) ([]TrajectoryResult, error) {
-	childCtx, stopAll := workflow.WithCancel(ctx)
-	most, atOnce := countTrajectories(ctx, in.RepairInput)
-	var ended []TrajectoryResult
-	var running, broken int
-	var fatal error
-	selector := workflow.NewSelector(ctx)
-	for {
-		for running < atOnce && len(ended) < most && childCtx.Err() == nil {
-			i := len(ended)
-			ended = append(ended, TrajectoryResult{})
-			running++
-			in.Trajectory = i + 1
-			selector.AddFuture(startTrajectory(childCtx, in), func(child workflow.Future) {
-				result, err := awaitTrajectory(ctx, child)
-				result.Number = i + 1
-				ended[i] = result
-				running--
-				if result.Ending == runs.Broken {
-					broken++
-					if outcome, _ := explain(err); outcome == runs.OutcomeBadSetup || broken == most {
-						fatal = err
-					}
-				}
-				// Without a reproducer, nothing could show that a second patch is better than the first.
-				unprovable := result.Ending == runs.PatchUnproved && atOnce < most
-				if fatal != nil || unprovable || result.Convincing && !in.Settings.All {
-					stopAll()
-				}
-			})
+func (r *repair) notReproduced() bool { return r.in.Reproduces && !r.baseline.Reproduced() }
+
+// findings returns what the workflow knows so far.
+func (r *repair) findings() activities.ConcludeInput {
+	found := activities.ConcludeInput{Task: r.in.Task, Home: r.in.Home, Baseline: r.baseline, Dossier: r.dossier}
+	found.Halts = map[int]*runs.Halt{}
+	for _, t := range r.trajectories {
+		t.Ending = cmp.Or(t.Ending, runs.Stopped)
+		found.Trajectories = append(found.Trajectories, t.Trajectory)
+		if t.Halt != nil {
+			found.Halts[t.Number] = t.Halt
 		}
-		if running == 0 {
-			break
-		}
-		selector.Select(ctx)
 	}
-	if fatal != nil {
-		return ended, fatal
-	}
-	return ended, ctx.Err()
+	return found
 }
 
-// countTrajectories returns how many trajectories a run may have, and how many of them work at a time.
-func countTrajectories(ctx workflow.Context, in RepairInput) (most, atOnce int) {
-	most = in.Settings.Trajectories
-	if in.GivenPatch {
-		return 1, 1
-	}
-	if in.Settings.Switches().OneAtATime && workflow.GetVersion(ctx, "one-at-a-time", workflow.DefaultVersion, 1) == 1 {
-		return most, 1
-	}
-	return most, most
-}
-
-func startTrajectory(ctx workflow.Context, in TrajectoryInput) workflow.Future {
-	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
-		WorkflowID:          fmt.Sprintf("%s-trajectory-%d", in.Run, in.Trajectory),
-		StaticSummary:       codeSpan(fmt.Sprintf("Trajectory %d: %s", in.Trajectory, in.Baseline.Title)),
-		WaitForCancellation: true,
-	})
-	return workflow.ExecuteChildWorkflow(ctx, Trajectory, in)
-}
-
-// awaitTrajectory gives an ending also to a trajectory that failed or was stopped.
-func awaitTrajectory(ctx workflow.Context, child workflow.Future) (result TrajectoryResult, err error) {
-	err = child.Get(ctx, &result)
-	switch outcome, reason := explain(err); outcome {
-	case runs.OutcomeCancelled:
-		result.Ending = runs.Stopped
-	case runs.OutcomeBadSetup, runs.OutcomeFailed:
-		result.Ending = runs.Broken
-		result.Detail = reason
-	}
-	return result, err
+func (r *repair) recordPause(ctx workflow.Context, pause runs.Pause) {
+	in := activities.PauseInput[activities.ConcludeInput]{Pause: pause, Work: r.findings()}
+	try(onResearchQueue(ctx, describePause(pause)), acts.PauseRun, in)
 }

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -101,7 +102,32 @@ func TestRepair(t *testing.T) {
 		},
 		"no model is asked about a crash that does not reproduce": {
 			change: func(r *rig, _ *RepairInput) { answer(r, "Reproduce", runs.Baseline{Runs: 3}) },
-			calls:  "Build Reproduce Conclude", outcome: runs.OutcomeNotReproduced,
+			calls:  "Build Reproduce Conclude", outcome: runs.OutcomeNotReproduced, fails: true,
+		},
+		"at a plain site, a run with no patch completes": {
+			change: func(r *rig, in *RepairInput) {
+				in.Plain = true
+				answer(r, "Reproduce", runs.Baseline{Runs: 3})
+			},
+			calls: "Build Reproduce Conclude", outcome: runs.OutcomeNotReproduced,
+		},
+		"at a plain site, nothing pauses": {
+			change: func(r *rig, in *RepairInput) {
+				in.Plain = true
+				fail(r, "CheckModels", errNoCredit)
+			},
+			calls: "CheckModels Conclude", outcome: runs.OutcomeBadSetup, fails: true,
+		},
+		"a reopened run takes up only the trajectories that stopped at the budget": {
+			change: func(_ *rig, in *RepairInput) {
+				in.Earlier = []runs.Attempt{
+					{Trajectory: runs.Trajectory{Number: 1, Ending: runs.NoPatch}},
+					{Trajectory: runs.Trajectory{Number: 2, Ending: runs.OutOfTokens}, Halt: &runs.Halt{}},
+					{Trajectory: runs.Trajectory{Number: 3, Ending: runs.OutOfTime}, Halt: &runs.Halt{}},
+				}
+			},
+			attempts: [3]attempt{{convincing: true}, {convincing: true}, {convincing: true}},
+			calls:    whole, endings: "1:no-patch 2:accepted 3:out-of-time",
 		},
 		"a failed build is recorded": {
 			change: func(r *rig, _ *RepairInput) { fail(r, "Build", errBadKey) },
@@ -135,7 +161,7 @@ func TestRepair(t *testing.T) {
 			var end activities.ConcludeInput
 			stub(r, "Conclude", func(in activities.ConcludeInput) (activities.Conclusion, error) {
 				end = in
-				return activities.Conclusion{Outcome: in.Outcome}, nil
+				return activities.Conclusion{Outcome: cmp.Or(in.Outcome, runs.OutcomeAccepted)}, nil
 			})
 			in := repairInput()
 			if test.change != nil {

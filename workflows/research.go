@@ -14,11 +14,11 @@ import (
 const maxMalformed = 3
 
 // propose leaves the round's candidate in the ledger, or else ends the trajectory.
-func (t *trajectory) propose(ctx workflow.Context, round int) error {
+func (t *trajectory) propose(ctx workflow.Context) error {
 	if t.in.GivenPatch {
 		return nil
 	}
-	last, err := t.analyse(ctx, round)
+	last, err := t.analyse(ctx)
 	switch {
 	case err != nil:
 		return err
@@ -26,19 +26,16 @@ func (t *trajectory) propose(ctx workflow.Context, round int) error {
 		t.result.Ending = runs.PatchAccepted
 		return nil
 	case last.Diff != "":
-		t.proposed(ctx, last.Hypothesis, last.Diff)
+		showPatch(ctx, last.Hypothesis, last.Diff)
 		return nil
 	}
-	keep, err := t.filter(ctx)
-	if err != nil {
+	if err := t.filter(ctx); err != nil {
 		return err
 	}
-	return t.synthesise(ctx, round, keep)
+	return t.synthesise(ctx)
 }
 
-// proposed lets go of the memory, which the round's candidate now holds.
-func (t *trajectory) proposed(ctx workflow.Context, hypothesis, diff string) {
-	t.knowledge = activities.Knowledge{}
+func showPatch(ctx workflow.Context, hypothesis, diff string) {
 	workflow.SetCurrentDetails(ctx, codeBlock(hypothesis+"\n\n"+diff))
 }
 
@@ -47,19 +44,16 @@ func (t *trajectory) nextTurn(knowledge activities.Knowledge) activities.Turn {
 }
 
 // analyse is the reason-and-act loop. It returns its last step.
-func (t *trajectory) analyse(ctx workflow.Context, round int) (step activities.AnalyseResult, err error) {
-	calls := t.in.Settings.MaxCalls
-	if round > 1 {
-		calls = t.in.Settings.RetryCalls
-	}
+func (t *trajectory) analyse(ctx workflow.Context) (step activities.AnalyseResult, err error) {
+	round := t.at.Round
 	malformed := 0
-	for ; calls > 0 && malformed < maxMalformed && !step.Done && t.budget.allowsResearch(); calls-- {
+	for t.at.CallsLeft > 0 && t.budget.allowsResearch() {
 		in := activities.AnalyseInput{
-			Turn: t.nextTurn(t.knowledge), CallsLeft: calls - 1,
+			Turn: t.nextTurn(t.at.Knowledge), CallsLeft: t.at.CallsLeft - 1,
 			Round: round, MayStand: round > 1 && t.acceptedRound == round-1,
 		}
 		summary := fmt.Sprintf("Call %d: reason and choose actions", in.Call)
-		if step, err = call(t.in.onModelQueue(ctx, summary), acts.Analyse, in); err != nil {
+		if step, err = ask(ctx, t.in.RepairInput, summary, acts.Analyse, in); err != nil {
 			return step, err
 		}
 		t.budget.spend(step.Spent)
@@ -70,7 +64,15 @@ func (t *trajectory) analyse(ctx workflow.Context, round int) (step activities.A
 		} else {
 			malformed++
 		}
-		if t.knowledge, err = t.act(ctx, step); err != nil {
+		switch {
+		case step.Declined != "":
+		case step.Done, malformed == maxMalformed:
+			t.at.CallsLeft = 0
+		default:
+			t.at.CallsLeft--
+		}
+		t.at.Writing = runs.Writing{}
+		if t.at.Knowledge, err = t.act(ctx, step); err != nil {
 			return step, err
 		}
 	}
@@ -80,14 +82,14 @@ func (t *trajectory) analyse(ctx workflow.Context, round int) (step activities.A
 // act runs a reply's searches side by side, and then its scripts in turn.
 func (t *trajectory) act(ctx workflow.Context, step activities.AnalyseResult) (activities.Knowledge, error) {
 	knowledge := activities.Knowledge{Memory: step.Memory}
-	searches := make([]workflow.Future, len(step.Searches))
+	searches := make([]func() (activities.SearchResult, error), len(step.Searches))
 	for i, action := range step.Searches {
 		in := activities.SearchInput{Task: t.in.Task, Action: action, Open: step.Open, Report: t.baseline.Report}
-		searches[i] = workflow.ExecuteActivity(onResearchQueue(ctx, action.String()), acts.Search, in)
+		searches[i] = start(onResearchQueue(ctx, action.String()), acts.Search, in)
 	}
-	for _, search := range searches {
-		var found activities.SearchResult
-		if err := search.Get(ctx, &found); err != nil {
+	for _, await := range searches {
+		found, err := await()
+		if err != nil {
 			return knowledge, err
 		}
 		t.budget.spend(found.Spent)
@@ -106,47 +108,53 @@ func (t *trajectory) act(ctx workflow.Context, step activities.AnalyseResult) (a
 	return knowledge, nil
 }
 
-// filter returns the numbers of the results that the patch's author is to see, or nil for all.
-func (t *trajectory) filter(ctx workflow.Context) ([]int, error) {
-	if !t.switches.Filter || !t.budget.allowsResearch() {
-		return nil, nil
+// filter chooses the results that the patch's author is to see.
+func (t *trajectory) filter(ctx workflow.Context) error {
+	if !t.switches.Filter || t.at.Writing.Filtered || !t.budget.allowsResearch() {
+		return nil
 	}
-	in := t.nextTurn(t.knowledge)
-	filtered, err := call(t.in.onModelQueue(ctx, "Keep what bears on the crash"), acts.Filter, in)
+	filtered, err := ask(ctx, t.in.RepairInput, "Keep what bears on the crash", acts.Filter, t.nextTurn(t.at.Knowledge))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	t.budget.spend(filtered.Spent)
-	t.knowledge = activities.Knowledge{Memory: filtered.Memory}
-	return filtered.Keep, nil
+	t.at.Knowledge = activities.Knowledge{Memory: filtered.Memory}
+	t.at.Writing.Keep = filtered.Keep
+	t.at.Writing.Filtered = filtered.Declined == ""
+	return nil
 }
 
 // synthesise asks for the patch in a call of its own, and ends the trajectory if none comes.
-func (t *trajectory) synthesise(ctx workflow.Context, round int, keep []int) error {
-	var mistake *activities.Mistake
-	for _, temperature := range t.in.Settings.SynthesisTemperatures {
-		if t.budget.exhausted() != "" {
-			break
-		}
+func (t *trajectory) synthesise(ctx workflow.Context) error {
+	writing := &t.at.Writing
+	temperatures := t.in.Settings.SynthesisTemperatures
+	var problem string
+	for writing.Tries < len(temperatures) && t.budget.exhausted() == "" {
 		in := activities.SynthesiseInput{
-			Turn: t.nextTurn(t.knowledge), Round: round, Keep: keep, Temperature: temperature, Mistake: mistake,
+			Turn: t.nextTurn(t.at.Knowledge), Round: t.at.Round, Keep: writing.Keep,
+			Temperature: temperatures[writing.Tries], Mistake: writing.Mistake,
 		}
 		summary := fmt.Sprintf("Call %d: write the hypothesis and the patch", in.Call)
-		written, err := call(t.in.onModelQueue(ctx, summary), acts.Synthesise, in)
+		written, err := ask(ctx, t.in.RepairInput, summary, acts.Synthesise, in)
 		if err != nil {
 			return err
 		}
 		t.budget.spend(written.Spent)
 		t.result.Hypothesis = cmp.Or(written.Hypothesis, t.result.Hypothesis)
 		if written.Mistake == nil {
-			t.proposed(ctx, written.Hypothesis, written.Diff)
+			showPatch(ctx, written.Hypothesis, written.Diff)
 			return nil
 		}
-		mistake = written.Mistake
+		problem = written.Mistake.Problem
+		if written.Declined == "" {
+			writing.Tries++
+			writing.Mistake = written.Mistake
+		}
 	}
 	t.result.Ending = cmp.Or(t.budget.exhausted(), runs.NoPatch)
-	if mistake != nil {
-		t.result.Detail = mistake.Problem
+	t.result.Detail = problem
+	if t.result.Ending != runs.NoPatch {
+		t.result.Halt = &runs.Halt{Position: t.at, Budget: t.budget.limits, Worked: t.budget.worked}
 	}
 	return nil
 }

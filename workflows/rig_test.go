@@ -3,6 +3,7 @@ package workflows
 import (
 	"errors"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -47,6 +48,8 @@ func newRig() *rig {
 	r.SetTestTimeout(time.Minute)
 	// On a busy machine the default of one second mistakes a slow workflow for a deadlocked one.
 	r.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: time.Minute})
+	r.RegisterActivityWithOptions(func(activities.CheckInput) (bool, error) { return true, nil },
+		activity.RegisterOptions{Name: "CheckModels"})
 	return r
 }
 
@@ -95,3 +98,8 @@ func nextInput[In any](t *testing.T, r *rig) (in In, continued bool) {
 
 // calls names the activities that were called, in order.
 func (r *rig) calls() string { return strings.Join(r.activityNames, " ") }
+
+// count returns how often the activity of a name was called.
+func (r *rig) count(name string) int {
+	return len(slices.DeleteFunc(slices.Clone(r.activityNames), func(other string) bool { return other != name }))
+}

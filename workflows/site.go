@@ -21,6 +21,9 @@ type Site struct {
 	Home string `json:"home,omitempty"`
 	// Searchable says that the namespace has our search attributes.
 	Searchable bool `json:"searchable"`
+	// Plain is for a program that waits for the workflow itself. Nothing pauses, so a fault ends its run, and a
+	// run that finds no patch completes, where it would otherwise fail.
+	Plain bool `json:"plain,omitempty"`
 }
 
 // lane is one of the two queues that builds have, for each host and for no host in particular.
@@ -51,18 +54,22 @@ func (s Site) RepairInput(run activities.Enrolled) RepairInput {
 	return RepairInput{
 		Task: run.Task, Project: run.Project, Settings: run.Settings, Builds: run.Builds, Reproduces: run.Reproduces,
 		BuildQueue: s.BuildQueue, ModelQueue: s.ModelQueue, Fleet: s.Home != "", Home: s.Home, Searchable: s.Searchable,
-		GivenPatch: run.GivenPatch,
+		GivenPatch: run.GivenPatch, Plain: s.Plain,
 	}
 }
 
 // startRepair starts a recorded run as a child, which records its own result if it is cancelled or its parent ends.
-func (s Site) startRepair(ctx workflow.Context, run activities.Enrolled) workflow.ChildWorkflowFuture {
+func (s Site) startRepair(ctx workflow.Context, run activities.Enrolled) workflow.Future {
 	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 		WorkflowID:          run.Run,
 		WaitForCancellation: true,
 		ParentClosePolicy:   enumspb.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
 	})
-	return workflow.ExecuteChildWorkflow(ctx, Repair, s.RepairInput(run))
+	in := s.RepairInput(run)
+	in.Pause = brakeOf(ctx).latest
+	child := workflow.ExecuteChildWorkflow(ctx, Repair, in)
+	brakeOf(ctx).adopt(ctx, run.Run, child)
+	return child
 }
 
 // onHomeQueue is for activities that read or write the user's folders.

@@ -14,6 +14,8 @@ type TrajectoryInput struct {
 	RepairInput
 	Baseline runs.Baseline `json:"baseline"`
 	Memory   store.Ref     `json:"memory"`
+	// From is set for an attempt that stopped at its budget, and now goes on.
+	From *runs.Attempt `json:"from,omitempty"`
 }
 
 // TrajectoryResult is how an attempt ended.
@@ -23,6 +25,16 @@ type TrajectoryResult struct {
 	Convincing bool `json:"convincing"`
 	// Replayed means that a counterexample was run on one of its patches.
 	Replayed bool `json:"replayed,omitempty"`
+	// Halt is set if the attempt stopped at its budget.
+	Halt *runs.Halt `json:"halt,omitempty"`
+}
+
+// attempt returns nil unless the trajectory can go on.
+func (r TrajectoryResult) attempt() *runs.Attempt {
+	if r.Halt == nil {
+		return nil
+	}
+	return &runs.Attempt{Trajectory: r.Trajectory, Halt: r.Halt}
 }
 
 type trajectory struct {
@@ -31,9 +43,9 @@ type trajectory struct {
 	builds   *builder
 	budget   budget
 
-	baseline  runs.Baseline
-	knowledge activities.Knowledge
-	result    TrajectoryResult
+	baseline runs.Baseline
+	at       runs.Position
+	result   TrajectoryResult
 	// acceptedRound is the last round whose patch is accepted, or zero.
 	acceptedRound int
 	// answered holds the objections that have gone back to the model. None goes back twice.
@@ -44,24 +56,21 @@ type trajectory struct {
 // A patch that is rejected or doubted goes back to the model, a bounded number of times.
 func Trajectory(ctx workflow.Context, in TrajectoryInput) (TrajectoryResult, error) {
 	in.label(ctx, projectKey.ValueSet(in.Project), crashKey.ValueSet(in.Baseline.Title))
-	t := &trajectory{
-		in:        in,
-		switches:  in.Settings.Switches(),
-		builds:    newBuilder(in.RepairInput),
-		budget:    budget{limits: in.Settings},
-		baseline:  in.Baseline,
-		knowledge: activities.Knowledge{Memory: in.Memory},
-		answered:  map[string]bool{},
+	ctx = withBrake(ctx, in.brake(nil))
+	t := newTrajectory(in)
+	var err error
+	for t.result.Ending == "" && err == nil {
+		err = t.round(ctx)
 	}
-	for round := 1; t.result.Ending == ""; round++ {
-		if err := t.round(ctx, round); err != nil {
-			return t.result, err
-		}
+	brakeOf(ctx).windUp(ctx)
+	if err != nil {
+		return t.result, err
 	}
 	if t.acceptedRound > 0 && t.result.Ending != runs.PatchAccepted {
 		// No better patch came of the objections, so the doubted one stands.
 		t.result.Ending = runs.PatchAccepted
 		t.result.Detail = ""
+		t.result.Halt = nil
 	}
 	t.result.Number = in.Trajectory
 	t.result.Usage = t.budget.used
@@ -69,9 +78,29 @@ func Trajectory(ctx workflow.Context, in TrajectoryInput) (TrajectoryResult, err
 	return t.result, nil
 }
 
+func newTrajectory(in TrajectoryInput) *trajectory {
+	t := &trajectory{
+		in:       in,
+		switches: in.Settings.Switches(),
+		builds:   newBuilder(in.RepairInput),
+		budget:   budget{limits: in.Settings.Budget(), shares: in.Settings.Trajectories},
+		baseline: in.Baseline,
+		at:       runs.Position{Round: 1, Knowledge: runs.Knowledge{Memory: in.Memory}, CallsLeft: in.Settings.MaxCalls},
+		answered: map[string]bool{},
+	}
+	if from := in.From; from != nil {
+		t.at = from.Halt.Position
+		t.budget.used = from.Usage
+		t.budget.worked = from.Halt.Worked
+		t.result.Hypothesis = from.Hypothesis
+	}
+	return t
+}
+
 // round tries one patch. It sets the result's ending, unless another round is to follow.
-func (t *trajectory) round(ctx workflow.Context, round int) error {
-	if err := t.propose(ctx, round); err != nil || t.result.Ending != "" {
+func (t *trajectory) round(ctx workflow.Context) error {
+	round := t.at.Round
+	if err := t.propose(ctx); err != nil || t.result.Ending != "" {
 		return err
 	}
 	candidate := activities.CandidateInput{Task: t.in.Task, Round: round}
@@ -101,7 +130,8 @@ func (t *trajectory) round(ctx workflow.Context, round int) error {
 		return nil
 	}
 	ctx = onResearchQueue(ctx, "Show the model why: "+standing.fault())
-	t.knowledge.Memory, err = call(ctx, acts.Reconsider, candidate)
+	t.at = runs.Position{Round: round + 1, CallsLeft: t.in.Settings.RetryCalls}
+	t.at.Knowledge.Memory, err = call(ctx, acts.Reconsider, candidate)
 	return err
 }
 

@@ -43,6 +43,8 @@ type Digest struct {
 	Ended   time.Time `json:"ended"`
 	Ending  Ending    `json:"ending"`
 	Summary string    `json:"summary"`
+	// Pause is set if the night stands still, and the digest only says how far it has got.
+	Pause *runs.Pause `json:"paused,omitempty"`
 	// Repairs are the runs that the night started, and NotStarted the crashes for which it could start none.
 	Repairs    []Repair `json:"repairs"`
 	NotStarted []Repair `json:"not_started"`
@@ -128,14 +130,25 @@ func (d Digest) sumUp() string {
 	if ending := endingSentences[d.Ending]; ending != "" {
 		sentences = append(sentences, ending)
 	}
-	if len(d.Waiting) > 0 {
+	if d.Pause != nil {
+		sentences = append(sentences, "The night is paused; once the cause is cured, "+
+			"go on with `code-researcher resume "+d.Night+"`.")
+	} else if len(d.Waiting) > 0 {
 		sentences = append(sentences, CountCrashes(len(d.Waiting))+" left for the next night.")
 	}
 	return strings.Join(sentences, " ")
 }
 
-// Failure returns what kept the night from doing any work, or nil if it did some or had none to do.
+// ProblemOf words a pause for a digest.
+func ProblemOf(pause runs.Pause) Problem {
+	return Problem{About: "the night is paused", Detail: pause.Reason, Setup: pause.Outcome == runs.OutcomeBadSetup}
+}
+
+// Failure returns what paused the night or kept it from doing any work, or nil if it did some or had none to do.
 func (d Digest) Failure() *Problem {
+	if d.Pause != nil {
+		return new(ProblemOf(*d.Pause))
+	}
 	work := slices.Concat(d.Repairs, d.NotStarted)
 	if slices.ContainsFunc(work, func(r Repair) bool { return r.Run != "" && !r.Failed() }) {
 		return nil

@@ -63,6 +63,8 @@ const (
 	OutOfTime    Ending = "time-limit"
 	Cancelled    Ending = "cancelled"
 	Broken       Ending = "failed"
+	// Paused is in the digest of a night that has not ended.
+	Paused Ending = "paused"
 )
 
 // Grant is the budget of one run.

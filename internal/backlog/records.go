@@ -19,6 +19,7 @@ import (
 //	nightly/backlogs/KEY/groups.json        Groups
 //	nightly/backlogs/KEY/crashes/ID.json    Entry
 //	nightly/nights/ID/NAME.json             the stages of one night, and its Digest
+//	nightly/nights/ID/pause.json            Digest, while the night is paused
 //	nightly/nights/ID/repairs/N.json        Repair
 //	nightly/nights/ID/events/NAME.json      Event
 //
@@ -189,3 +190,16 @@ func (r Records) Events(ctx context.Context, seen map[string]bool) ([]Event, err
 func (r Records) Digest(ctx context.Context) (*Digest, error) {
 	return store.ReadOrZero[*Digest](ctx, r.Blobs, r.Key("digest"))
 }
+
+// Paused returns the digest so far, or nil if the night is not paused. It means nothing once the night has ended.
+func (r Records) Paused(ctx context.Context) (*Digest, error) {
+	return store.ReadOrZero[*Digest](ctx, r.Blobs, r.Key("pause"))
+}
+
+// SetPaused records the digest of a night that has paused.
+func (r Records) SetPaused(ctx context.Context, soFar Digest) error {
+	return store.Write(ctx, r.Blobs, r.Key("pause"), soFar)
+}
+
+// ClearPaused undoes SetPaused.
+func (r Records) ClearPaused(ctx context.Context) error { return r.Blobs.Delete(ctx, r.Key("pause")) }

@@ -9,6 +9,9 @@ import (
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
+// OnHold is the outcome that the digest of a paused night gives to the work that is under way.
+const OnHold runs.Outcome = "paused"
+
 // Repair is a night's work on one crash.
 type Repair struct {
 	Sighting

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/state"
+	"github.com/code-researcher/code-researcher/internal/text"
 )
 
 const (
@@ -63,7 +65,7 @@ func (w Webhook) Post(ctx context.Context, digest Digest) error {
 	body, err := json.Marshal(struct {
 		Text string `json:"text"`
 		Digest
-	}{"Code Researcher, " + digest.Name + ": " + digest.Summary, digest})
+	}{chatText(digest), digest})
 	if err != nil {
 		return err
 	}
@@ -81,6 +83,18 @@ func (w Webhook) Post(ctx context.Context, digest Digest) error {
 		return fmt.Errorf("it answered with status %d", response.StatusCode)
 	}
 	return nil
+}
+
+// chatMarkup disarms what chat services read as mentions, links and the end of a code span.
+var chatMarkup = strings.NewReplacer("`", "'", "<", "‹", ">", "›", "@", "＠")
+
+// chatText adds to the summary of a paused night its cause, which may quote a provider.
+func chatText(digest Digest) string {
+	line := "Code Researcher, " + digest.Name + ": " + digest.Summary
+	if digest.Pause == nil {
+		return line
+	}
+	return line + " The cause: `" + chatMarkup.Replace(text.Line(digest.Pause.Reason, maxProse)) + "`"
 }
 
 func newWebhookClient() *retryablehttp.Client {

@@ -2,6 +2,7 @@
 //
 //	evaluations/ID/plan.json           Plan, which never changes
 //	evaluations/ID/progress.json       Progress
+//	evaluations/ID/pause.json          runs.Pause: the last pause or resume
 //	evaluations/ID/trials/B-A.json     Outcome: bug B in arm A
 //	evaluations/ID/grades/B-PATCH.json Grading
 //	evaluations/ID/judged/…            baselines and judgements of trials that have no run
@@ -105,6 +106,16 @@ func (l Ledger) Progress(ctx context.Context) (Progress, error) {
 // SaveProgress records the progress.
 func (l Ledger) SaveProgress(ctx context.Context, progress Progress) error {
 	return store.Write(ctx, l.Blobs, l.key("progress"), progress)
+}
+
+// SetPause records that the evaluation has paused, or goes on.
+func (l Ledger) SetPause(ctx context.Context, pause runs.Pause) error {
+	return store.Write(ctx, l.Blobs, l.key("pause"), pause)
+}
+
+// Pause returns what SetPause last recorded.
+func (l Ledger) Pause(ctx context.Context) (runs.Pause, error) {
+	return store.ReadOrZero[runs.Pause](ctx, l.Blobs, l.key("pause"))
 }
 
 // Outcome returns how a bug went in an arm, or nil if that trial has not ended.

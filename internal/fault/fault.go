@@ -59,5 +59,12 @@ func Outage(wait time.Duration, format string, args ...any) error {
 // AsOutage reports whether err wraps an error made by Outage, and returns the wait that it asks for.
 func AsOutage(err error) (wait time.Duration, ok bool) {
 	outage, ok := errors.AsType[outageError](err)
-	return outage.wait, ok
+	return outage.wait, ok && !errors.As(err, new(noOutageError))
 }
+
+type noOutageError struct{ error }
+
+func (e noOutageError) Unwrap() error { return e.error }
+
+// NoOutage marks an error that looks like an outage as one that is not worth waiting out.
+func NoOutage(err error) error { return noOutageError{err} }

@@ -61,11 +61,16 @@ func newDigestView(d backlog.Digest) digestView {
 	v.addSection("bad", "Failed", "the set-up or the machine, not the crash", runs.OutcomeBadSetup, runs.OutcomeFailed)
 	v.addSection("warn", "No patch", "", runs.OutcomeNoPatch)
 	v.addSection("idle", "Not reproduced", "no model was asked", runs.OutcomeNotReproduced, backlog.NoReproducer)
+	v.addSection("idle", "Paused", "these go on when the night is resumed", backlog.OnHold)
 	v.addSection("idle", "Cut short", "", runs.OutcomeCancelled)
-	v.addBacklog("Left for the next night", d.Waiting)
+	if d.Pause == nil {
+		v.addBacklog("Left for the next night", d.Waiting)
+	} else {
+		v.addBacklog("Not yet begun", d.Waiting)
+	}
 	v.addBacklog("Not due", d.Resting)
 	switch {
-	case v.Patched > 0:
+	case v.Patched > 0 && d.Pause == nil:
 		v.Tone = "good"
 	case d.Failure() != nil:
 		v.Tone = "bad"

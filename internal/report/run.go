@@ -91,6 +91,10 @@ func newRunView(run runData) runView {
 		Files:    filesExplored(run),
 		Took:     result.Ended.Sub(result.Started),
 	}
+	if result.Pause != nil && !runs.HasPatch(result.Outcome) {
+		v.Headline = "The run is paused"
+		v.Summary = strings.TrimSuffix(v.Summary, ".") + ". Then go on with: code-researcher resume " + result.Run
+	}
 	if len(result.Candidates) == 0 || !runs.HasPatch(result.Outcome) {
 		return v
 	}

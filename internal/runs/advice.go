@@ -39,6 +39,9 @@ func ChallengeFailure(result Result) string {
 	if result.Outcome != OutcomeAccepted || len(result.Candidates) == 0 {
 		return ""
 	}
+	if result.Pause != nil {
+		return "The review of the patch is unfinished, because the run is paused: " + result.Pause.Reason
+	}
 	best := result.Candidates[0]
 	isLater := func(c Candidate) bool { return c.Trajectory == best.Trajectory && c.Round > best.Round }
 	if slices.ContainsFunc(result.Candidates, isLater) {

@@ -3,6 +3,9 @@
 //
 //	runs/ID/run.json               Run
 //	runs/ID/result.json            Result, once the run has ended
+//	runs/ID/pause.json             Result: what the run has found so far, while it is paused
+//	runs/ID/wait.json              Wait, while it waits out an outage
+//	runs/ID/checkpoint.json        Checkpoint, if it has stopped at its budget
 //	runs/ID/steps/NAME.json        Step
 //	runs/ID/progress/T.json        Step: the latest notice of trajectory T
 //	runs/ID/calls/T-N.json         Exchange: call N of trajectory T
@@ -68,7 +71,7 @@ func (l Ledger) key(format string, args ...any) string {
 
 func (l Ledger) folder(name string) string { return "runs/" + l.ID + "/" + name + "/" }
 
-// Begin records the start of the run.
+// Begin records the start of the run, or a change to it.
 func (l Ledger) Begin(ctx context.Context, run Run) error {
 	return store.Write(ctx, l.Blobs, l.key("run"), run)
 }

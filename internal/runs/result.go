@@ -77,6 +77,9 @@ type Result struct {
 	// Verdict is that of the first candidate, if there is one.
 	Verdict Verdict `json:"verdict,omitempty"`
 	Summary string  `json:"summary"`
+	// Pause is set if the run has not ended, and this is only what it has found so far. The outcome is then that
+	// of the pause, unless a patch has been accepted already.
+	Pause *Pause `json:"paused,omitempty"`
 	// Advice is set when the outcome is no-patch, except in the results of older releases.
 	Advice *Advice `json:"advice,omitempty"`
 	// Evidence says in one line how strong the evidence for an accepted patch is, and what was not tried.

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/code-researcher/code-researcher/internal/store"
@@ -16,7 +17,7 @@ type Run struct {
 	Project string    `json:"project"`
 	Commit  string    `json:"commit"`
 	Started time.Time `json:"started"`
-	// Job holds the pinned case and the settings.
+	// Job holds the pinned case and the settings. A resume that changes either puts another job here.
 	Job store.Ref `json:"job"`
 	// Out is the folder that gets the results.
 	Out string `json:"out"`
@@ -28,4 +29,14 @@ type Run struct {
 	Parent string `json:"parent,omitempty"`
 	// Cluster is the address of an outside Temporal cluster, and empty for the embedded server.
 	Cluster string `json:"cluster,omitempty"`
+	// Reopened counts the times that the run has stopped at its budget, and gone on with a larger one.
+	Reopened int `json:"reopened,omitempty"`
+}
+
+// WorkflowID names a run's latest workflow. A run gets a new one each time that it is reopened.
+func WorkflowID(id string, reopened int) string {
+	if reopened == 0 {
+		return id
+	}
+	return fmt.Sprintf("%s-pass-%d", id, reopened+1)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/code-researcher/code-researcher/activities/internal/work"
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/crash"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/memory"
 	"github.com/code-researcher/code-researcher/tools"
@@ -38,10 +39,7 @@ type Turn struct {
 }
 
 // Knowledge is a memory, and the results of searches that have yet to be added to it.
-type Knowledge struct {
-	Memory  store.Ref   `json:"memory"`
-	Results []store.Ref `json:"results,omitempty"`
-}
+type Knowledge = runs.Knowledge
 
 // loadMemory loads a memory and adds the waiting results to it.
 func (a *Agent) loadMemory(ctx context.Context, knowledge Knowledge) (*memory.Memory, error) {

@@ -142,12 +142,12 @@ func (a *Agent) send(
 			exchange.Kind = q.kind
 			exchange.Cap = limit
 			exchange.Reply.Usage.Cost = budget.Cost(exchange.Reply.Usage)
-			return exchange, err
+			return exchange, a.DoubtAddress(ctx, err)
 		}
 		limit = min(limit, model.Size(request.Messages)) * 2 / 3
 		if limit < minCap {
-			return exchange, fault.Setup(
-				"%v, even when cut to a few thousand tokens; choose a --model with a longer context", err)
+			return exchange, fault.Pause(fault.Setup(
+				"%v, even when cut to a few thousand tokens; choose a --model with a longer context", err))
 		}
 		request, _ = a.fit(q, limit)
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/patch"
 	"github.com/code-researcher/code-researcher/internal/runs"
-	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
 	"github.com/code-researcher/code-researcher/memory"
 )
@@ -31,10 +30,7 @@ type SynthesiseInput struct {
 }
 
 // Mistake is a reply that gave no patch.
-type Mistake struct {
-	Problem string    `json:"problem"`
-	Reply   store.Ref `json:"reply"`
-}
+type Mistake = runs.Mistake
 
 // SynthesiseResult has either a diff, whose candidate is now in the ledger, or a mistake.
 type SynthesiseResult struct {

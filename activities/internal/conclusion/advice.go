@@ -121,7 +121,7 @@ func suggestions(result runs.Result, settings config.Settings, reply *runs.LastR
 	}
 	budgets := largerBudgets(result, settings)
 	if budgets != "" {
-		suggest("Start again with the same case and flags, and a larger budget", "fix CASE "+budgets)
+		suggest("Go on from here with a larger budget", "resume "+result.Run+" "+budgets)
 	}
 	if len(result.Candidates) > 0 {
 		suggest("Say what should change in the best patch", "revise "+result.Run+" --comment TEXT")

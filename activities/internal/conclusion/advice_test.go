@@ -41,7 +41,7 @@ func TestEachBudgetThatRanOutIsNamedAndDoubled(t *testing.T) {
 			"The last problem: no patch block.",
 	}, advice.Reasons)
 	require.Nil(t, advice.Reply)
-	require.Equal(t, []string{"fix CASE --max-tokens 6000 --max-cost 0.7 --max-time 2m0s"}, commands(advice))
+	require.Equal(t, []string{"resume k3x7 --max-tokens 6000 --max-cost 0.7 --max-time 2m0s"}, commands(advice))
 }
 
 func TestARejectionIsToldInTheValidatorsWords(t *testing.T) {

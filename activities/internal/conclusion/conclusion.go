@@ -4,12 +4,13 @@ package conclusion
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/code-researcher/code-researcher/activities/internal/work"
+	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/mail"
 	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/report"
@@ -28,6 +29,8 @@ type Input struct {
 	Reason  string       `json:"reason,omitempty"`
 	// Home is set in a fleet. It names the host that has the run's folder for results.
 	Home string `json:"home,omitempty"`
+	// Halts says, by their numbers, where the trajectories stood whose budget ran out.
+	Halts map[int]*runs.Halt `json:"halts,omitempty"`
 }
 
 // Write ranks a run's candidates, words the best one as a mail, and records the result.
@@ -36,6 +39,78 @@ func Write(ctx context.Context, run *work.Run, in Input) (runs.Result, error) {
 	if err != nil {
 		return runs.Result{}, err
 	}
+	result, err := sumUp(ctx, run, record, in)
+	if err != nil {
+		return result, err
+	}
+	if err := composeMail(ctx, run, &result); fault.IsPause(err) && in.Outcome != "" {
+		withholdPatch(&result, in, err) // a run that has been cut short must end, and not pause
+	} else if err != nil {
+		return result, err
+	}
+	// A command that waits for a run writes its folder itself.
+	unattended := record.Detached || record.Parent != ""
+	atHome := in.Home == "" || in.Home == run.Dir.Host()
+	if unattended && atHome {
+		if err := report.WriteRun(ctx, run.Ledger, result, record.Out); err != nil {
+			addNotice(&result, fmt.Sprintf("The results could not be written (%v); `show %s --out DIR` writes them.",
+				err, record.ID))
+		}
+	}
+	if err := saveCheckpoint(ctx, run.Ledger, in, result); err != nil {
+		return result, err
+	}
+	if err := errors.Join(run.Ledger.ClearPaused(ctx), run.Ledger.SetWait(ctx, runs.Wait{})); err != nil {
+		return result, err
+	}
+	return result, run.Ledger.End(ctx, result)
+}
+
+// WritePause records what a paused run has found so far, or else that it goes on.
+func WritePause(ctx context.Context, run *work.Run, in Input, pause runs.Pause) error {
+	if !pause.Holds() {
+		return run.Ledger.ClearPaused(ctx)
+	}
+	record, err := run.Ledger.Run(ctx)
+	if err != nil {
+		return err
+	}
+	in.Outcome = pause.Outcome
+	in.Reason = pause.Reason
+	result, err := sumUp(ctx, run, record, in)
+	if err != nil {
+		return err
+	}
+	result.Pause = &pause
+	if err := composeMail(ctx, run, &result); err != nil {
+		withholdPatch(&result, in, err)
+	}
+	return run.Ledger.SetPaused(ctx, result)
+}
+
+// withholdPatch gives a run whose accepted patch could not be worded the outcome of what cut it short.
+func withholdPatch(result *runs.Result, in Input, cause error) {
+	result.Outcome = in.Outcome
+	result.Summary = in.Reason
+	if cause.Error() != in.Reason {
+		result.Summary += " The accepted patch could not be written as a mail: " + cause.Error()
+	}
+}
+
+// saveCheckpoint lets a run that has stopped at its budget, with no patch, go on with a larger one.
+func saveCheckpoint(ctx context.Context, ledger runs.Ledger, in Input, result runs.Result) error {
+	if result.Outcome != runs.OutcomeNoPatch || len(in.Halts) == 0 {
+		return ledger.ClearCheckpoint(ctx)
+	}
+	checkpoint := runs.Checkpoint{Reopened: in.Reopened}
+	for _, t := range result.Trajectories {
+		checkpoint.Attempts = append(checkpoint.Attempts, runs.Attempt{Trajectory: t, Halt: in.Halts[t.Number]})
+	}
+	return ledger.SetCheckpoint(ctx, checkpoint)
+}
+
+// sumUp returns a run's result, but for its mail.
+func sumUp(ctx context.Context, run *work.Run, record runs.Run, in Input) (runs.Result, error) {
 	result := runs.Result{
 		Version: runs.Version, Run: record.ID, Project: record.Project, Commit: record.Commit, Title: in.Baseline.Title,
 		Started: record.Started, Ended: time.Now(), Model: run.Settings.Model, Replayed: run.Replay,
@@ -56,22 +131,7 @@ func Write(ctx context.Context, run *work.Run, in Input) (runs.Result, error) {
 	}
 	Decide(&result, in.Outcome, in.Reason)
 	result.Advice = advise(result, run.Settings, exchanges)
-	// A patch that the run was given needs no mail, since its author has it.
-	if runs.HasPatch(result.Outcome) && run.Patch == "" {
-		if err := composeMail(ctx, run, &result); err != nil {
-			return result, err
-		}
-	}
-	// A command that waits for a run writes its folder itself.
-	unattended := record.Detached || record.Parent != ""
-	atHome := in.Home == "" || in.Home == run.Dir.Host()
-	if unattended && atHome {
-		if err := report.WriteRun(ctx, run.Ledger, result, record.Out); err != nil {
-			addNotice(&result, fmt.Sprintf("The results could not be written (%v); `show %s --out DIR` writes them.",
-				err, record.ID))
-		}
-	}
-	return result, run.Ledger.End(ctx, result)
+	return result, nil
 }
 
 // addNotice puts a sentence in the summary, and in the advice that is shown in its place.
@@ -106,65 +166,12 @@ func addFigures(ctx context.Context, ledger runs.Ledger, exchanges []runs.Exchan
 	return nil
 }
 
-// Decide ranks a result's candidates, and gives it its outcome and summary.
-// cutShort and reason say what ended the run early, if anything did.
-func Decide(result *runs.Result, cutShort runs.Outcome, reason string) {
-	runs.Rank(result.Candidates)
-	var best runs.Candidate
-	if len(result.Candidates) > 0 {
-		best = result.Candidates[0]
-	}
-	result.Verdict = best.Verdict
-	result.Evidence = runs.Evidence(best.Judgement, best.Review)
-	result.Hypothesis = best.Hypothesis
-	for i, t := range result.Trajectories {
-		result.Hypothesis = cmp.Or(result.Hypothesis, t.Hypothesis)
-		result.Trajectories[i] = withLateRejection(t, result.Candidates)
-	}
-	switch {
-	case best.Verdict == runs.Accepted:
-		result.Outcome = runs.OutcomeAccepted
-		result.Summary = best.Summary
-	case cutShort != "":
-		result.Outcome = cutShort
-		result.Summary = reason
-	case best.Verdict == runs.Unverified && !result.Baseline.Reproduced():
-		result.Outcome = runs.OutcomeUnverified
-		result.Summary = best.Summary
-	default:
-		result.Outcome = runs.OutcomeNoPatch
-		result.Summary = "No patch was accepted (" + listEndings(result.Trajectories) + ")."
-	}
-	if result.Outcome == runs.OutcomeNotReproduced {
-		result.Verdict = runs.NotReproduced
-	}
-}
-
-// withLateRejection corrects the ending of a trajectory whose patch fell to a counterexample after it had ended.
-func withLateRejection(t runs.Trajectory, ranked []runs.Candidate) runs.Trajectory {
-	best := slices.IndexFunc(ranked, func(c runs.Candidate) bool { return c.Trajectory == t.Number })
-	if t.Ending == runs.PatchAccepted && best >= 0 && ranked[best].Verdict != runs.Accepted {
-		t.Ending = runs.PatchRejected
-		t.Detail = string(ranked[best].Verdict)
-	}
-	return t
-}
-
-// listEndings names the first few different ways in which the trajectories ended.
-func listEndings(trajectories []runs.Trajectory) string {
-	const maxEndings = 3
-	var endings []string
-	for _, t := range trajectories {
-		ending := strings.TrimSuffix(string(t.Ending)+": "+t.Detail, ": ")
-		if len(endings) < maxEndings && !slices.Contains(endings, ending) {
-			endings = append(endings, ending)
-		}
-	}
-	return strings.Join(endings, "; ")
-}
-
-// composeMail stores the best candidate as fix.patch.
+// composeMail stores the best candidate as fix.patch, if the run hands it back.
+// A patch that the run was given needs no mail, since its author has it.
 func composeMail(ctx context.Context, run *work.Run, result *runs.Result) error {
+	if !runs.HasPatch(result.Outcome) || run.Patch != "" {
+		return nil
+	}
 	best := result.Candidates[0]
 	diff, err := run.Blobs.Get(ctx, best.Patch)
 	if err != nil {

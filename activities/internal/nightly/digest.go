@@ -23,7 +23,11 @@ type CloseInput struct {
 // Close writes the digest and posts it to the webhook, only once however often it is called.
 func (r *Runner) Close(ctx context.Context, in CloseInput) (backlog.Digest, error) {
 	digest, err := store.Once(ctx, r.Blobs, r.records.Key("digest"), func() (backlog.Digest, error) {
-		return r.publishDigest(ctx, in)
+		repairs, err := r.settleAll(ctx)
+		if err != nil {
+			return backlog.Digest{}, err
+		}
+		return r.publishDigest(ctx, in, repairs, nil)
 	})
 	if err != nil {
 		return digest, err
@@ -31,16 +35,60 @@ func (r *Runner) Close(ctx context.Context, in CloseInput) (backlog.Digest, erro
 	return digest, store.Write(ctx, r.Blobs, backlog.LastKey(r.plan.Name), r.night.ID)
 }
 
-func (r *Runner) publishDigest(ctx context.Context, in CloseInput) (backlog.Digest, error) {
+// Pause publishes the digest so far, once for each pause, or else records that the night goes on.
+func (r *Runner) Pause(ctx context.Context, in CloseInput, pause runs.Pause) error {
+	if !pause.Holds() {
+		return r.records.ClearPaused(ctx)
+	}
+	earlier, err := r.records.Paused(ctx)
+	if err != nil || earlier != nil && !pause.Supersedes(*earlier.Pause) {
+		return err
+	}
+	repairs, err := r.repairsSoFar(ctx)
+	if err != nil {
+		return err
+	}
+	in.Ending = backlog.Paused
+	in.Problems = append(in.Problems, backlog.ProblemOf(pause))
+	digest, err := r.publishDigest(ctx, in, repairs, &pause)
+	if err != nil {
+		return err
+	}
+	return r.records.SetPaused(ctx, digest)
+}
+
+// repairsSoFar returns the work of a paused night, and leaves its records as they are.
+func (r *Runner) repairsSoFar(ctx context.Context) ([]backlog.Repair, error) {
+	repairs, err := r.records.Repairs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for i := range repairs {
+		repair := &repairs[i]
+		if repair.Outcome != "" {
+			continue
+		}
+		repair.Outcome = backlog.OnHold
+		repair.Summary = "No finished step will be repeated."
+		repair.Out = ""
+		if repair.Run == "" {
+			continue
+		}
+		if repair.Usage, err = r.usageOf(ctx, repair.Run); err != nil {
+			return nil, err
+		}
+	}
+	return repairs, nil
+}
+
+func (r *Runner) publishDigest(
+	ctx context.Context, in CloseInput, repairs []backlog.Repair, pause *runs.Pause,
+) (backlog.Digest, error) {
 	digest := backlog.Digest{
-		Night: in.ID, Name: r.plan.Name, Started: in.Started, Ended: time.Now(), Ending: in.Ending,
+		Night: in.ID, Name: r.plan.Name, Started: in.Started, Ended: time.Now(), Ending: in.Ending, Pause: pause,
 		Problems: in.Problems, Limits: r.plan.Limits, Page: filepath.Join(r.folder(), report.DigestFile),
 	}
 	summary, err := store.ReadOrZero[backlog.Summary](ctx, r.Blobs, r.records.Key(summaryKey))
-	if err != nil {
-		return digest, err
-	}
-	repairs, err := r.settleAll(ctx)
 	if err != nil {
 		return digest, err
 	}

@@ -100,6 +100,7 @@ func (r *Runner) rank(ctx context.Context, found survey) (backlog.Summary, error
 }
 
 // refreshEntry enters a new crash in the backlog, and ends a try that its own night never ended.
+// It also takes note of a run that has found its patch since, with a larger budget.
 func (r *Runner) refreshEntry(ctx context.Context, seen backlog.Sighting, entry backlog.Entry) (backlog.Entry, error) {
 	if entry.ID == "" {
 		return r.backlog.Update(ctx, seen.ID, func(e *backlog.Entry) {
@@ -108,13 +109,16 @@ func (r *Runner) refreshEntry(ctx context.Context, seen backlog.Sighting, entry 
 		})
 	}
 	try := lastTry(entry)
-	if len(entry.Tries) == 0 || try.Outcome != "" {
+	mayHaveGoneOn := try.Outcome == runs.OutcomeNoPatch
+	if len(entry.Tries) == 0 || try.Outcome != "" && !mayHaveGoneOn {
 		return entry, nil
 	}
 	result, err := r.resultOf(ctx, try.Run)
 	switch {
 	case err != nil:
 		return entry, err
+	case mayHaveGoneOn && (result == nil || result.Outcome != runs.OutcomeAccepted):
+		return entry, nil
 	case result != nil:
 		try.Outcome = result.Outcome
 		try.Usage = result.Usage

@@ -10,6 +10,7 @@ import (
 	"github.com/code-researcher/code-researcher/activities/internal/work"
 	"github.com/code-researcher/code-researcher/internal/backlog"
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
@@ -180,12 +181,8 @@ func (r *Runner) endLostRun(ctx context.Context, repair *backlog.Repair) error {
 	if err != nil {
 		return err
 	}
-	exchanges, err := ledger.Exchanges(ctx)
-	if err != nil {
+	if repair.Usage, err = r.usageOf(ctx, repair.Run); err != nil {
 		return err
-	}
-	for _, exchange := range exchanges {
-		repair.Usage = repair.Usage.Plus(exchange.Reply.Usage)
 	}
 	return ledger.End(ctx, runs.Result{
 		Version: runs.Version, Run: run.ID, Project: run.Project, Commit: run.Commit, Title: repair.Title,
@@ -193,4 +190,13 @@ func (r *Runner) endLostRun(ctx context.Context, repair *backlog.Repair) error {
 		Model: r.plan.Settings.Model, Usage: repair.Usage,
 		Candidates: []runs.Candidate{}, Trajectories: []runs.Trajectory{},
 	})
+}
+
+// usageOf adds up the calls of a run that has no result.
+func (r *Runner) usageOf(ctx context.Context, run string) (usage model.Usage, err error) {
+	exchanges, err := runs.Ledger{Blobs: r.Blobs, ID: run}.Exchanges(ctx)
+	for _, exchange := range exchanges {
+		usage = usage.Plus(exchange.Reply.Usage)
+	}
+	return usage, err
 }

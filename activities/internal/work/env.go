@@ -51,24 +51,26 @@ func (e Env) HasModel() bool { return e.client != nil }
 
 // Model returns the model of the settings' profile, as this worker's own settings file has it, or else the
 // worker's own model. A run names no address and no variable, so it cannot send a worker's key anywhere.
-func (e Env) Model(settings config.Settings) (model.Model, error) {
+func (e Env) Model(settings config.Settings) (*model.Client, error) {
 	if !e.HasModel() {
-		return nil, fault.Setup("the worker has no key for a model; " +
-			"start it with OPENAI_API_KEY or OPENAI_BASE_URL set, or with --model-profile")
+		return nil, fault.Pause(fault.Setup("the worker has no key for a model; " +
+			"start it with OPENAI_API_KEY, ANTHROPIC_API_KEY or OPENAI_BASE_URL set, or with --model-profile"))
 	}
 	if settings.ModelProfile == "" {
 		return e.client, nil
 	}
-	return e.client.Named(settings.ModelProfile, func() (model.Endpoint, error) {
+	client, err := e.client.Named(settings.ModelProfile, func() (model.Endpoint, error) {
 		file, err := config.ModelProfiles()
 		if err != nil {
 			return model.Endpoint{}, err
 		}
 		return file.Endpoint(settings.ModelProfile)
 	})
+	return client, fault.Pause(err)
 }
 
 // Exchange stores a request and sends it, within the settings' time limit. The caller prices the reply.
+// No failure of the model ends a run, since another key, endpoint or model may cure it.
 func (e Env) Exchange(
 	ctx context.Context, to model.Model, settings config.Settings, request model.Request,
 ) (exchange runs.Exchange, err error) {
@@ -79,5 +81,5 @@ func (e Env) Exchange(
 	ctx, cancel := context.WithTimeout(ctx, settings.ModelTimeout)
 	defer cancel()
 	exchange.Reply, err = to.Complete(ctx, request)
-	return exchange, err
+	return exchange, fault.Pause(err)
 }

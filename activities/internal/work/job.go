@@ -2,6 +2,7 @@ package work
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/runs"
@@ -39,10 +40,20 @@ type Task struct {
 	Job store.Ref `json:"job"`
 	// Trajectory is 0 for work that all trajectories share.
 	Trajectory int `json:"trajectory,omitempty"`
+	// Reopened is the count in the run's record, which tells its workflows apart.
+	Reopened int `json:"reopened,omitempty"`
 }
 
 // Owner lets a worker find the task in any input that embeds one.
 func (t Task) Owner() Task { return t }
+
+// StepID names the step of an activity within its trajectory. Each of a run's workflows numbers its activities anew.
+func (t Task) StepID(activityID string) string {
+	if t.Reopened == 0 {
+		return activityID
+	}
+	return fmt.Sprintf("pass%d-%s", t.Reopened+1, activityID)
+}
 
 // Enrolled is what a workflow must know of a recorded run in order to start it.
 type Enrolled struct {
@@ -57,7 +68,7 @@ type Enrolled struct {
 // Enrolled describes a run of the job.
 func (j Job) Enrolled(run runs.Run) Enrolled {
 	return Enrolled{
-		Task: Task{Run: run.ID, Job: run.Job}, Project: run.Project, Settings: j.Settings,
+		Task: Task{Run: run.ID, Job: run.Job, Reopened: run.Reopened}, Project: run.Project, Settings: j.Settings,
 		Builds: j.Case.Builds(), Reproduces: j.Case.HasReproducer(), GivenPatch: j.Patch != "",
 	}
 }

@@ -1,7 +1,10 @@
 package work
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"time"
 
 	"github.com/code-researcher/code-researcher/internal/model"
@@ -28,6 +31,8 @@ type Run struct {
 
 	stepID string
 	began  time.Time
+	// amended means that a resume has changed the job since its workflow began.
+	amended bool
 }
 
 // Spent is what a step took from the budget.
@@ -36,17 +41,26 @@ type Spent struct {
 	Took  time.Duration `json:"took_ns"`
 	// Declined is the kind of a model call that was not made, because it might have cost more than was left.
 	Declined runs.Kind `json:"declined,omitempty"`
+	// Budget is set if a resume may have changed the run's budget, and is then the new one.
+	Budget runs.Budget `json:"budget,omitzero"`
 }
 
-// Open loads a task's job, and starts the step's clock. stepID must be the same on every attempt at the step.
-func (e Env) Open(ctx context.Context, task Task, stepID string) (*Run, error) {
-	job, err := store.Load[Job](ctx, e.Blobs, task.Job)
+// Open loads the latest job of a task's run, and starts the step's clock.
+// activityID must be the same on every attempt at the step.
+func (e Env) Open(ctx context.Context, task Task, activityID string) (*Run, error) {
+	ledger := runs.Ledger{Blobs: e.Blobs, ID: task.Run}
+	record, err := ledger.Run(ctx)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	latest := cmp.Or(record.Job, task.Job)
+	job, err := store.Load[Job](ctx, e.Blobs, latest)
 	if err != nil {
 		return nil, err
 	}
 	return &Run{
-		Env: e, Job: job, Ledger: runs.Ledger{Blobs: e.Blobs, ID: task.Run}, Trajectory: task.Trajectory,
-		stepID: stepID, began: time.Now(),
+		Env: e, Job: job, Ledger: ledger, Trajectory: task.Trajectory,
+		stepID: task.StepID(activityID), began: time.Now(), amended: latest != task.Job,
 	}, nil
 }
 
@@ -75,5 +89,9 @@ func (r *Run) Record(ctx context.Context, step runs.Step) (Spent, error) {
 	step.Detail = text.Clip(step.Detail, MaxDetail)
 	// The work is done, so it is recorded even if the step has just been cancelled.
 	err := r.Ledger.AddStep(context.WithoutCancel(ctx), r.stepID+"-"+string(step.Kind), step)
-	return Spent{Usage: step.Usage, Took: step.Took}, err
+	spent := Spent{Usage: step.Usage, Took: step.Took}
+	if r.amended {
+		spent.Budget = r.Settings.Budget()
+	}
+	return spent, err
 }

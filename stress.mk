@@ -11,7 +11,7 @@ STRESS = STRESS_PROGRAM="$(CURDIR)/bin/code-researcher" SEED=$(SEED) KILLS=$(KIL
 
 # This needs user namespaces. It gets Temporal's own server with micromamba, unless FLEET_PATH names a folder with it.
 test-faults: $(filter $(FLEET_TOOLS)/bin,$(FLEET_PATH))
-test-faults: build ## Kills, a bad endpoint, a full disk, greedy programs and the key: SEED=1 KILLS=50
+test-faults: build ## Kills, outages, pauses, a busy machine, a full disk, greedy programs and the key: SEED=1 KILLS=50
 	@scripts/install-packages $(PACKAGES) mount util-linux
 	STRESS_TEMPORAL="$(FLEET_PATH)/temporal" $(STRESS) -parallel 8 -skip '^TestKernel'
 

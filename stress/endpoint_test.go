@@ -3,6 +3,7 @@ package stress
 import (
 	"encoding/json"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -12,6 +13,9 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/model/modeltest"
@@ -23,8 +27,9 @@ import (
 // endpoint is a model that goes by the prompt alone, so a call that is made again gets the same
 // answer. Each reply has a serial number, by which it can be found in the store.
 type endpoint struct {
-	m   *machine
-	url string
+	m      *machine
+	url    string
+	server *httptest.Server
 
 	// A test may set the fields from here to searches, before the first call.
 
@@ -54,16 +59,32 @@ func newEndpoint(m *machine) *endpoint {
 		served:    map[store.Ref][]int64{},
 		intercept: func(http.ResponseWriter, *http.Request, runs.Kind) bool { return false },
 	}
-	server := httptest.NewServer(e)
-	m.Cleanup(server.Close)
-	e.url = server.URL
+	e.server = httptest.NewServer(e)
+	m.Cleanup(func() { e.server.Close() })
+	e.url = e.server.URL
 	return e
+}
+
+// goDownFor refuses every connection for a time, and then listens at the same address again.
+func (e *endpoint) goDownFor(outage time.Duration) {
+	address := e.server.Listener.Addr().String()
+	e.server.CloseClientConnections()
+	e.server.Close()
+	time.Sleep(outage)
+	listener, err := new(net.ListenConfig).Listen(e.m.Context(), "tcp", address)
+	require.NoError(e.m, err)
+	e.server = &httptest.Server{Listener: listener, Config: &http.Server{Handler: e}}
+	e.server.Start()
 }
 
 func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var request model.Request
 	if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
 		http.NotFound(w, r)
+		return
+	}
+	if len(request.Messages) == 1 {
+		modeltest.Respond(w, "OK") // this only tries the model's name, beside a long build
 		return
 	}
 	if e.intercept(w, r, modeltest.Phase(request)) {

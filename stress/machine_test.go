@@ -28,6 +28,8 @@ const (
 	statusNoPatch  = 1
 	statusBadSetup = 2
 	statusFailed   = 4
+
+	statusInterrupted = 130
 )
 
 // machine is what one user has: a state folder, a folder for temporary files, a project and a model.

@@ -46,7 +46,7 @@ func (s *Store) list(ctx context.Context, prefix string) ([]string, error) {
 			return keys, nil
 		}
 		if err != nil {
-			return nil, err
+			return nil, s.explain(ctx, err)
 		}
 		keys = append(keys, object.Key)
 	}
@@ -62,6 +62,10 @@ func (s *Store) write(ctx context.Context, key string, content []byte) error {
 // Upload stores all that fill writes, or else nothing.
 // The library's own WriteAll keeps the part that fitted on a full disk.
 func (s *Store) Upload(ctx context.Context, key string, fill func(io.Writer) error) error {
+	return s.explain(ctx, s.upload(ctx, key, fill))
+}
+
+func (s *Store) upload(ctx context.Context, key string, fill func(io.Writer) error) error {
 	ctx, abandon := context.WithCancel(ctx)
 	defer abandon()
 	w, err := s.bucket.NewWriter(ctx, key, &blob.WriterOptions{ContentType: "application/octet-stream"})
@@ -78,12 +82,16 @@ func (s *Store) Upload(ctx context.Context, key string, fill func(io.Writer) err
 
 // Download opens what Upload stored.
 func (s *Store) Download(ctx context.Context, key string) (io.ReadCloser, error) {
-	return s.bucket.NewReader(ctx, key, nil)
+	content, err := s.bucket.NewReader(ctx, key, nil)
+	if err != nil {
+		return nil, s.explain(ctx, err)
+	}
+	return content, nil
 }
 
 // Delete removes a document, if it is there.
 func (s *Store) Delete(ctx context.Context, key string) error {
-	if err := s.bucket.Delete(ctx, key); gcerrors.Code(err) != gcerrors.NotFound {
+	if err := s.explain(ctx, s.bucket.Delete(ctx, key)); gcerrors.Code(err) != gcerrors.NotFound {
 		return err
 	}
 	return nil
@@ -91,6 +99,7 @@ func (s *Store) Delete(ctx context.Context, key string) error {
 
 func (s *Store) read(ctx context.Context, key string) ([]byte, error) {
 	content, err := s.bucket.ReadAll(ctx, key)
+	err = s.explain(ctx, err)
 	if gcerrors.Code(err) == gcerrors.NotFound {
 		return nil, fmt.Errorf("%s: %w", key, fs.ErrNotExist)
 	}

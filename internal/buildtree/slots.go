@@ -26,11 +26,17 @@ func (s *slots) lock(number int) *flock.Flock {
 	return flock.New(fmt.Sprintf("%s-%d.lock", s.path, number))
 }
 
-// acquire waits for so many slots, or for all if there are fewer. One caller gathers at a time, so that two cannot
-// hold each other up, and many small ones cannot starve a large one.
+// acquire waits for so many slots, or for all if there are fewer. One caller gathers at a time, in the order of
+// their coming, so that two cannot hold each other up, and nobody is starved.
 func (s *slots) acquire(ctx context.Context, wanted int) (release func(), err error) {
 	s.waiting.Add(1)
 	defer s.waiting.Add(-1)
+	ticket, err := queue(s.path + "-queue").wait(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer ticket.remove()
+	// Processes of earlier releases know of no queue, and gather under this lock.
 	turn, err := state.Lock(ctx, s.path)
 	if err != nil {
 		return nil, err

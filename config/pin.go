@@ -76,10 +76,18 @@ func (p Pinned) openOrigin(ctx context.Context, dir state.Dir) (*git.Repo, error
 	switch {
 	case !isURL(p.Repo):
 		return git.Open(ctx, p.Repo)
-	case p.Kernel != nil:
-		return mirror.OpenShared(ctx, dir, "linux", p.Repo, p.Commit) // the kernel's many trees share one mirror
+	case p.mirrorFamily() != "":
+		return mirror.OpenShared(ctx, dir, p.mirrorFamily(), p.Repo, p.Commit)
 	}
 	return mirror.Open(ctx, dir, p.Repo, p.Commit)
+}
+
+// mirrorFamily names the one mirror that the kernel's many trees share. It is empty for any other project.
+func (p Pinned) mirrorFamily() string {
+	if p.Kernel != nil {
+		return "linux"
+	}
+	return ""
 }
 
 // Share lets other machines open a repository that was named by its path, if they share the store.

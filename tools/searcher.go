@@ -28,6 +28,9 @@ import (
 // indexVersion names the folder of the indexes. Raise it when their format, or what goes into them, changes.
 const indexVersion = "v2"
 
+// codeIndex names the folder of the index of files' texts.
+const codeIndex = "code"
+
 // Options says what to search.
 type Options struct {
 	Repo     string // a folder of the repository
@@ -77,7 +80,8 @@ func Open(ctx context.Context, options Options) (*Searcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir := filepath.Join(options.IndexDir, indexVersion, state.IndexName(repo.CommonDir))
+	repo.Pin(commit)
+	dir := indexFolder(options.IndexDir, repo, commit)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -90,7 +94,7 @@ func Open(ctx context.Context, options Options) (*Searcher, error) {
 		commit:       commit,
 		progress:     oneAtATime(options.Progress),
 		release:      release,
-		textStore:    textindex.NewStore(filepath.Join(dir, "code")),
+		textStore:    textindex.NewStore(filepath.Join(dir, codeIndex)),
 		outlineStore: textindex.NewStore(filepath.Join(dir, "definitions")),
 	}
 	s.history = newHistory(repo, commit, textindex.NewStore(filepath.Join(dir, "history")), s.progress)
@@ -101,6 +105,24 @@ func Open(ctx context.Context, options Options) (*Searcher, error) {
 	}
 	s.history.startWhen(func() bool { return s.readers.Load() == 0 })
 	return s, nil
+}
+
+// indexFolder returns the folder that is named after the repository, unless only another has indexed the commit.
+// That is so for a repository that has been moved.
+func indexFolder(root string, repo *git.Repo, commit string) string {
+	root = filepath.Join(root, indexVersion)
+	own := filepath.Join(root, state.IndexName(repo.CommonDir))
+	hasCommit := func(folder string) bool { return textindex.HasView(filepath.Join(folder, codeIndex), commit) }
+	if hasCommit(own) {
+		return own
+	}
+	others, _ := os.ReadDir(root) // there may be none yet
+	for _, other := range others {
+		if folder := filepath.Join(root, other.Name()); hasCommit(folder) {
+			return folder
+		}
+	}
+	return own
 }
 
 // oneAtATime wraps a function, which may be nil, so that its calls do not overlap.

@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
@@ -61,12 +60,12 @@ func (r *request) resolveAncestor(ctx context.Context, arg string) (string, erro
 	if !hexID.MatchString(arg) {
 		return "", refusal
 	}
-	id, err := r.repo.Resolve(ctx, arg)
-	if fault.IsSetup(err) {
-		return "", refusal
-	}
+	id, found, err := r.repo.Find(ctx, arg)
 	if err != nil {
 		return "", err
+	}
+	if !found {
+		return "", refusal
 	}
 	_, err = r.repo.Output(ctx, "merge-base", "--is-ancestor", id, r.commit)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {

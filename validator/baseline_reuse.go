@@ -2,6 +2,8 @@ package validator
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/buildtree"
@@ -15,29 +17,38 @@ import (
 // patch from being judged on a build that has never shown the crash.
 
 // baselineKey names a record about the session's tree and case. subject tells such records apart.
-func baselineKey[Subject config.Checking | runs.Baseline](s *session, subject Subject) (string, error) {
+// repo is empty, so that a repository can be moved, except in the records of earlier releases.
+func baselineKey[Subject config.Checking | runs.Baseline](s *session, repo string, subject Subject) (string, error) {
+	pinned := s.pinned
+	pinned.Repo = repo
 	key, err := store.Key(struct {
 		Tree    string
 		Case    config.Pinned
 		Subject Subject
-	}{s.tree.ID, s.pinned, subject})
+	}{s.tree.ID, pinned, subject})
 	return "baselines/" + key + ".json", err
 }
 
 func loadBaseline[Subject config.Checking | runs.Baseline](
 	ctx context.Context, s *session, subject Subject,
 ) (runs.Baseline, error) {
-	key, err := baselineKey(s, subject)
-	if err != nil {
-		return runs.Baseline{}, err
+	for _, repo := range []string{"", s.pinned.Repo} {
+		key, err := baselineKey(s, repo, subject)
+		if err != nil {
+			return runs.Baseline{}, err
+		}
+		baseline, err := store.Read[runs.Baseline](ctx, s.blobs, key)
+		if !errors.Is(err, fs.ErrNotExist) {
+			return baseline, err
+		}
 	}
-	return store.ReadOrZero[runs.Baseline](ctx, s.blobs, key)
+	return runs.Baseline{}, nil
 }
 
 func saveBaseline[Subject config.Checking | runs.Baseline](
 	ctx context.Context, s *session, subject Subject, baseline runs.Baseline,
 ) error {
-	key, err := baselineKey(s, subject)
+	key, err := baselineKey(s, "", subject)
 	if err != nil {
 		return err
 	}

@@ -49,7 +49,7 @@ var kvmWorks = sync.OnceValue(func() bool { return vm.KVM.Works(context.Backgrou
 
 func (k *kernel) accel() (vm.Accel, error) {
 	if _, err := exec.LookPath(vm.QEMU); err != nil {
-		return "", fault.Setup("%s is not installed; install QEMU (on Debian, qemu-system-x86)", vm.QEMU)
+		return "", fault.Pause(fault.Setup("%s is not installed; install QEMU (on Debian, qemu-system-x86)", vm.QEMU))
 	}
 	switch wanted := vm.Accel(k.Accel); {
 	case wanted != vm.Emulation && kvmWorks():

@@ -170,15 +170,28 @@ func (v *validation) noteStaleSetup(ctx context.Context, files *buildtree.Copy) 
 		if err != nil {
 			return err
 		}
-		products = slices.DeleteFunc(products, func(p stale.Product) bool {
-			_, err := v.repo.ReadFile(ctx, v.pinned.Commit, strings.TrimPrefix(p.Path, "src/"))
-			return !errors.Is(err, fs.ErrNotExist) // a committed binary is a sample
-		})
+		if products, err = v.uncommitted(ctx, products); err != nil {
+			return err
+		}
 		if product, found := stale.Untouched(products, sources, string(files.Dirs)); found {
 			v.note.Stale = staleProduct{product}.Error() + "; move its compilation from `setup` to `build`"
 		}
 	}
 	return nil
+}
+
+// uncommitted leaves out the products that are in the repository, since a committed binary is a sample.
+func (v *Validator) uncommitted(ctx context.Context, products []stale.Product) ([]stale.Product, error) {
+	var kept []stale.Product
+	for _, product := range products {
+		_, err := v.repo.ReadFile(ctx, v.pinned.Commit, strings.TrimPrefix(product.Path, "src/"))
+		if errors.Is(err, fs.ErrNotExist) {
+			kept = append(kept, product)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return kept, nil
 }
 
 // checkNotOverwritten refuses a patch to a file that the build has made again as it does without the patch.

@@ -14,6 +14,9 @@ func (v *Validator) Recipients(ctx context.Context, diff []byte) ([]string, erro
 	if errors.Is(err, fs.ErrNotExist) || !v.pinned.Builds() {
 		return nil, nil
 	}
+	if err != nil {
+		return nil, err
+	}
 	s := v.newSession()
 	defer s.close()
 	if err := s.openTree(ctx); err != nil {

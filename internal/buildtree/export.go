@@ -15,7 +15,12 @@ import (
 // Export writes a commit's files, and those of its submodules, into the folder target. It writes the
 // stored bytes, with no filter or line-ending conversion, because those are what patches are made against.
 func Export(ctx context.Context, dir state.Dir, repo *git.Repo, commit, target string) error {
-	return project{state: dir, objects: repo, settings: repo, commit: commit, mayFetch: true}.export(ctx, target)
+	top := project{state: dir, objects: repo, settings: repo, commit: commit, mayFetch: true}
+	if err := top.export(ctx, target); err != nil {
+		return repo.Explain(ctx, err)
+	}
+	// In a repository that has gone, a submodule looks like one that is to be left empty.
+	return repo.CheckPinned(ctx)
 }
 
 // project is a commit of the user's repository, or of one of its submodules.

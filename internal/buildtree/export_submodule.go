@@ -3,6 +3,7 @@ package buildtree
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"path"
 	"path/filepath"
@@ -40,13 +41,23 @@ func (p project) exportSubmodule(ctx context.Context, link git.Entry, root *os.R
 		}
 		fetched, err := mirror.Open(ctx, p.state, remote, link.ID)
 		if err != nil {
-			return fault.Setup("the submodule %s is not checked out at %.12s, and %v, "+
-				"or run `git submodule update --init --recursive`", link.Path, link.ID, err)
+			return submoduleError(link, err)
 		}
 		child.objects = fetched
 	}
 	child.settings = cmp.Or(clone, child.objects)
 	return child.export(ctx, filepath.Join(root.Name(), link.Path))
+}
+
+// submoduleError pauses a run for a remote that does not answer. That is not waited out, since nothing has shown
+// that the address is right.
+func submoduleError(link git.Entry, cause error) error {
+	err := fault.Setup("the submodule %s is not checked out at %.12s, and %v, "+
+		"or run `git submodule update --init --recursive`", link.Path, link.ID, cause)
+	if errors.As(cause, new(*mirror.NoAnswer)) {
+		return fault.Pause(err)
+	}
+	return err
 }
 
 // cloneAt returns the submodule's repository in a folder, or nil. In an empty folder git finds the parent instead.

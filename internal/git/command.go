@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 	"strings"
@@ -15,7 +16,7 @@ import (
 // Check returns a set-up error if git is not installed.
 func Check() error {
 	if _, err := exec.LookPath("git"); err != nil {
-		return fault.Setup("git is not on PATH; install it (apt install git)")
+		return fault.Pause(fault.Setup("git is not on PATH; install it (apt install git)"))
 	}
 	return nil
 }
@@ -44,12 +45,20 @@ func (r *Repo) Output(ctx context.Context, args ...string) ([]byte, error) {
 	cmd := r.Command(ctx, args...)
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
-	return out, commandError(ctx, args, err, &stderr)
+	return out, r.Explain(ctx, commandError(ctx, args, err, &stderr))
 }
 
 // Stream runs git with one line of input per element of lines, and hands its output to read,
 // which must consume all of it or fail.
 func (r *Repo) Stream(ctx context.Context, lines, args []string, read func(*bufio.Reader) error) error {
+	if err := r.stream(ctx, lines, args, read); err != nil {
+		return r.Explain(ctx, err)
+	}
+	// Some commands pass over the objects that they lack, and succeed.
+	return r.CheckPinned(ctx)
+}
+
+func (r *Repo) stream(ctx context.Context, lines, args []string, read func(*bufio.Reader) error) error {
 	gitCtx, kill := context.WithCancel(ctx)
 	defer kill()
 	// Without these limits git maps whole packs, and a pass over a large repository holds gigabytes.
@@ -64,7 +73,7 @@ func (r *Repo) Stream(ctx context.Context, lines, args []string, read func(*bufi
 		return err
 	}
 	if err := cmd.Start(); err != nil {
-		return err
+		return commandError(ctx, args, err, &stderr)
 	}
 	readErr := read(bufio.NewReaderSize(out, 1<<16))
 	if readErr != nil {
@@ -89,6 +98,10 @@ func commandError(ctx context.Context, args []string, err error, stderr *bytes.B
 	}
 	for len(args) > 2 && args[0] == "-c" {
 		args = args[2:]
+	}
+	if !errors.As(err, new(*exec.ExitError)) {
+		// This is not wrapped, or a folder that has gone would pass for a file that the commit lacks.
+		return fmt.Errorf("git %s did not run: %s", args[0], err.Error())
 	}
 	return fmt.Errorf("git %s: %w: %s", args[0], err, bytes.TrimSpace(stderr.Bytes()))
 }

@@ -142,8 +142,8 @@ func readObject(out *bufio.Reader, limit int) ([]byte, error) {
 // explainMissing turns a failed read in a partial clone into an error that names the cure.
 func (r *Repo) explainMissing(ctx context.Context, err error) error {
 	if r.Partial(ctx) {
-		return fault.Setup("%s is a partial clone and lacks files of this commit (%w); "+
-			"clone it again without --filter", r.Dir, err)
+		return fault.Pause(fault.Setup("%s is a partial clone and lacks files of this commit (%w); "+
+			"clone it again without --filter", r.Dir, err))
 	}
 	return err
 }

@@ -28,9 +28,10 @@ type Repo struct {
 	Dir       string // the top of the work tree, or the folder of a bare repository
 	CommonDir string // the git folder that linked work trees share
 
-	sha1  bool
-	mu    sync.Mutex // go-git's storage is not safe to share
-	store *filesystem.Storage
+	pinned string // the commit that Pin was given
+	sha1   bool
+	mu     sync.Mutex // go-git's storage is not safe to share
+	store  *filesystem.Storage
 }
 
 // Open finds the repository that holds dir. The caller's GIT_* variables are ignored.
@@ -65,19 +66,26 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 
 // Resolve returns the full id of the commit that rev names.
 func (r *Repo) Resolve(ctx context.Context, rev string) (string, error) {
+	id, found, err := r.Find(ctx, rev)
+	if err == nil && !found {
+		return "", fault.Setup("commit %q is not in the repository %s; check the name, or fetch it", rev, r.Dir)
+	}
+	return id, err
+}
+
+// Find is Resolve for a name that may well be no commit's. An error means that git could not tell.
+func (r *Repo) Find(ctx context.Context, rev string) (id string, found bool, err error) {
 	if rev == "HEAD" {
 		if id, ok := r.head(); ok {
-			return id, nil
+			return id, true, nil
 		}
 	}
 	out, err := r.Output(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", rev+"^{commit}")
-	if ctx.Err() != nil {
-		return "", ctx.Err()
+	// No name has a zero byte, which cannot be passed to git.
+	if exited(err) || bytes.HasPrefix(out, []byte("^")) || strings.ContainsRune(rev, 0) {
+		return "", false, nil
 	}
-	if err != nil || bytes.HasPrefix(out, []byte("^")) {
-		return "", fault.Setup("commit %q is not in the repository %s; check the name, or fetch it", rev, r.Dir)
-	}
-	return strings.TrimSpace(string(out)), nil
+	return strings.TrimSpace(string(out)), err == nil, err
 }
 
 // head resolves the commonest revision without starting a process.

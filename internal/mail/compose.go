@@ -69,6 +69,10 @@ func Compose(ctx context.Context, repo *git.Repo, d Draft) ([]byte, error) {
 		m.WriteString(keepCRNotice)
 	}
 	fmt.Fprintf(&m, "%s\n%s\n\nbase-commit: %s\n", stat, bytes.TrimSuffix(d.Diff, []byte("\n")), d.Commit)
+	// A repository that has gone would have given the mail a neutral author.
+	if err := repo.CheckPinned(ctx); err != nil {
+		return nil, err
+	}
 	return m.Bytes(), ctx.Err()
 }
 

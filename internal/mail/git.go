@@ -29,7 +29,7 @@ func runGit(ctx context.Context, repo *git.Repo, input []byte, env []string, arg
 		return "", ctx.Err()
 	}
 	if err != nil {
-		return "", fmt.Errorf("git %s: %w: %s", args[0], err, text.Line(stderr.String(), 1000))
+		return "", repo.Explain(ctx, fmt.Errorf("git %s: %w: %s", args[0], err, text.Line(stderr.String(), 1000)))
 	}
 	return strings.TrimSuffix(string(out), "\n"), nil
 }

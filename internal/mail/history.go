@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/git"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/text"
@@ -71,8 +70,8 @@ func Cited(ctx context.Context, repo *git.Repo, commit, words string) ([]runs.Co
 
 // findAncestor returns the commit whose id begins with prefix, or nil unless that is commit or one of its ancestors.
 func findAncestor(ctx context.Context, repo *git.Repo, commit, prefix string) (*runs.Commit, error) {
-	id, err := repo.Resolve(ctx, prefix)
-	if err != nil && !fault.IsSetup(err) {
+	id, _, err := repo.Find(ctx, prefix)
+	if err != nil {
 		return nil, err
 	}
 	if !strings.HasPrefix(id, prefix) { // unknown, or the name of a branch

@@ -41,8 +41,8 @@ func NewParser(ctx context.Context) (*Parser, error) {
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	return nil, fault.Setup("Universal Ctags is needed, but %w; "+
-		"install it, for example with: apt-get install universal-ctags", problem)
+	return nil, fault.Pause(fault.Setup("Universal Ctags is needed, but %w; "+
+		"install it, for example with: apt-get install universal-ctags", problem))
 }
 
 // Close ends the process.

@@ -123,7 +123,7 @@ func (b Box) superviseRun(ctx context.Context, command Command, run runner) (Res
 	case errors.Is(cause, syscall.ENOSPC), errors.Is(cause, errTooBusy):
 		return Result{}, cause
 	case errors.Is(err, errNotLaunched):
-		return Result{}, fmt.Errorf("%w: %s", err, output.inTime.Bytes())
+		return Result{}, b.notLaunched(output.inTime.Bytes())
 	case err != nil:
 		return Result{}, fmt.Errorf("start the sandbox: %w", err)
 	}

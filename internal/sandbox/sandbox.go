@@ -3,6 +3,8 @@ package sandbox
 
 import (
 	"context"
+	"fmt"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -51,9 +53,23 @@ var baseEnv = []string{
 // Check says why bubblewrap cannot run on this machine, if it cannot.
 func Check(ctx context.Context) error {
 	_, err := Box{}.Run(ctx, Command{Dir: "/", Args: []string{"true"}, Timeout: time.Minute})
-	if err != nil && ctx.Err() == nil {
-		return fault.Setup("%s; install bubblewrap and allow it user namespaces, "+
-			"or pass --no-sandbox to run builds and model-written code unconfined", text.Line(err.Error(), 300))
+	if err != nil && ctx.Err() == nil && !fault.IsSetup(err) {
+		return unusable(err)
+	}
+	return err
+}
+
+// unusable adds the cure to the reason why bubblewrap cannot run.
+func unusable(reason error) error {
+	return fault.Pause(fault.Setup("%s; install bubblewrap and allow it user namespaces, "+
+		"or pass --no-sandbox to run builds and model-written code unconfined", text.Line(reason.Error(), 300)))
+}
+
+// notLaunched explains a command that never started, given what its chain of programs printed.
+func (b Box) notLaunched(output []byte) error {
+	err := fmt.Errorf("%w: %s", errNotLaunched, output)
+	if _, missing := exec.LookPath("bwrap"); missing != nil && !b.Disabled {
+		return unusable(err)
 	}
 	return err
 }

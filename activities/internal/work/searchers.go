@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/git"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/tools"
@@ -25,12 +27,14 @@ type searchers struct {
 	open []*sharedSearcher
 }
 
-// sharedSearcher is one commit's searcher. The pool's lock guards users, and opening guards searcher.
+// sharedSearcher is one commit's searcher. The pool's lock guards key and users, and opening guards the rest.
 type sharedSearcher struct {
 	key      string
 	users    int
 	opening  sync.Mutex
 	searcher *tools.Searcher
+	// repo is the repository that searcher reads.
+	repo *git.Repo
 }
 
 // Searcher returns the searcher of a case's commit. Its first use indexes the commit, and shows the
@@ -38,25 +42,41 @@ type sharedSearcher struct {
 func (e Env) Searcher(
 	ctx context.Context, c config.Pinned, ledger runs.Ledger,
 ) (_ *tools.Searcher, release func(), err error) {
-	shared := e.searchers.acquire(c.Repo + "@" + c.Commit)
-	release = func() { e.searchers.release(shared) }
+	for {
+		shared := e.searchers.acquire(c.Repo + "@" + c.Commit)
+		isStale, err := e.prepare(ctx, shared, c, ledger)
+		if err == nil {
+			return shared.searcher, func() { e.searchers.release(shared) }, nil
+		}
+		if !isStale {
+			e.searchers.release(shared)
+			return nil, nil, err
+		}
+		// The commit may be had elsewhere, as when a mirror is made again.
+		e.searchers.retire(shared)
+	}
+}
+
+// prepare opens a shared searcher if need be. isStale means that it was open, and its repository has gone.
+func (e Env) prepare(
+	ctx context.Context, shared *sharedSearcher, c config.Pinned, ledger runs.Ledger,
+) (isStale bool, err error) {
 	shared.opening.Lock()
 	defer shared.opening.Unlock()
 	if shared.searcher != nil {
-		return shared.searcher, release, nil
+		err := shared.repo.CheckPinned(ctx)
+		return fault.IsPause(err), err
 	}
-	if shared.searcher, err = e.openSearcher(ctx, c, ledger); err != nil {
-		release()
-		return nil, nil, err
+	if shared.repo, err = e.Repository(ctx, c); err != nil {
+		return false, err
 	}
-	return shared.searcher, release, nil
+	shared.searcher, err = e.openSearcher(ctx, shared.repo, c.Commit, ledger)
+	return false, shared.repo.Explain(ctx, err)
 }
 
-func (e Env) openSearcher(ctx context.Context, c config.Pinned, ledger runs.Ledger) (*tools.Searcher, error) {
-	repo, err := e.Repository(ctx, c)
-	if err != nil {
-		return nil, err
-	}
+func (e Env) openSearcher(
+	ctx context.Context, repo *git.Repo, commit string, ledger runs.Ledger,
+) (*tools.Searcher, error) {
 	// History is still being indexed after Open returns, but the run is then no longer waiting for it.
 	waiting, stopWaiting := context.WithCancel(ctx)
 	defer stopWaiting()
@@ -71,7 +91,7 @@ func (e Env) openSearcher(ctx context.Context, c config.Pinned, ledger runs.Ledg
 		_ = ledger.AddStep(waiting, fmt.Sprint("index-", last.UnixMilli()), step) // Lost progress does no harm.
 	}
 	return tools.Open(ctx, tools.Options{
-		Repo: repo.Dir, Commit: c.Commit, IndexDir: e.Dir.Join(state.Indexes), Progress: progress,
+		Repo: repo.Dir, Commit: commit, IndexDir: e.Dir.Join(state.Indexes), Progress: progress,
 	})
 }
 
@@ -93,6 +113,14 @@ func (s *searchers) release(shared *sharedSearcher) {
 	defer s.mu.Unlock()
 	shared.users--
 	s.trim(maxIdleSearchers)
+}
+
+// retire releases a searcher, and keeps it from being acquired again. It is closed like any other that is idle.
+func (s *searchers) retire(shared *sharedSearcher) {
+	s.mu.Lock()
+	shared.key = ""
+	s.mu.Unlock()
+	s.release(shared)
 }
 
 func (s *searchers) close() {

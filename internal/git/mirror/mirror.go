@@ -10,8 +10,13 @@ package mirror
 
 import (
 	"context"
+	"fmt"
+	"io/fs"
 	"net/url"
+	"os"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/git"
@@ -97,10 +102,35 @@ func has(ctx context.Context, repo *git.Repo, rev string) bool {
 // fetch runs a git command that reads from the remote.
 func fetch(ctx context.Context, repo *git.Repo, remote string, args ...string) error {
 	output, err := repo.RemoteCommand(ctx, args...).CombinedOutput()
-	if err != nil && ctx.Err() == nil {
-		return fault.Setup("cannot fetch %s: %s (%v); check the URL, the commit and your access, "+
-			"and list in %s any variable that your credentials need",
-			remote, text.Line(string(output), 400), err, git.ExtraVariables)
+	if err == nil || ctx.Err() != nil {
+		return ctx.Err()
 	}
-	return ctx.Err()
+	cause := fmt.Errorf("cannot fetch %s: %s (%w)", remote, text.Line(string(output), 400), err)
+	if noAnswer.Match(output) {
+		cause = &NoAnswer{cause.Error()}
+	}
+	return fault.Setup("%w; check the URL, the commit and your access, "+
+		"and list in %s any variable that your credentials need", cause, git.ExtraVariables)
+}
+
+// NoAnswer is in the error of a fetch whose remote was out of reach or busy. A wrong address looks the same.
+type NoAnswer struct{ message string }
+
+func (e *NoAnswer) Error() string { return e.message }
+
+// noAnswer matches what git, curl and ssh then print.
+var noAnswer = regexp.MustCompile(`(?i)could not resolve|unable to look up|(failed|unable) to connect|timed out|` +
+	`connection (refused|reset|closed)|network is unreachable|no route to host|empty reply|early EOF|` +
+	`unexpected disconnect|returned error: (5\d\d|408|429)`)
+
+// Holds reports whether a copy on this machine has a commit of a repository, which is named by its URL or by the
+// path that it was sent from. family is as for OpenShared, or empty. It takes no lock and asks no other machine.
+func Holds(ctx context.Context, dir state.Dir, family, location, commit string) bool {
+	own := repoName(location)
+	copies, _ := os.ReadDir(dir.Join(state.Mirrors)) // there may be none yet
+	return slices.ContainsFunc(copies, func(entry fs.DirEntry) bool {
+		name := entry.Name()
+		isCopy := entry.IsDir() && (name == family || strings.HasPrefix(name, own))
+		return isCopy && git.CheckCommit(ctx, dir.Join(state.Mirrors, name), commit) == nil
+	})
 }

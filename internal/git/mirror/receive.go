@@ -26,7 +26,7 @@ func Receive(ctx context.Context, dir state.Dir, blobs *store.Store, path, commi
 	m, err := store.Read[manifest](ctx, blobs, manifestKey(path, commit))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.Setup("the commit %.12s of %s is neither on this machine nor in the store %s; "+
-			"go on where the run was started, or start it again with --detach", commit, path, blobs)
+			"put it back, or go on with `resume RUN --repo PATH`, on a machine that has it", commit, path, blobs)
 	}
 	if err != nil {
 		return nil, err

@@ -45,6 +45,12 @@ func (s *Store) LoadView(name string) (View, bool) {
 	return view, true
 }
 
+// HasView reports whether the store in a folder has saved a view under name. It may be unsound.
+func HasView(dir, name string) bool {
+	_, err := os.Stat(filepath.Join(dir, "views", name))
+	return err == nil
+}
+
 // SaveView saves a view under name, which must be fit for a file, and drops the oldest views.
 func (s *Store) SaveView(name string, view View) error {
 	saved := savedView{Note: view.Note}

@@ -46,13 +46,22 @@ func Tag(reply, name string) (content string, found bool) {
 	return strings.TrimSpace(reply[start+len(name)+2 : end]), true
 }
 
-// Reasoning returns an analysis reply without its actions, its scripts and what follows them.
-func Reasoning(reply string) string {
+// Reasoning returns an analysis reply without its actions and what follows them.
+func Reasoning(reply string) string { return strings.TrimSpace(reply[:actionsStart(reply)]) }
+
+// WithoutRuns removes from an analysis reply all from its first script up to its actions.
+func WithoutRuns(reply string) string {
+	start := actionsStart(reply)
+	reasoning, _, _ := strings.Cut("\n"+reply[:start], "\n<run>")
+	return strings.TrimPrefix(reasoning, "\n") + reply[start:]
+}
+
+// actionsStart returns the length of a reply that has no actions.
+func actionsStart(reply string) int {
 	if start := strings.LastIndex(reply, "<actions>"); start >= 0 {
-		reply = reply[:start]
+		return start
 	}
-	reply, _, _ = strings.Cut("\n"+reply, "\n<run>")
-	return strings.TrimSpace(reply)
+	return len(reply)
 }
 
 var (

@@ -1,9 +1,11 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/code-researcher/code-researcher/activities/internal/work"
 	"github.com/code-researcher/code-researcher/internal/model"
@@ -17,17 +19,23 @@ const (
 	// maxActions keeps one step's results from filling the whole memory.
 	maxActions = 10
 	// maxNotes bounds what is remembered of one reply.
-	maxNotes = 16_000
+	// The published method's replies have no scripts or patches, and get less room.
+	maxNotes      = 16_000
+	maxPaperNotes = 12_000
 	// The model is told how many replies it has left once they are this few.
 	fewCalls = 3
 )
 
 // act notes a reply in the memory, and carries out those of its actions that need no search.
 // A reply needs no actions if it has one of the other elements, which the caller acts on.
-func act(mem *memory.Memory, reply model.Reply, others ...string) AnalyseResult {
-	mem.Note(text.Ends(reply.Text, maxNotes))
-	result := AnalyseResult{Reasoning: text.Clip(protocol.Reasoning(reply.Text), work.MaxDetail)}
-	actions, problems := readActions(reply, others)
+func (a *Agent) act(mem *memory.Memory, reply model.Reply, others ...string) AnalyseResult {
+	room := maxPaperNotes
+	if a.switches.ExtraActions {
+		room = maxNotes
+	}
+	mem.Note(text.Ends(reply.Text, room))
+	result := AnalyseResult{Reasoning: text.Clip(protocol.Reasoning(a.withoutRuns(reply.Text)), work.MaxDetail)}
+	actions, problems := a.readActions(reply, others)
 	for _, problem := range problems[:min(len(problems), maxActions)] {
 		mem.Remark("Not run: %v.", problem)
 	}
@@ -61,10 +69,27 @@ func act(mem *memory.Memory, reply model.Reply, others ...string) AnalyseResult 
 	return result
 }
 
+// withoutRuns takes the scripts out of a reply. In the published method <run> is no action, but text like any other.
+func (a *Agent) withoutRuns(reply string) string {
+	if !a.switches.ExtraActions {
+		return reply
+	}
+	return protocol.WithoutRuns(reply)
+}
+
+// defectOf tells the model what is wrong with its reply. The published method asks for less whatever that is.
+func (a *Agent) defectOf(reply model.Reply) error {
+	wasCutShort := strings.Contains(reply.Defect, "output limit")
+	if wasCutShort || !a.switches.ExtraActions {
+		return fmt.Errorf("%s; reply more briefly", reply.Defect)
+	}
+	return errors.New(reply.Defect)
+}
+
 // readActions finds none in a reply that was cut short or refused, since its last action may be only half there.
-func readActions(reply model.Reply, others []string) ([]protocol.Action, []error) {
+func (a *Agent) readActions(reply model.Reply, others []string) ([]protocol.Action, []error) {
 	if reply.Defect != "" {
-		return nil, []error{fmt.Errorf("%s; reply more briefly", reply.Defect)}
+		return nil, []error{a.defectOf(reply)}
 	}
 	block, _ := protocol.Tag(reply.Text, "actions")
 	if block == "" && slices.ContainsFunc(others, func(name string) bool { return has(reply, name) }) {

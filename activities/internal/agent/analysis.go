@@ -83,9 +83,9 @@ func (a *Agent) followResearcher(
 		return a.stand(ctx, in.Round-1, reply)
 	}
 	if !a.switches.ExtraActions {
-		return act(mem, reply), nil
+		return a.act(mem, reply), nil
 	}
-	result = act(mem, reply, "run")
+	result = a.act(mem, reply, "run")
 	hasPatch := has(reply, "patch")
 	if result.Done && hasPatch && a.switches.OneConversation && in.Round > 0 {
 		return a.takePatch(ctx, in.Round, mem, reply)
@@ -108,7 +108,11 @@ func (a *Agent) followResearcher(
 }
 
 func (a *Agent) storeDraft(ctx context.Context, reply model.Reply) (store.Ref, error) {
-	diff, err := a.diff(ctx, reply.Text)
+	edits, err := editsOf(reply)
+	if err != nil {
+		return "", err
+	}
+	diff, err := a.diff(ctx, edits)
 	if err != nil {
 		return "", err
 	}

@@ -25,12 +25,21 @@ func (a *Agent) propose(ctx context.Context, round int, reply model.Reply, mem *
 	if reply.Defect != "" {
 		return candidate, &patch.Refusal{Reason: reply.Defect}
 	}
-	diff, err := a.diff(ctx, reply.Text)
+	edits, err := editsOf(reply)
+	if err != nil {
+		return candidate, err
+	}
+	noHypothesis := &patch.Refusal{Reason: "the reply has no <hypothesis>…</hypothesis>"}
+	// The published method asks for the hypothesis before it tries the edits.
+	if candidate.Hypothesis == "" && !a.switches.ExtraActions {
+		return candidate, noHypothesis
+	}
+	diff, err := a.diff(ctx, edits)
 	if err != nil {
 		return candidate, err
 	}
 	if candidate.Hypothesis == "" {
-		return candidate, &patch.Refusal{Reason: "the reply has no <hypothesis>…</hypothesis>"}
+		return candidate, noHypothesis
 	}
 	return a.enter(ctx, candidate, diff, mem)
 }
@@ -51,12 +60,17 @@ func (a *Agent) enter(
 	return candidate, a.Ledger.Propose(ctx, candidate)
 }
 
-// diff turns a reply's <patch> into a unified diff. The error is a *patch.Refusal when the reply is at fault.
-func (a *Agent) diff(ctx context.Context, reply string) ([]byte, error) {
-	edits, err := protocol.Edits(reply)
+// editsOf reads a reply's <patch>. The error is a *patch.Refusal.
+func editsOf(reply model.Reply) ([]patch.Edit, error) {
+	edits, err := protocol.Edits(reply.Text)
 	if err != nil {
 		return nil, &patch.Refusal{Reason: err.Error()}
 	}
+	return edits, nil
+}
+
+// diff turns edits into a unified diff. The error is a *patch.Refusal when they are at fault.
+func (a *Agent) diff(ctx context.Context, edits []patch.Edit) ([]byte, error) {
 	searcher, release, err := a.searcher(ctx)
 	if err != nil {
 		return nil, err

@@ -83,7 +83,7 @@ func demandGrade(mem *memory.Memory) {
 func (a *Agent) followChallenger(
 	ctx context.Context, in ChallengeInput, mem *memory.Memory, reply model.Reply,
 ) (result ChallengeResult, err error) {
-	result.AnalyseResult = act(mem, reply, "run", "counterexample", "grade")
+	result.AnalyseResult = a.act(mem, reply, "run", "counterexample", "grade")
 	if reply.Defect != "" {
 		return result, nil
 	}

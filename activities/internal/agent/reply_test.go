@@ -16,7 +16,7 @@ func TestNothingInACutReplyIsActedOn(t *testing.T) {
 	reply := model.Reply{Defect: "the reply was cut off", Text: `<actions>search_code("a")</actions>
 <hypothesis>A bound.</hypothesis><patch><symbol file="a.c" name="f">int f(void) {</symbol></patch>`}
 
-	result := act(&memory.Memory{}, reply)
+	result := New(&work.Run{}).act(&memory.Memory{}, reply)
 	require.Empty(t, result.Searches)
 	require.Contains(t, result.Malformed, reply.Defect)
 

@@ -3,11 +3,12 @@ package agent
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/code-researcher/code-researcher/activities/internal/prompts"
 	"github.com/code-researcher/code-researcher/activities/internal/work"
+	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/mail"
 	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/patch"
@@ -82,14 +83,18 @@ func (a *Agent) synthesisQuestion(ctx context.Context, in SynthesiseInput) (ques
 		return question{}, err
 	}
 	q := question{call: in.Call, kind: runs.Synthesis, temperature: in.Temperature, memory: mem}
-	request := prompts.Render("request.md", struct{ Subjects []string }{a.recentSubjects(ctx, mem.OpenFiles())})
+	subjects, err := a.recentSubjects(ctx, mem.OpenFiles())
+	if err != nil {
+		return q, err
+	}
+	request := prompts.Render("request.md", struct{ Subjects []string }{subjects})
 	if a.continues(in, mem) {
 		q.system = a.researchPrompt()
 		q.render = mem.Conversation
 		mem.Remark("%s", strings.TrimSpace(request))
 	} else {
 		q.system = prompts.Render("synthesis.md", a.instructions())
-		q.render = func() []model.Message { return userMessage(mem.Digest(in.Keep)) }
+		q.render = func() []model.Message { return userMessage(a.digest(mem, in.Keep)) }
 		q.closing = request
 	}
 	if in.Mistake == nil {
@@ -113,22 +118,36 @@ func (a *Agent) synthesisQuestion(ctx context.Context, in SynthesiseInput) (ques
 	return q, nil
 }
 
+// digest renders a memory for the patch's author, who needs the researcher's notes and not the scripts among them.
+func (a *Agent) digest(mem *memory.Memory, keep []int) string {
+	shown := *mem
+	shown.Steps = slices.Clone(mem.Steps)
+	for i, step := range shown.Steps {
+		if !step.Lesson {
+			shown.Steps[i].Notes.Value = a.withoutRuns(step.Notes.Value)
+		}
+	}
+	return shown.Digest(keep)
+}
+
 func complaint(problem string) string {
 	return "That reply could not be used: " + problem + ".\n\nWrite the whole reply again, corrected."
 }
 
-// recentSubjects shows the style of the project's commits. A patch is as good without them, so a failure gives none.
-func (a *Agent) recentSubjects(ctx context.Context, files []string) []string {
+// recentSubjects shows the style of the project's commits. A patch is as good without them, so a failure gives none,
+// unless it is for want of the repository.
+func (a *Agent) recentSubjects(ctx context.Context, files []string) ([]string, error) {
 	const maxSubjects = 8
 	if !a.switches.CommitMessage || !a.switches.History || len(files) == 0 {
-		return nil
+		return nil, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
 	repo, err := a.Repository(ctx, a.Case)
 	if err != nil {
-		return nil
+		return nil, err
 	}
-	subjects, _ := mail.Subjects(ctx, repo, a.Case.Commit, files)
-	return subjects[:min(len(subjects), maxSubjects)]
+	subjects, err := mail.Subjects(ctx, repo, a.Case.Commit, files)
+	if fault.IsPause(err) {
+		return nil, err
+	}
+	return subjects[:min(len(subjects), maxSubjects)], nil
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/code-researcher/code-researcher/validator"
 )
 
+// leftOutSentence ends the summary of an accepted candidate that has lost its test.
+const leftOutSentence = " Its test was not proved, and is left out."
+
 // leaveOutUnprovedTest sets a judged candidate's Fix. If a model's test was not proved, and the fix is accepted
 // without it, the fix becomes the patch, and the judgement says so.
 func leaveOutUnprovedTest(
@@ -77,5 +80,5 @@ func noteLeftOutTest(candidate *runs.Candidate) {
 	}
 	detail := "the model's test is left out of the patch, since it was not proved: " + candidate.TestLeftOut
 	candidate.Concerns = append(candidate.Concerns, runs.Concern{Kind: "test-left-out", Detail: detail})
-	candidate.Summary += " Its test was not proved, and is left out."
+	candidate.Summary += leftOutSentence
 }

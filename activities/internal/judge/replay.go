@@ -30,6 +30,10 @@ func Replay(
 	}
 	run.Discount(v.Waited())
 	candidate.Judgement = judgement
+	// The validator has written the summary anew.
+	if candidate.Verdict == runs.Accepted && candidate.TestLeftOut != "" {
+		candidate.Summary += leftOutSentence
+	}
 	return run.Ledger.Propose(ctx, *candidate)
 }
 

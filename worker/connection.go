@@ -12,6 +12,7 @@ import (
 
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/operatorservice/v1"
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
 	"go.temporal.io/sdk/log"
@@ -26,8 +27,8 @@ import (
 	"github.com/code-researcher/code-researcher/workflows"
 )
 
-// startTimeout allows for another process that is creating the database on a busy machine.
-const startTimeout = time.Minute
+// dialTimeout ends one try at reaching the embedded server. Another try follows.
+const dialTimeout = time.Minute
 
 // Connection is a client of Temporal.
 type Connection struct {
@@ -44,6 +45,7 @@ func Cluster() string { return os.Getenv("TEMPORAL_ADDRESS") }
 // Connect reaches the outside cluster, or else the state folder's embedded server, which it starts
 // if no process has. That server then runs until this process ends, and later calls share it. While
 // ctx lasts, this process takes over from a server that goes. lost is called if it cannot.
+// On a busy machine, Connect waits for the embedded server for as long as ctx lasts.
 func Connect(ctx context.Context, dir state.Dir, logger *zap.Logger, lost func(error)) (*Connection, error) {
 	return Dialer{}.Connect(ctx, dir, logger, lost)
 }
@@ -68,30 +70,53 @@ func (d Dialer) Connect(ctx context.Context, dir state.Dir, logger *zap.Logger, 
 		return connectOutside(ctx, dir, logger, metrics)
 	}
 	server := &embedded.Server{Dir: dir.Join(state.Temporal), Keywords: workflows.SearchAttributes(), Logger: logger}
-	if err := server.Join(ctx, lost); err != nil {
+	// The wait for another process's server ends if that process goes, and this one cannot take over.
+	waiting, stopWaiting := context.WithCancelCause(ctx)
+	defer stopWaiting(nil)
+	err := join(ctx, server, func(err error) {
+		stopWaiting(err)
+		lost(err)
+	})
+	if err != nil {
 		return nil, err
 	}
 	options := embeddedOptions(server)
 	options.Logger = sdkLogger(logger)
 	options.MetricsHandler = metrics
-	sdkClient, err := redial(ctx, options)
+	connection := &Connection{Searchable: true, server: server, dir: dir}
+	connection.Client, err = patiently(waiting, connection, func() (client.Client, error) {
+		return client.DialContext(waiting, options)
+	})
 	if err != nil {
 		return nil, fmt.Errorf("reach the embedded Temporal server: %w; see %s", err, dir.Log())
 	}
-	return &Connection{Client: sdkClient, Searchable: true, server: server, dir: dir}, nil
+	return connection, nil
+}
+
+// join stops waiting when ctx ends. A server that is starting cannot be stopped, so it goes on and keeps its lock,
+// and a later call finds it.
+func join(ctx context.Context, server *embedded.Server, lost func(error)) error {
+	joined := make(chan error, 1)
+	go func() { joined <- server.Join(ctx, lost) }()
+	select {
+	case err := <-joined:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 // embeddedOptions make a client that finds the server again, and quickly, when another process takes it over.
 func embeddedOptions(server *embedded.Server) client.Options {
 	reconnect := grpc.ConnectParams{
 		Backoff:           backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1, MaxDelay: time.Second},
-		MinConnectTimeout: startTimeout,
+		MinConnectTimeout: dialTimeout,
 	}
 	return client.Options{
 		HostPort:  "passthrough:///embedded",
 		Namespace: embedded.Namespace,
 		ConnectionOptions: client.ConnectionOptions{
-			GetSystemInfoTimeout: startTimeout,
+			GetSystemInfoTimeout: dialTimeout,
 			DialOptions: []grpc.DialOption{
 				grpc.WithContextDialer(server.Dial),
 				grpc.WithConnectParams(reconnect),
@@ -100,16 +125,24 @@ func embeddedOptions(server *embedded.Server) client.Options {
 	}
 }
 
-// redial outlasts a server that dies while it is being dialled, since another process then takes over.
-func redial(ctx context.Context, options client.Options) (client.Client, error) {
-	deadline := time.Now().Add(startTimeout)
+// patiently repeats a call, which must be safe to repeat, while the embedded server is slow or between two processes.
+// The SDK gives a call ten seconds, which a busy machine may need. An outside cluster gets only one try.
+func patiently[T any](ctx context.Context, connection *Connection, call func() (T, error)) (T, error) {
 	for {
-		sdkClient, err := client.DialContext(ctx, options)
-		if err == nil || ctx.Err() != nil || time.Now().After(deadline) {
-			return sdkClient, err
+		result, err := call()
+		if err != nil && ctx.Err() != nil {
+			return result, context.Cause(ctx)
+		}
+		if connection.server == nil || !isUnanswered(err) {
+			return result, err
 		}
 		time.Sleep(100 * time.Millisecond)
 	}
+}
+
+func isUnanswered(err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) || errors.As(err, new(*serviceerror.DeadlineExceeded)) ||
+		errors.As(err, new(*serviceerror.Unavailable)) || errors.As(err, new(*serviceerror.Canceled))
 }
 
 func connectOutside(

@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,6 +19,12 @@ func Lock(ctx context.Context, path string) (*flock.Flock, error) {
 	}
 	lock := flock.New(path + ".lock")
 	_, err := lock.TryLockContext(ctx, 50*time.Millisecond)
+	if errors.Is(err, context.DeadlineExceeded) {
+		// On a busy machine, the time may have run out before the first try.
+		if locked, _ := lock.TryLock(); locked {
+			return lock, nil
+		}
+	}
 	return lock, err
 }
 

@@ -4,7 +4,6 @@ package embedded
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -13,13 +12,10 @@ import (
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
-	"go.temporal.io/server/common/authorization"
 	"go.temporal.io/server/common/cluster"
 	"go.temporal.io/server/common/config"
 	"go.temporal.io/server/common/dynamicconfig"
-	"go.temporal.io/server/common/log"
 	"go.temporal.io/server/common/membership/static"
-	"go.temporal.io/server/common/metrics"
 	sqliteplugin "go.temporal.io/server/common/persistence/sql/sqlplugin/sqlite"
 	"go.temporal.io/server/common/primitives"
 	"go.temporal.io/server/schema/sqlite"
@@ -78,33 +74,10 @@ func start(ctx context.Context, dir string, keywords []string, logger *zap.Logge
 		hosts[primitives.ServiceName(name)] = static.SingleLocalHost(address(ports[i]))
 	}
 	frontend := address(services[string(primitives.FrontendService)].RPC.GRPCPort)
-	err = startServices(serverConfig(folder, frontend, services), hosts, logger)
-	if errors.Is(err, context.DeadlineExceeded) { // the limit is the server's own
-		return "", fmt.Errorf("the machine is too busy for Temporal to start in time (%w); "+
-			"try again when it is quieter", err)
-	}
-	if err != nil {
+	if err := startServices(serverConfig(folder, frontend, services), hosts, logger); err != nil {
 		return "", fmt.Errorf("start Temporal on %s: %w", folder, err)
 	}
 	return frontend, nil
-}
-
-func startServices(settings *config.Config, hosts map[primitives.ServiceName]static.Hosts, logger *zap.Logger) error {
-	noClaims := func(*config.Config) authorization.ClaimMapper { return authorization.NewNoopClaimMapper() }
-	server, err := temporal.NewServer(
-		temporal.WithConfig(settings),
-		temporal.ForServices(temporal.DefaultServices),
-		temporal.WithStaticHosts(hosts),
-		temporal.WithDynamicConfigClient(tuning),
-		temporal.WithLogger(log.NewZapLogger(logger.WithOptions(zap.IncreaseLevel(zap.WarnLevel)))),
-		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
-		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
-		temporal.WithClaimMapper(noClaims),
-	)
-	if err != nil {
-		return err
-	}
-	return server.Start()
 }
 
 func serverConfig(folder, frontend string, services map[string]config.Service) *config.Config {

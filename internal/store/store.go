@@ -42,11 +42,13 @@ func (s *Store) list(ctx context.Context, prefix string) ([]string, error) {
 	objects := s.bucket.List(&blob.ListOptions{Prefix: prefix, Delimiter: "/"})
 	for {
 		object, err := objects.Next(ctx)
+		// A server that hangs up also gives io.EOF, which must not pass for the end of the list.
+		err = s.explain(ctx, err)
 		if errors.Is(err, io.EOF) {
 			return keys, nil
 		}
 		if err != nil {
-			return nil, s.explain(ctx, err)
+			return nil, err
 		}
 		keys = append(keys, object.Key)
 	}

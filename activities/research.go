@@ -63,6 +63,18 @@ func withAgent[In interface{ Owner() Task }, Out any](
 	return step(agent.New(run), ctx, in)
 }
 
+// withModel is withAgent for a step that pays for a reply, which is of no use without the repository.
+func withModel[In interface{ Owner() Task }, Out any](
+	ctx context.Context, a *Activities, in In, step func(*agent.Agent, context.Context, In) (Out, error),
+) (Out, error) {
+	return withAgent(ctx, a, in, func(researcher *agent.Agent, ctx context.Context, in In) (result Out, err error) {
+		if err := researcher.CheckRepository(ctx, researcher.Case); err != nil {
+			return result, err
+		}
+		return step(researcher, ctx, in)
+	})
+}
+
 // Brief indexes the commit and gathers what can be known about the crash without a model.
 func (a *Activities) Brief(ctx context.Context, in BriefInput) (BriefResult, error) {
 	return withAgent(ctx, a, in, (*agent.Agent).Brief)
@@ -70,7 +82,7 @@ func (a *Activities) Brief(ctx context.Context, in BriefInput) (BriefResult, err
 
 // Analyse makes one model call of the reason-and-act loop.
 func (a *Activities) Analyse(ctx context.Context, in AnalyseInput) (AnalyseResult, error) {
-	return withAgent(ctx, a, in, (*agent.Agent).Analyse)
+	return withModel(ctx, a, in, (*agent.Agent).Analyse)
 }
 
 // Search carries out one of the model's actions.
@@ -85,12 +97,12 @@ func (a *Activities) Experiment(ctx context.Context, in ExperimentInput) (Search
 
 // Filter asks the researcher which of its results the patch's author needs.
 func (a *Activities) Filter(ctx context.Context, in Turn) (FilterResult, error) {
-	return withAgent(ctx, a, in, (*agent.Agent).Filter)
+	return withModel(ctx, a, in, (*agent.Agent).Filter)
 }
 
 // Synthesise asks for a hypothesis and a patch.
 func (a *Activities) Synthesise(ctx context.Context, in SynthesiseInput) (SynthesiseResult, error) {
-	return withAgent(ctx, a, in, (*agent.Agent).Synthesise)
+	return withModel(ctx, a, in, (*agent.Agent).Synthesise)
 }
 
 // Reconsider returns the memory behind a candidate, with all that speaks against the candidate added to it.
@@ -105,7 +117,7 @@ func (a *Activities) BriefChallenger(ctx context.Context, in CandidateInput) (Op
 
 // Challenge makes one model call of an attempt to break an accepted patch.
 func (a *Activities) Challenge(ctx context.Context, in ChallengeInput) (ChallengeResult, error) {
-	return withAgent(ctx, a, in, (*agent.Agent).Challenge)
+	return withModel(ctx, a, in, (*agent.Agent).Challenge)
 }
 
 // Replay has the validator run a challenger's counterexamples on both builds.
@@ -115,5 +127,5 @@ func (a *Activities) Replay(ctx context.Context, in ReplayInput) (ReplayResult, 
 
 // Review grades an accepted patch in one call. Only stored histories that have it ask for it.
 func (a *Activities) Review(ctx context.Context, in ReviewInput) (ReviewResult, error) {
-	return withAgent(ctx, a, in, (*agent.Agent).Review)
+	return withModel(ctx, a, in, (*agent.Agent).Review)
 }

@@ -73,7 +73,9 @@ func (c *Client) changedJob(ctx context.Context, run Run, change Change) (_ acti
 		return old, false, err
 	}
 	if change.Repo != "" {
-		job.Case.Repo = change.Repo
+		if job.Case, err = c.state.Relocate(ctx, old.Case, change.Repo); err != nil {
+			return old, false, err
+		}
 	}
 	if reflect.DeepEqual(job, old) {
 		return old, false, nil

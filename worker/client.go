@@ -11,6 +11,7 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.uber.org/zap"
@@ -19,6 +20,9 @@ import (
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/state"
 )
+
+// slowStart is how long Temporal may take to answer before the user is told.
+const slowStart = 5 * time.Second
 
 var errClosed = errors.New("the client has been closed")
 
@@ -142,6 +146,8 @@ func (c *Client) connect(ctx context.Context) (*Connection, error) {
 	if err != nil {
 		return nil, err
 	}
+	slow := time.AfterFunc(slowStart, func() { c.noticef("Waiting for Temporal. The machine may be busy.") })
+	defer slow.Stop()
 	// ctx may cut the dialling short, but the connection must outlive it, to take over a server that goes.
 	connected, abandon := context.WithCancel(c.lifetime)
 	unlink := context.AfterFunc(ctx, abandon)

@@ -245,5 +245,5 @@ func (c *Connection) startEvaluation(
 	if in.Pass > 0 {
 		id += fmt.Sprint("-again-", in.Pass)
 	}
-	return c.Client.ExecuteWorkflow(ctx, startOnce(id, queues), workflows.Evaluate, in)
+	return startOnce(ctx, c, id, queues, workflows.Evaluate, in)
 }

@@ -89,7 +89,7 @@ func (c *Client) execute(ctx context.Context, spec workflowSpec) (*execution, er
 		release()
 		return nil, err
 	}
-	stopWorkers, err := c.startOwnWorkers(connection, spec)
+	stopWorkers, err := c.startOwnWorkers(ctx, connection, spec)
 	if err != nil {
 		release()
 		return nil, err
@@ -129,7 +129,9 @@ func (c *Connection) resume(ctx context.Context, id string, last runs.Pause) (ti
 	if !resumed.After(last.Resumed) { // the last resume came from a clock that is ahead of ours
 		resumed = last.Resumed.Add(time.Millisecond)
 	}
-	err := c.Client.SignalWorkflow(ctx, id, "", workflows.ResumeSignal, runs.Pause{Resumed: resumed})
+	_, err := patiently(ctx, c, func() (struct{}, error) {
+		return struct{}{}, c.Client.SignalWorkflow(ctx, id, "", workflows.ResumeSignal, runs.Pause{Resumed: resumed})
+	})
 	if isNotFound(err) {
 		return resumed, nil // it has ended
 	}
@@ -137,7 +139,9 @@ func (c *Connection) resume(ctx context.Context, id string, last runs.Pause) (ti
 }
 
 // startOwnWorkers starts none if the queues are those of `serve`, or if another process has claimed them.
-func (c *Client) startOwnWorkers(connection *Connection, spec workflowSpec) (stop func(), err error) {
+func (c *Client) startOwnWorkers(
+	ctx context.Context, connection *Connection, spec workflowSpec,
+) (stop func(), err error) {
 	if spec.queues == Served {
 		return func() {}, nil
 	}
@@ -153,7 +157,7 @@ func (c *Client) startOwnWorkers(connection *Connection, spec workflowSpec) (sto
 	if !spec.oneRun {
 		workers.notice = c.noticef
 	}
-	return c.startWorkers(connection, workers, spec.model, heldLocks{lock})
+	return c.startWorkers(ctx, connection, workers, spec.model, heldLocks{lock})
 }
 
 // follow reports a workflow's progress until it ends, or pauses after the time when it was resumed.

@@ -224,8 +224,7 @@ func (c *Connection) StartNight(
 func (c *Connection) startNight(
 	ctx context.Context, site workflows.Site, night activities.Night, plan activities.NightPlan,
 ) (client.WorkflowRun, error) {
-	options := startOnce(night.ID, Queues(night.ID))
-	return c.Client.ExecuteWorkflow(ctx, options, workflows.Nightly, nightInput(site, night, plan))
+	return startOnce(ctx, c, night.ID, Queues(night.ID), workflows.Nightly, nightInput(site, night, plan))
 }
 
 func nightInput(site workflows.Site, night activities.Night, plan activities.NightPlan) workflows.NightInput {

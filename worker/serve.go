@@ -85,7 +85,7 @@ func (c *Client) joinFleet(ctx context.Context, connection *Connection, options 
 		return nil, err
 	}
 	spec := workerSpec{queues: Served, capacity: options.Capacity, notice: c.noticef}
-	return c.startWorkers(connection, spec, llm, append(locks, lock))
+	return c.startWorkers(ctx, connection, spec, llm, append(locks, lock))
 }
 
 // register makes this worker known: to other machines by a document in the store, and to this one by the lock

@@ -84,10 +84,10 @@ type workerSpec struct {
 // startWorkers polls a set of queues until stop is called. It takes over the locks, and releases them when
 // the workers have stopped or could not start.
 func (c *Client) startWorkers(
-	connection *Connection, spec workerSpec, llm *model.Client, locks heldLocks,
+	ctx context.Context, connection *Connection, spec workerSpec, llm *model.Client, locks heldLocks,
 ) (stop func(), err error) {
 	acts, closeActivities := activities.New(c.state.Dir, c.state.Blobs, llm)
-	stopWorkers, err := connection.work(spec, acts)
+	stopWorkers, err := patiently(ctx, connection, func() (func(), error) { return connection.work(spec, acts) })
 	if err != nil {
 		closeActivities()
 		locks.release()
@@ -202,16 +202,21 @@ func (c *Connection) Start(ctx context.Context, run Run, job activities.Job) (cl
 }
 
 func (c *Connection) startRepair(ctx context.Context, run Run, in workflows.RepairInput) (client.WorkflowRun, error) {
-	return c.Client.ExecuteWorkflow(ctx, startOnce(workflowID(run), QueuesOf(run)), workflows.Repair, in)
+	return startOnce(ctx, c, workflowID(run), QueuesOf(run), workflows.Repair, in)
 }
 
 func workflowID(run Run) string { return runs.WorkflowID(run.ID, run.Reopened) }
 
-// startOnce makes a second start of a workflow return the first.
-func startOnce(id string, queues Queues) client.StartWorkflowOptions {
-	return client.StartWorkflowOptions{
+// startOnce starts a workflow. A second start returns the first.
+func startOnce[Function, Input any](
+	ctx context.Context, c *Connection, id string, queues Queues, function Function, in Input,
+) (client.WorkflowRun, error) {
+	options := client.StartWorkflowOptions{
 		ID:                    id,
 		TaskQueue:             queues.research(),
 		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
 	}
+	return patiently(ctx, c, func() (client.WorkflowRun, error) {
+		return c.Client.ExecuteWorkflow(ctx, options, function, in)
+	})
 }

@@ -64,9 +64,9 @@ type evaluation struct {
 	halt error
 }
 
-func (e *evaluation) recordPause(ctx workflow.Context, pause runs.Pause) {
+func (e *evaluation) recordPause(ctx workflow.Context, pause runs.Pause) error {
 	in := activities.PauseInput[string]{Pause: pause, Work: e.Evaluation}
-	try(onResearchQueue(ctx, describePause(pause)), acts.PauseEvaluation, in)
+	return try(onResearchQueue(ctx, describePause(pause)), acts.PauseEvaluation, in)
 }
 
 // takeBugs works on one bug after another, until none is left or the history has grown long.
@@ -108,10 +108,10 @@ func (e *evaluation) runBug(ctx workflow.Context, bug int) error {
 	}
 	// The scores are whole without these two, so a failure of either is ignored.
 	if e.Grade {
-		try(onBug(ctx, "", bug, "grade against the real fix"), acts.GradeBug, trial)
+		_ = try(onBug(ctx, "", bug, "grade against the real fix"), acts.GradeBug, trial)
 	}
 	if e.Discard {
-		try(onBug(ctx, e.BuildQueue, bug, "delete its builds"), acts.DiscardBuilds, trial)
+		_ = try(onBug(ctx, e.BuildQueue, bug, "delete its builds"), acts.DiscardBuilds, trial)
 	}
 	if scored {
 		e.Stalls = 0

@@ -59,10 +59,10 @@ func Nightly(ctx workflow.Context, in NightInput) (string, error) {
 	return call(n.onDigestQueue(ctx, "Write the digest"), acts.CloseNight, end)
 }
 
-func (n *nightly) recordPause(ctx workflow.Context, pause runs.Pause) {
+func (n *nightly) recordPause(ctx workflow.Context, pause runs.Pause) error {
 	soFar := activities.CloseInput{Night: n.Night, Problems: n.Problems}
 	in := activities.PauseInput[activities.CloseInput]{Pause: pause, Work: soFar}
-	try(n.onDigestQueue(ctx, describePause(pause)), acts.PauseNight, in)
+	return try(n.onDigestQueue(ctx, describePause(pause)), acts.PauseNight, in)
 }
 
 func (n *nightly) onDigestQueue(ctx workflow.Context, summary string) workflow.Context {

@@ -68,8 +68,10 @@ func ask[Result, Input any](
 }
 
 // try is call for an activity whose failure is not worth a pause.
-func try[Result, Input any](ctx workflow.Context, activity func(context.Context, Input) (Result, error), in Input) {
-	_ = workflow.ExecuteActivity(ctx, activity, in).Get(ctx, nil)
+func try[Result, Input any](
+	ctx workflow.Context, activity func(context.Context, Input) (Result, error), in Input,
+) error {
+	return workflow.ExecuteActivity(ctx, activity, in).Get(ctx, nil)
 }
 
 func (in RepairInput) onModelQueue(ctx workflow.Context, summary string) workflow.Context {

@@ -3,6 +3,7 @@ package workflows
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
@@ -29,7 +30,7 @@ type brake struct {
 	// run is empty for a night or an evaluation.
 	run string
 	// record tells the store that the workflow has paused, or goes on. A trajectory has none.
-	record func(workflow.Context, runs.Pause)
+	record func(workflow.Context, runs.Pause) error
 	// latest is what is known, and published what has been passed on and recorded.
 	latest, published runs.Pause
 	children          []string
@@ -89,16 +90,28 @@ func (b *brake) publish(ctx workflow.Context) {
 		for _, child := range b.children {
 			signal(ctx, child, news)
 		}
+		recorded := true
 		if news.Holds() || b.published.Holds() {
 			b.show(ctx, "paused", news.Reason)
-			if b.record != nil {
-				b.record(ctx, news)
-			}
+			recorded = b.record == nil || b.record(ctx, news) == nil
 		}
 		if parent := workflow.GetInfo(ctx).ParentWorkflowExecution; parent != nil {
 			signal(ctx, parent.ID, news)
 		}
 		b.published = news
+		if !recorded {
+			b.recordLater(ctx, news)
+		}
+	}
+}
+
+// recordLater keeps trying to record a pause, as it must when the store is its cause, until there is other news.
+func (b *brake) recordLater(ctx workflow.Context, news runs.Pause) {
+	isPast := func() bool { return b.deaf || b.hasNews() }
+	for wait := time.Minute; ; wait = min(2*wait, time.Hour) {
+		if past, _ := workflow.AwaitWithTimeout(ctx, wait, isPast); past || b.record(ctx, news) == nil {
+			return
+		}
 	}
 }
 

@@ -104,6 +104,22 @@ func TestOneResumeLiftsThePauseOfEveryTrajectory(t *testing.T) {
 	require.Equal(t, 3, r.count("Judge"))
 }
 
+func TestAPauseThatTheStoreRefusedIsRecordedLater(t *testing.T) {
+	r := newPauseRig()
+	storeWorks := false
+	stub(r.rig, "PauseRun", func(in activities.PauseInput[activities.ConcludeInput]) (struct{}, error) {
+		if !storeWorks {
+			return struct{}{}, errBadKey
+		}
+		r.pauses = append(r.pauses, in.Pause.Reason)
+		return struct{}{}, nil
+	})
+	r.RegisterDelayedCallback(func() { storeWorks = true }, time.Hour)
+	r.resumeAfter(5*time.Hour, true)
+	r.ExecuteWorkflow(Repair, repairInput())
+	require.Equal(t, []string{"there is no credit", ""}, r.pauses)
+}
+
 func TestAPausedRunCanBeCancelled(t *testing.T) {
 	r := newPauseRig()
 	r.RegisterDelayedCallback(r.CancelWorkflow, time.Hour)

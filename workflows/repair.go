@@ -47,7 +47,7 @@ type RepairInput struct {
 	Earlier []runs.Attempt `json:"earlier,omitempty"`
 }
 
-func (in RepairInput) brake(record func(workflow.Context, runs.Pause)) *brake {
+func (in RepairInput) brake(record func(workflow.Context, runs.Pause) error) *brake {
 	return &brake{searchable: in.Searchable, plain: in.Plain, run: in.Run, latest: in.Pause, record: record}
 }
 
@@ -158,7 +158,7 @@ func (r *repair) findings() activities.ConcludeInput {
 	return found
 }
 
-func (r *repair) recordPause(ctx workflow.Context, pause runs.Pause) {
+func (r *repair) recordPause(ctx workflow.Context, pause runs.Pause) error {
 	in := activities.PauseInput[activities.ConcludeInput]{Pause: pause, Work: r.findings()}
-	try(onResearchQueue(ctx, describePause(pause)), acts.PauseRun, in)
+	return try(onResearchQueue(ctx, describePause(pause)), acts.PauseRun, in)
 }

@@ -191,7 +191,11 @@ func composeMail(ctx context.Context, run *work.Run, result *runs.Result) error 
 		Title: result.Title, Checked: best.Summary, Unverified: best.Verdict != runs.Accepted,
 		ReportedBy: run.Case.ReportedBy, Closes: run.Case.Closes, Disclosure: run.Settings.Disclosure,
 	}
-	if draft.Recipients, err = v.Recipients(ctx, diff); err != nil {
+	draft.Recipients, err = v.Recipients(ctx, diff)
+	if fault.IsPause(err) {
+		return err
+	}
+	if err != nil {
 		warning := fmt.Sprintf("the patch names no recipients: %v", err)
 		result.Baseline.Warnings = append(result.Baseline.Warnings, warning)
 	}

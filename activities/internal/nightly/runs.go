@@ -54,6 +54,9 @@ func (r *Runner) StartCrash(ctx context.Context, in CrashInput) (CrashResult, er
 	if ctx.Err() != nil {
 		return CrashResult{}, ctx.Err()
 	}
+	if _, isOutage := fault.AsOutage(err); isOutage || fault.IsPause(err) {
+		return CrashResult{}, err // The crash is not at fault.
+	}
 	if err != nil {
 		repair.Ended = time.Now()
 		repair.Outcome = outcomeOf(err)

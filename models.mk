@@ -6,7 +6,7 @@ LLAMA_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/code-researcher/llama
 
 .PHONY: test-llama
 
-test-llama: build $(LLAMA_DIR)/model.gguf $(LLAMA_DIR)/server ## Run the demo against a real llama.cpp server and a tiny model
+test-llama: build $(LLAMA_DIR)/model.gguf $(LLAMA_DIR)/server ## Run the demo through each API of a real llama.cpp server, with a tiny model
 	testdata/llama/run bin/code-researcher "$(LLAMA_DIR)/server/bin/llama-server" "$(LLAMA_DIR)/model.gguf"
 
 $(LLAMA_DIR)/server:

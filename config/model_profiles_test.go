@@ -38,7 +38,10 @@ func applySettings(t *testing.T, file, variables, args string) (Settings, model.
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "my settings.yaml")
 	require.NoError(t, os.WriteFile(path, []byte(file), 0o600))
-	for _, name := range []string{"OPENAI_BASE_URL", "KEY_VARIABLE", "MODEL", "MODEL_PROFILE", "MAX_COST"} {
+	for _, name := range []string{
+		"OPENAI_BASE_URL", "OPENAI_API_KEY", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY",
+		"API", "KEY_VARIABLE", "MODEL", "MODEL_PROFILE", "MAX_COST",
+	} {
 		t.Setenv(name, "")
 		t.Setenv("CODE_RESEARCHER_"+name, "")
 	}
@@ -84,7 +87,7 @@ func TestFlagsBeatTheEnvironmentWhichBeatsTheFile(t *testing.T) {
 	for _, test := range []struct{ variables, args, model string }{
 		{"", "", "4.10"},
 		{"CODE_RESEARCHER_MODEL=set", "", "set"},
-		{"CODE_RESEARCHER_MODEL=set", "--model gpt-4o", "gpt-4o"},
+		{"CODE_RESEARCHER_MODEL=set", "--model typed", "typed"},
 		{"CODE_RESEARCHER_MODEL_PROFILE=local", "", "small"},
 		{"CODE_RESEARCHER_MODEL_PROFILE=local", "--model-profile cheap", "mini"},
 	} {
@@ -116,6 +119,30 @@ func TestAKeyGoesOnlyToItsOwnAddress(t *testing.T) {
 	}
 }
 
+func TestTheDefaultModelFollowsTheEndpoint(t *testing.T) {
+	const file = `profiles:
+  own: {base_url: https://api.anthropic.com/v1, key_variable: MY_KEY}
+  keyed: {key_variable: ANTHROPIC_API_KEY}
+  relay: {base_url: http://localhost:1, api: anthropic, service_tier: auto, price_cache_write: 4}
+  other: {key_variable: MY_KEY}
+`
+	for _, test := range []struct{ variables, args, family string }{
+		{"OPENAI_API_KEY=o ANTHROPIC_API_KEY=a", "", "gpt"},
+		{"ANTHROPIC_API_KEY=a", "", "claude"},
+		{"ANTHROPIC_API_KEY=a", "--model-profile other", "gpt"},
+		{"OPENAI_API_KEY=o", "--model-profile own", "claude"},
+		{"OPENAI_API_KEY=o", "--model-profile keyed", "claude"},
+		{"OPENAI_API_KEY=o", "--model-profile relay", "claude"},
+		{"OPENAI_API_KEY=o", "--model-profile relay --model mine", "mine"},
+	} {
+		got, _, err := applySettings(t, file, test.variables, test.args)
+		require.NoError(t, err)
+		require.Regexp(t, "^"+test.family, got.Model, test)
+		require.Equal(t, got.ModelProfile == "relay", got.ResearchPrices().CacheWrite == 4)
+		require.Equal(t, got.ModelProfile == "relay", got.ServiceTier == "auto")
+	}
+}
+
 func TestMistakesInTheSettingsAreNamedWithTheirCure(t *testing.T) {
 	badDefault := strings.Replace(twoProfiles, "default: hosted", "default: hostd", 1)
 	noUnit := strings.Replace(twoProfiles, "1h", "60", 1)
@@ -129,6 +156,8 @@ func TestMistakesInTheSettingsAreNamedWithTheirCure(t *testing.T) {
 		`CODE_RESEARCHER_MAX_COST is "$5";`: {variables: "CODE_RESEARCHER_MAX_COST=$5"},
 		"check the path":                    {variables: settingsVariable + "=absent.yaml"},
 		`did you mean "medium"?`:            {args: "--reasoning-effort mediun"},
+		`did you mean "flex"?`:              {args: "--service-tier flx"},
+		"has an api and no server":          {file: twoProfiles + "    api: responses\n"},
 		"only some of its prices":           {args: "--synthesis-price-output 60"},
 	} {
 		_, _, err := applySettings(t, test.file, test.variables, test.args)

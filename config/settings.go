@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/code-researcher/code-researcher/config/internal/modelprofile"
+	"github.com/code-researcher/code-researcher/internal/model"
 )
 
 // Checking holds the settings of the validator.
@@ -36,6 +37,8 @@ type Settings struct {
 	// Empty means the worker's endpoint.
 	ModelProfile    string `json:"model_profile,omitempty"`
 	ReasoningEffort string `json:"reasoning_effort,omitempty"`
+	// ServiceTier is the provider's class of service, such as "flex". Empty leaves it to the provider.
+	ServiceTier string `json:"service_tier,omitempty"`
 	// MaxOutputTokens bounds one reply, with its reasoning. Zero sets no bound but that of MaxCost.
 	MaxOutputTokens int `json:"max_output_tokens,omitempty"`
 
@@ -67,17 +70,20 @@ type Settings struct {
 	MaxTokens int           `json:"max_tokens"`
 	MaxTime   time.Duration `json:"max_time_ns"`
 	// MaxCost is shared like MaxTokens, and zero sets no limit. The prices are those of a million tokens.
-	MaxCost     float64 `json:"max_cost,omitempty"`
-	PriceInput  float64 `json:"price_input,omitempty"`
-	PriceCached float64 `json:"price_cached,omitempty"`
-	PriceOutput float64 `json:"price_output,omitempty"`
+	MaxCost         float64 `json:"max_cost,omitempty"`
+	PriceInput      float64 `json:"price_input,omitempty"`
+	PriceCached     float64 `json:"price_cached,omitempty"`
+	PriceCacheWrite float64 `json:"price_cache_write,omitempty"`
+	PriceOutput     float64 `json:"price_output,omitempty"`
 	// The synthesis model has the prices above unless it is given its own.
-	SynthesisPriceInput  float64 `json:"synthesis_price_input,omitempty"`
-	SynthesisPriceCached float64 `json:"synthesis_price_cached,omitempty"`
-	SynthesisPriceOutput float64 `json:"synthesis_price_output,omitempty"`
+	SynthesisPriceInput      float64 `json:"synthesis_price_input,omitempty"`
+	SynthesisPriceCached     float64 `json:"synthesis_price_cached,omitempty"`
+	SynthesisPriceCacheWrite float64 `json:"synthesis_price_cache_write,omitempty"`
+	SynthesisPriceOutput     float64 `json:"synthesis_price_output,omitempty"`
 }
 
-// Defaults returns the settings of a run with no flags.
+// Defaults returns the settings of a run with no flags. The model is Anthropic's if the environment chooses its API,
+// and otherwise OpenAI's.
 func Defaults() Settings {
 	var s Settings
 	s.AddFlags(pflag.NewFlagSet("", pflag.ContinueOnError))
@@ -109,11 +115,13 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 
 func (s *Settings) addModelFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.ModelProfile, modelprofile.Flag, "", modelprofile.Usage)
-	flags.StringVar(&s.Model, "model", "gpt-4o", "the model that researches")
+	flags.StringVar(&s.Model, "model", model.DefaultName(), "the model that researches")
 	flags.StringVar(&s.SynthesisModel, "synthesis-model", "", "the model that writes the patch (default --model)")
 	flags.DurationVar(&s.ModelTimeout, "model-timeout", 10*time.Minute, "the limit on one model call")
 	flags.StringVar(&s.ReasoningEffort, "reasoning-effort", "",
 		"how hard a reasoning model thinks, such as low, medium or high (default: the model's)")
+	flags.StringVar(&s.ServiceTier, "service-tier", "",
+		"the provider's class of service, such as flex, which is slower and cheaper (default: the provider's)")
 	flags.IntVar(&s.MaxOutputTokens, "max-output-tokens", 0,
 		"the cap on a reply, with its reasoning (default: the server's)")
 }
@@ -150,8 +158,12 @@ func (s *Settings) addBudgetFlags(flags *pflag.FlagSet) {
 	flags.Float64Var(&s.PriceInput, "price-input", 0, "the price of a million prompt tokens")
 	flags.Float64Var(&s.PriceCached, "price-cached", 0,
 		"the price of a million cached prompt tokens (default --price-input)")
+	flags.Float64Var(&s.PriceCacheWrite, "price-cache-write", 0,
+		"the price of a million prompt tokens written to the cache (default 1.25 times --price-input)")
 	flags.Float64Var(&s.PriceOutput, "price-output", 0, "the price of a million completion tokens")
 	flags.Float64Var(&s.SynthesisPriceInput, "synthesis-price-input", 0, "--price-input for --synthesis-model")
 	flags.Float64Var(&s.SynthesisPriceCached, "synthesis-price-cached", 0, "--price-cached for --synthesis-model")
+	flags.Float64Var(&s.SynthesisPriceCacheWrite, "synthesis-price-cache-write", 0,
+		"--price-cache-write for --synthesis-model")
 	flags.Float64Var(&s.SynthesisPriceOutput, "synthesis-price-output", 0, "--price-output for --synthesis-model")
 }

@@ -17,6 +17,9 @@ const (
 // efforts are the values of --reasoning-effort that some provider takes. Each model knows only some.
 var efforts = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
 
+// tiers are the values of --service-tier that OpenAI or Anthropic takes.
+var tiers = []string{"auto", "default", "flex", "priority", "scale", "standard_only"}
+
 // Check refuses settings that cannot work.
 func (c Checking) Check() error {
 	if c.Profile != fullProfile && !c.Paper() {
@@ -50,6 +53,8 @@ func (s Settings) Check() error {
 	case s.ReasoningEffort != "" && !slices.Contains(efforts, s.ReasoningEffort):
 		return fault.Setup("there is no --reasoning-effort %q; %s",
 			s.ReasoningEffort, text.Suggest(s.ReasoningEffort, efforts))
+	case s.ServiceTier != "" && !slices.Contains(tiers, s.ServiceTier):
+		return fault.Setup("there is no --service-tier %q; %s", s.ServiceTier, text.Suggest(s.ServiceTier, tiers))
 	case len(s.SynthesisTemperatures) == 0:
 		return fault.Setup("--synthesis-temperatures is empty; give one for each try, such as 0,0.3,0.6")
 	case isBadTemperature(s.Temperature), slices.ContainsFunc(s.SynthesisTemperatures, isBadTemperature):
@@ -74,10 +79,10 @@ func (s Settings) Check() error {
 }
 
 func (s Settings) checkPrices() error {
-	lowest := min(s.MaxCost, s.PriceInput, s.PriceCached, s.PriceOutput,
-		s.SynthesisPriceInput, s.SynthesisPriceCached, s.SynthesisPriceOutput)
+	lowest := min(s.MaxCost, s.PriceInput, s.PriceCached, s.PriceCacheWrite, s.PriceOutput,
+		s.SynthesisPriceInput, s.SynthesisPriceCached, s.SynthesisPriceCacheWrite, s.SynthesisPriceOutput)
 	hasInput := s.SynthesisPriceInput > 0
-	hasCached := s.SynthesisPriceCached > 0
+	hasCached := s.SynthesisPriceCached > 0 || s.SynthesisPriceCacheWrite > 0
 	hasOutput := s.SynthesisPriceOutput > 0
 	switch {
 	case lowest < 0 || math.IsNaN(lowest):

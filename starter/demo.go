@@ -22,8 +22,8 @@ func demoCommand(a *app) *cobra.Command {
 		Short: "Repair a bundled crash, with or without a model's key",
 		Long: `Repair a crash in a small C program that only an old commit explains.
 
-With OPENAI_API_KEY or OPENAI_BASE_URL set, it asks that model. Otherwise it replays a model's recorded replies.
-Searches, builds and runs are always real.`,
+With OPENAI_API_KEY, ANTHROPIC_API_KEY or OPENAI_BASE_URL set, it asks that model.
+Otherwise it replays a model's recorded replies. Searches, builds and runs are always real.`,
 		Example: "  code-researcher demo --out demo-results",
 		Args:    cobra.NoArgs,
 		RunE:    func(command *cobra.Command, _ []string) error { return a.runDemo(command.Context(), job, start) },
@@ -54,7 +54,8 @@ func (a *app) runDemo(ctx context.Context, job activities.Job, start worker.Star
 	}
 	job.Replay = job.Replay || !model.Configured()
 	if job.Replay {
-		a.say("No model is asked: its replies are replayed from a recording. Set OPENAI_API_KEY to ask one.")
+		a.say("No model is asked: its replies are replayed from a recording. " +
+			"Set OPENAI_API_KEY or ANTHROPIC_API_KEY to ask one.")
 	}
 	if !job.Settings.NoSandbox && sandbox.Check(ctx) != nil {
 		job.Settings.NoSandbox = true

@@ -86,13 +86,11 @@ func modelCheck(settings config.Settings) doctor.Check {
 		if err != nil {
 			return "", err
 		}
-		const fewTokens = 32 // a reply that this cuts short is still an answer
-		_, err = client.Complete(ctx, model.Request{
-			Model:     settings.Model,
-			MaxOutput: fewTokens,
-			Messages:  []model.Message{{Role: model.User, Content: "Reply with the word OK."}},
-		})
-		return settings.Model + " answers", err
+		// The list of models lets an error suggest a name. Only a call shows that the account has credit.
+		if _, err := client.Check(ctx, settings.Model, false); err != nil {
+			return "", err
+		}
+		return settings.Model + " answers", client.Try(ctx, settings.Model)
 	}
 	return check
 }

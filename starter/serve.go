@@ -68,7 +68,8 @@ func (a *app) serve(ctx context.Context, f workerFlags) error {
 	if !model.Configured() {
 		// A worker with no key would end every waiting run at its first model call, so it is given no capacity.
 		return client.Serve(ctx, worker.ServeOptions{Primary: true, OnReady: func() {
-			a.warn("there is no OPENAI_API_KEY, so only the server and its UI are running, and detached runs wait")
+			a.warn("there is no OPENAI_API_KEY or ANTHROPIC_API_KEY, " +
+				"so only the server and its UI are running, and detached runs wait")
 		}})
 	}
 	return client.Serve(ctx, worker.ServeOptions{Capacity: f.capacity, Primary: true, OnReady: func() {

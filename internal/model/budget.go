@@ -10,21 +10,26 @@ const (
 	tokenMargin = 1.5
 	// replyReserve is kept for the reply however long the prompt: enough for a hypothesis and a function or two.
 	replyReserve = 2048
-	// defaultMaxOutput caps a reply that only money bounds.
+	// defaultMaxOutput caps a reply that only money bounds, or whose API demands a cap.
 	// Providers count a larger cap against their rates, or refuse it.
 	defaultMaxOutput = 32768
+	// cacheWriteFactor times the price of input is what OpenAI and Anthropic charge for a write to the cache.
+	cacheWriteFactor = 1.25
 	million          = 1e6
 )
 
-// Prices are those of a million tokens. Cached is Input if it is zero.
-type Prices struct{ Input, Cached, Output float64 }
+// Prices are those of a million tokens. If it is zero, Cached is Input, and CacheWrite is a quarter more.
+type Prices struct{ Input, Cached, CacheWrite, Output float64 }
+
+func (p Prices) cacheWrite() float64 { return cmp.Or(p.CacheWrite, cacheWriteFactor*p.Input) }
 
 // Cost prices a usage.
 func (p Prices) Cost(u Usage) float64 {
-	uncached := float64(u.Prompt-u.Cached) * p.Input
+	uncached := float64(u.Prompt-u.Cached-u.CacheWrite) * p.Input
 	cached := float64(u.Cached) * cmp.Or(p.Cached, p.Input)
+	written := float64(u.CacheWrite) * p.cacheWrite()
 	output := float64(u.Completion) * p.Output
-	return (uncached + cached + output) / million
+	return (uncached + cached + written + output) / million
 }
 
 // CallBudget sizes one call so that it costs at most Money, even in the worst case.
@@ -61,8 +66,10 @@ func (b CallBudget) outputLimit(promptTokens int) int {
 	return max(1, limit)
 }
 
-// promptPrice is the most that a million tokens of ours can cost. It assumes no saving from a cache.
-func (b CallBudget) promptPrice() float64 { return tokenMargin * max(b.Input, b.Cached) }
+// promptPrice is the most that a million tokens of ours can cost. Mostly that is when all are written to a cache.
+func (b CallBudget) promptPrice() float64 {
+	return tokenMargin * max(b.Input, b.Cached, b.cacheWrite())
+}
 
 func affordableTokens(money, price float64) int {
 	if money <= 0 {

@@ -14,7 +14,7 @@ func TestTheDearestCallFitsTheBudget(t *testing.T) {
 	affordable := 0
 	for range 10_000 {
 		budget := CallBudget{
-			Prices:    Prices{Input: price(), Cached: price(), Output: price()},
+			Prices:    Prices{Input: price(), Cached: price(), CacheWrite: price(), Output: price()},
 			Money:     random.Float64() - 0.1,
 			MaxOutput: random.IntN(2) * random.IntN(9000),
 		}
@@ -27,8 +27,8 @@ func TestTheDearestCallFitsTheBudget(t *testing.T) {
 			billedPrompt := int(float64(prompt) * tokenMargin)
 			output := budget.outputLimit(prompt)
 			require.Positive(t, output, "zero would lift the cap")
-			for _, cached := range []int{0, billedPrompt} {
-				cost := budget.Cost(Usage{Prompt: billedPrompt, Cached: cached, Completion: output})
+			for _, usage := range []Usage{{}, {Cached: billedPrompt}, {CacheWrite: billedPrompt}} {
+				cost := budget.Cost(usage.Plus(Usage{Prompt: billedPrompt, Completion: output}))
 				require.LessOrEqual(t, cost, budget.Money+1e-9, "%+v", budget)
 			}
 		}
@@ -49,6 +49,9 @@ func TestWithNoBudgetOnlyTheUserCapsAReply(t *testing.T) {
 
 func TestCachedTokensHaveTheirOwnPrice(t *testing.T) {
 	usage := Usage{Prompt: 3e6, Cached: 2e6, Completion: 1e6, Reasoning: 5e5}
-	require.InDelta(t, 2+2*0.5+8, Prices{2, 0.5, 8}.Cost(usage), 1e-9)
-	require.InDelta(t, 3*2+8, Prices{2, 0, 8}.Cost(usage), 1e-9)
+	require.InDelta(t, 2+2*0.5+8, Prices{2, 0.5, 0, 8}.Cost(usage), 1e-9)
+	require.InDelta(t, 3*2+8, Prices{2, 0, 0, 8}.Cost(usage), 1e-9)
+	usage.CacheWrite = 1e6
+	require.InDelta(t, 2.5+2*0.5+8, Prices{2, 0.5, 0, 8}.Cost(usage), 1e-9)
+	require.InDelta(t, 4+2*0.5+8, Prices{2, 0.5, 4, 8}.Cost(usage), 1e-9)
 }

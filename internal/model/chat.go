@@ -1,70 +1,65 @@
 package model
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"net/http"
+	"encoding/json"
+	"fmt"
+	"strconv"
 
 	"github.com/sashabaranov/go-openai"
 )
-
-// openAIServer is a server of either of OpenAI's APIs.
-type openAIServer struct {
-	address string
-	key     apiKey
-	// safetyID is empty for a server that may not know the field.
-	safetyID string
-}
-
-// library returns go-openai's client for one call. Azure and Anthropic take the plain settings at their
-// OpenAI-style addresses. Its settings for Azure mangle addresses and names, and those for Anthropic send no key.
-func (s openAIServer) library(via *transport) *openai.Client {
-	settings := openai.DefaultConfig(s.key.value)
-	settings.BaseURL = s.address
-	settings.HTTPClient = via
-	return openai.NewClientWithConfig(settings)
-}
-
-func (s openAIServer) listModels(ctx context.Context) ([]string, error) {
-	list, err := s.library(&transport{}).ListModels(ctx)
-	var names []string
-	for _, listed := range list.Models {
-		names = append(names, listed.ID)
-	}
-	return names, err
-}
 
 // chatAPI is OpenAI's chat completions, an API that most other servers offer too.
 type chatAPI struct{ openAIServer }
 
 func (c chatAPI) send(ctx context.Context, request Request, q quirks) (answer, error) {
-	via := &transport{}
-	response, err := c.library(via).CreateChatCompletion(ctx, c.buildRequest(request, q))
-	if refusedByLibrary(err) {
-		return answer{}, &refusal{status: http.StatusBadRequest, message: err.Error()}
+	if q.onlyResponses {
+		return responsesAPI(c).send(ctx, request, q)
 	}
+	via := newTransport(joinChat, q)
+	call := c.buildRequest(request, q, via.extra)
+	response, err := c.library(via).CreateChatCompletion(ctx, call)
 	if err != nil {
 		return answer{}, err
 	}
-	if refused := chatRefusal(via.body); refused != nil {
+	var details chatAnswer
+	_ = json.Unmarshal(via.body, &details) // a detail of another shape is left out
+	if refused := details.refusal(); refused != nil {
 		return answer{}, via.withWait(refused)
 	}
-	return readChat(response)
+	return readChat(response, details)
 }
 
-func (c chatAPI) buildRequest(request Request, q quirks) openai.ChatCompletionRequest {
-	call := openai.ChatCompletionRequest{Model: request.Model, SafetyIdentifier: c.safetyID}
-	for _, message := range request.Messages {
-		// The library leaves out empty content, and servers refuse a message without any.
-		content := cmp.Or(message.Content, "(nothing)")
-		call.Messages = append(call.Messages, openai.ChatCompletionMessage{Role: message.Role, Content: content})
+// buildRequest puts into extra what the library cannot send.
+func (c chatAPI) buildRequest(request Request, q quirks, extra map[string]string) openai.ChatCompletionRequest {
+	call := openai.ChatCompletionRequest{
+		SafetyIdentifier: c.safetyID,
+		ReasoningEffort:  q.effort(request),
+		ServiceTier:      openai.ServiceTier(q.tier(request)),
+	}
+	// The library would refuse parameters by the model's name, which only the server can judge.
+	extra["model"] = jsonString(request.Model)
+	// Gateways pass the marks on to Claude, which caches nothing without them.
+	marksCache := isClaude(request.Model) && !q.noCacheHints
+	for i, message := range request.Messages {
+		sent := openai.ChatCompletionMessage{Role: message.Role, Content: message.text()}
+		if marksCache {
+			sent.MultiContent = []openai.ChatMessagePart{{Type: openai.ChatMessagePartTypeText, Text: sent.Content}}
+			sent.Content = ""
+		}
+		if marksCache && isCacheMark(request.Messages, i) {
+			extra[fmt.Sprintf("messages.%d.content.0.cache_control", i)] = `{"type":"ephemeral"}`
+		}
+		call.Messages = append(call.Messages, sent)
+	}
+	if key := promptCacheKey(request, q); key != "" && c.safetyID != "" {
+		extra["prompt_cache_key"] = jsonString(key)
 	}
 	if !q.noTemperature {
-		call.Temperature = max(request.Temperature, zeroTemperature)
+		extra["temperature"] = jsonNumber(request.Temperature)
 	}
-	if !q.noEffort {
-		call.ReasoningEffort = request.ReasoningEffort
+	if !q.noStream {
+		call.StreamOptions = &openai.StreamOptions{IncludeUsage: true}
 	}
 	if q.newLimitField {
 		call.MaxCompletionTokens = q.outputLimit(request)
@@ -74,11 +69,9 @@ func (c chatAPI) buildRequest(request Request, q quirks) openai.ChatCompletionRe
 	return call
 }
 
-// refusedByLibrary reports a request that go-openai would not send, going by the model's name.
-func refusedByLibrary(err error) bool {
-	return errors.Is(err, openai.ErrChatCompletionInvalidModel) ||
-		errors.Is(err, openai.ErrReasoningModelMaxTokensDeprecated) ||
-		errors.Is(err, openai.ErrReasoningModelLimitationsOther) ||
-		errors.Is(err, openai.ErrReasoningSamplingUnsupported) ||
-		errors.Is(err, openai.ErrReasoningEffortUnsupported)
+func jsonString(s string) string {
+	encoded, _ := json.Marshal(s) // a string always encodes
+	return string(encoded)
 }
+
+func jsonNumber(n float32) string { return strconv.FormatFloat(float64(n), 'f', -1, 32) }

@@ -2,15 +2,13 @@ package model
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"net/http"
-	"strings"
 
 	"github.com/sashabaranov/go-openai"
 )
 
-// chatAnswer has the parts of an answer that tell of a failure. The library drops most of them.
+// chatAnswer has the parts of an answer that the library drops: what tells of a failure, and writes to the cache.
 type chatAnswer struct {
 	Model   string
 	Error   *apiError
@@ -21,19 +19,19 @@ type chatAnswer struct {
 	}
 	Usage struct {
 		Completion int `json:"completion_tokens"`
+		// LiteLLM passes on Anthropic's name for the count.
+		CacheCreation int `json:"cache_creation_input_tokens"`
+		Prompt        struct {
+			CacheWrite int `json:"cache_write_tokens"`
+		} `json:"prompt_tokens_details"`
 	}
 }
 
-// chatRefusal finds a failure under status 200. It leaves a reply that broke off as a reply, so that its tokens are
+// refusal finds a failure under status 200. It leaves a reply that broke off as a reply, so that its tokens are
 // counted. A refusal under a policy is always a failure, since a defective reply would be asked for again.
-func chatRefusal(body []byte) *refusal {
-	var a chatAnswer
-	_ = json.Unmarshal(body, &a) // the library reports bad JSON
+func (a chatAnswer) refusal() *refusal {
 	if len(a.Choices) == 0 {
-		if a.Error == nil || a.Error.describe() == "" {
-			return nil
-		}
-		return a.Error.late()
+		return nil
 	}
 	choice := a.Choices[0]
 	failure := cmp.Or(choice.Error, a.Error)
@@ -41,7 +39,7 @@ func chatRefusal(body []byte) *refusal {
 		return failure.late()
 	}
 	// Anthropic's word for it is "refusal". Some gateways pass that on, and others only translate it.
-	isTranslated := choice.Finish == "content_filter" && strings.Contains(a.Model, "claude")
+	isTranslated := choice.Finish == "content_filter" && isClaude(a.Model)
 	if choice.Finish == "refusal" || choice.NativeFinish == "refusal" || isTranslated {
 		return &refusal{status: http.StatusForbidden, message: stoppedByAnthropic, isFromAPI: true}
 	}
@@ -58,29 +56,35 @@ var chatEndings = map[openai.FinishReason]ending{
 }
 
 // readChat reads the first choice, the only one that we ask for.
-func readChat(response openai.ChatCompletionResponse) (answer, error) {
+func readChat(response openai.ChatCompletionResponse, details chatAnswer) (answer, error) {
 	if len(response.Choices) == 0 {
 		return answer{}, errors.New("it has no message")
 	}
 	choice := response.Choices[0]
 	got := answer{
-		content:   choice.Message.Content,
+		content:   chatContent(choice.Message),
 		reasoning: choice.Message.ReasoningContent,
 		declined:  choice.Message.Refusal,
 		ending:    chatEndings[choice.FinishReason],
 		usage:     chatUsage(response.Usage),
 	}
-	for _, part := range choice.Message.MultiContent {
-		got.content += part.Text
-	}
+	got.usage.CacheWrite = cmp.Or(details.Usage.Prompt.CacheWrite, details.Usage.CacheCreation)
 	return got, nil
+}
+
+func chatContent(message openai.ChatCompletionMessage) string {
+	content := message.Content
+	for _, part := range message.MultiContent {
+		content += part.Text
+	}
+	return content
 }
 
 // chatUsage takes only counts of tokens from the server. OpenRouter's own figure for the cost is not used.
 func chatUsage(counts openai.Usage) Usage {
-	usage := Usage{Calls: 1, Prompt: max(counts.PromptTokens, 0), Completion: max(counts.CompletionTokens, 0)}
+	usage := Usage{Prompt: counts.PromptTokens, Completion: max(counts.CompletionTokens, 0)}
 	if details := counts.PromptTokensDetails; details != nil {
-		usage.Cached = min(details.CachedTokens, usage.Prompt)
+		usage.Cached = details.CachedTokens
 	}
 	if details := counts.CompletionTokensDetails; details != nil {
 		usage.Reasoning = details.ReasoningTokens

@@ -14,13 +14,14 @@ import (
 
 // wireRequest is a request as a server reads it.
 type wireRequest struct {
-	Model       string
-	Messages    []Message
-	Stream      bool
-	Temperature *float64
-	Effort      string `json:"reasoning_effort"`
-	OldLimit    int    `json:"max_tokens"`
-	NewLimit    int    `json:"max_completion_tokens"`
+	Model         string
+	Messages      []json.RawMessage
+	Stream        bool
+	StreamOptions json.RawMessage `json:"stream_options"`
+	Temperature   *float64
+	Effort        string `json:"reasoning_effort"`
+	OldLimit      int    `json:"max_tokens"`
+	NewLimit      int    `json:"max_completion_tokens"`
 }
 
 func (w wireRequest) String() string {
@@ -83,7 +84,7 @@ type service struct {
 
 var services = map[string]service{
 	"OpenAI": {
-		path: "/v1", model: "gpt-4o", key: "sk-secret", usage: cachedCounts,
+		path: "/v1", model: "plain", key: "sk-secret", usage: cachedCounts,
 		rules: []rule{
 			overLimit(16384, "max_tokens is too large: at most 16384"),
 			{hasEffort, "Unrecognized argument: reasoning_effort"},
@@ -91,11 +92,7 @@ var services = map[string]service{
 		wantRequest: "temperature 0, effort none, limits 16384 0", wantUsage: cachedUsage,
 	},
 	"OpenAI, reasoning": {
-		path: "/v1", model: "gpt-5", key: "sk-secret", rules: reasoningRules, usage: detailedCounts,
-		wantRequest: "temperature none, effort low, limits 0 32768", wantUsage: detailedUsage,
-	},
-	"OpenAI, with the library's own rules": {
-		path: "/v1", model: "gpt-6-sol", key: "sk-secret", rules: reasoningRules, usage: detailedCounts,
+		path: "/v1", model: defaultOpenAIModel, key: "sk-secret", rules: reasoningRules, usage: detailedCounts,
 		wantRequest: "temperature none, effort low, limits 0 32768", wantUsage: detailedUsage,
 	},
 	"Azure": {
@@ -103,7 +100,7 @@ var services = map[string]service{
 		wantRequest: "temperature none, effort low, limits 0 32768", wantUsage: detailedUsage,
 	},
 	"Gemini": {
-		path: "/v1beta/openai/", model: "gemini-2.5-pro", key: "sk-secret",
+		path: "/v1beta/openai/", model: "gemini", key: "sk-secret",
 		message: `,"extra_content":{"google":{"thought_signature":"c2ln"}}`,
 		usage: `"prompt_tokens":100,"completion_tokens":5,"total_tokens":120,` +
 			`"prompt_tokens_details":{"cached_tokens":64}`,
@@ -118,7 +115,7 @@ var services = map[string]service{
 		wantRequest: "temperature none, effort low, limits 16384 0", wantUsage: plainUsage,
 	},
 	"OpenRouter": {
-		path: "/api/v1/chat/completions", model: "openai/o3", key: "sk-secret",
+		path: "/api/v1/chat/completions", model: "maker/model", key: "sk-secret",
 		message: `,"reasoning":"hm"`, usage: detailedCounts + `,"cost":0.1`,
 		wantRequest: "temperature 0, effort low, limits 32768 0", wantUsage: detailedUsage,
 	},
@@ -176,8 +173,7 @@ func TestEachServiceGetsARequestThatItTakes(t *testing.T) {
 	for name, s := range services {
 		t.Run(name, func(t *testing.T) {
 			address, requests := s.serve(t)
-			t.Setenv("OPENAI_API_KEY", s.key)
-			t.Setenv("OPENAI_BASE_URL", address)
+			setOnly(t, "OPENAI_API_KEY="+s.key+" OPENAI_BASE_URL="+address)
 			client, err := FromEnv()
 			require.NoError(t, err)
 			request := Request{

@@ -25,8 +25,7 @@ func serveChat(t *testing.T, answer func(body string) (status int, reply string)
 		fmt.Fprint(w, reply)
 	}))
 	t.Cleanup(server.Close)
-	t.Setenv("OPENAI_API_KEY", "sk-secret")
-	t.Setenv("OPENAI_BASE_URL", server.URL+"/")
+	setOnly(t, "OPENAI_API_KEY=sk-secret OPENAI_BASE_URL="+server.URL+"/")
 	client, err := FromEnv()
 	require.NoError(t, err)
 	return client
@@ -70,7 +69,7 @@ func TestATemperatureIsDroppedOnceRefused(t *testing.T) {
 		}
 		return http.StatusOK, yesReply
 	})
-	for _, name := range []string{"prod", "prod", "o3"} {
+	for _, name := range []string{"prod", "prod"} {
 		request := Request{Model: name, Temperature: 0.6, Messages: []Message{{User, "x"}}}
 		reply, err := client.Complete(t.Context(), request)
 		require.NoError(t, err)

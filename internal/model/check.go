@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"regexp"
 	"slices"
 	"time"
 
@@ -17,10 +16,6 @@ const (
 	// fewTokens is enough for a trial call. A reply that it cuts short is still an answer.
 	fewTokens = 32
 )
-
-// cannotList matches the refusals that a good key can get when it lists models. OpenAI's key can lack the scope,
-// and Anthropic's list wants another header than its chat completions do.
-var cannotList = regexp.MustCompile(`(?i)scope|permission|not allowed|bearer token|x-api-key header`)
 
 // Check tries the endpoint, the key and a model's name before any work depends on them. It fails as Complete does.
 // confirmed is false if the endpoint lists no models and mayAsk does not allow a tiny call in place of the list.
@@ -82,8 +77,5 @@ func (c *Client) list(ctx context.Context) ([]string, error) {
 // isKeyRejected also knows Gemini's way of saying so, under status 400.
 func isKeyRejected(err error) bool {
 	status, message := refusalDetails(err)
-	if cannotList.MatchString(message) {
-		return false
-	}
 	return status == http.StatusUnauthorized || (status == http.StatusBadRequest && badKey.MatchString(message))
 }

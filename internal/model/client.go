@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -37,6 +38,9 @@ type Client struct {
 
 // Complete makes one model call. A request that is refused for its parameters is adjusted and sent again.
 func (c *Client) Complete(ctx context.Context, request Request) (Reply, error) {
+	if _, needsLimit := c.api.(anthropicAPI); needsLimit {
+		request.MaxOutput = cmp.Or(request.MaxOutput, defaultMaxOutput)
+	}
 	stored, _ := c.quirks.Load(request.Model)
 	known, _ := stored.(quirks) // a model that is new to us has none
 	got, learned, err := c.send(ctx, request, known)
@@ -48,11 +52,18 @@ func (c *Client) Complete(ctx context.Context, request Request) (Reply, error) {
 		return Reply{}, c.sort(ctx, request.Model, err)
 	}
 	reply := got.reply(request, c.key)
+	if got.usage.Prompt == 0 {
+		learned.noStream = true // some servers count tokens only when they do not stream
+	}
 	if learned != known {
 		c.quirks.Store(request.Model, learned)
 	}
 	if learned.noEffort && !known.noEffort {
 		reply.warn("%s refused --reasoning-effort %s, so it is left out", request.Model, request.ReasoningEffort)
+	}
+	if learned.noTier && !known.noTier {
+		reply.warn("%s refused --service-tier %s, so it is left out, and calls cost the usual price",
+			request.Model, request.ServiceTier)
 	}
 	return reply, nil
 }

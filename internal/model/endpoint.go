@@ -5,50 +5,45 @@ import (
 	"net/url"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/text"
 )
+
+// NoKey stands in place of a variable's name for a server that gets no key.
+const NoKey = "none"
 
 const (
-	// AddressVariable holds the address of the endpoint.
-	AddressVariable = "OPENAI_BASE_URL"
-	// KeyNameVariable names the variable that holds the key, where that is not OPENAI_API_KEY.
-	KeyNameVariable = "CODE_RESEARCHER_KEY_VARIABLE"
-	// NoKey stands in place of a variable's name for a server that gets no key.
-	NoKey = "none"
+	apiChat      = "chat"
+	apiResponses = "responses"
+	apiAnthropic = "anthropic"
 
-	defaultKeyVariable = "OPENAI_API_KEY"
-	defaultAddress     = "https://api.openai.com/v1"
-	// addressSetting is how a message names the place where the address is set.
-	addressSetting = AddressVariable + " or the profile's base_url"
+	anthropicKeyPrefix = "sk-ant-"
 )
 
-// variableName also tells a name from a key that was put in its place, since keys have small letters or dashes.
-var variableName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
+var (
+	apis = []string{apiChat, apiResponses, apiAnthropic}
+	// variableName also tells a name from a key that was put in its place, since keys have small letters or dashes.
+	variableName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
+	route        = regexp.MustCompile(`/(chat/completions|responses|messages)$`)
+)
 
-// Endpoint says where a model is, and which variable holds its key. An empty address is OpenAI's.
+// Endpoint says where a model is, and which variable holds its key. Both default to those of the API's maker.
 type Endpoint struct {
 	Address, KeyVariable string
+	// API is "chat", "responses" or "anthropic". If it is empty, OpenAI's own address has "responses",
+	// Anthropic's has "anthropic", and any other has "chat".
+	API string
 }
 
-// Configured reports whether the environment names a model's endpoint or key.
-func Configured() bool {
-	return cmp.Or(os.Getenv(defaultKeyVariable), os.Getenv(AddressVariable), os.Getenv(KeyNameVariable)) != ""
-}
-
-// FromEnv makes a client for the endpoint that the environment names. A server of one's own may need no key.
-func FromEnv() (*Client, error) {
-	if !Configured() {
-		return nil, fault.Setup("there is no key for a model; " +
-			"set OPENAI_API_KEY, or OPENAI_BASE_URL for a server that needs none, or choose a --model-profile")
-	}
-	return New(Endpoint{Address: os.Getenv(AddressVariable), KeyVariable: os.Getenv(KeyNameVariable)})
-}
-
-// New makes a client, and is where an endpoint gets its provider.
-// With no key variable, the key is OPENAI_API_KEY if that is set.
+// New makes a client, and is where an endpoint gets its API.
 func New(endpoint Endpoint) (*Client, error) {
+	if !slices.Contains(apis, endpoint.api()) {
+		return nil, fault.Setup("%s or the profile's api is %q, which is no API; %s",
+			apiVariable, endpoint.API, text.Suggest(endpoint.API, apis))
+	}
 	key, err := endpoint.key()
 	if err != nil {
 		return nil, err
@@ -57,33 +52,83 @@ func New(endpoint Endpoint) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	client := &Client{key: key, host: address.Host, addressSetting: endpoint.maker().addressSetting()}
 	server := openAIServer{address: address.String(), key: key}
-	if isOpenAI(address) {
+	if endpoint.isAt(openAIMaker) {
 		server.safetyID = safetyIdentifier(machineIDFile, os.Getuid(), key)
 	}
-	return &Client{api: chatAPI{server}, key: key, host: address.Host, addressSetting: addressSetting}, nil
+	switch endpoint.api() {
+	case apiAnthropic:
+		client.api = anthropicAPI{address: strings.TrimSuffix(address.String(), "/v1"), key: key}
+	case apiResponses:
+		client.api = responsesAPI{server}
+	default:
+		client.api = chatAPI{server}
+	}
+	return client, nil
 }
 
 // BaseURL returns an address without what people copy along with it.
 func BaseURL(address string) string {
-	return strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(address), "/"), "/chat/completions")
+	return route.ReplaceAllString(strings.TrimRight(strings.TrimSpace(address), "/"), "")
+}
+
+func (e Endpoint) api() string {
+	hasAddress := BaseURL(e.Address) != ""
+	switch {
+	case e.API != "":
+		return e.API
+	case isMakersHost(e.Address, anthropicMaker), !hasAddress && e.keyName() == anthropicMaker.keyVariable:
+		return apiAnthropic
+	case isMakersHost(e.Address, openAIMaker), !hasAddress:
+		return apiResponses
+	}
+	return apiChat
+}
+
+func (e Endpoint) maker() maker {
+	if e.api() == apiAnthropic {
+		return anthropicMaker
+	}
+	return openAIMaker
+}
+
+func (e Endpoint) address() string { return cmp.Or(BaseURL(e.Address), e.maker().address) }
+
+// isAt reports whether the endpoint is a maker's own.
+func (e Endpoint) isAt(m maker) bool { return isMakersHost(e.address(), m) }
+
+// isMakersHost reports whether an address is a maker's own, in any region.
+func isMakersHost(address string, m maker) bool {
+	return strings.HasSuffix("."+hostname(address), "."+hostname(m.address))
+}
+
+func hostname(address string) string {
+	parsed, err := url.Parse(BaseURL(address))
+	if err != nil {
+		return ""
+	}
+	return strings.ToLower(parsed.Hostname())
 }
 
 func (e Endpoint) url() (*url.URL, error) {
-	address, err := url.Parse(cmp.Or(BaseURL(e.Address), defaultAddress))
+	setting := e.maker().addressSetting()
+	address, err := url.Parse(e.address())
 	if err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https") {
-		return nil, fault.Setup("%s is not a URL; write it as http://localhost:11434/v1", addressSetting)
+		return nil, fault.Setup("%s is not a URL; write it as http://localhost:11434/v1", setting)
 	}
 	isBareAzure := strings.HasSuffix(address.Host, ".azure.com") && address.Path == ""
 	if isBareAzure || address.Query().Has("api-version") {
 		return nil, fault.Setup("Azure is reached at its v1 address; set %s to https://%s/openai/v1, "+
-			"and give the deployment as --model", addressSetting, address.Host)
+			"and give the deployment as --model", setting, address.Host)
 	}
 	return address, nil
 }
 
+func (e Endpoint) keyName() string { return strings.TrimPrefix(e.KeyVariable, "$") }
+
 func (e Endpoint) key() (apiKey, error) {
-	variable := cmp.Or(strings.TrimPrefix(e.KeyVariable, "$"), defaultKeyVariable)
+	variable := cmp.Or(e.keyName(), e.maker().keyVariable)
 	if variable == NoKey {
 		return apiKey{setting: "the profile's key_variable"}, nil
 	}
@@ -91,9 +136,21 @@ func (e Endpoint) key() (apiKey, error) {
 		return apiKey{}, fault.Setup("key_variable is not the name of a variable; " +
 			"give one such as GEMINI_API_KEY, and never the key itself")
 	}
-	value := strings.TrimSpace(os.Getenv(variable))
-	if value == "" && e.KeyVariable != "" {
+	key := apiKey{value: strings.TrimSpace(os.Getenv(variable)), setting: variable}
+	if key.value == "" && e.KeyVariable != "" {
 		return apiKey{}, fault.Setup("there is no key for the model; set %s", variable)
 	}
-	return apiKey{value: value, setting: variable}, nil
+	if e.isOtherMakers(key) {
+		return apiKey{}, fault.Setup("the key in %s is another provider's, so it is not sent to %s; "+
+			"use that provider's address, or another key", variable, hostname(e.address()))
+	}
+	return key, nil
+}
+
+// isOtherMakers reports a key of OpenAI's on its way to Anthropic, or the reverse.
+// OPENAI_API_KEY may hold a key of Anthropic's, for its OpenAI-style address.
+func (e Endpoint) isOtherMakers(key apiKey) bool {
+	isAnthropics := key.setting == anthropicMaker.keyVariable || strings.HasPrefix(key.value, anthropicKeyPrefix)
+	isOpenAIs := key.setting == openAIMaker.keyVariable && key.value != "" && !isAnthropics
+	return (isAnthropics && e.isAt(openAIMaker)) || (isOpenAIs && e.isAt(anthropicMaker))
 }

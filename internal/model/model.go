@@ -1,18 +1,17 @@
-// Package model calls language models. The rest of the program sees only the interface Model.
+// Package model calls language models. The rest of the program asks them through the interface Model.
 //
-// A provider is an implementation of Model for one API. So far there is one, for OpenAI's chat
-// completions, and all of it is in the files named chat*.go. The other files serve every provider.
+// Client is the Model at one endpoint. It speaks one of three APIs: chat completions (chat*.go), OpenAI's Responses
+// (responses.go) or Anthropic's Messages (anthropic.go). An API only builds a request and reads an answer.
+// The rest is shared: transport.go carries the call, quirks.go adjusts a refused request, sorting.go says who must
+// act on a failure, and reply.go hides the key and checks the usage.
 //
-// To add a provider:
-//
-//  1. Implement Model in files named for the API, with chat.go as the example.
-//  2. Sort its failures as Model.Complete describes. errors.go has the types.
-//  3. Pass a reply's text through apiKey.screen, and all else that the server says through apiKey.quote.
-//     Pass each reply through Reply.checkUsage.
-//  4. Choose it in New, in endpoint.go.
+// To add an API, implement the interface api with a transport, and choose it in New.
 package model
 
-import "context"
+import (
+	"context"
+	"strings"
+)
 
 // Model answers requests. It must be safe for concurrent use, and leaves waiting and retrying to its caller.
 type Model interface {
@@ -36,6 +35,14 @@ type Message struct {
 	Content string `json:"content"`
 }
 
+// text is the content as it is sent, since servers refuse a blank message.
+func (m Message) text() string {
+	if strings.TrimSpace(m.Content) == "" {
+		return "(nothing)"
+	}
+	return m.Content
+}
+
 // Request asks for one reply.
 type Request struct {
 	Model       string    `json:"model"`
@@ -44,6 +51,10 @@ type Request struct {
 	// MaxOutput bounds the reply, with its reasoning. Zero leaves that to the server.
 	MaxOutput       int    `json:"max_tokens,omitempty"`
 	ReasoningEffort string `json:"reasoning_effort,omitempty"`
+	// ServiceTier is the provider's class of service, such as "flex". Empty leaves it to the provider.
+	ServiceTier string `json:"service_tier,omitempty"`
+	// CacheKey is the same for calls whose prompts begin alike. Only its hash is sent, and it is not stored.
+	CacheKey string `json:"-"`
 	// Phase says what the call is for, such as "analysis". It is neither sent nor stored.
 	Phase string `json:"-"`
 }

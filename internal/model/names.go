@@ -1,6 +1,9 @@
 package model
 
-import "regexp"
+import (
+	"regexp"
+	"strings"
+)
 
 // These are the only names of models in the program. Each is its maker's current model for work on code.
 const (
@@ -12,6 +15,9 @@ var (
 	openAIName    = regexp.MustCompile(`^(gpt-\d|o\d)`)
 	anthropicName = regexp.MustCompile(`^claude-`)
 )
+
+// isClaude also knows the names that gateways give to Anthropic's models.
+func isClaude(name string) bool { return strings.Contains(strings.ToLower(name), "claude") }
 
 // successor returns the current model of a name's maker. It is empty if we know of no other.
 func successor(name string) string {

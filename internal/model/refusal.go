@@ -45,6 +45,19 @@ func readRefusal(status int, body []byte) *refusal {
 	return refused
 }
 
+// lateRefusal finds a whole answer that is only an error, though it came under status 200. It is nil for any other.
+func lateRefusal(body []byte) *refusal {
+	var answer struct {
+		Error   *apiError
+		Choices []struct{}
+	}
+	_ = json.Unmarshal(body, &answer) // the library reports bad JSON
+	if answer.Error == nil || answer.Error.describe() == "" || len(answer.Choices) > 0 {
+		return nil
+	}
+	return answer.Error.late()
+}
+
 var retryDelay = regexp.MustCompile(`"retryDelay":\s*"([\d.]+)s"`)
 
 // namedWait finds a wait in an error's text, where Gemini puts it.

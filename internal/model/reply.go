@@ -38,7 +38,7 @@ type answer struct {
 
 func (a answer) reply(request Request, key apiKey) Reply {
 	content, isCodeChanged := key.screen(stripThinking(a.content), request.Messages)
-	reply := Reply{Text: text.Clip(content, maxReply), Usage: a.usage}
+	reply := Reply{Text: text.Clip(content, maxReply), Usage: a.usage.ofOneCall()}
 	switch {
 	case a.ending == cutOff && reply.Text == "":
 		reply.Defect = onlyThinking + outputLimitNote(request, reply.Usage.Completion)

@@ -6,10 +6,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"net/url"
 	"os"
 	"regexp"
-	"strings"
 )
 
 const (
@@ -50,11 +48,6 @@ func policyCure(message string) string {
 		}
 	}
 	return ""
-}
-
-// isOpenAI reports whether an address is OpenAI's own, in any region.
-func isOpenAI(address *url.URL) bool {
-	return strings.HasSuffix("."+strings.ToLower(address.Hostname()), ".api.openai.com")
 }
 
 // safetyIdentifier stands for one account on one machine, in the 64 characters that OpenAI allows.

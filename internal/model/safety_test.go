@@ -70,24 +70,26 @@ func TestOnlyOpenAIsClientHasASafetyIdentifier(t *testing.T) {
 		"https://a.openai.azure.com/openai/v1": false,
 		"http://localhost:8080/v1":             false,
 	} {
-		client, err := New(Endpoint{Address: address, KeyVariable: NoKey})
+		client, err := New(Endpoint{Address: address, KeyVariable: NoKey, API: apiChat})
 		require.NoError(t, err)
 		require.Equal(t, has, client.api.(chatAPI).safetyID != "", address)
 	}
 }
 
-func TestTheSafetyIdentifierIsSent(t *testing.T) {
+func TestTheSafetyIdentifierAndTheCacheKeyAreSentToOpenAI(t *testing.T) {
 	var sent string
 	client := serveChat(t, func(body string) (int, string) {
 		sent = body
-		return http.StatusOK, yesReply
+		return http.StatusServiceUnavailable, ""
 	})
-	server := client.api.(chatAPI)
+	server := client.api.(chatAPI).openAIServer
 	server.safetyID = "abc"
-	client.api = server
-	_, err := client.Complete(t.Context(), Request{Model: "m"})
-	require.NoError(t, err)
-	require.Contains(t, sent, `"safety_identifier":"abc"`)
+	for _, client.api = range []api{chatAPI{server}, responsesAPI{server}} {
+		_, err := client.Complete(t.Context(), Request{Model: "m", CacheKey: "run"})
+		require.True(t, isOutage(err), err)
+		require.Contains(t, sent, `"safety_identifier":"abc"`)
+		require.Regexp(t, `"prompt_cache_key":"[0-9a-f]{64}"`, sent)
+	}
 }
 
 func TestTheSafetyIdentifierStandsForOneAccountOnOneMachine(t *testing.T) {

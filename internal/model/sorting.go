@@ -91,7 +91,12 @@ func (c *Client) sortRefusal(name string, refused *refusal) error {
 		c.host, status, message, c.pathHint())
 }
 
-func (c *Client) pathHint() string { return c.addressSetting + ", which mostly ends in /v1" }
+func (c *Client) pathHint() string {
+	if _, ok := c.api.(anthropicAPI); ok {
+		return c.addressSetting + ", which must offer Anthropic's API"
+	}
+	return c.addressSetting + ", which mostly ends in /v1"
+}
 
 func isPromptTooLong(status int, message string) bool {
 	if status == http.StatusRequestEntityTooLarge || tooLong.MatchString(message) {

@@ -37,7 +37,7 @@ func TestFailuresAreSortedByWhoMustAct(t *testing.T) {
 		{200, `{"error":"upstream failed"}`, "machine"},
 		{200, `{"choices":[]}`, "machine"},
 		// OpenAI and Azure
-		{429, `{"error":{"message":"Request too large for gpt-4o on tokens per min",` +
+		{429, `{"error":{"message":"Request too large for m on tokens per min",` +
 			`"code":"rate_limit_exceeded"}}`, "too long"},
 		{400, `{"error":{"message":"The response was filtered.",` +
 			`"code":"content_filter","innererror":{"code":"Policy"}}}`, "setup"},
@@ -161,12 +161,6 @@ func TestAWaitNamedInTheBodyIsKept(t *testing.T) {
 	_, err := complete(t, http.StatusTooManyRequests, body, "x")
 	wait, _ := fault.AsOutage(err)
 	require.Equal(t, 37*time.Second, wait)
-}
-
-// The library refuses some requests by the model's name, and such an error has no status.
-func TestWhatTheLibraryRefusesIsNotRetried(t *testing.T) {
-	_, err := serveAlways(t, http.StatusOK, yesReply).Complete(t.Context(), Request{Model: "davinci"})
-	require.True(t, fault.IsSetup(err), err)
 }
 
 // The library has no time limit of its own.

@@ -116,7 +116,7 @@ func TestASynthesisModelWithoutPricesIsWarnedOf(t *testing.T) {
 	a.Settings.PriceInput = 1
 	reply, err := a.ask(t.Context(), questionOf(1, runs.Analysis, 10))
 	require.NoError(t, err)
-	require.Contains(t, reply.step.Warnings[0], "dear is counted at the prices of gpt-4o")
+	require.Contains(t, reply.step.Warnings[0], "dear is counted at the prices of "+a.Settings.Model)
 }
 
 func TestCuttingAPromptComesToAnEnd(t *testing.T) {

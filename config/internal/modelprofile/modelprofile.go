@@ -23,6 +23,7 @@ const (
 
 	addressKey     = "base_url"
 	keyVariableKey = "key_variable"
+	apiNameKey     = "api"
 )
 
 // flagKeys are the keys that stand for flags: those whose right value depends on the model.
@@ -30,6 +31,7 @@ var flagKeys = []string{
 	"model", "synthesis_model", "model_timeout", "reasoning_effort", "temperature", "synthesis_temperatures",
 	"context_tokens", "max_output_tokens", "max_tokens", "max_cost", "price_input", "price_cached", "price_output",
 	"synthesis_price_input", "synthesis_price_cached", "synthesis_price_output",
+	"price_cache_write", "synthesis_price_cache_write", "service_tier",
 }
 
 // File is the settings file.
@@ -43,10 +45,14 @@ type Profile map[string][]string
 
 func (p Profile) get(key string) string { return strings.Join(p[key], ",") }
 
-// endpoint pairs the address with its own key, so that OPENAI_API_KEY goes to no server that it was not meant for.
+// endpoint pairs the address with its own key, so that a maker's key goes to no server that it was not meant for.
 func (p Profile) endpoint() (endpoint model.Endpoint, isSet bool) {
-	endpoint = model.Endpoint{Address: p.get(addressKey), KeyVariable: cmp.Or(p.get(keyVariableKey), model.NoKey)}
-	return endpoint, endpoint != model.Endpoint{KeyVariable: model.NoKey}
+	endpoint = model.Endpoint{
+		Address:     p.get(addressKey),
+		KeyVariable: cmp.Or(p.get(keyVariableKey), model.NoKey),
+		API:         p.get(apiNameKey),
+	}
+	return endpoint, endpoint.Address != "" || endpoint.KeyVariable != model.NoKey
 }
 
 // Settings is a settings file and where it was looked for.
@@ -55,10 +61,14 @@ type Settings struct {
 	Path string
 }
 
-// Check refuses a key that no profile can have.
+// Check refuses a key that no profile can have, and an API without a server.
 func (s Settings) Check() error {
-	known := append([]string{addressKey, keyVariableKey}, flagKeys...)
+	known := append([]string{addressKey, keyVariableKey, apiNameKey}, flagKeys...)
 	for _, name := range slices.Sorted(maps.Keys(s.Profiles)) {
+		if endpoint, isSet := s.Profiles[name].endpoint(); endpoint.API != "" && !isSet {
+			return fault.Setup("%s: the profile %q has an %s and no server; add its %s or %s",
+				s.Path, name, apiNameKey, addressKey, keyVariableKey)
+		}
 		for _, key := range slices.Sorted(maps.Keys(s.Profiles[name])) {
 			if key == "key" || key == "api_key" {
 				return fault.Setup("%s: the profile %q holds a key; "+
@@ -107,12 +117,19 @@ func (s Settings) Apply(flags *pflag.FlagSet) error {
 			return err
 		}
 	}
+	if err := chooseEndpoint(flags, name, profile); err != nil {
+		return err
+	}
 	for _, key := range flagKeys {
 		if err := s.fillFlag(flags, key, name, profile); err != nil {
 			return err
 		}
 	}
+	return nil
+}
 
+func chooseEndpoint(flags *pflag.FlagSet, name string, profile Profile) error {
+	profileFlag := flags.Lookup(Flag)
 	endpoint, isSet := profile.endpoint()
 	// An address in the environment beats the profile's, unless the profile was chosen by its flag.
 	envAddress := model.BaseURL(os.Getenv(model.AddressVariable))
@@ -123,10 +140,14 @@ func (s Settings) Apply(flags *pflag.FlagSet) error {
 	if err := profileFlag.Value.Set(name); err != nil {
 		return err
 	}
-	if err := os.Setenv(model.AddressVariable, endpoint.Address); err != nil {
+	if err := model.SetEnv(endpoint); err != nil {
 		return err
 	}
-	return os.Setenv(model.KeyNameVariable, endpoint.KeyVariable)
+	// The flag's default was chosen for the endpoint that the environment had before.
+	if modelFlag := flags.Lookup("model"); modelFlag != nil && !modelFlag.Changed && modelFlag.DefValue != "" {
+		return modelFlag.Value.Set(model.DefaultName())
+	}
+	return nil
 }
 
 // fillFlag sets the flag that a key stands for, if the command has that flag and it was not typed.

@@ -2,7 +2,6 @@
 package modeltest
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
@@ -44,7 +43,7 @@ func Respond(w http.ResponseWriter, reply string) { RespondAt(w, reply, 900, 100
 
 // RespondAt answers a chat completion, and reports the given counts of tokens.
 func RespondAt(w http.ResponseWriter, reply string, prompt, completion int) {
-	content, _ := json.Marshal(reply) // a string always encodes
+	content := quote(reply)
 	fmt.Fprintf(w, `{"choices":[{"message":{"role":"assistant","content":%s},"finish_reason":"stop"}],`+
 		`"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`, content, prompt, completion)
 }

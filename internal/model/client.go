@@ -58,13 +58,7 @@ func (c *Client) Complete(ctx context.Context, request Request) (Reply, error) {
 	if learned != known {
 		c.quirks.Store(request.Model, learned)
 	}
-	if learned.noEffort && !known.noEffort {
-		reply.warn("%s refused --reasoning-effort %s, so it is left out", request.Model, request.ReasoningEffort)
-	}
-	if learned.noTier && !known.noTier {
-		reply.warn("%s refused --service-tier %s, so it is left out, and calls cost the usual price",
-			request.Model, request.ServiceTier)
-	}
+	reply.warnOfLosses(request, known, learned)
 	return reply, nil
 }
 

@@ -5,11 +5,14 @@ import (
 	"strings"
 )
 
-// These are the only names of models in the program. Each is its maker's current model for work on code.
+// This file has all the names of models in the program. Each default is its maker's current model for work on code.
 const (
 	defaultOpenAIModel    = "gpt-6.1-sol"
 	defaultAnthropicModel = "claude-sonnet-5-5"
 )
+
+// FormerDefault is the model that earlier releases asked by default, and so the one in the plans that they stored.
+const FormerDefault = "gpt-4o"
 
 var (
 	openAIName    = regexp.MustCompile(`^(gpt-\d|o\d)`)

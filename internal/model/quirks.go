@@ -87,3 +87,17 @@ func (q quirks) adjust(request Request, status int, message string) quirks {
 	}
 	return q
 }
+
+// warnOfLosses tells of what a model has newly refused, where going without it changes the answers or their cost.
+func (r *Reply) warnOfLosses(request Request, known, learned quirks) {
+	if learned.noEffort && !known.noEffort {
+		r.warn("%s refused --reasoning-effort %s, so it is left out", request.Model, request.ReasoningEffort)
+	}
+	if learned.noTier && !known.noTier {
+		r.warn("%s refused --service-tier %s, so it is left out, and calls cost the usual price",
+			request.Model, request.ServiceTier)
+	}
+	if learned.noCacheHints && !known.noCacheHints {
+		r.warn("%s refused the marks for its cache, so they are left out, and calls may cost more", request.Model)
+	}
+}

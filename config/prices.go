@@ -7,7 +7,12 @@ func (s Settings) Cost(u model.Usage) float64 { return s.ResearchPrices().Cost(u
 
 // ResearchPrices returns the prices of --model.
 func (s Settings) ResearchPrices() model.Prices {
-	return model.Prices{Input: s.PriceInput, Cached: s.PriceCached, CacheWrite: s.PriceCacheWrite, Output: s.PriceOutput}
+	return model.Prices{
+		Input:      s.PriceInput,
+		Cached:     s.PriceCached,
+		CacheWrite: s.PriceCacheWrite,
+		Output:     s.PriceOutput,
+	}
 }
 
 // SynthesisPrices returns the prices of the model that writes and reviews patches.

@@ -46,7 +46,9 @@ func TestAnthropicsKeyIsEnoughForAFix(t *testing.T) {
 
 func TestAFixThroughTheResponsesAPI(t *testing.T) {
 	name := fixThroughStandIn(t, func(address string) []string {
-		return []string{"OPENAI_API_KEY=" + testKey, "OPENAI_BASE_URL=" + address + "/v1", "CODE_RESEARCHER_API=responses"}
+		return []string{
+			"OPENAI_API_KEY=" + testKey, "OPENAI_BASE_URL=" + address + "/v1", "CODE_RESEARCHER_API=responses",
+		}
 	})
 	require.Regexp(t, "^gpt-", name)
 }

@@ -70,7 +70,7 @@ func (a anthropicAPI) send(ctx context.Context, request Request, q quirks) (answ
 
 func buildMessage(request Request, q quirks) anthropic.MessageNewParams {
 	call := anthropic.MessageNewParams{
-		Model:       anthropic.Model(request.Model),
+		Model:       request.Model,
 		MaxTokens:   int64(q.outputLimit(request)),
 		ServiceTier: anthropic.MessageNewParamsServiceTier(q.tier(request)),
 	}
@@ -100,7 +100,8 @@ func thinkingFor(effort string, q quirks) (anthropic.ThinkingConfigParamUnion, a
 	case effort == "":
 		return anthropic.ThinkingConfigParamUnion{}, ""
 	case effort == "none" && q.betweenTools:
-		return anthropic.ThinkingConfigParamUnion{OfBetweenTools: new(anthropic.NewThinkingConfigBetweenToolsParam())}, ""
+		off := anthropic.NewThinkingConfigBetweenToolsParam()
+		return anthropic.ThinkingConfigParamUnion{OfBetweenTools: &off}, ""
 	case effort == "none":
 		return anthropic.ThinkingConfigParamUnion{OfDisabled: new(anthropic.NewThinkingConfigDisabledParam())}, ""
 	case effort == "minimal":

@@ -113,6 +113,17 @@ func TestEachAPIMarksACutReplyAndHidesTheKey(t *testing.T) {
 	})
 }
 
+func TestAResponseThatFillsItsLimitIsCutWhateverItsStatus(t *testing.T) {
+	client := connect(t, "responses", always(http.StatusOK,
+		`{"status":"completed","output":[{"type":"message","content":[{"text":"int f("}]}],
+		"usage":{"output_tokens":32}}`))
+	for limit, isCut := range map[int]bool{0: false, 32: true, 33: false} {
+		reply, err := client.Complete(t.Context(), model.Request{Model: name, Messages: opening, MaxOutput: limit})
+		require.NoError(t, err)
+		require.Equal(t, isCut, strings.Contains(reply.Defect, "cut off"), limit)
+	}
+}
+
 func TestEachAPIChecksTheKeyAndTheName(t *testing.T) {
 	forEachAPI(t, func(t *testing.T, api string) {
 		client := connect(t, api, saying("OK"))
@@ -174,7 +185,7 @@ func TestAModelsOwnRefusalIsNotActedOn(t *testing.T) {
 }
 
 func TestAModelThatIsOnlyForResponsesIsAskedThere(t *testing.T) {
-	const refusal = `{"error":{"message":"This model is only supported in v1/responses and not in v1/chat/completions."}}`
+	const refusal = `{"error":{"message":"This model is only supported in v1/responses."}}`
 	refusals := 0
 	mux := http.NewServeMux()
 	mux.Handle("/v1/responses", saying("yes"))

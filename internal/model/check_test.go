@@ -29,7 +29,7 @@ func TestCheckPaysForACallOnlyWhereTheListCannotTell(t *testing.T) {
 		{401, "Missing scopes: api.model.read", "large", false, false, 0},
 		{401, "Invalid bearer token", "large", true, true, 1},
 	} {
-		lists, calls := 0, 0
+		var lists, calls int
 		client := serveChat(t, func(body string) (int, string) {
 			if body == "" {
 				lists++

@@ -23,8 +23,14 @@ type maker struct {
 }
 
 var (
-	openAIMaker    = maker{"https://api.openai.com/v1", AddressVariable, "OPENAI_API_KEY", defaultOpenAIModel}
-	anthropicMaker = maker{"https://api.anthropic.com", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", defaultAnthropicModel}
+	openAIMaker = maker{
+		address: "https://api.openai.com/v1", addressVariable: AddressVariable,
+		keyVariable: "OPENAI_API_KEY", model: defaultOpenAIModel,
+	}
+	anthropicMaker = maker{
+		address: "https://api.anthropic.com", addressVariable: "ANTHROPIC_BASE_URL",
+		keyVariable: "ANTHROPIC_API_KEY", model: defaultAnthropicModel,
+	}
 )
 
 // addressSetting is how a message names the place where the address is set.

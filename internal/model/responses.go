@@ -17,7 +17,8 @@ type responsesAPI struct{ openAIServer }
 
 func (r responsesAPI) send(ctx context.Context, request Request, q quirks) (answer, error) {
 	via := newTransport(joinResponse, q)
-	response, err := r.library(via).CreateResponse(ctx, r.buildRequest(request, q))
+	call := r.buildRequest(request, q)
+	response, err := r.library(via).CreateResponse(ctx, call)
 	if err != nil {
 		return answer{}, err
 	}
@@ -26,7 +27,7 @@ func (r responsesAPI) send(ctx context.Context, request Request, q quirks) (answ
 	if err := json.Unmarshal(via.body, &typed); err != nil {
 		return answer{}, err
 	}
-	return readResponse(response, typed.Output)
+	return readResponse(response, typed.Output, call.MaxOutputTokens)
 }
 
 func (r responsesAPI) buildRequest(request Request, q quirks) openai.CreateResponseRequest {
@@ -75,11 +76,16 @@ func joinResponse(stream events) ([]byte, error) {
 	return nil, errBrokeOff
 }
 
-func readResponse(response openai.CreateResponseResponse, output []openai.ResponseOutputItem) (answer, error) {
+func readResponse(
+	response openai.CreateResponseResponse, output []openai.ResponseOutputItem, limit int,
+) (answer, error) {
 	got := answer{usage: responseUsage(response.Usage)}
 	details := response.IncompleteDetails
 	switch {
 	case response.Status == openai.ResponseStatusCompleted:
+		if limit > 0 && got.usage.Completion == limit {
+			got.ending = cutOff // llama.cpp calls every response completed
+		}
 	case response.Status == "":
 		return answer{}, errors.New("it is not a response")
 	case response.Status != openai.ResponseStatusIncomplete:

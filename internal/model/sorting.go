@@ -79,7 +79,8 @@ func (c *Client) sortRefusal(name string, refused *refusal) error {
 		return fault.Setup("the model %q is unknown at %s, or has been retired: %s; %s",
 			name, c.host, message, c.modelCure(name))
 	case status == http.StatusNotFound && c.hasAnswered.Load():
-		return fault.Outage(refused.wait, "the API at %s has gone (status %d): %s", c.host, status, message)
+		return fault.Outage(refused.wait, "the API at %s is missing (status %d): %s; if that lasts, check %s or the "+
+			"profile's api", c.host, status, message, apiVariable)
 	case status == http.StatusNotFound:
 		return fault.Setup("%w at %s (status %d): %s; check %s", ErrUnknownPath, c.host, status, message, c.pathHint())
 	case contentFilter.MatchString(refused.message):

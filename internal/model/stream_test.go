@@ -128,7 +128,7 @@ func TestAServerThatCannotStreamOrCacheIsAskedWithout(t *testing.T) {
 
 func TestAnEndlessAnswerIsGivenUpOn(t *testing.T) {
 	filler := strings.Repeat("x", 1<<16)
-	for opening, repeated := range map[string]string{`{"id":"`: filler, "data: ": filler, ":\n": ":" + filler + "\n"} {
+	for opening, repeated := range map[string]string{`{"id":"`: filler, "data:": filler, ":\n": ":" + filler + "\n"} {
 		_, err := ask(t, connect(t, "chat", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			_, err := io.WriteString(w, opening)
 			for err == nil {

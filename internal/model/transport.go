@@ -54,7 +54,8 @@ func (t *transport) Do(request *http.Request) (*http.Response, error) {
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return nil, fmt.Errorf("%w (%w)", errNoConnection, cmp.Or(errors.Unwrap(err), err))
+		// The error is a url.Error, whose own part only repeats the address.
+		return nil, fmt.Errorf("%w (%w)", errNoConnection, errors.Unwrap(err))
 	}
 	defer response.Body.Close()
 	t.header = response.Header

@@ -58,7 +58,8 @@ func (s *StandIn) chat(w http.ResponseWriter, r *http.Request) {
 	}
 	send(`{"index":0,"delta":{},"finish_reason":`+quote(reason)+`}`, "null")
 	if usage := result.usage; body.StreamOptions.IncludeUsage {
-		send("", fmt.Sprintf(`{"prompt_tokens":%d,"prompt_tokens_details":{"cached_tokens":%d,"cache_write_tokens":%d},`+
+		send("", fmt.Sprintf(`{"prompt_tokens":%d,`+
+			`"prompt_tokens_details":{"cached_tokens":%d,"cache_write_tokens":%d},`+
 			`"completion_tokens":%d,"completion_tokens_details":{"reasoning_tokens":%d},"total_tokens":%d}`,
 			usage.Prompt, usage.Cached, usage.CacheWrite, usage.Completion, usage.Reasoning, usage.Tokens()))
 	}

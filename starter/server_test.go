@@ -83,13 +83,18 @@ func TestAnOutsideCluster(t *testing.T) {
 	ownEnv := m.env
 	m.setenv(state.Variable + "=" + m.path("cluster"))
 	m.start("serve")
-	addresses := waitForJSON[struct{ Frontend string }](m, "cluster/temporal/addresses.json")
+	addresses := waitForJSON[struct{ Frontend, UI string }](m, "cluster/temporal/addresses.json")
 
 	m.env = ownEnv
 	m.setenv("TEMPORAL_ADDRESS=" + addresses.Frontend)
 	m.script(goodModel)
-	m.fix().requireExit(statusOK)
+	run := decodeOutput[runs.Result](m.fix().requireExit(statusOK)).Run
 	require.NoDirExists(t, m.path("state/temporal"))
+
+	// A cluster's UI has none of our pages, so a link to one would be dead.
+	summaries := m.summaries(addresses.UI, run+"-trajectory-1")
+	require.Contains(t, summaries, "`Call 1: reason and choose actions`")
+	require.NotContains(t, strings.Join(summaries, ""), "/inspect/")
 }
 
 // Temporal ends a workflow whose history reaches 50 MB, and refuses a payload of 2 MB.

@@ -26,9 +26,13 @@ func (in RepairInput) label(ctx workflow.Context, updates ...temporal.SearchAttr
 	}
 }
 
+// maxSummary keeps a summary and its activity's name within the 120 characters at which the UI's timeline cuts them.
+// A code span that lost its end there would be read as Markdown.
+const maxSummary = 96
+
 // codeSpan keeps a summary as plain text, since Temporal's UI reads it as Markdown.
 func codeSpan(line string) string {
-	return "`" + strings.ReplaceAll(text.Line(line, 150), "`", "'") + "`"
+	return "`" + strings.ReplaceAll(text.Line(line, maxSummary), "`", "'") + "`"
 }
 
 // codeBlock does the same for a workflow's details.

@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// The server and the UI end the process if a port is taken between our look and their listening.
+// The server ends the process if a port is taken between our look and its listening.
 // Ports below 32768 are never handed out by the kernel, so only another chooser like us could do that.
 const firstPort, lastPort = 20000, 32767
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"sync"
@@ -14,9 +15,6 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
-	uiserver "github.com/temporalio/ui-server/v2/server"
-	uiconfig "github.com/temporalio/ui-server/v2/server/config"
-	uioptions "github.com/temporalio/ui-server/v2/server/server_options"
 	"go.uber.org/zap"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
@@ -35,6 +33,8 @@ var heldLocks sync.Map
 // serves and writes down its address, and the others connect to it and wait for the lock.
 type Server struct {
 	Dir string
+	// Store is the folder of the texts that the histories refer to.
+	Store string
 	// Keywords are the search attributes of a new database.
 	Keywords []string
 	Logger   *zap.Logger
@@ -111,40 +111,38 @@ func (s Server) startFrontend(ctx context.Context) (string, error) {
 
 // startUI returns the URL of the web UI, which runs until the process ends.
 func (s Server) startUI(frontend string) (string, error) {
-	port, err := s.uiPort()
+	handler, err := webHandler(frontend, s.Store)
+	if err != nil {
+		return "", fmt.Errorf("start Temporal's UI: %w", err)
+	}
+	listener, err := s.listenForUI()
 	if err != nil {
 		return "", err
 	}
-	ui := uiserver.NewServer(uioptions.WithConfigProvider(&uiconfig.Config{
-		Host:                loopback,
-		Port:                port,
-		TemporalGRPCAddress: frontend,
-		EnableUI:            true,
-		DefaultNamespace:    Namespace,
-		// The UI has no login and takes any Host header, so it may change nothing.
-		DisableWriteActions: true,
-		DisableNewsFetch:    true,
-		HideLogs:            true,
-		CORS:                uiconfig.CORS{CookieInsecure: true},
-	}))
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, ErrorLog: zap.NewStdLog(s.Logger)}
 	go func() {
-		err := ui.Start()
+		err := server.Serve(listener)
 		s.Logger.Warn("the web UI stopped", zap.Error(err))
 	}()
-	return "http://" + address(port), nil
+	return "http://" + listener.Addr().String(), nil
 }
 
-// uiPort keeps the port that this folder had last, so that printed links go on working.
-func (s Server) uiPort() (int, error) {
+// listenForUI keeps the port that this folder had last, so that printed links go on working.
+func (s Server) listenForUI() (net.Listener, error) {
 	file := filepath.Join(s.Dir, "ui-port")
-	if last, err := readJSON[int](file); err == nil && isFree(last) {
-		return last, nil
+	if last, err := readJSON[int](file); err == nil {
+		if listener, err := net.Listen("tcp", address(last)); err == nil {
+			return listener, nil
+		}
 	}
 	ports, err := freePorts(1)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	return ports[0], os.WriteFile(file, fmt.Appendln(nil, ports[0]), 0o600)
+	if err := os.WriteFile(file, fmt.Appendln(nil, ports[0]), 0o600); err != nil {
+		return nil, err
+	}
+	return net.Listen("tcp", address(ports[0]))
 }
 
 // Dial connects to the process that serves now, waiting for one if need be.

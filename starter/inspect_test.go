@@ -76,9 +76,13 @@ func (m *testMachine) stepText(workflow, words string) string {
 	return ""
 }
 
-// askUI sends a request as a browser would that knows the UI by the given name.
 func (m *testMachine) askUI(method, host, path string) (status int, body string) {
-	request, err := http.NewRequestWithContext(m.Context(), method, m.uiAddress()+path, nil)
+	return m.askAs(host, method, m.uiAddress()+path)
+}
+
+// askAs sends a request as a browser would that knows the server by the given name.
+func (m *testMachine) askAs(host, method, address string) (status int, body string) {
+	request, err := http.NewRequestWithContext(m.Context(), method, address, nil)
 	require.NoError(m, err)
 	request.Host = host
 	request.Header.Set("Accept", "text/html")
@@ -131,6 +135,7 @@ func TestEveryStepLinksToItsWholeText(t *testing.T) {
 	require.Regexp(t, `(?s)Verdict: build-fails.*error: .*undeclared_name`, m.stepText(trajectory, "Apply the patch"))
 	require.Contains(t, m.stepText(trajectory, "Show the model why"), "undeclared_name")
 	require.Regexp(t, `(?s)passed +reproducer.*index >= SIZE`, m.stepText(trajectory, "Rerun the reproducer"))
+	require.Contains(t, m.stepText(run, "Build the unpatched"), buildCommand)
 	require.Contains(t, m.stepText(run, "Reproduce the crash"), "index 4 out of bounds")
 	require.Contains(t, m.stepText(run, "Index the commit"), "return squares[index]")
 	require.Equal(t, m.read("out/fix.patch"), m.get(m.uiAddress()+"/inspect/"+run+"/results/fix.patch"))
@@ -166,6 +171,29 @@ func (m *testMachine) requireUIIsGuarded(run string) {
 		status, _ := m.askUI(http.MethodPost, "localhost", workflowsAPI+path)
 		require.Equal(m, http.StatusMethodNotAllowed, status, path)
 	}
+}
+
+func TestARunWithNoPatchShowsTheReplayThatBrokeIt(t *testing.T) {
+	m := newChallengeMachine(t)
+	metrics := "127.0.0.1:" + freePort(t)
+	m.start("serve", "--metrics", metrics)
+	m.replyInTurn(map[runs.Kind][]string{runs.Analysis: {finalReply(halfCondition)}, runs.Challenging: {belowZero}})
+	result := decodeOutput[runs.Result](m.fix("--retries", "0").requireExit(statusNoPatch))
+
+	m.fetchHistory(result.Run)
+	replay := m.stepText(result.Run+"-trajectory-1", "Replay the counterexamples")
+	require.Regexp(t, `(?s)A negative index is still read.*printf /.*index -1.*Verdict: still-crashes`, replay)
+	pages := m.uiAddress() + "/inspect/" + result.Run
+	overview := m.get(pages)
+	for _, want := range []string{"Repair: no-patch", result.Advice.Reasons[0], "Patch (still-crashes)", halfCondition} {
+		require.Contains(t, overview, want)
+	}
+	input := result.Candidates[0].Replays[0].Input
+	require.Equal(t, "/", m.get(fmt.Sprintf("%s/results/counterexamples/input-%.12s", pages, input)))
+
+	m.waitForPage("http://"+metrics+"/metrics", "temporal_")
+	status, _ := m.askAs("other.example", http.MethodGet, "http://"+metrics+"/metrics")
+	require.Equal(t, http.StatusForbidden, status)
 }
 
 func TestInspectingARunInChromium(t *testing.T) {

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"regexp"
@@ -29,6 +30,8 @@ type history struct {
 	call
 	steps    []*step
 	children []*commonpb.WorkflowExecution
+	// hindrance is the latest reason for a pause or a wait: a step's failure, or what a signal has told of another's.
+	hindrance string
 }
 
 // call is the input and the result of a workflow or an activity, as JSON.
@@ -123,6 +126,11 @@ func (h *history) note(event *historypb.HistoryEvent, scheduledBy map[int64]*ste
 	case enumspb.EVENT_TYPE_ACTIVITY_TASK_FAILED:
 		failed := event.GetActivityTaskFailedEventAttributes()
 		scheduledBy[failed.GetScheduledEventId()].end(nil, failed.GetFailure())
+		h.hindrance = failed.GetFailure().GetMessage()
+	case enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_SIGNALED:
+		signal := firstOf(event.GetWorkflowExecutionSignaledEventAttributes().GetInput())
+		news, _ := decode[struct{ Reason string }](signal) // A signal of another form gives no reason.
+		h.hindrance = cmp.Or(news.Reason, h.hindrance)
 	case enumspb.EVENT_TYPE_ACTIVITY_TASK_TIMED_OUT:
 		timedOut := event.GetActivityTaskTimedOutEventAttributes()
 		scheduledBy[timedOut.GetScheduledEventId()].end(nil, timedOut.GetFailure())

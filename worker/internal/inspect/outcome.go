@@ -39,9 +39,7 @@ func (v *visit) overview(ctx context.Context) (response, error) {
 
 // outcome says what a run or a trajectory has come to so far.
 func (v *visit) outcome(ctx context.Context) (report.TextPage, error) {
-	state := stringOf(v.info.GetSearchAttributes().GetIndexedFields()["Outcome"])
-	state = cmp.Or(state, strings.ToLower(v.info.GetStatus().String()))
-	page := report.TextPage{Context: v.id, Title: v.kind + ": " + state}
+	page := report.TextPage{Context: v.id, Title: v.kind + ": " + v.state()}
 	for _, child := range v.children {
 		label := strings.TrimPrefix(child.GetWorkflowId(), v.id+"-")
 		path := workflowPath(child.GetRunId())
@@ -65,12 +63,9 @@ func (v *visit) outcome(ctx context.Context) (report.TextPage, error) {
 // findings shows the best patch of the workflow, or else its last hypothesis. result is nil until the run has ended.
 func (v *visit) findings(ctx context.Context, result *runs.Result) ([]report.Section, error) {
 	if v.task.Trajectory == 0 && result != nil {
-		return resultSections(*result, cmp.Or(v.problem(), result.Summary)), nil
+		return resultSections(*result), nil
 	}
-	ended, err := decode[runs.Trajectory](v.result)
-	if err != nil {
-		return nil, err
-	}
+	ended, _ := decode[runs.Trajectory](v.result) // The details of a failure may have another form.
 	candidates, err := v.ledger.Candidates(ctx)
 	if err != nil {
 		return nil, err
@@ -84,33 +79,50 @@ func (v *visit) findings(ctx context.Context, result *runs.Result) ([]report.Sec
 		soFar.Hypothesis = candidates[0].Hypothesis
 		soFar.Summary = candidates[0].Summary
 	}
-	return resultSections(soFar, cmp.Or(v.problem(), v.waitsFor(), ended.Detail, soFar.Summary)), nil
+	soFar.Summary = cmp.Or(v.problem(), v.waitsFor(), paragraphs(soFar.Summary, ended.Detail))
+	return resultSections(soFar), nil
 }
 
-// waitsFor returns the failure of a step that is being tried again, if there is one.
+// state is the workflow's outcome, or Temporal's word for one that has none.
+func (v *visit) state() string {
+	outcome := stringOf(v.info.GetSearchAttributes().GetIndexedFields()["Outcome"])
+	return cmp.Or(outcome, strings.ToLower(v.info.GetStatus().String()))
+}
+
+// waitsFor says what holds the workflow up, if anything does.
 func (v *visit) waitsFor() string {
-	for _, s := range v.steps {
-		if !s.ended && s.failure != nil {
-			return s.problem()
-		}
+	if state := v.state(); state == "paused" || state == "waiting" {
+		return v.hindrance
 	}
 	return ""
 }
 
-func resultSections(result runs.Result, summary string) []report.Section {
+// account words a run's result as the terminal does.
+func account(result runs.Result) string {
+	if result.Advice == nil {
+		return paragraphs(result.Summary, result.Evidence, runs.ChallengeFailure(result))
+	}
+	parts := slices.Clone(result.Advice.Reasons)
+	for _, next := range result.Advice.Next {
+		parts = append(parts, fmt.Sprintf("%s: `%s`", next.Purpose, next.Command))
+	}
+	return paragraphs(parts...)
+}
+
+func resultSections(result runs.Result) []report.Section {
 	var best runs.Candidate
 	if len(result.Candidates) > 0 {
 		best = result.Candidates[0]
 	}
-	account := []string{summary, result.Evidence}
+	summary := []string{account(result)}
 	for _, concern := range best.Concerns {
-		account = append(account, "Concern: "+concern.Detail)
+		summary = append(summary, "Concern: "+concern.Detail)
 	}
 	if best.Review.Poor() {
-		account = append(account, fmt.Sprintf("In a model's opinion the patch is %s.", best.Review.Grade))
+		summary = append(summary, fmt.Sprintf("In a model's opinion the patch is %s.", best.Review.Grade))
 	}
 	return []report.Section{
-		{Title: "Summary", Text: paragraphs(account...), Form: report.Prose},
+		{Title: "Summary", Text: paragraphs(summary...), Form: report.Prose},
 		{Title: "The model's hypothesis", Text: result.Hypothesis, Form: report.Prose},
 		{Title: fmt.Sprintf("Patch (%s)", cmp.Or(best.Verdict, "not judged")), Text: best.Diff, Form: report.Diff},
 	}

@@ -33,6 +33,8 @@ var readers = map[string]func(*reader){
 	"Reconsider":      (*reader).objection,
 	"Search":          (*reader).search,
 	"Experiment":      (*reader).experiment,
+	"Build":           (*reader).build,
+	"BuildOnHost":     (*reader).build,
 	"Reproduce":       (*reader).baseline,
 	"ReproduceAgain":  (*reader).baseline,
 	"BuildPatch":      (*reader).judgement,

@@ -93,6 +93,13 @@ func (r *reader) experiment() {
 	r.addAs(report.Diff, "The patch that it ran on", r.text(script.Patch))
 }
 
+func (r *reader) build() {
+	if r.step.result != nil {
+		r.addAs(report.Prose, "Built", "The commit builds. The log of a build that succeeds is not kept.")
+	}
+	r.add("The case's build command", load[activities.Job](r, inputOf[activities.Task](r).Job).Case.Build)
+}
+
 func (r *reader) baseline() {
 	baseline := resultOf[runs.Baseline](r)
 	r.addAs(report.Prose, "Summary", baseline.Summary)
@@ -138,7 +145,7 @@ func (r *reader) conclusion() {
 	result, err := r.ledger.Result(r.ctx)
 	r.check(err)
 	if result != nil {
-		r.sections = append(r.sections, resultSections(*result, result.Summary)...)
+		r.sections = append(r.sections, resultSections(*result)...)
 	}
 }
 

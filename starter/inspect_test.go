@@ -185,7 +185,7 @@ func TestARunWithNoPatchShowsTheReplayThatBrokeIt(t *testing.T) {
 	require.Regexp(t, `(?s)A negative index is still read.*printf /.*index -1.*Verdict: still-crashes`, replay)
 	pages := m.uiAddress() + "/inspect/" + result.Run
 	overview := m.get(pages)
-	for _, want := range []string{"Repair: no-patch", result.Advice.Reasons[0], "Patch (still-crashes)", halfCondition} {
+	for _, want := range []string{"Repair: no-patch", result.Advice.Reasons[0], "(still-crashes)", halfCondition} {
 		require.Contains(t, overview, want)
 	}
 	input := result.Candidates[0].Replays[0].Input

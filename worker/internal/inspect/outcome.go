@@ -11,9 +11,9 @@ import (
 	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
-// panel is empty for a workflow that is no run's, such as a night.
+// panel is empty for a night or an evaluation, unless that is held up.
 func (v *visit) panel(ctx context.Context) (response, error) {
-	if v.task.Run == "" {
+	if v.task.Run == "" && v.waitsFor() == "" {
 		return response{contentType: htmlType}, nil
 	}
 	page, err := v.outcome(ctx)
@@ -40,13 +40,14 @@ func (v *visit) overview(ctx context.Context) (response, error) {
 // outcome says what a run or a trajectory has come to so far.
 func (v *visit) outcome(ctx context.Context) (report.TextPage, error) {
 	page := report.TextPage{Context: v.id, Title: v.kind + ": " + v.state()}
+	if v.task.Run == "" {
+		page.Sections = resultSections(runs.Result{Summary: v.waitsFor()})
+		return page, nil
+	}
 	for _, child := range v.children {
 		label := strings.TrimPrefix(child.GetWorkflowId(), v.id+"-")
 		path := workflowPath(child.GetRunId())
 		page.Links = append(page.Links, report.Link{Label: "Steps of " + label, Path: path})
-	}
-	if v.task.Run == "" {
-		return page, nil
 	}
 	result, err := v.ledger.Result(ctx)
 	if err != nil {

@@ -2,6 +2,7 @@ package activities
 
 import (
 	"context"
+	"strings"
 
 	"github.com/code-researcher/code-researcher/activities/internal/agent"
 	"github.com/code-researcher/code-researcher/activities/internal/conclusion"
@@ -16,6 +17,8 @@ type ConcludeInput = conclusion.Input
 type Conclusion struct {
 	Outcome runs.Outcome `json:"outcome"`
 	Summary string       `json:"summary"`
+	// Reason says in words why there is no patch, where the summary has only codes.
+	Reason string `json:"reason,omitempty"`
 	// Hypothesis and Diff are those of the best candidate, clipped for people to read in Temporal's UI.
 	Hypothesis string `json:"hypothesis,omitempty"`
 	Diff       string `json:"diff,omitempty"`
@@ -30,6 +33,9 @@ func (a *Activities) Conclude(ctx context.Context, in ConcludeInput) (Conclusion
 	result, err := conclusion.Write(ctx, run, in)
 	short := Conclusion{
 		Outcome: result.Outcome, Summary: result.Summary, Hypothesis: text.Clip(result.Hypothesis, agent.MaxProse),
+	}
+	if result.Advice != nil {
+		short.Reason = strings.Join(result.Advice.Reasons, " ")
 	}
 	if len(result.Candidates) > 0 {
 		short.Diff = text.Clip(result.Candidates[0].Diff, agent.MaxProse)

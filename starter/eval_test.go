@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/eval/score"
 	"github.com/code-researcher/code-researcher/internal/report"
 	"github.com/code-researcher/code-researcher/internal/runs"
@@ -107,7 +108,7 @@ func TestEvalEndToEnd(t *testing.T) {
 	origin := result.Evaluations[0]
 	require.Equal(t, 1, origin.Grading.Calls, "equal patches share a grade")
 	require.Len(t, m.requests(), result.Arms[0].Effort.Total.Calls+result.Arms[1].Effort.Total.Calls+1)
-	require.Equal(t, "gpt-4o", origin.Arms[0].Model)
+	require.Equal(t, config.Defaults().Model, origin.Arms[0].Model)
 	require.Len(t, origin.Environments[0].Prompts["analysis.md"], 64)
 	require.Contains(t, origin.Environments[0].Toolchain["git"], "git version")
 	for _, r := range m.requests() {

@@ -33,7 +33,7 @@ func fixCommand(a *app) *cobra.Command {
 
 CASE is a case file, or a folder with a case.yaml. Each of its keys is also a flag.
 ADDRESS is the page of a syzbot bug.
-The model is reached with OPENAI_API_KEY and OPENAI_BASE_URL.`,
+The model is reached with OPENAI_API_KEY and OPENAI_BASE_URL, or with ANTHROPIC_API_KEY.`,
 		Example: `  code-researcher fix case.yaml --out results
   code-researcher fix --repo . --build 'make fuzz' --reproduce './fuzz "$INPUT"' --input crash-1a2b
   code-researcher fix 'https://syzkaller.appspot.com/bug?extid=0123456789abcdef0123'` +

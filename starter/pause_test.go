@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -45,6 +46,10 @@ func TestARunPausesAndGoesOnAtAnotherEndpointWithAnotherModel(t *testing.T) {
 	require.Contains(t, m.read("out/report.html"), "The run is paused")
 	require.Equal(t, paused, m.onlyRun().State)
 	require.Contains(t, m.run("runs").stdout.String(), "has no credit left")
+	server := m.start("serve")
+	require.Contains(t, m.waitForPage(m.uiAddress()+"/inspect/"+soFar.Run, "Repair: paused"), "has no credit left")
+	require.NoError(t, server.Process.Signal(os.Interrupt))
+	server.requireExit(statusOK)
 
 	m.start("resume", soFar.Run).requireRefusal("has no credit left")
 	m.start("resume", soFar.Run, "--max-tokens", "5000").requireRefusal("a budget can only be raised")
@@ -107,6 +112,7 @@ func TestAnOutageIsShownAndItsWaitEndsWithAResume(t *testing.T) {
 	run := m.onlyRun()
 	require.Equal(t, running, run.State)
 	require.Regexp(t, "is waiting since .*come back tomorrow", m.run("runs").stdout.String())
+	m.waitForPage(m.uiAddress()+"/inspect/"+run.Run, "come back tomorrow")
 	fix.interrupt()
 	require.Len(t, m.requests(runs.Synthesis), 1)
 

@@ -13,9 +13,9 @@ const profileFlag = "model-profile"
 // changeFlags name the settings that `resume` can change.
 var changeFlags = []string{
 	profileFlag, "model", "synthesis-model", "model-timeout", "reasoning-effort", "max-output-tokens",
-	"context-tokens", "temperature", "max-tokens", "max-time", "max-cost",
-	"price-input", "price-cached", "price-output",
-	"synthesis-price-input", "synthesis-price-cached", "synthesis-price-output",
+	"context-tokens", "temperature", "service-tier", "max-tokens", "max-time", "max-cost",
+	"price-input", "price-cached", "price-cache-write", "price-output",
+	"synthesis-price-input", "synthesis-price-cached", "synthesis-price-cache-write", "synthesis-price-output",
 }
 
 // addChangeFlags adds those flags of `fix`, without their defaults.

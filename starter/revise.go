@@ -74,5 +74,6 @@ func (a *app) changeModel(settings *config.Settings, name string) {
 	settings.SynthesisModel = ""
 	settings.SynthesisPriceInput = 0
 	settings.SynthesisPriceCached = 0
+	settings.SynthesisPriceCacheWrite = 0
 	settings.SynthesisPriceOutput = 0
 }

@@ -66,7 +66,7 @@ func (a *app) serve(ctx context.Context, f workerFlags) error {
 	client := a.newClient(worker.Options{Metrics: f.metrics})
 	defer client.Close()
 	if !model.Configured() {
-		// A worker with no key would end every waiting run at its first model call, so it is given no capacity.
+		// A worker with no key would pause every waiting run at its first model call, so it is given no capacity.
 		return client.Serve(ctx, worker.ServeOptions{Primary: true, OnReady: func() {
 			a.warn("there is no OPENAI_API_KEY or ANTHROPIC_API_KEY, " +
 				"so only the server and its UI are running, and detached runs wait")

@@ -43,8 +43,9 @@ type (
 	Ref = store.Ref
 )
 
-// Endpoint is the Address of a model's OpenAI-compatible API, and the KeyVariable of the environment that holds
-// its key. An empty address is OpenAI's. An empty variable is OPENAI_API_KEY, and "none" sends no key.
+// Endpoint is the Address of a model's API, and the KeyVariable of the environment that holds its key. API is "chat",
+// "responses" or "anthropic", and goes by the address if it is empty. An empty address or variable is that of the
+// API's maker, and the variable "none" sends no key.
 type Endpoint = model.Endpoint
 
 // The outcomes of a run. Only OutcomeAccepted comes with a patch that has passed every check.

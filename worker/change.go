@@ -50,14 +50,17 @@ func withModelOf(s, from config.Settings) config.Settings {
 	s.ModelProfile = from.ModelProfile
 	s.ModelTimeout = from.ModelTimeout
 	s.ReasoningEffort = from.ReasoningEffort
+	s.ServiceTier = from.ServiceTier
 	s.MaxOutputTokens = from.MaxOutputTokens
 	s.ContextTokens = from.ContextTokens
 	s.Temperature = from.Temperature
 	s.PriceInput = from.PriceInput
 	s.PriceCached = from.PriceCached
+	s.PriceCacheWrite = from.PriceCacheWrite
 	s.PriceOutput = from.PriceOutput
 	s.SynthesisPriceInput = from.SynthesisPriceInput
 	s.SynthesisPriceCached = from.SynthesisPriceCached
+	s.SynthesisPriceCacheWrite = from.SynthesisPriceCacheWrite
 	s.SynthesisPriceOutput = from.SynthesisPriceOutput
 	return s
 }

@@ -32,7 +32,7 @@ var errClosed = errors.New("the client has been closed")
 // the client's methods.
 type Options struct {
 	// Model is the endpoint for runs whose settings name no model profile. If it is zero, OPENAI_BASE_URL and
-	// OPENAI_API_KEY are used.
+	// OPENAI_API_KEY are used, or else ANTHROPIC_API_KEY.
 	Model Endpoint
 	// Metrics, if set, is the address on which Temporal's metrics are offered to Prometheus until the process
 	// ends. Only one client in a process can offer them.

@@ -15,6 +15,7 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
+	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/log"
 	"go.uber.org/zap"
 	"go.uber.org/zap/exp/zapslog"
@@ -24,6 +25,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/worker/internal/embedded"
+	"github.com/code-researcher/code-researcher/worker/internal/inspect"
 	"github.com/code-researcher/code-researcher/workflows"
 )
 
@@ -69,7 +71,10 @@ func (d Dialer) Connect(ctx context.Context, dir state.Dir, logger *zap.Logger, 
 	if Cluster() != "" {
 		return connectOutside(ctx, dir, logger, metrics)
 	}
-	server := &embedded.Server{Dir: dir.Join(state.Temporal), Keywords: workflows.SearchAttributes(), Logger: logger}
+	server := &embedded.Server{
+		Dir: dir.Join(state.Temporal), Store: dir.Join(state.Store),
+		Keywords: workflows.SearchAttributes(), Logger: logger,
+	}
 	// The wait for another process's server ends if that process goes, and this one cannot take over.
 	waiting, stopWaiting := context.WithCancelCause(ctx)
 	defer stopWaiting(nil)
@@ -115,6 +120,8 @@ func embeddedOptions(server *embedded.Server) client.Options {
 	return client.Options{
 		HostPort:  "passthrough:///embedded",
 		Namespace: embedded.Namespace,
+		// Only this server has the pages that the links lead to.
+		Interceptors: []interceptor.ClientInterceptor{&inspect.Linker{}},
 		ConnectionOptions: client.ConnectionOptions{
 			GetSystemInfoTimeout: dialTimeout,
 			DialOptions: []grpc.DialOption{

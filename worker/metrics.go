@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/worker/internal/embedded"
 )
 
 // serveMetrics offers the SDK's metrics at /metrics on an address, until the process ends.
@@ -35,6 +36,10 @@ func serveMetrics(ctx context.Context, address string, logger *zap.Logger) (clie
 	pages := http.NewServeMux()
 	pages.Handle("GET /metrics", reporter.HTTPHandler())
 	server := &http.Server{Handler: pages, ReadHeaderTimeout: time.Minute}
+	// On any other address it is meant to be reached by a name that we do not know.
+	if bound, ok := listener.Addr().(*net.TCPAddr); ok && bound.IP.IsLoopback() {
+		server.Handler = embedded.LoopbackOnly(pages)
+	}
 	go func() {
 		err := server.Serve(listener)
 		logger.Warn("the metrics stopped", zap.Error(err))

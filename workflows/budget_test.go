@@ -43,15 +43,14 @@ func slowModel(calls *[]string) *rig {
 }
 
 func TestATrajectoryGoesOnFromWhereverItsBudgetRanOut(t *testing.T) {
-	work := func(tokens int, from *runs.Attempt, calls *[]string) (result TrajectoryResult) {
+	work := func(tokens int, from *runs.Attempt, calls *[]string) TrajectoryResult {
 		in := TrajectoryInput{RepairInput: repairInput(), Memory: "brief", From: from}
 		in.Settings.Trajectories = 1
 		in.Settings.NoReview = true
 		in.Settings.MaxTokens = tokens
 		r := slowModel(calls)
 		r.ExecuteWorkflow(Trajectory, in)
-		require.NoError(t, r.GetWorkflowResult(&result))
-		return result
+		return r.trajectoryResult(t)
 	}
 	for tokens := 1000; tokens <= 7000; tokens += 1000 {
 		var calls []string
@@ -83,7 +82,5 @@ func TestABudgetThatAResumeHasRaisedCountsFromTheNextStep(t *testing.T) {
 	in.Settings.MaxTokens = 3
 	r.ExecuteWorkflow(Trajectory, in)
 
-	var result TrajectoryResult
-	require.NoError(t, r.GetWorkflowResult(&result))
-	require.Equal(t, runs.PatchAccepted, result.Ending)
+	require.Equal(t, runs.PatchAccepted, r.trajectoryResult(t).Ending)
 }

@@ -156,8 +156,7 @@ func TestChallenge(t *testing.T) {
 
 			r.ExecuteWorkflow(Trajectory, in)
 
-			var result TrajectoryResult
-			require.NoError(t, r.GetWorkflowResult(&result))
+			result := r.trajectoryResult(t)
 			require.Equal(t, test.calls, r.calls())
 			require.Equal(t, test.ending, result.Ending)
 			require.Equal(t, test.convincing, result.Convincing)

@@ -99,11 +99,17 @@ func (r *repair) failure(ctx workflow.Context, conclusion activities.Conclusion)
 	case runs.OutcomeCancelled:
 		return temporal.NewCanceledError()
 	case runs.OutcomeNoPatch, runs.OutcomeNotReproduced:
-		if r.in.Plain || workflow.GetVersion(ctx, "fail-without-patch", workflow.DefaultVersion, 1) < 1 {
+		if !r.in.failsWithoutPatch(ctx) {
 			return nil
 		}
 	}
-	return temporal.NewNonRetryableApplicationError(conclusion.Summary, string(conclusion.Outcome), nil, conclusion)
+	words := cmp.Or(conclusion.Reason, conclusion.Summary)
+	return temporal.NewNonRetryableApplicationError(words, string(conclusion.Outcome), nil, conclusion)
+}
+
+// failsWithoutPatch reports whether a workflow with no patch fails, so that Temporal's UI does not show it in green.
+func (in RepairInput) failsWithoutPatch(ctx workflow.Context) bool {
+	return !in.Plain && workflow.GetVersion(ctx, "fail-without-patch", workflow.DefaultVersion, 1) == 1
 }
 
 func (r *repair) investigate(ctx workflow.Context) error {

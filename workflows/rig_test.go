@@ -19,6 +19,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/code-researcher/code-researcher/activities"
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 var (
@@ -102,4 +103,18 @@ func (r *rig) calls() string { return strings.Join(r.activityNames, " ") }
 // count returns how often the activity of a name was called.
 func (r *rig) count(name string) int {
 	return len(slices.DeleteFunc(slices.Clone(r.activityNames), func(other string) bool { return other != name }))
+}
+
+// trajectoryResult returns the result of a trajectory that did not break. One with no patch must have failed.
+func (r *rig) trajectoryResult(t *testing.T) (result TrajectoryResult) {
+	t.Helper()
+	if failure, ok := errors.AsType[*temporal.ApplicationError](r.GetWorkflowError()); ok {
+		require.Equal(t, noPatchError, failure.Type(), failure)
+		require.NoError(t, failure.Details(&result))
+		require.NotContains(t, []runs.Ending{runs.PatchAccepted, runs.PatchUnproved}, result.Ending)
+		return result
+	}
+	require.NoError(t, r.GetWorkflowResult(&result))
+	require.Contains(t, []runs.Ending{runs.PatchAccepted, runs.PatchUnproved}, result.Ending)
+	return result
 }

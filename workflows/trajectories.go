@@ -1,8 +1,10 @@
 package workflows
 
 import (
+	"errors"
 	"fmt"
 
+	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/code-researcher/code-researcher/internal/runs"
@@ -86,6 +88,9 @@ func startTrajectory(ctx workflow.Context, in TrajectoryInput) workflow.Future {
 // awaitTrajectory gives an ending also to a trajectory that failed or was stopped.
 func awaitTrajectory(ctx workflow.Context, child workflow.Future) (result TrajectoryResult, err error) {
 	err = child.Get(ctx, &result)
+	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok && failure.Type() == noPatchError {
+		err = failure.Details(&result)
+	}
 	switch outcome, reason := explain(err); outcome {
 	case runs.OutcomeCancelled:
 		result.Ending = runs.Stopped

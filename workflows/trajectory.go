@@ -1,6 +1,10 @@
 package workflows
 
 import (
+	"fmt"
+	"strings"
+
+	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/code-researcher/code-researcher/activities"
@@ -8,6 +12,10 @@ import (
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
+
+// noPatchError is the type of the error with which a trajectory ends that has worked as it should, but in vain.
+// Its details hold the result.
+const noPatchError = "no-patch"
 
 // TrajectoryInput starts one attempt at a crash that has been reproduced.
 type TrajectoryInput struct {
@@ -75,7 +83,12 @@ func Trajectory(ctx workflow.Context, in TrajectoryInput) (TrajectoryResult, err
 	t.result.Number = in.Trajectory
 	t.result.Usage = t.budget.used
 	in.label(ctx, outcomeKey.ValueSet(string(t.result.Ending)))
-	return t.result, nil
+	hasPatch := t.result.Ending == runs.PatchAccepted || t.result.Ending == runs.PatchUnproved
+	if hasPatch || !in.failsWithoutPatch(ctx) {
+		return t.result, nil
+	}
+	words := strings.TrimSpace(fmt.Sprintf("The trajectory ended as %s. %s", t.result.Ending, t.result.Detail))
+	return t.result, temporal.NewNonRetryableApplicationError(words, noPatchError, nil, t.result)
 }
 
 func newTrajectory(in TrajectoryInput) *trajectory {

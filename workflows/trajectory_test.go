@@ -178,8 +178,7 @@ func TestTrajectory(t *testing.T) {
 
 			r.ExecuteWorkflow(Trajectory, in)
 
-			var result TrajectoryResult
-			require.NoError(t, r.GetWorkflowResult(&result))
+			result := r.trajectoryResult(t)
 			require.Equal(t, test.calls, r.calls())
 			require.Equal(t, test.ending, result.Ending)
 			require.Equal(t, test.detail, result.Detail)

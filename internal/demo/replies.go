@@ -23,9 +23,6 @@ type Recording struct {
 	Trajectory int
 }
 
-// CheckKey never fails, since a recording needs no key.
-func (Recording) CheckKey(context.Context) error { return nil }
-
 // Complete returns the next recorded reply of the request's phase.
 func (r Recording) Complete(ctx context.Context, request model.Request) (model.Reply, error) {
 	earlier, err := r.Ledger.Exchanges(ctx)

@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"time"
-
-	"github.com/code-researcher/code-researcher/internal/fault"
 )
 
 const (
@@ -49,21 +47,12 @@ func (c *Client) Try(ctx context.Context, name string) error {
 	return err
 }
 
-// CheckKey costs nothing, and fails only if the provider says outright that the key is wrong.
-func (c *Client) CheckKey(ctx context.Context) error {
-	if _, err := c.list(ctx); fault.IsSetup(err) {
-		return err
-	}
-	return nil
-}
-
 // list returns the endpoint's models, or none if it has no list for us. It fails only as a call would fail too.
 func (c *Client) list(ctx context.Context) ([]string, error) {
 	listCtx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	names, err := c.api.listModels(listCtx)
 	if len(names) > 0 {
-		c.hasAnswered.Store(true)
 		c.listed.Store(&names)
 		return names, nil
 	}

@@ -24,7 +24,7 @@ type Client struct {
 	// addressSetting is how a message names the place where the address is set.
 	addressSetting string
 
-	// hasAnswered says that the address is right, so that a later silence is an outage.
+	// hasAnswered says that a call has found the API at its path, so that a later status 404 is an outage.
 	hasAnswered atomic.Bool
 	// listed is the latest list of the endpoint's models.
 	listed atomic.Pointer[[]string]

@@ -18,8 +18,6 @@ type Model interface {
 	// Complete makes one call. It fails with ErrTooLong if the prompt does not fit, with a fault.Outage error if time
 	// will cure the failure, and with a fault.Setup error if only the user can.
 	Complete(ctx context.Context, request Request) (Reply, error)
-	// CheckKey costs nothing, and fails only if the provider says outright that the key is wrong.
-	CheckKey(ctx context.Context) error
 }
 
 // The roles of a message.

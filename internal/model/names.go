@@ -11,9 +11,6 @@ const (
 	defaultAnthropicModel = "claude-sonnet-5-5"
 )
 
-// FormerDefault is the model that earlier releases asked by default, and so the one in the plans that they stored.
-const FormerDefault = "gpt-4o"
-
 var (
 	openAIName    = regexp.MustCompile(`^(gpt-\d|o\d)`)
 	anthropicName = regexp.MustCompile(`^claude-`)

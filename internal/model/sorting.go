@@ -49,7 +49,7 @@ func (c *Client) sort(ctx context.Context, name string, err error) error {
 	switch {
 	case ctx.Err() != nil:
 		return fmt.Errorf("the model at %s did not answer in time; if it is only slow, raise --model-timeout", c.host)
-	case isDown && !c.hasAnswered.Load():
+	case isDown && !c.hasAnswered.Load() && c.listed.Load() == nil:
 		return fault.Outage(0, "%w at %s: %s; check %s", ErrUnreachable, c.host, message, c.addressSetting)
 	case isDown, errors.Is(err, errBrokeOff):
 		return fault.Outage(0, "the model at %s is down: %s", c.host, message)

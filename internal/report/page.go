@@ -35,7 +35,7 @@ var templates = template.Must(template.New("report.html").Funcs(template.FuncMap
 }).ParseFS(assets, "assets/*"))
 
 // renderPage fills in the template of one page.
-func renderPage[View runView | evaluationView | digestView](name string, view View) ([]byte, error) {
+func renderPage[View runView | evaluationView | digestView | TextPage](name string, view View) ([]byte, error) {
 	var html bytes.Buffer
 	if err := templates.ExecuteTemplate(&html, name, view); err != nil {
 		return nil, err

@@ -66,6 +66,7 @@ func (a *Agent) fit(q question, limit int) (model.Request, []string) {
 	request := model.Request{
 		Model: a.Settings.Model, Temperature: q.temperature, Phase: string(q.kind),
 		Messages: slices.Concat(system, body, q.followUp),
+		CacheKey: fmt.Sprintf("%s/%d", a.Ledger.ID, a.Trajectory),
 	}
 	if !isResearch(q.kind) {
 		request.Model = a.synthesisModel()

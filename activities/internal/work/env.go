@@ -75,6 +75,7 @@ func (e Env) Exchange(
 	ctx context.Context, to model.Model, settings config.Settings, request model.Request,
 ) (exchange runs.Exchange, err error) {
 	request.ReasoningEffort = settings.ReasoningEffort
+	request.ServiceTier = settings.ServiceTier
 	if exchange.Request, err = store.Save(ctx, e.Blobs, request); err != nil {
 		return exchange, err
 	}

@@ -29,6 +29,7 @@ type Result struct {
 var modelFlags = []string{
 	"model-profile", "model", "model-timeout", "reasoning-effort", "max-output-tokens", "challenge-calls",
 	"context-tokens", "max-tokens", "max-cost", "price-input", "price-cached", "price-output",
+	"price-cache-write", "service-tier",
 }
 
 // AddFlags gives all the settings their defaults, and a flag to those of the validator and of the challenge.

@@ -30,7 +30,7 @@ func TestDoctorTellsWhatIsNeededFromWhatIsNot(t *testing.T) {
 	require.True(t, healthy.OK)
 	want := doctor.Finding{Name: "model", Need: doctor.Required, OK: true, Detail: "mine answers"}
 	require.Equal(t, want, healthy.finding("model"))
-	require.Len(t, m.requests(), 1)
+	require.Len(t, m.requests(trial), 1)
 }
 
 func TestDoctorFailsForWhatIsConfiguredAndBroken(t *testing.T) {

@@ -23,7 +23,7 @@ func nightlyCommand(a *app) *cobra.Command {
 		nightlyListCommand(a),
 		nightlyRunCommand(a),
 		scheduleCommand(a, "pause", "Start no more nights until unpaused", (*worker.Client).PauseSchedule),
-		scheduleCommand(a, "unpause", "Go on with a paused schedule, or its paused night", (*worker.Client).UnpauseSchedule),
+		scheduleCommand(a, "unpause", "Go on with a paused schedule or night", (*worker.Client).UnpauseSchedule),
 		scheduleCommand(a, "remove", "Remove a schedule and cancel its night, keeping the backlog and the digests",
 			(*worker.Client).RemoveSchedule),
 		backlogCommand(a, "skip", "Leave crashes out of every night", backlog.Skipped),

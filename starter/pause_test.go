@@ -4,7 +4,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -46,10 +45,8 @@ func TestARunPausesAndGoesOnAtAnotherEndpointWithAnotherModel(t *testing.T) {
 	require.Contains(t, m.read("out/report.html"), "The run is paused")
 	require.Equal(t, paused, m.onlyRun().State)
 	require.Contains(t, m.run("runs").stdout.String(), "has no credit left")
-	server := m.start("serve")
+	m.start("serve")
 	require.Contains(t, m.waitForPage(m.uiAddress()+"/inspect/"+soFar.Run, "Repair: paused"), "has no credit left")
-	require.NoError(t, server.Process.Signal(os.Interrupt))
-	server.requireExit(statusOK)
 
 	m.start("resume", soFar.Run).requireRefusal("has no credit left")
 	m.start("resume", soFar.Run, "--max-tokens", "5000").requireRefusal("a budget can only be raised")
@@ -62,7 +59,7 @@ func TestARunPausesAndGoesOnAtAnotherEndpointWithAnotherModel(t *testing.T) {
 	require.Equal(t, "other", result.Model)
 	require.Len(t, m.requests(runs.Analysis), 2)
 	require.Contains(t, m.read("out/fix.patch"), goodCondition)
-	m.saveHistory("paused", result.Run)
+	m.saveHistories("paused")
 }
 
 func TestAPauseInTheChallengeHandsBackThePatchAndCanBeCancelled(t *testing.T) {
@@ -119,7 +116,7 @@ func TestAnOutageIsShownAndItsWaitEndsWithAResume(t *testing.T) {
 	down.Store(false)
 	require.Contains(t, m.run("resume", run.Run).stderr.String(), "come back tomorrow")
 	require.Len(t, m.requests(runs.Analysis), 2)
-	m.saveHistory("waited", run.Run)
+	m.saveHistories("waited")
 }
 
 func TestARunThatStoppedAtItsBudgetGoesOnWithALargerOne(t *testing.T) {
@@ -142,7 +139,8 @@ func TestARunThatStoppedAtItsBudgetGoesOnWithALargerOne(t *testing.T) {
 	require.Contains(t, m.read("out/fix.patch"), goodCondition)
 	require.Regexp(t, `(?s)analysis 1.*analysis 2.*synthesis 3`, m.run("show", result.Run).stdout.String())
 	require.Equal(t, result, decodeOutput[runs.Result](m.run(larger...)), "a run with a patch has ended for good")
-	m.saveHistory("reopened", runs.WorkflowID(result.Run, 2))
+	m.saveHistory("reopened", runs.WorkflowID(result.Run, 1))
+	m.saveHistory("reopened-trajectory-1", runs.WorkflowID(result.Run, 1)+"-trajectory-1")
 }
 
 func TestANightPausesTellsItsWebhookAndLosesNoCrash(t *testing.T) {

@@ -88,7 +88,7 @@ func (m *testMachine) cancelOnlyRun() {
 	require.Equal(m, "cancelled", cancelled.State)
 }
 
-func TestResumingAnEndedRunSparesALaterRunsPatch(t *testing.T) {
+func TestResumingAPausedOrEndedRunSparesALaterRunsPatch(t *testing.T) {
 	m := newTestMachine(t)
 	m.serveModel(func(w http.ResponseWriter, r *http.Request, got request) {
 		if got.is(runs.Analysis, 1) {
@@ -97,13 +97,20 @@ func TestResumingAnEndedRunSparesALaterRunsPatch(t *testing.T) {
 		}
 		modeltest.Respond(w, goodModel(r.Context(), got))
 	})
-	failed := decodeOutput[runs.Result](m.fix().requireExit(statusBadSetup))
-	m.fix("--profile", "paper").requireExit(statusOK)
+	paused := decodeOutput[runs.Result](m.fix("--profile", "paper").requireExit(statusBadSetup))
+	ended := decodeOutput[runs.Result](m.fix("--profile", "paper").requireExit(statusOK))
+	later := m.read("out/result.json")
 
-	stderr := m.start("resume", failed.Run).requireExit(statusBadSetup).stderr.String()
+	require.Contains(t, m.run("resume", paused.Run).stderr.String(), "is left alone")
+	require.FileExists(t, m.path("state/results/"+paused.Run+"/fix.patch"))
+	require.Equal(t, later, m.read("out/result.json"))
+
+	m.fix("--profile", "paper").requireExit(statusOK)
+	latest := m.read("out/result.json")
+	stderr := m.run("resume", ended.Run).stderr.String()
 	require.Contains(t, stderr, "starts a new one")
 	require.Contains(t, stderr, "is left alone")
-	require.FileExists(t, m.path("out/fix.patch"))
+	require.Equal(t, latest, m.read("out/result.json"))
 	require.Contains(t, m.run("runs", "--outcome", "acepted").stderr.String(), `did you mean "accepted"?`)
 }
 

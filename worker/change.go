@@ -80,6 +80,11 @@ func (c *Client) changedJob(ctx context.Context, run Run, change Change) (_ acti
 			return old, false, err
 		}
 	}
+	if job.Case.Repo != old.Case.Repo && run.Detached && run.Cluster != "" {
+		if err := job.Case.Share(ctx, c.state.Blobs); err != nil {
+			return old, false, err
+		}
+	}
 	if reflect.DeepEqual(job, old) {
 		return old, false, nil
 	}

@@ -26,17 +26,45 @@ func (c *Client) ResumeWith(ctx context.Context, id string, change Change) (Run,
 	if err != nil {
 		return Run{}, err
 	}
-	if result != nil {
-		reopened, goesOn, err := c.reopenedCount(ctx, run, job)
-		if err != nil {
-			return Run{}, err
-		}
-		if !goesOn {
-			return c.deliverAgain(run, *result, changed)
-		}
-		run = c.spareLaterResults(run, *result)
-		run.Reopened = reopened
+	if result == nil {
+		return c.resumeUnfinished(ctx, run, job, changed)
 	}
+	checkpoint, err := c.ledger(id).Checkpoint(ctx)
+	if err != nil {
+		return Run{}, err
+	}
+	run = c.spareLaterResults(run, *result)
+	if checkpoint == nil || !checkpoint.GoesOnWith(job.Settings.Budget()) {
+		c.deliverAgain(run, *result, changed)
+		return run, nil
+	}
+	run.Reopened = checkpoint.Reopened + 1
+	return c.goOn(ctx, run, job, func() (Run, error) { return c.reopen(ctx, run, job) })
+}
+
+func (c *Client) resumeUnfinished(ctx context.Context, run Run, job activities.Job, changed bool) (Run, error) {
+	soFar, err := c.ledger(run.ID).Paused(ctx)
+	if err != nil {
+		return Run{}, err
+	}
+	if soFar != nil {
+		spared := c.spareLaterResults(run, *soFar)
+		changed = changed || spared != run
+		run = spared
+	}
+	if wait, _ := c.ledger(run.ID).Waiting(ctx); wait != nil { // it is only a notice
+		c.noticef("The run has been waiting: %s", wait.Reason)
+	}
+	return c.goOn(ctx, run, job, func() (Run, error) {
+		if !changed {
+			return run, nil
+		}
+		return activities.Enrol(ctx, c.state, run, job)
+	})
+}
+
+// goOn resumes a run. It has the changes to it recorded only once it is known that the work can be done.
+func (c *Client) goOn(ctx context.Context, run Run, job activities.Job, record func() (Run, error)) (Run, error) {
 	llm, err := c.preflight(ctx, run, job)
 	if err != nil {
 		return Run{}, err
@@ -46,39 +74,25 @@ func (c *Client) ResumeWith(ctx context.Context, id string, change Change) (Run,
 		return Run{}, err
 	}
 	if run.Detached {
-		if err := c.shareWithFleet(ctx, connection, run, job); err != nil {
+		if err := c.checkServed(ctx, connection); err != nil {
 			return Run{}, err
 		}
 	}
-	if changed || result != nil {
-		if run, err = c.amend(ctx, run, job, result != nil); err != nil {
-			return Run{}, err
-		}
-	}
-	if wait, _ := c.ledger(id).Waiting(ctx); wait != nil { // it is only a notice
-		c.noticef("The run was waiting: %s", wait.Reason)
+	if run, err = record(); err != nil {
+		return Run{}, err
 	}
 	spec := c.runSpec(run, job, llm)
 	spec.resume = true
-	_, err = c.executeRun(ctx, id, spec)
+	_, err = c.executeRun(ctx, run.ID, spec)
 	return run, err
 }
 
-// reopenedCount reports whether a run that has a result goes on with a job, and the count that it then has.
-func (c *Client) reopenedCount(ctx context.Context, run Run, job activities.Job) (int, bool, error) {
-	checkpoint, err := c.ledger(run.ID).Checkpoint(ctx)
-	if err != nil || checkpoint == nil {
-		return 0, false, err
-	}
-	return checkpoint.Reopened + 1, checkpoint.GoesOnWith(job.Settings.Budget()), nil
-}
-
-// amend records a run's new job, and takes away the result of one that is reopened.
-// A kill between the two leaves a run that the next resume reopens.
-func (c *Client) amend(ctx context.Context, run Run, job activities.Job, reopen bool) (Run, error) {
+// reopen records a run's new job and takes away its result. A kill between the two leaves a run that the next
+// resume reopens.
+func (c *Client) reopen(ctx context.Context, run Run, job activities.Job) (Run, error) {
 	run, err := activities.Enrol(ctx, c.state, run, job)
-	if err != nil || !reopen {
-		return run, err
+	if err != nil {
+		return Run{}, err
 	}
 	c.forgetExecution(run.ID, c.executionOf(run.ID))
 	c.noticef("The run stopped at its budget, and goes on with the larger one.")
@@ -86,20 +100,19 @@ func (c *Client) amend(ctx context.Context, run Run, job activities.Job, reopen 
 }
 
 // deliverAgain lets Wait hand out the result of a run that has ended for good.
-func (c *Client) deliverAgain(run Run, result Result, changed bool) (Run, error) {
+func (c *Client) deliverAgain(run Run, result Result, changed bool) {
 	if changed {
-		c.warnf("the run is left as it is: once ended, it goes on only if this release stopped it at its budget, " +
-			"and that is raised")
+		c.warnf("the flags change nothing: a run that has ended goes on only with a larger budget, " +
+			"and only if it ran out of that with no patch")
 	}
 	c.noticef("The run ended at %s, and this is its result. `code-researcher fix` starts a new one.",
 		result.Ended.Local().Format(time.DateTime))
 	c.forgetExecution(run.ID, c.executionOf(run.ID)) // it may have been interrupted before another process finished
-	return c.spareLaterResults(run, result), nil
 }
 
 // spareLaterResults gives a run another folder if its own now holds the results of a later run.
 func (c *Client) spareLaterResults(run Run, result Result) Run {
-	if current := report.ReadRun(run.Out); current.Ended.After(result.Ended) {
+	if current := report.ReadRun(run.Out); current.Run != run.ID && current.Ended.After(result.Ended) {
 		c.warnf("%s now holds the results of %s, and is left alone", run.Out, current.Run)
 		run.Out = c.state.Dir.Join(state.Results, run.ID)
 	}

@@ -87,7 +87,9 @@ func TestFailuresAreSortedByWhoMustAct(t *testing.T) {
 		},
 		"a model that keeps failing pauses the run": {earlier: 7, err: fault.Pause(errDown), pauses: true},
 		"one unknown path is tried again":           {err: errNoPath, wait: time.Second},
-		"an unknown path is soon the user's":        {earlier: 3, err: errNoPath, kind: activities.SetupError, pauses: true},
+		"an unknown path is soon the user's": {
+			earlier: 3, err: errNoPath, kind: activities.SetupError, pauses: true,
+		},
 		"an address in doubt is not waited for": {
 			earlier: 5, err: fault.Pause(fault.NoOutage(fault.Outage(0, "%w", model.ErrUnreachable))), pauses: true,
 		},

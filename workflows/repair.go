@@ -72,7 +72,10 @@ func Repair(ctx workflow.Context, in RepairInput) (activities.Conclusion, error)
 	err := r.investigate(ctx)
 	end := r.findings()
 	if err != nil {
-		end.Outcome, end.Reason = explain(cmp.Or(ctx.Err(), err))
+		if ctx.Err() != nil {
+			err = ctx.Err()
+		}
+		end.Outcome, end.Reason = explain(err)
 	} else if r.notReproduced() {
 		end.Outcome = runs.OutcomeNotReproduced
 		end.Reason = r.baseline.Summary

@@ -98,9 +98,10 @@ func newTrajectory(in TrajectoryInput) *trajectory {
 		builds:   newBuilder(in.RepairInput),
 		budget:   budget{limits: in.Settings.Budget(), shares: in.Settings.Trajectories},
 		baseline: in.Baseline,
-		at:       runs.Position{Round: 1, Knowledge: runs.Knowledge{Memory: in.Memory}, CallsLeft: in.Settings.MaxCalls},
+		at:       runs.Position{Round: 1, CallsLeft: in.Settings.MaxCalls},
 		answered: map[string]bool{},
 	}
+	t.at.Knowledge.Memory = in.Memory
 	if from := in.From; from != nil {
 		t.at = from.Halt.Position
 		t.budget.used = from.Usage

@@ -23,9 +23,6 @@ import (
 // SetupError is the type of the application errors that only the user can cure.
 const SetupError = "setup"
 
-// PauseDetail is the detail of the application errors that pause a run, where others would end it.
-const PauseDetail = "pause"
-
 // Activities holds what one worker process brings to the work. Each of its methods is an activity.
 type Activities struct{ env work.Env }
 

@@ -66,10 +66,11 @@ func (a *app) waitForRun(ctx context.Context, client *worker.Client, run worker.
 }
 
 func pauseAdvice(run worker.Run) string {
-	advice := "The run is paused, and nothing is lost. Once the cause is cured, go on with `code-researcher resume " +
-		run.ID + "`, which also takes --model, --model-profile and --repo. `code-researcher cancel` ends it for good."
+	advice := "The run is paused, and nothing is lost. Once the cause is cured, go on with\n" +
+		"    code-researcher resume " + run.ID + "\n" +
+		"That also takes --model, --model-profile and --repo. `code-researcher cancel` ends the run for good."
 	if run.Detached {
-		advice += " The key and the address are those of `serve` or the workers, so restart them with any new ones."
+		advice += "\nThe key and the address are those of `serve` or the workers, so restart them with any new ones."
 	}
 	return advice
 }

@@ -126,11 +126,11 @@ func (s workflowSpec) begin(
 // resume lifts a workflow's pause, and also one that has yet to be recorded. It returns the time that it gives.
 func (c *Connection) resume(ctx context.Context, id string, last runs.Pause) (time.Time, error) {
 	resumed := time.Now().Round(0)
-	if !resumed.After(last.Resumed) { // the last resume came from a clock that is ahead of ours
-		resumed = last.Resumed.Add(time.Millisecond)
+	if !resumed.After(last.At) { // the pause came from a clock that is ahead of ours
+		resumed = last.At.Add(time.Millisecond)
 	}
 	_, err := patiently(ctx, c, func() (struct{}, error) {
-		return struct{}{}, c.Client.SignalWorkflow(ctx, id, "", workflows.ResumeSignal, runs.Pause{Resumed: resumed})
+		return struct{}{}, c.Client.SignalWorkflow(ctx, id, "", workflows.ResumeSignal, runs.Pause{At: resumed})
 	})
 	if isNotFound(err) {
 		return resumed, nil // it has ended
@@ -172,7 +172,7 @@ func (c *Client) follow(
 	if spec.pause != nil {
 		lookForPause := func(ctx context.Context) {
 			// A store that fails is warned of by the progress.
-			if pause, err := spec.pause(ctx); err == nil && pause.Holds() && !pause.Resumed.Before(resumed) {
+			if pause, err := spec.pause(ctx); err == nil && pause.Holds() && !pause.At.Before(resumed) {
 				stop(pausedError{pause})
 			}
 		}

@@ -52,7 +52,7 @@ type retryInterceptor struct {
 func (r *retryInterceptor) InterceptActivity(
 	_ context.Context, next interceptor.ActivityInboundInterceptor,
 ) interceptor.ActivityInboundInterceptor {
-	a := &attempt{settings: r}
+	a := &attempt{settings: r, began: time.Now()}
 	a.Next = next
 	return a
 }
@@ -62,7 +62,8 @@ type attempt struct {
 	interceptor.ActivityInboundInterceptorBase
 	settings *retryInterceptor
 	// task is empty for work that is no single run's.
-	task activities.Task
+	task  activities.Task
+	began time.Time
 	counts
 }
 
@@ -82,7 +83,7 @@ func (a *attempt) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteAc
 	}
 	info := activity.GetInfo(ctx)
 	if lost := int(info.Attempt) - 1 - a.failures - a.outage.Attempts; lost >= maxLost {
-		return nil, giveUp(fmt.Errorf("%s was cut off %d times", info.ActivityType.Name, lost), "")
+		return nil, a.giveUp(fmt.Errorf("%s was cut off %d times", info.ActivityType.Name, lost), "")
 	}
 	working, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -146,10 +147,10 @@ func (a *attempt) countFailure(ctx context.Context, err error, message string) e
 	a.failures++
 	limit := allowedFailures(err)
 	if limit == 1 {
-		return giveUp(err, "")
+		return a.giveUp(err, "")
 	}
 	if a.failures >= limit {
-		return giveUp(err, fmt.Sprintf(" (tried %d times)", a.failures))
+		return a.giveUp(err, fmt.Sprintf(" (tried %d times)", a.failures))
 	}
 	wait := waitAfter(a.failures)
 	a.save(ctx)
@@ -181,14 +182,14 @@ func retryAfter(wait time.Duration, message string) error {
 }
 
 // giveUp leaves a failure to the workflow, and says who must act and whether the run can go on afterwards.
-func giveUp(err error, remark string) error {
+func (a *attempt) giveUp(err error, remark string) error {
 	kind := machineError
 	if fault.IsSetup(err) {
 		kind = activities.SetupError
 	}
 	message := text.Clip(err.Error(), maxError) + remark
 	if fault.IsPause(err) {
-		return temporal.NewNonRetryableApplicationError(message, kind, nil, activities.PauseDetail)
+		return temporal.NewNonRetryableApplicationError(message, kind, nil, runs.Pause{At: a.began})
 	}
 	return temporal.NewNonRetryableApplicationError(message, kind, nil)
 }

@@ -38,7 +38,7 @@ func start[Result, Input any](
 	ctx workflow.Context, activity func(context.Context, Input) (Result, error), in Input,
 ) func() (Result, error) {
 	b := brakeOf(ctx)
-	resumed := b.latest.Resumed
+	known := b.latest.At
 	future := workflow.ExecuteActivity(ctx, activity, in)
 	return func() (result Result, err error) {
 		err = future.Get(ctx, &result)
@@ -47,8 +47,12 @@ func start[Result, Input any](
 			return result, err
 		}
 		pause.Run = b.run
-		pause.Resumed = resumed
-		b.learn(pause)
+		if pause.At.Before(known) {
+			pause.At = known // The worker's clock is behind.
+		}
+		if !b.latest.Holds() {
+			b.learn(pause)
+		}
 		if err := b.awaitRelease(ctx); err != nil {
 			return result, err
 		}

@@ -8,14 +8,13 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 // The signals that every workflow takes. A pause and a resume carry a runs.Pause, and a wait a runs.Wait.
 const (
 	pauseSignal = "pause"
-	// ResumeSignal lifts a pause that is older than its Resumed.
+	// ResumeSignal lifts a pause that is older than itself.
 	ResumeSignal = "resume"
 	// WaitSignal comes from an activity that has met an outage, or seen its end.
 	WaitSignal = "wait"
@@ -203,10 +202,10 @@ func describePause(pause runs.Pause) string {
 }
 
 // pauseOf returns the pause that an activity's failure calls for, if it calls for one.
+// The worker gives such a failure a runs.Pause as its details.
 func pauseOf(err error) (pause runs.Pause, pauses bool) {
 	failure, ok := errors.AsType[*temporal.ApplicationError](err)
-	var detail string
-	if !ok || !failure.HasDetails() || failure.Details(&detail) != nil || detail != activities.PauseDetail {
+	if !ok || !failure.HasDetails() || failure.Details(&pause) != nil {
 		return pause, false
 	}
 	pause.Outcome, pause.Reason = explain(err)

@@ -14,8 +14,13 @@ import (
 	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
-var errNoCredit = temporal.NewNonRetryableApplicationError(
-	"there is no credit", activities.SetupError, nil, activities.PauseDetail)
+var errNoCredit = noCredit(time.Time{})
+
+// noCredit is the failure of an attempt that began at a time, by its worker's clock.
+func noCredit(began time.Time) error {
+	const reason = "there is no credit"
+	return temporal.NewNonRetryableApplicationError(reason, activities.SetupError, nil, runs.Pause{At: began})
+}
 
 // pauseRig runs the real workflows of a night, on activities whose account may run out of credit.
 type pauseRig struct {
@@ -75,7 +80,7 @@ func newPauseRig() *pauseRig {
 func (r *pauseRig) resumeAfter(delay time.Duration, cured bool) {
 	r.RegisterDelayedCallback(func() {
 		r.broke = !cured
-		r.SignalWorkflow(ResumeSignal, runs.Pause{Resumed: r.Now()})
+		r.SignalWorkflow(ResumeSignal, runs.Pause{At: r.Now()})
 	}, delay)
 }
 
@@ -140,6 +145,19 @@ func TestAFailureFromBeforeAResumePausesNothing(t *testing.T) {
 	require.NoError(t, r.GetWorkflowError())
 	require.Empty(t, r.pauses)
 	require.Equal(t, map[string]runs.Outcome{"run": ""}, r.outcomes)
+}
+
+// An activity that was interrupted is older than the resume, but its next attempt is not.
+func TestAFailureAfterAResumeIsNotRepeated(t *testing.T) {
+	r := newPauseRig()
+	refusal := noCredit(r.Now().Add(90 * time.Minute))
+	r.OnActivity("Brief", mock.Anything).Return(activities.BriefResult{}, refusal).After(2 * time.Hour).Once()
+	r.resumeAfter(time.Hour, true)
+	r.RegisterDelayedCallback(r.CancelWorkflow, 3*time.Hour)
+	r.ExecuteWorkflow(Repair, repairInput())
+
+	require.Equal(t, []string{"run: there is no credit"}, r.pauses)
+	require.Equal(t, map[string]runs.Outcome{"run": runs.OutcomeCancelled}, r.outcomes)
 }
 
 func TestANightPausesAsAWholeAndThePauseTakesNoneOfItsTime(t *testing.T) {

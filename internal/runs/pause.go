@@ -15,19 +15,20 @@ type Pause struct {
 	Outcome Outcome `json:"outcome,omitempty"`
 	// Run is the run that met the cause, if one did.
 	Run string `json:"run,omitempty"`
-	// Resumed is when the work had last been resumed as the failed step began. A later resume makes the pause void.
-	Resumed time.Time `json:"resumed,omitzero"`
+	// At is when the failed attempt began, or when the work was resumed.
+	At time.Time `json:"at,omitzero"`
 }
 
 // Holds reports whether the work stands still.
 func (p Pause) Holds() bool { return p.Reason != "" }
 
 // Supersedes puts pauses and resumes in an order on which all workflows agree, however their signals cross.
+// So a failure from before a resume is void, even if the news of it comes later.
 func (p Pause) Supersedes(other Pause) bool {
-	if p.Resumed.Equal(other.Resumed) {
+	if p.At.Equal(other.At) {
 		return p.Holds() && !other.Holds()
 	}
-	return p.Resumed.After(other.Resumed)
+	return p.At.After(other.At)
 }
 
 // Wait is an outage that a run is waiting out. One with no reason says that the outage is over.

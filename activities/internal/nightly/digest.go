@@ -41,8 +41,12 @@ func (r *Runner) Pause(ctx context.Context, in CloseInput, pause runs.Pause) err
 		return r.records.ClearPaused(ctx)
 	}
 	earlier, err := r.records.Paused(ctx)
-	if err != nil || earlier != nil && !pause.Supersedes(*earlier.Pause) {
+	if err != nil {
 		return err
+	}
+	if earlier != nil {
+		earlier.Pause.At = pause.At // Another run has failed too, and the webhook knows already.
+		return r.records.SetPaused(ctx, *earlier)
 	}
 	repairs, err := r.repairsSoFar(ctx)
 	if err != nil {

@@ -43,6 +43,16 @@ func (a *Activities) GroupInputs(ctx context.Context, night Night) (int, error) 
 	return runner.GroupInputs(ctx)
 }
 
+// FollowPatches finds out, with no model, what has become of the backlog's crashes and patches at tonight's commit.
+// It returns the number that it has looked at.
+func (a *Activities) FollowPatches(ctx context.Context, night Night) (int, error) {
+	runner, err := nightly.Open(ctx, a.env, night)
+	if err != nil {
+		return 0, err
+	}
+	return runner.FollowPatches(ctx)
+}
+
 // RankNight brings the backlog up to date, queues the crashes that are due, and returns their number.
 func (a *Activities) RankNight(ctx context.Context, night Night) (int, error) {
 	runner, err := nightly.Open(ctx, a.env, night)
@@ -82,9 +92,16 @@ func (a *Activities) CloseNight(ctx context.Context, in CloseInput) (string, err
 
 // PreviewNight groups and ranks a plan's backlog and estimates its cost, with no model and no workflow.
 func PreviewNight(ctx context.Context, dir state.Dir, blobs *store.Store, plan NightPlan) (NightPreview, error) {
-	env := work.NewEnv(config.State{Dir: dir, Blobs: blobs}, nil)
+	return PreviewNightWithProgress(ctx, config.State{Dir: dir, Blobs: blobs}, plan, func(string) {})
+}
+
+// PreviewNightWithProgress is PreviewNight that says, every few seconds, how far the grouping has got.
+func PreviewNightWithProgress(
+	ctx context.Context, opened config.State, plan NightPlan, onProgress func(line string),
+) (NightPreview, error) {
+	env := work.NewEnv(opened, nil)
 	defer env.Release()
-	return nightly.PreviewPlan(ctx, env, plan)
+	return nightly.PreviewPlan(ctx, env, plan, onProgress)
 }
 
 // SyzbotJob fetches the bug at an address, and lays it over a template. With onto, the work is done

@@ -28,6 +28,7 @@ func nightlyCommand(a *app) *cobra.Command {
 			(*worker.Client).RemoveSchedule),
 		backlogCommand(a, "skip", "Leave crashes out of every night", backlog.Skipped),
 		backlogCommand(a, "retry", "Have the next night work on crashes again, skipped or not", backlog.Requested),
+		nightlyDismissCommand(a),
 	)
 	return command
 }
@@ -73,6 +74,10 @@ func (a *app) markCrashes(ctx context.Context, prefixes []string, mark backlog.S
 		}
 		marked = append(marked, markedCrash{ID: id, Title: entry.Title, State: mark})
 	}
+	return a.printMarked(marked)
+}
+
+func (a *app) printMarked(marked []markedCrash) error {
 	return printResult(a, map[string][]markedCrash{"crashes": marked}, func() {
 		for _, crash := range marked {
 			a.print(plain, "%s  %s  %s", crash.ID, crash.State, crash.Title)

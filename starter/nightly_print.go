@@ -23,6 +23,10 @@ const (
 
 func (a *app) printDigest(d backlog.Digest) {
 	a.printProblems(d.Warnings, d.Problems, d.Unused, d.Failure())
+	for _, change := range d.Changes {
+		a.print(plain, "%s  %-14s  %s", change.Crash, change.State, change.Title)
+		a.print(faint, "    %s", text.Line(change.Note, 2*proseWidth))
+	}
 	for _, repair := range slices.Concat(d.Repairs, d.NotStarted) {
 		style := plain
 		detail := text.Line(repair.Summary, 2*proseWidth)
@@ -43,6 +47,9 @@ func (a *app) printDigest(d backlog.Digest) {
 		}
 	}
 	a.print(bold, "%s", d.Summary)
+	for _, task := range d.Today {
+		a.print(plain, "%s", task)
+	}
 	a.print(plain, "Spent %s.", formatAmount(backlog.AmountOf(d.Usage)))
 	if d.Page != "" {
 		a.print(plain, "Digest: %s", d.Page)
@@ -85,6 +92,7 @@ func (a *app) printPreview(p activities.NightPreview) {
 		} else if crash.Reproducer == "" {
 			notes = "; no reproducer"
 		}
+		notes += "; severity " + crash.Severity.String()
 		if !crash.Until.IsZero() {
 			notes += "; until " + crash.Until.Local().Format(nightTimeLayout)
 		}
@@ -94,11 +102,12 @@ func (a *app) printPreview(p activities.NightPreview) {
 	if p.Due == 0 {
 		return
 	}
-	basis := "guessed from the settings"
+	basis := "from runs on other projects"
 	if p.Estimate.Basis > 0 {
 		basis = "the mean of " + text.Count(p.Estimate.Basis, "earlier run")
 	}
 	a.print(plain, "One crash:  about %s (%s)", formatAmount(p.Estimate.Each), basis)
+	a.print(plain, "            from %s, to %s", formatAmount(p.Estimate.Low), formatAmount(p.Estimate.High))
 	a.print(plain, "One night:  about %s, for %s",
 		formatAmount(p.Estimate.Tonight), backlog.CountCrashes(p.Estimate.Crashes))
 	a.print(plain, "All due:    about %s", formatAmount(p.Estimate.Backlog))

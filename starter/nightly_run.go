@@ -119,7 +119,7 @@ func (a *app) previewNight(ctx context.Context, plan activities.NightPlan) error
 		}
 		a.say("Running the inputs not seen before, to group them.")
 	}
-	preview, err := activities.PreviewNight(ctx, a.dir, a.blobs, plan)
+	preview, err := activities.PreviewNightWithProgress(ctx, a.state(), plan, func(line string) { a.say("%s", line) })
 	if err != nil {
 		return err
 	}

@@ -150,5 +150,10 @@ func (n *nightly) findCrashes(ctx workflow.Context) (int, error) {
 			return 0, err
 		}
 	}
+	if workflow.GetVersion(ctx, "follow-patches", workflow.DefaultVersion, 1) == 1 {
+		followCtx := withOptions(ctx, n.Site.BuildQueue, n.Limits.Time, "Recheck the open patches")
+		_, err := call(followCtx, acts.FollowPatches, n.Night)
+		n.noteProblem("rechecking the open patches", err)
+	}
 	return call(n.Site.onHomeQueue(ctx, n.Limits.Time, "Rank the backlog"), acts.RankNight, n.Night)
 }

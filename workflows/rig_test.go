@@ -51,6 +51,8 @@ func newRig() *rig {
 	r.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: time.Minute})
 	r.RegisterActivityWithOptions(func(activities.CheckInput) (bool, error) { return true, nil },
 		activity.RegisterOptions{Name: "CheckModels"})
+	r.RegisterActivityWithOptions(func(activities.Night) (int, error) { return 0, nil },
+		activity.RegisterOptions{Name: "FollowPatches"})
 	return r
 }
 

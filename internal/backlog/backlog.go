@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/runs"
 )
@@ -27,6 +28,8 @@ type Sighting struct {
 	ID     string `json:"crash"`
 	Title  string `json:"title"`
 	Source Source `json:"source"`
+	// Severity goes by the report where the source has given one, and otherwise by the title.
+	Severity crash.Severity `json:"severity,omitzero"`
 	// Origin is the bug's address, its folder, or its smallest input.
 	Origin string `json:"origin"`
 	// Hits counts the inputs or the logs that show it.
@@ -46,12 +49,15 @@ type Entry struct {
 	Skipped   bool      `json:"skipped,omitempty"`
 	Requested bool      `json:"requested,omitempty"`
 	Tries     []Try     `json:"tries,omitempty"`
+	// Fate may be out of date, so read it with CurrentFate.
+	Fate       *Fate       `json:"fate,omitempty"`
+	Dismissals []Dismissal `json:"dismissals,omitempty"`
 }
 
 // NoReproducer is the outcome of a try that started no run, because it found no reproducer that can be run.
 const NoReproducer runs.Outcome = "no-reproducer"
 
-// Try is one night's work on a crash.
+// Try is one night's work on a crash, or that of a `fix` which a night has come across.
 type Try struct {
 	Night string `json:"night"`
 	// Run is empty if none could be started.

@@ -82,6 +82,7 @@ func TestWhatBringsACrashBack(t *testing.T) {
 func TestRanking(t *testing.T) {
 	standing := func(title string, state State, reproducer string, hits int, last runs.Outcome) Standing {
 		sighting := Sighting{Title: title, Reproducer: reproducer, Hits: hits}
+		sighting.Severity = crash.RateTitle(title).Severity
 		return Standing{Sighting: sighting, State: state, LastOutcome: last}
 	}
 	want := []Standing{
@@ -89,7 +90,7 @@ func TestRanking(t *testing.T) {
 		standing("KASAN: slab-use-after-free Read in b", Fresh, "r", 1, ""),
 		standing("WARNING in change_c", Fresh, "r", 9, ""),
 		standing("WARNING in d", NewReproducer, "r", 2, runs.OutcomeUnverified),
-		standing("INFO: task hung in e", Fresh, "r", 50, ""),
+		standing("INFO: task hung in e", Fresh, "r", 1, ""),
 		standing("heap-buffer-overflow in f", BackOffOver, "r", 1, runs.OutcomeNoPatch),
 		standing("heap-buffer-overflow in g", Fresh, "", 1, ""),
 		standing("heap-buffer-overflow in h", Unfinished, "r", 1, runs.OutcomeFailed),
@@ -135,6 +136,7 @@ func TestInputsAreGroupedByTheirCrash(t *testing.T) {
 	}
 	var inputs []Input
 	add := func(build Build, names ...string) (bugs []string) {
+		groups.Recheck(build, run)
 		for _, name := range names {
 			input := Input{name, store.Hash([]byte(name)), len(name)}
 			err := groups.Add(input, build, run, func(key string) string { return key })

@@ -45,6 +45,11 @@ type Digest struct {
 	Summary string    `json:"summary"`
 	// Pause is set if the night stands still, and the digest only says how far it has got.
 	Pause *runs.Pause `json:"paused,omitempty"`
+	// Today says what there is to do, Changes what has become of earlier crashes, and Open lists every open patch,
+	// with the best evidence first. Earlier releases wrote none of them.
+	Today   []string    `json:"today,omitempty"`
+	Changes []Change    `json:"changes,omitempty"`
+	Open    []OpenPatch `json:"open,omitempty"`
 	// Repairs are the runs that the night started, and NotStarted the crashes for which it could start none.
 	Repairs    []Repair `json:"repairs"`
 	NotStarted []Repair `json:"not_started"`
@@ -89,7 +94,8 @@ func (d *Digest) Fill(backlog Summary, work []Repair) {
 			d.Waiting = append(d.Waiting, crash)
 		}
 	}
-	d.Summary = d.sumUp()
+	d.Summary = strings.Join(append(sumUpChanges(d.Changes), d.sumUp()), " ")
+	d.Today = d.today()
 }
 
 // WithOutcome returns the repairs that ended in one of these ways.
@@ -124,7 +130,7 @@ func (d Digest) sumUp() string {
 	default:
 		sentences = append(sentences, "No run was started.")
 	}
-	if failed := len(d.Problems) + len(d.WithOutcome(runs.OutcomeFailed, runs.OutcomeBadSetup)); failed > 0 {
+	if failed := d.countProblems(); failed > 0 {
 		sentences = append(sentences, text.Count(failed, "problem")+" to look at.")
 	}
 	if ending := endingSentences[d.Ending]; ending != "" {
@@ -137,6 +143,10 @@ func (d Digest) sumUp() string {
 		sentences = append(sentences, CountCrashes(len(d.Waiting))+" left for the next night.")
 	}
 	return strings.Join(sentences, " ")
+}
+
+func (d Digest) countProblems() int {
+	return len(d.Problems) + len(d.WithOutcome(runs.OutcomeFailed, runs.OutcomeBadSetup))
 }
 
 // ProblemOf words a pause for a digest.

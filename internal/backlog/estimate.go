@@ -2,6 +2,7 @@ package backlog
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/code-researcher/code-researcher/internal/model"
 )
@@ -9,7 +10,10 @@ import (
 // Estimate is what the crashes that are due are likely to cost.
 type Estimate struct {
 	Each Amount `json:"each"`
-	// Basis counts the earlier runs that Each is the mean of. With none, it follows from the settings.
+	// Low and High are the range for one crash.
+	Low  Amount `json:"low,omitzero"`
+	High Amount `json:"high,omitzero"`
+	// Basis counts the earlier runs that Each is the mean of. With none, it follows from measured runs.
 	Basis int `json:"basis"`
 	// Crashes is how many fit into one night, and Tonight their cost.
 	Crashes int    `json:"crashes"`
@@ -38,6 +42,18 @@ func (l Limits) Estimate(
 		e.Tonight = e.Tonight.Plus(e.Each.within(grant.Budget))
 	}
 	return e
+}
+
+// Spread returns the least and the most that the backlog's finished runs took. A few runs say little about a range,
+// so until there are more, it also covers the guesses.
+func Spread(entries map[string]Entry, low, high model.Usage, price func(model.Usage) float64) (least, most Amount) {
+	const enoughRuns = 5
+	usages := finishedRuns(entries)
+	if len(usages) < enoughRuns {
+		usages = append(usages, low, high)
+	}
+	slices.SortFunc(usages, func(a, b model.Usage) int { return a.Tokens() - b.Tokens() })
+	return meanAmount(usages[:1], price), meanAmount(usages[len(usages)-1:], price)
 }
 
 // finishedRuns returns the usage of each run that called a model and was not cut short.

@@ -2,10 +2,10 @@ package backlog
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"time"
 
+	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
@@ -39,7 +39,8 @@ const (
 
 // Due reports whether a crash in this state is to be worked on.
 func (s State) Due() bool {
-	return slices.Contains([]State{Requested, Fresh, NewReproducer, Unfinished, BackOffOver}, s)
+	due := []State{Requested, Fresh, NewReproducer, Unfinished, BackOffOver, Stale, Dismissed, CameBack, Split}
+	return slices.Contains(due, s)
 }
 
 // Policy holds the user's settings for which crashes are due.
@@ -66,6 +67,7 @@ func (p Policy) Judge(sighting Sighting, e Entry, now time.Time) Standing {
 	last := e.last()
 	hasNewReproducer := sighting.Reproducer != "" && sighting.Reproducer != last.Reproducer
 	s := Standing{Sighting: sighting, Tries: len(e.Tries), LastRun: last.Run, LastOutcome: last.Outcome}
+	fate := e.CurrentFate()
 	switch {
 	case len(e.Tries) > 0 && last.Outcome == "":
 		s.State = UnderWay
@@ -75,10 +77,12 @@ func (p Policy) Judge(sighting Sighting, e Entry, now time.Time) Standing {
 		s.State = NeedsReproducer
 	case e.Requested:
 		s.State = Requested
+	case fate.State == Proposed:
+		s.State = Patched
+	case fate.State != "":
+		s.State = fate.State
 	case len(e.Tries) == 0:
 		s.State = Fresh
-	case last.Outcome == runs.OutcomeAccepted:
-		s.State = Patched
 	case e.AwaitsReproducer() && hasNewReproducer && !isFailure(last.Outcome):
 		s.State = NewReproducer
 	case last.Outcome == runs.OutcomeUnverified, last.Outcome == NoReproducer && p.NeedReproducer:
@@ -117,14 +121,15 @@ func (p Policy) backOff(e Entry, now time.Time) (State, time.Time) {
 }
 
 // Rank puts the crashes in the order in which they are worked on, and those that are not due last.
-// Ties keep their order.
+// Ties keep their order. A crash with no severity is given that of its title.
 func Rank(crashes []Standing) {
-	severity := make(map[string]int, len(crashes))
-	for _, s := range crashes {
-		severity[s.Title] = severityOf(s.Title)
+	for i, s := range crashes {
+		if s.Severity == 0 {
+			crashes[i].Severity = crash.RateTitle(s.Title).Severity
+		}
 	}
 	slices.SortStableFunc(crashes, func(a, b Standing) int {
-		return cmp.Or(a.tier()-b.tier(), severity[b.Title]-severity[a.Title], b.Hits-a.Hits)
+		return cmp.Or(a.tier()-b.tier(), int(b.Severity-a.Severity), b.Hits-a.Hits)
 	})
 }
 
@@ -140,26 +145,8 @@ func (s Standing) tier() int {
 		return 4
 	case s.Reproducer == "":
 		return 3
-	case s.State == Fresh || s.State == NewReproducer:
+	case s.State == Fresh || s.State == NewReproducer || s.State == CameBack:
 		return 1
 	}
 	return 2
-}
-
-var (
-	corruption = regexp.MustCompile(
-		`(?i)use-after-|(double|invalid|bad)-free|out-of-bounds|buffer-(over|under)flow|corrupt`)
-	leakOrHang = regexp.MustCompile(
-		`(?i)leak\b|time-?out|hung|hang\b|stall|lockup|out.of.memory|no output|lost connection`)
-)
-
-// severityOf is higher for a worse crash. It goes by the title alone, because syzbot's lists give nothing more.
-func severityOf(title string) int {
-	switch {
-	case corruption.MatchString(title):
-		return 2
-	case leakOrHang.MatchString(title):
-		return 0
-	}
-	return 1
 }

@@ -161,6 +161,9 @@ type Records struct {
 // Key names one of the night's documents.
 func (r Records) Key(name string) string { return r.folder() + name + ".json" }
 
+// Folder names a folder of the night's documents.
+func (r Records) Folder(name string) string { return r.folder() + name + "/" }
+
 func (r Records) folder() string { return "nightly/nights/" + strings.ReplaceAll(r.ID, ":", "") + "/" }
 
 // RepairKey names the record of the work on the crash at a place in the night's queue.

@@ -17,12 +17,19 @@ type digestView struct {
 	backlog.Digest
 	Tone     string
 	Took     time.Duration
+	OpenRows []openRow
 	Sections []digestSection
 	Backlogs []digestBacklog
 	// Patched counts the accepted patches.
 	Patched int
 	// ShownUnused is the start of Unused.
 	ShownUnused []backlog.Problem
+}
+
+type openRow struct {
+	backlog.OpenPatch
+	// File is the patch that applies now, in Folder, which is as in a card.
+	Folder, File string
 }
 
 type digestSection struct {
@@ -56,6 +63,16 @@ func newDigestView(d backlog.Digest) digestView {
 		ShownUnused: d.Unused[:min(len(d.Unused), maxRows)],
 	}
 	v.Started = d.Started.Local()
+	for _, open := range d.Open {
+		row := openRow{OpenPatch: open, File: PatchFile}
+		if open.Out != "" {
+			row.Folder = filepath.Base(open.Out)
+		}
+		if open.Rebased {
+			row.File = RebasedFile
+		}
+		v.OpenRows = append(v.OpenRows, row)
+	}
 	v.addSection("good", "Patched", "each stops its reproducer; review it before you apply it", runs.OutcomeAccepted)
 	v.addSection("warn", "Unverified patches", "there was no reproducer to try them on", runs.OutcomeUnverified)
 	v.addSection("bad", "Failed", "the set-up or the machine, not the crash", runs.OutcomeBadSetup, runs.OutcomeFailed)

@@ -15,6 +15,8 @@ const (
 	// DigestFile is the page in a night's folder.
 	DigestFile     = "digest.html"
 	digestJSONFile = "digest.json"
+	// RebasedFile lies beside the patch of an earlier night that no longer applies.
+	RebasedFile = "rebased.patch"
 	// LatestLink lies beside the nights' folders, and leads to the newest.
 	LatestLink = "latest"
 )

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -62,9 +63,7 @@ func withInputs(ctx context.Context, blobs *store.Store, pinned config.Pinned, p
 		if err != nil {
 			return pinned, err
 		}
-		name := ".inputs/" + inputName(path, content)
-		pinned.Input = append(pinned.Input, name)
-		pinned.Files[name] = config.File{Content: ref}
+		addInput(&pinned, path, ref)
 	}
 	if len(pinned.Input) == 0 {
 		return pinned, errors.New("its inputs can no longer be read")
@@ -72,9 +71,15 @@ func withInputs(ctx context.Context, blobs *store.Store, pinned config.Pinned, p
 	return pinned, nil
 }
 
+func addInput(pinned *config.Pinned, path string, content store.Ref) {
+	name := ".inputs/" + inputName(path, content)
+	pinned.Input = append(pinned.Input, name)
+	pinned.Files[name] = config.File{Content: content}
+}
+
 // inputName cannot be a word of the build's command, which would make the input a part of the build.
-func inputName(path string, content []byte) string {
-	return "input-" + backlog.Fingerprint(content) + "-" + fuzzdir.PlainName(path)
+func inputName(path string, content store.Ref) string {
+	return fmt.Sprintf("input-%.12s-%s", content, fuzzdir.PlainName(path))
 }
 
 // withKernelCrash pins a template with a kernel's crash. The repository and the commit that flags or

@@ -96,6 +96,9 @@ func (r *Runner) publishDigest(
 	if err != nil {
 		return digest, err
 	}
+	if err := r.addPatches(ctx, &digest); err != nil {
+		summary.Warnings = append(summary.Warnings, fmt.Sprintf("some open patches could not be listed: %v", err))
+	}
 	digest.Fill(summary, repairs)
 	if err := r.write(digest); err != nil {
 		digest.Warnings = append(digest.Warnings, fmt.Sprintf("the digest could not be written: %v", err))

@@ -2,6 +2,7 @@ package nightly
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -122,7 +123,7 @@ func (g grouping) whyUnused(input backlog.Input) string {
 
 // group leaves in found only the inputs that crash, and says what became of the others.
 func (r *Runner) group(ctx context.Context, found *survey) error {
-	if len(found.Files) == 0 {
+	if found.Program == nil {
 		return nil
 	}
 	groups, build, err := r.loadGroups(ctx, *found.Program)
@@ -130,7 +131,7 @@ func (r *Runner) group(ctx context.Context, found *survey) error {
 		return err
 	}
 	g := grouping{Groups: groups, build: build, failures: map[store.Ref]error{}}
-	if slices.ContainsFunc(found.Files, g.isNew) {
+	if slices.ContainsFunc(found.Files, g.isNew) || !groups.Checked(build) {
 		runErr := r.runNewInputs(ctx, *found, g)
 		if err := r.backlog.SaveGroups(context.WithoutCancel(ctx), groups); err != nil {
 			return err
@@ -152,35 +153,44 @@ func (r *Runner) group(ctx context.Context, found *survey) error {
 	return nil
 }
 
+func (r *Runner) crashID(key string) string { return r.backlog.Name(backlog.Inputs, key) }
+
 // runNewInputs takes up to half of the time that the build leaves, so that inputs which hang cannot use up the night.
 func (r *Runner) runNewInputs(ctx context.Context, found survey, g grouping) error {
 	v, err := r.Validator(ctx, *found.Program, r.plan.Settings.Checking)
 	if err != nil {
 		return err
 	}
-	crashID := func(key string) string { return r.backlog.Name(backlog.Inputs, key) }
 	return v.RunInputs(ctx, func(runBytes func(string, []byte) (*crash.Report, error)) error {
 		run := func(input backlog.Input) (*crash.Report, error) {
 			content, err := r.Blobs.Get(ctx, input.Content)
 			if err != nil {
 				return nil, err
 			}
-			return runBytes(inputName(input.Path, content), content)
+			return runBytes(inputName(input.Path, input.Content), content)
 		}
 		deadline := time.Now().Add(time.Until(r.night.Deadline) / 2)
+		g.Recheck(g.build, func(lead backlog.Input) (*crash.Report, error) {
+			if time.Now().After(deadline) {
+				return nil, context.DeadlineExceeded
+			}
+			return run(lead)
+		})
 		saved := time.Now()
 		var lastFailure error
-		for _, input := range found.Files {
+		for i, input := range found.Files {
 			if !g.isNew(input) || ctx.Err() != nil || time.Now().After(deadline) {
 				continue
 			}
-			if err := g.Add(input, g.build, run, crashID); err != nil {
+			if err := g.Add(input, g.build, run, r.crashID); err != nil {
 				g.failures[input.Content] = err
 				lastFailure = err
 			}
 			if time.Since(saved) > saveInterval {
 				_ = r.backlog.SaveGroups(ctx, g.Groups) // The last save reports a failure.
 				saved = time.Now()
+				r.announce(ctx, fmt.Sprintf("0-survey-%06d", i), "Grouped %d of %d inputs: %s so far.",
+					i+1, len(found.Files), backlog.CountCrashes(len(g.Sightings(found.Files))))
 			}
 		}
 		if len(g.Members) > 0 {

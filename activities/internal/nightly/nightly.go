@@ -38,6 +38,8 @@ type Runner struct {
 	night   Night
 	records backlog.Records
 	backlog backlog.Backlog
+	// onProgress is set for a preview, which has no records.
+	onProgress func(line string)
 }
 
 // Open loads a night's plan. A night keeps its own copy of the plan, whatever becomes of the schedule.
@@ -70,6 +72,15 @@ func newRunner(env work.Env, night Night, plan Plan) *Runner {
 func (r *Runner) folder() string {
 	started := r.night.Started.Local().Format("2006-01-02-150405")
 	return filepath.Join(r.plan.Out, fmt.Sprintf("%s-%.4s", started, backlog.Fingerprint([]byte(r.night.ID))))
+}
+
+// announce tells the user how far a long step has got. The work does not depend on it.
+func (r *Runner) announce(ctx context.Context, name, format string, args ...any) {
+	if r.onProgress != nil {
+		r.onProgress(fmt.Sprintf(format, args...))
+		return
+	}
+	_ = r.records.AddEvent(ctx, name, format, args...)
 }
 
 // resultOf returns nil for a run that has not ended, and for no run.

@@ -10,13 +10,22 @@ import (
 
 func TestAGuessPricesTheSynthesisModelApart(t *testing.T) {
 	s := config.Defaults()
-	s.Trajectories = 1
-	s.MaxCalls = 7
-	s.ContextTokens = 20_000
 	s.PriceInput = 1
-	require.InDelta(t, 10*0.01, guessUsage(s).Cost, 1e-9, "ten prompts of 10,000 tokens")
+	require.InDelta(t, 0.09, guessUsage(s, 100_000).Cost, 1e-9, "nine tokens in ten are a prompt's")
 
 	s.SynthesisModel = "dear"
 	s.SynthesisPriceInput = 100
-	require.InDelta(t, 8*0.01+2*1.0, guessUsage(s).Cost, 1e-9, "the patch and its review cost 100 times as much")
+	require.InDelta(t, 0.045+4.5, guessUsage(s, 100_000).Cost, 1e-9, "half of them cost 100 times as much")
+}
+
+func TestAFirstEstimateIsThatOfMeasuredRuns(t *testing.T) {
+	tokens := func(s config.Settings) []int {
+		low, typical, high := guessUsages(s)
+		return []int{low.Tokens(), typical.Tokens(), high.Tokens()}
+	}
+	s := config.Defaults()
+	require.Equal(t, []int{20_000, 40_000, 700_000}, tokens(s))
+	s.All = true
+	s.MaxTokens = 300_000
+	require.Equal(t, []int{100_000, 200_000, 300_000}, tokens(s))
 }

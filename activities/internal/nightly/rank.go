@@ -1,6 +1,7 @@
 package nightly
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -30,6 +31,9 @@ func (r *Runner) QueueDue(ctx context.Context) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	if err := r.enterFates(ctx, &found); err != nil {
+		return 0, err
+	}
 	summary, err := r.rank(ctx, found)
 	if err != nil {
 		return 0, err
@@ -42,6 +46,33 @@ func (r *Runner) QueueDue(ctx context.Context) (int, error) {
 	}
 	crashes := backlog.CountCrashes(len(summary.Crashes))
 	return summary.Due, r.records.AddEvent(ctx, "1-rank", "Found %s, with %d due.", crashes, summary.Due)
+}
+
+// enterFates puts into the backlog what the night has found out, except where the user has had a say meanwhile.
+func (r *Runner) enterFates(ctx context.Context, found *survey) error {
+	findings, err := store.ReadFolder[finding](ctx, r.Blobs, r.records.Folder(fatesFolder), nil)
+	if err != nil {
+		return err
+	}
+	for _, f := range findings {
+		if f.Problem != nil {
+			found.Problems = append(found.Problems, *f.Problem)
+		}
+		if f.Fate.State == "" {
+			continue
+		}
+		_, err := r.backlog.Update(ctx, f.Crash, func(e *backlog.Entry) {
+			e.Title = cmp.Or(e.Title, f.Title)
+			e.FirstSeen = cmp.Or(e.FirstSeen, r.night.Started)
+			if f.Fate.Closed() || !e.HasDismissed(f.Fate.Run) {
+				e.SetFate(f.Fate)
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *Runner) writeQueue(ctx context.Context, due []backlog.Standing) error {
@@ -78,6 +109,10 @@ func (r *Runner) rank(ctx context.Context, found survey) (backlog.Summary, error
 	if err != nil {
 		return summary, err
 	}
+	byHand, err := r.runsByHand(ctx, found.Program, groups)
+	if err != nil {
+		return summary, err
+	}
 	summary.Crashes = []backlog.Standing{}
 	ranked := map[string]bool{}
 	for _, seen := range append(groups.Sightings(found.Files), found.Seen...) {
@@ -87,6 +122,9 @@ func (r *Runner) rank(ctx context.Context, found survey) (backlog.Summary, error
 		ranked[seen.ID] = true
 		entry, err := r.refreshEntry(ctx, seen, entries[seen.ID])
 		if err != nil {
+			return summary, err
+		}
+		if entry, err = r.adopt(ctx, seen, entry, byHand[seen.ID]); err != nil {
 			return summary, err
 		}
 		standing := r.plan.Policy.Judge(seen, entry, r.night.Started)

@@ -43,7 +43,7 @@ func (r *Runner) StartCrash(ctx context.Context, in CrashInput) (CrashResult, er
 	repair := backlog.Repair{
 		Sighting: queued.Sighting, Place: in.Place, Why: queued.State, Grant: in.Grant, Started: time.Now(),
 	}
-	claimed, err := r.claim(ctx, repair)
+	entry, claimed, err := r.claim(ctx, repair)
 	if err != nil {
 		return CrashResult{}, err
 	}
@@ -63,6 +63,8 @@ func (r *Runner) StartCrash(ctx context.Context, in CrashInput) (CrashResult, er
 		repair.Summary = text.Clip(err.Error(), work.MaxDetail)
 		return r.recordEnd(ctx, repair)
 	}
+	job.Settings = r.plan.Settings
+	job.Settings.Hint = r.hintFor(ctx, entry)
 	return r.recordStart(ctx, repair, job)
 }
 
@@ -85,8 +87,8 @@ func (r *Runner) tryOf(repair backlog.Repair) backlog.Try {
 }
 
 // claim takes a crash for this night, unless it has stopped being due since it was queued.
-func (r *Runner) claim(ctx context.Context, repair backlog.Repair) (claimed bool, err error) {
-	_, err = r.backlog.Update(ctx, repair.ID, func(e *backlog.Entry) {
+func (r *Runner) claim(ctx context.Context, repair backlog.Repair) (entry backlog.Entry, claimed bool, err error) {
+	entry, err = r.backlog.Update(ctx, repair.ID, func(e *backlog.Entry) {
 		ours := len(e.Tries) > 0 && lastTry(*e).Night == r.night.ID
 		claimed = ours || r.plan.Policy.Judge(repair.Sighting, *e, r.night.Started).State.Due()
 		if claimed {
@@ -95,13 +97,12 @@ func (r *Runner) claim(ctx context.Context, repair backlog.Repair) (claimed bool
 		}
 	})
 	if err != nil || !claimed {
-		return false, err
+		return entry, false, err
 	}
-	return true, store.Write(ctx, r.Blobs, r.records.RepairKey(repair.Place), repair)
+	return entry, true, store.Write(ctx, r.Blobs, r.records.RepairKey(repair.Place), repair)
 }
 
 func (r *Runner) recordStart(ctx context.Context, repair backlog.Repair, job work.Job) (CrashResult, error) {
-	job.Settings = r.plan.Settings
 	job.Settings.MaxTokens = repair.Grant.Budget.Tokens
 	job.Settings.MaxCost = repair.Grant.Budget.Cost
 	started := r.night.Started.Local().Format("20060102-1504")

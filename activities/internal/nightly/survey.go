@@ -24,6 +24,8 @@ const maxProblem = 6000
 type baseCase struct {
 	// Template has its commit fixed, wherever the user's own repository is used.
 	Template config.Template `json:"template"`
+	// AtTip means that the template's repository and commit have been fixed.
+	AtTip bool `json:"at_tip,omitempty"`
 	// Program is the pinned template, if there are inputs.
 	Program *config.Pinned `json:"program,omitempty"`
 }
@@ -60,7 +62,7 @@ func (r *Runner) Survey(ctx context.Context) (hasInputs bool, err error) {
 	if err := store.Write(ctx, r.Blobs, r.records.Key(surveyKey), found); err != nil {
 		return false, err
 	}
-	if len(found.Files) == 0 {
+	if found.Program == nil {
 		return false, nil
 	}
 	return true, r.records.AddEvent(ctx, "0-survey", "Found %s. Running those not seen before, to group them.",
@@ -76,6 +78,7 @@ func (r *Runner) readSources(ctx context.Context) (found survey, err error) {
 			found.noteProblem("the repository", err)
 			return found, ctx.Err()
 		}
+		found.AtTip = true
 	}
 	for _, dir := range r.plan.Inputs {
 		found.noteProblem(dir, r.surveyInputs(ctx, dir, &found))

@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/code-researcher/code-researcher/activities"
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/worker"
 )
 
@@ -19,7 +21,8 @@ func reviseCommand(a *app) *cobra.Command {
 		Use:   "revise RUN --comment TEXT",
 		Short: "Make a second version of a run's patch, from a reviewer's remark",
 		Long: "Make a second version of a run's patch, from a reviewer's remark.\n\n" +
-			"A new run goes on from the memory behind the best patch, with the same case and settings.",
+			"A new run goes on from the memory behind the best patch, with the same case and settings.\n" +
+			"Its mail is [PATCH v2], and says below the commit's message what has changed.",
 		Example: "  code-researcher revise k3x7 --comment 'Check the length in the caller instead.' --out v2",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -58,11 +61,33 @@ func (a *app) revisionJob(ctx context.Context, name, comment string) (activities
 			"`resume` it if it is unfinished, or run `fix` with --hint", found.run.ID)
 	}
 	job := found.job
-	job.Revision = &activities.Revision{Candidate: result.Candidates[0], Comment: comment}
+	job.Revision = nextRevision(job, *result, comment)
 	job.Replay = false
 	job.Patch = ""
 	job.Settings.Trajectories = 1
 	return job, nil
+}
+
+// nextRevision numbers the version that follows a run's. A patch that the run did not hand back has reached no
+// reviewer, so the next one takes its number.
+func nextRevision(job activities.Job, result runs.Result, comment string) *activities.Revision {
+	next := &activities.Revision{
+		Candidate: result.Candidates[0], Comment: comment, First: firstRun(job, result.Run), Version: job.Version(),
+	}
+	if runs.HasPatch(result.Outcome) || job.Patch != "" {
+		next.Version++
+	} else if job.Revision != nil {
+		next.Previous = cmp.Or(job.Revision.Previous, job.Revision.Candidate.Patch)
+	}
+	return next
+}
+
+// firstRun returns the run that a run's line of revisions began with.
+func firstRun(job activities.Job, id string) string {
+	if job.Revision == nil {
+		return id
+	}
+	return cmp.Or(job.Revision.First, id)
 }
 
 // changeModel makes one model both research and write.

@@ -48,7 +48,7 @@ func CheckBranch(ctx context.Context, repo *git.Repo, name string) error {
 // index and HEAD alone. One mail always gives the same commit, and a branch that is there already
 // with that commit is a success.
 func Branch(ctx context.Context, repo *git.Repo, name, base string, mail []byte) error {
-	id, err := commitMail(ctx, repo, base, mail)
+	id, err := Commit(ctx, repo, base, mail, func(message string) string { return message })
 	if err != nil {
 		return err
 	}
@@ -64,8 +64,9 @@ func Branch(ctx context.Context, repo *git.Repo, name, base string, mail []byte)
 	return err
 }
 
-// commitMail does what git am does, in an index of its own.
-func commitMail(ctx context.Context, repo *git.Repo, base string, mail []byte) (string, error) {
+// Commit does what git am does, in an index of its own, and returns the id of a commit that no ref names.
+// The commit's message is what reword makes of the mail's.
+func Commit(ctx context.Context, repo *git.Repo, base string, mail []byte, reword func(string) string) (string, error) {
 	dir, remove, err := state.Scratch()
 	if err != nil {
 		return "", err
@@ -90,17 +91,15 @@ func commitMail(ctx context.Context, repo *git.Repo, base string, mail []byte) (
 	for _, role := range []string{"GIT_AUTHOR_", "GIT_COMMITTER_"} {
 		env = append(env, role+"NAME="+header["Author"], role+"EMAIL="+header["Email"], role+"DATE="+header["Date"])
 	}
-	if _, err := runGit(ctx, repo, nil, env, "read-tree", base); err != nil {
-		return "", err
-	}
-	if _, err := runGit(ctx, repo, nil, env, "apply", "--cached", "--whitespace=nowarn", diffFile); err != nil {
-		return "", err
-	}
-	tree, err := runGit(ctx, repo, nil, env, "write-tree")
+	diff, err := os.ReadFile(diffFile)
 	if err != nil {
 		return "", err
 	}
-	message := tidy(header["Subject"] + "\n\n" + string(body))
+	tree, err := patchedTree(ctx, repo, env, base, diff)
+	if err != nil {
+		return "", err
+	}
+	message := reword(tidy(header["Subject"] + "\n\n" + string(body)))
 	// A signature would make each commit of one mail different.
 	return runGit(ctx, repo, []byte(message), env, "commit-tree", "--no-gpg-sign", "-p", base, tree)
 }

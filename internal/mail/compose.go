@@ -38,9 +38,10 @@ type Draft struct {
 	Subject, Body, Fixes string
 	// Title is the crash's title, and stands in for a missing subject.
 	Title string
-	// Checked says in a sentence what was checked.
+	// Checked says what was checked. It goes in the notes, which git am leaves out of the commit.
 	Checked    string
 	Unverified bool
+	Revision   Revision
 	// ReportedBy and Closes become trailers. So does a Disclosure that is written as one, such as
 	// "Assisted-by: LLM"; any other becomes a paragraph.
 	ReportedBy, Closes, Disclosure string
@@ -63,8 +64,17 @@ func Compose(ctx context.Context, repo *git.Repo, d Draft) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	changes, err := d.changes(ctx, repo)
+	if err != nil {
+		return nil, err
+	}
 	var m bytes.Buffer
 	fmt.Fprintf(&m, "%s\n%s---\n", d.headers(author(ctx, repo), recent), d.message(fixes))
+	for _, note := range []string{changes, prose(d.Checked)} {
+		if note != "" {
+			m.WriteString(note + "\n")
+		}
+	}
 	if bytes.Contains(d.Diff, []byte("\r\n")) {
 		m.WriteString(keepCRNotice)
 	}
@@ -77,10 +87,13 @@ func Compose(ctx context.Context, repo *git.Repo, d Draft) ([]byte, error) {
 }
 
 func (d Draft) headers(sender mail.Address, recentSubjects []string) string {
-	tag := "[PATCH] "
+	tag := "PATCH"
+	if d.Revision.Version > 1 {
+		tag += fmt.Sprintf(" v%d", d.Revision.Version)
+	}
 	line := subject(d.Subject, d.Title, recentSubjects)
 	if d.Unverified {
-		tag = "[RFC PATCH] "
+		tag = "RFC " + tag
 		// git am drops what is in brackets, and this word must reach the log.
 		line += " (unverified)"
 	}
@@ -88,7 +101,7 @@ func (d Draft) headers(sender mail.Address, recentSubjects []string) string {
 		"From " + strings.Repeat("0", len(d.Commit)) + " Mon Sep 17 00:00:00 2001",
 		"From: " + sender.String(),
 		"Date: " + d.Date.Format(time.RFC1123Z),
-		"Subject: " + tag + mime.QEncoding.Encode("UTF-8", line),
+		"Subject: [" + tag + "] " + mime.QEncoding.Encode("UTF-8", line),
 	}
 	if recipients := addresses(d.Recipients); len(recipients) > 0 {
 		lines = append(lines, "To: "+strings.Join(recipients, ",\n "))
@@ -106,7 +119,7 @@ func (d Draft) message(fixes string) string {
 	if d.Unverified {
 		parts = append(parts, prose(unverifiedNotice))
 	}
-	parts = append(parts, prose(d.Body), prose(d.Checked))
+	parts = append(parts, prose(d.Body))
 	trailers := trailer("Fixes", fixes)
 	// Only a person can sign off, so not even the disclosure may.
 	name, value, _ := strings.Cut(d.Disclosure, ":")

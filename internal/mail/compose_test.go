@@ -87,13 +87,13 @@ Content-Transfer-Encoding: 8bit
 
 The ring is read without its lock.
 
-The crash no longer reproduces.
-
 Fixes: `+p.cause[:12]+` ("ring: drop the lock")
 Assisted-by: LLM
 Reported-by: bot@example.org
 Closes: https://example.org/bug?id=1
 ---
+The crash no longer reproduces.
+
  ring.c |    2 +-
  1 file changed, 1 insertion(+), 1 deletion(-)
 
@@ -154,8 +154,8 @@ func TestModelsWordsStayWords(t *testing.T) {
 		p.draft.Subject = words
 		p.draft.Title = words
 		p.draft.Fixes = words
-		p.draft.Body = words
-		p.draft.Checked = "first\n\n" + words
+		p.draft.Body = "first\n\n" + words
+		p.draft.Checked = words
 		content, file := p.compose(t)
 
 		_, afterSeparator, _ := bytes.Cut(content, []byte("\n"))

@@ -191,6 +191,9 @@ func composeMail(ctx context.Context, run *work.Run, result *runs.Result) error 
 		Title: result.Title, Checked: best.Summary, Unverified: best.Verdict != runs.Accepted,
 		ReportedBy: run.Case.ReportedBy, Closes: run.Case.Closes, Disclosure: run.Settings.Disclosure,
 	}
+	if draft.Revision, err = revisionOf(ctx, run); err != nil {
+		return err
+	}
 	draft.Recipients, err = v.Recipients(ctx, diff)
 	if fault.IsPause(err) {
 		return err
@@ -209,4 +212,14 @@ func composeMail(ctx context.Context, run *work.Run, result *runs.Result) error 
 	}
 	result.Mail, err = run.Blobs.Put(ctx, composed)
 	return err
+}
+
+// revisionOf returns what a mail says of the version before it, which is nothing for a first version.
+func revisionOf(ctx context.Context, run *work.Run) (mail.Revision, error) {
+	version := run.Version()
+	if version == 1 {
+		return mail.Revision{}, nil
+	}
+	previous, err := run.Blobs.Get(ctx, cmp.Or(run.Revision.Previous, run.Revision.Candidate.Patch))
+	return mail.Revision{Version: version, Remark: run.Revision.Comment, Previous: previous}, err
 }

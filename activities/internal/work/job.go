@@ -1,6 +1,7 @@
 package work
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -32,6 +33,20 @@ type Job struct {
 type Revision struct {
 	Candidate runs.Candidate `json:"candidate"`
 	Comment   string         `json:"comment"`
+	// First is the run that the line of revisions began with. Earlier releases stored none of the fields from here on.
+	First string `json:"first,omitempty"`
+	// Version numbers the patch that the run is to write. Read it with Job.Version.
+	Version int `json:"version,omitempty"`
+	// Previous holds the diff of the version before, where that is not the candidate's.
+	Previous store.Ref `json:"previous,omitempty"`
+}
+
+// Version numbers the patch that the job is to write, from 1.
+func (j Job) Version() int {
+	if j.Revision == nil {
+		return 1
+	}
+	return cmp.Or(j.Revision.Version, 2)
 }
 
 // Task says whose work an activity is.

@@ -131,7 +131,8 @@ func (c *clone) contact(ctx context.Context, p project, args ...string) (string,
 	address, err := url.Parse(p.cloneURL)
 	if err != nil || !keepsSecrets(address) || !c.api.serves(address.Hostname()) || mayHoldSecret(p.cloneURL) {
 		return "", fault.Setup("the forge gives %q as the address of %s, and the token goes only to %s, over https; "+
-			"correct --api-url, or the address in the forge's settings", c.api.quote(p.cloneURL), p.path, c.api.webHost())
+			"correct --api-url, or the address in the forge's settings",
+			c.api.quote(p.cloneURL), p.path, c.api.webHost())
 	}
 	var stderr bytes.Buffer
 	cmd := c.repo.RemoteCommand(ctx, slices.Concat(settingsFor(p.cloneURL), args)...)

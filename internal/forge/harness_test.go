@@ -22,7 +22,8 @@ import (
 const (
 	firstID   = "ring-1"
 	ownBranch = branchPrefix + firstID
-	testDiff  = "diff --git a/test.c b/test.c\nnew file mode 100644\n--- /dev/null\n+++ b/test.c\n@@ -0,0 +1 @@\n+pop();\n"
+	testDiff  = "diff --git a/test.c b/test.c\nnew file mode 100644\n" +
+		"--- /dev/null\n+++ b/test.c\n@@ -0,0 +1 @@\n+pop();\n"
 )
 
 var overflow = crash.Report{Kind: "heap-buffer-overflow", Class: crash.BadAccess}

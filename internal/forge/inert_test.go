@@ -46,7 +46,8 @@ func TestMessageCommandsNothingAndKeepsItsTrailers(t *testing.T) {
 
 func bodyWith(t *testing.T, words string) string {
 	best := runs.Candidate{
-		Hypothesis: words, Defence: words, TestLeftOut: words, Review: &runs.Review{Grade: runs.Accurate, Opinion: words},
+		Hypothesis: words, Defence: words, TestLeftOut: words,
+		Review:    &runs.Review{Grade: runs.Accurate, Opinion: words},
 		Judgement: runs.Judgement{Verdict: runs.Accepted},
 	}
 	for range 20 {

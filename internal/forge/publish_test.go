@@ -81,7 +81,10 @@ func TestForkGetsTheBranchAndIsRemembered(t *testing.T) {
 		require.Same(d, fork, d.server.Requests()[0].Source)
 		require.Same(d, d.project, d.server.Requests()[0].Target)
 
-		d.server.Edit(1, func(r *forgetest.Request) { r.Title, r.Draft = "ready", false })
+		d.server.Edit(1, func(r *forgetest.Request) {
+			r.Title = "ready"
+			r.Draft = false
+		})
 		require.Equal(d, Updated, d.publish(run, Options{}).Action)
 		request := d.server.Requests()[0]
 		require.False(d, request.Draft)

@@ -67,7 +67,8 @@ func findRemote(ctx context.Context, run Run, name string, flags ...string) (rem
 	}
 	address := cmp.Or(name, defaultRemote)
 	if !strings.Contains(address, ":") {
-		out, err := run.Repo.Output(ctx, slices.Concat([]string{"remote", "get-url"}, flags, []string{"--", address})...)
+		args := slices.Concat([]string{"remote", "get-url"}, flags, []string{"--", address})
+		out, err := run.Repo.Output(ctx, args...)
 		if ctx.Err() != nil {
 			return remote{}, ctx.Err()
 		}

@@ -26,7 +26,8 @@ func TestTokenIsOnlyForTheForgeThatTheUserNamed(t *testing.T) {
 			value: "https://code.example/lab/api/v4/", want: "https://code.example/lab/api/v4 GITLAB_TOKEN team/ring"},
 		{origin: "work:team/ring", options: Options{APIURL: enterprise}, want: enterprise + " GITHUB_TOKEN team/ring"},
 
-		{origin: "https://gitlab.example/team/ring", options: Options{Forge: GitLab}, want: "no token is known to be for"},
+		{origin: "https://gitlab.example/team/ring", options: Options{Forge: GitLab},
+			want: "no token is known to be for"},
 		{origin: "https://github.com/team/ring", variable: "GITHUB_API_URL", value: enterprise,
 			want: "no token is known to be for"},
 		{origin: "https://other.example/team/ring", options: Options{APIURL: enterprise}, want: "is at other.example"},
@@ -36,7 +37,8 @@ func TestTokenIsOnlyForTheForgeThatTheUserNamed(t *testing.T) {
 		{origin: "https://code.example/a/../b", options: Options{APIURL: enterprise}, want: "not a project on a forge"},
 	} {
 		env := map[string]string{"GITHUB_TOKEN": "GITHUB_TOKEN", "GITLAB_TOKEN": "GITLAB_TOKEN", c.variable: c.value}
-		found, err := findRoute(t.Context(), Run{Origin: c.origin}, c.options, func(name string) string { return env[name] })
+		getenv := func(name string) string { return env[name] }
+		found, err := findRoute(t.Context(), Run{Origin: c.origin}, c.options, getenv)
 		if err != nil {
 			assert.ErrorContains(t, err, c.want, c.origin)
 			continue

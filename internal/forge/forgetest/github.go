@@ -60,7 +60,8 @@ func (s *Server) listPulls(w http.ResponseWriter, r *http.Request, p *Project) {
 	for _, request := range slices.Backward(s.requests) {
 		head := request.Source.owner() + ":" + request.Branch
 		shown := s.pull(request)
-		if request.Target == p && cmp.Or(r.FormValue("head"), head) == head && (state == "all" || state == shown.State) {
+		wanted := cmp.Or(r.FormValue("head"), head)
+		if request.Target == p && wanted == head && (state == "all" || state == shown.State) {
 			found = append(found, shown)
 		}
 	}
@@ -75,7 +76,9 @@ func (s *Server) createPull(w http.ResponseWriter, r *http.Request, p *Project) 
 	if !decode(w, r, &in) {
 		return
 	}
-	request := Request{Title: in.Title, Body: in.Body, Branch: in.Head, Base: in.Base, Draft: in.Draft, Source: p, Target: p}
+	request := Request{
+		Title: in.Title, Body: in.Body, Branch: in.Head, Base: in.Base, Draft: in.Draft, Source: p, Target: p,
+	}
 	if owner, branch, found := strings.Cut(in.Head, ":"); found {
 		request.Source = s.find(func(p *Project) bool { return p.owner() == owner })
 		request.Branch = branch

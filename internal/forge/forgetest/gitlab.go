@@ -99,8 +99,9 @@ func isDraft(title string) bool { return strings.HasPrefix(title, "Draft:") }
 
 func (s *Server) merge(r Request) merge {
 	return merge{
-		ID: 1000 + r.Number, IID: r.Number, WebURL: fmt.Sprintf("%s/%s/-/merge_requests/%d", s.URL, r.Target.path, r.Number),
-		State: strings.Replace(r.State, "open", "opened", 1), Title: r.Title, Description: r.Body, Draft: r.Draft,
+		ID: 1000 + r.Number, IID: r.Number,
+		WebURL: fmt.Sprintf("%s/%s/-/merge_requests/%d", s.URL, r.Target.path, r.Number),
+		State:  strings.Replace(r.State, "open", "opened", 1), Title: r.Title, Description: r.Body, Draft: r.Draft,
 		SourceBranch: r.Branch, TargetBranch: r.Base, SourceProjectID: r.Source.id, TargetProjectID: r.Target.id,
 	}
 }

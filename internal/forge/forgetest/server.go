@@ -96,7 +96,9 @@ func (s *Server) AddProject(path, visibility string, from *gittest.Repo) *Projec
 	repo.Git("fetch", "--quiet", from.Dir, "main:main")
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	p := &Project{Repo: repo, URL: s.URL + "/" + path + ".git", id: len(s.projects) + 1, path: path, visibility: visibility}
+	p := &Project{
+		Repo: repo, URL: s.URL + "/" + path + ".git", id: len(s.projects) + 1, path: path, visibility: visibility,
+	}
 	s.projects = append(s.projects, p)
 	return p
 }
@@ -163,7 +165,7 @@ func (s *Server) add(r Request) *Request {
 }
 
 func (p *Project) has(branch string) bool {
-	return p != nil && exec.Command("git", "--git-dir", p.Dir, "show-ref", "--verify", "refs/heads/"+branch).Run() == nil
+	return p != nil && exec.Command("git", "-C", p.Dir, "show-ref", "--verify", "refs/heads/"+branch).Run() == nil
 }
 
 func respond[T any](w http.ResponseWriter, status int, body T) {

@@ -126,12 +126,13 @@ func (d *desk) publish(run Run, options Options) Publication {
 	return publication
 }
 
-func (d *desk) requireRefusal(run Run, options Options, message string) error {
+// requireRefusal returns the whole message.
+func (d *desk) requireRefusal(run Run, options Options, message string) string {
 	d.Helper()
 	_, err := d.try(run, options)
 	require.ErrorContains(d, err, message)
 	require.True(d, fault.IsSetup(err), err)
-	return err
+	return err.Error()
 }
 
 func (d *desk) requireNothingSent(projects ...*forgetest.Project) {

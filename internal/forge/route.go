@@ -184,8 +184,10 @@ func (a api) withToken(getenv func(string) string) api {
 	if a.kind == GitHub && !strings.HasPrefix(a.url.Host, "api.") {
 		variables = append([]string{"GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"}, variables...)
 	}
-	for _, a.tokenVariable = range variables {
-		if a.token = strings.TrimSpace(getenv(a.tokenVariable)); a.token != "" {
+	for _, variable := range variables {
+		a.tokenVariable = variable
+		a.token = strings.TrimSpace(getenv(variable))
+		if a.token != "" {
 			break
 		}
 	}

@@ -126,7 +126,7 @@ func root(a *app) *cobra.Command {
 	}
 	group("Getting started:", demoCommand(a), doctorCommand(a), initCommand(a))
 	group("One crash:", fixCommand(a), reviseCommand(a), validateCommand(a), triageCommand(a))
-	group("Runs:", runsCommand(a), showCommand(a), resumeCommand(a), cancelCommand(a))
+	group("Runs:", runsCommand(a), showCommand(a), resumeCommand(a), cancelCommand(a), publishCommand(a))
 	group("Many crashes:", nightlyCommand(a), evalCommand(a), serveCommand(a), workerCommand(a), gcCommand(a))
 	group("Search:", searchCommand(a), indexCommand(a), mcpCommand(a))
 	return command

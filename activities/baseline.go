@@ -43,13 +43,32 @@ func build(ctx context.Context, run *work.Run) error {
 	return v.Build(ctx)
 }
 
-// Reproduce runs the reproducer on the unpatched build.
+// Reproduce runs the reproducer on the unpatched build, and minimises the input.
 func (a *Activities) Reproduce(ctx context.Context, task Task) (runs.Baseline, error) {
 	run, err := a.openRun(ctx, task)
 	if err != nil {
 		return runs.Baseline{}, err
 	}
-	return reproduce(ctx, run)
+	baseline, err := reproduce(ctx, run)
+	// Recorded replies are about the whole input, and a patch that the run was given has no author to show it to.
+	if err != nil || !run.Settings.Switches().Minimise || run.Replay || run.Patch != "" {
+		return baseline, err
+	}
+	baseline.Minimised, err = minimise(ctx, run, baseline)
+	return baseline, err
+}
+
+func minimise(ctx context.Context, run *work.Run, baseline runs.Baseline) (runs.Minimised, error) {
+	v, err := run.Validator(ctx)
+	if err != nil {
+		return runs.Minimised{}, err
+	}
+	small, err := v.Minimise(ctx, baseline, run.Settings.MinimiseTime)
+	if err != nil || small.Runs == 0 && !small.CutShort {
+		return small, err
+	}
+	_, err = run.Record(ctx, runs.Step{Kind: runs.Minimising, Summary: small.Summary})
+	return small, err
 }
 
 func reproduce(ctx context.Context, run *work.Run) (runs.Baseline, error) {
@@ -61,8 +80,9 @@ func reproduce(ctx context.Context, run *work.Run) (runs.Baseline, error) {
 	if err != nil {
 		return baseline, err
 	}
-	_, err = run.Record(ctx, runs.Step{
+	spent, err := run.Record(ctx, runs.Step{
 		Kind: runs.Reproducing, Summary: baseline.Summary, Detail: baseline.Output, Warnings: baseline.Warnings,
 	})
+	run.Discount(spent.Took) // a further step of this activity starts now
 	return baseline, err
 }

@@ -56,6 +56,9 @@ type Settings struct {
 	NoFilter              bool      `json:"no_filter,omitempty"`
 	NoCommitSearch        bool      `json:"no_commit_search,omitempty"`
 
+	// MinimiseTime bounds the search for a smaller crashing input. Zero turns that off.
+	MinimiseTime time.Duration `json:"minimise_time_ns"`
+
 	// Retries is how often a rejected patch goes back to the model, with RetryCalls of research each time.
 	Retries    int  `json:"retries"`
 	RetryCalls int  `json:"retry_calls"`
@@ -142,6 +145,8 @@ func (s *Settings) addResearchFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&s.CommitLines, "commit-lines", 100, "the lines shown of each commit")
 	flags.BoolVar(&s.NoFilter, "no-filter", false, "give synthesis the whole memory")
 	flags.BoolVar(&s.NoCommitSearch, "no-commit-search", false, "keep the commit history from the model")
+	flags.DurationVar(&s.MinimiseTime, "minimise-time", 30*time.Second,
+		"how long to look for a smaller input with the same crash; 0 turns that off")
 	flags.IntVar(&s.Retries, "retries", 2, "how often a rejected or doubted patch goes back to the model")
 	flags.IntVar(&s.RetryCalls, "retry-calls", 4, "the most model calls in the analysis after a rejection")
 	flags.BoolVar(&s.NoReview, "no-review", false, "do not have a model try to break an accepted patch")

@@ -36,6 +36,8 @@ type Switches struct {
 	ExtraChecks bool
 	// AdaptiveRuns fits the number and length of the reproducer's runs to how reliably the crash comes.
 	AdaptiveRuns bool
+	// Minimise looks for a smaller crashing input, and shows the model that one.
+	Minimise bool
 }
 
 // Switches returns what the profile turns on.
@@ -46,7 +48,7 @@ func (c Checking) Switches() Switches {
 	return Switches{
 		Dossier: true, History: true, ExtraActions: true, Filter: true, SkipSmallFilter: true,
 		CommitMessage: true, Retry: true, Review: true, ExtraChecks: true, AdaptiveRuns: true,
-		Run: !c.NoSandbox, OneConversation: true, OneAtATime: true, ShareResults: true,
+		Run: !c.NoSandbox, OneConversation: true, OneAtATime: true, ShareResults: true, Minimise: true,
 	}
 }
 
@@ -58,6 +60,7 @@ func (s Settings) Switches() Switches {
 	switches.Review = switches.Review && !s.NoReview
 	switches.OneConversation = switches.OneConversation && (s.SynthesisModel == "" || s.SynthesisModel == s.Model)
 	switches.OneAtATime = switches.OneAtATime && !s.All
+	switches.Minimise = switches.Minimise && s.MinimiseTime > 0
 	return switches
 }
 

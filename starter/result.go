@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/report"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/text"
@@ -93,6 +94,9 @@ func printStep(file *os.File, run worker.Run, settings config.Settings, step wor
 
 func (a *app) printOutcome(result worker.Result) {
 	a.print(plain, "")
+	if rating := result.Baseline.Severity; rating.Severity != crash.Unrated {
+		a.print(plain, "Severity: %s\n", rating)
+	}
 	if result.Hypothesis != "" {
 		a.print(bold, "Hypothesis")
 		a.print(plain, "%s\n", ansi.Wordwrap(result.Hypothesis, proseWidth, ""))
@@ -241,6 +245,9 @@ func (a *app) printReplays(replays []runs.Replay) {
 func (a *app) printFiles(result worker.Result, out string) {
 	if result.Mail != "" {
 		a.print(bold, "Patch:  %s", filepath.Join(out, report.PatchFile))
+	}
+	if name := report.MinimisedFile(result); name != "" {
+		a.print(plain, "Input:  %s (minimised)", filepath.Join(out, name))
 	}
 	a.print(plain, "Report: %s", filepath.Join(out, report.PageFile))
 }

@@ -63,6 +63,7 @@ func (a *app) printTriage(report tools.TriageResult) error {
 	}
 	return printResult(a, report, func() {
 		a.print(bold, "%s", report.Title)
+		a.print(plain, "Severity: %s", report.Severity)
 		if report.GuiltyFile != "" {
 			a.print(plain, "Likely file: %s", report.GuiltyFile)
 		}

@@ -21,6 +21,12 @@ type Frame = crash.Frame
 // A Class groups the symptoms that one bug may show from run to run, such as "bad-access", "leak" or "hang".
 type Class = crash.Class
 
+// A Rating is a crash's Severity, with the reason for it and whether the crash is a matter of memory safety.
+type Rating = crash.Rating
+
+// A Severity is "low", "medium" or "high", and a greater one is worse. It does not say if a crash can be exploited.
+type Severity = crash.Severity
+
 // ErrNoCrash is ParseReport's error for a log that holds no crash.
 var ErrNoCrash = crash.ErrNoCrash
 
@@ -32,6 +38,7 @@ func ParseReport(log io.Reader) (*Report, error) { return crash.Parse(log) }
 type TriageResult struct {
 	Title      string  `json:"title"`
 	Kind       string  `json:"kind"`
+	Severity   Rating  `json:"severity,omitzero"`
 	GuiltyFile string  `json:"guilty_file,omitempty"`
 	Frames     []Frame `json:"frames"`
 	Stacks     []Stack `json:"stacks"`
@@ -60,6 +67,7 @@ func Triage(ctx context.Context, options Options, name string, log io.Reader) (T
 	return TriageResult{
 		Title:      report.Title,
 		Kind:       report.Kind,
+		Severity:   report.Rate(),
 		GuiltyFile: report.GuiltyFile,
 		// These are never nil, so that JSON has empty lists and not null.
 		Frames:     append([]Frame{}, report.Frames()...),

@@ -37,6 +37,11 @@ func (v *Validator) Reproduce(ctx context.Context) (runs.Baseline, error) {
 		return runs.Baseline{}, err
 	}
 	if again {
+		report, err := store.Load[*crash.Report](ctx, v.blobs, earlier.Report)
+		if err != nil {
+			return runs.Baseline{}, err
+		}
+		earlier.Severity = report.Rate() // an earlier release may have stored none
 		earlier.Summary = strings.TrimSuffix(earlier.Summary, ".") + " (counted earlier, and seen again now)."
 		return earlier, saveBaseline(ctx, s, earlier, earlier)
 	}
@@ -173,6 +178,7 @@ func (v *Validator) storeReport(ctx context.Context, baseline *runs.Baseline, re
 	}
 	report.Localize(paths)
 	baseline.Title = report.Title
+	baseline.Severity = report.Rate()
 	baseline.Report, err = store.Save(ctx, v.blobs, report)
 	return err
 }

@@ -18,7 +18,9 @@ import (
 
 // baselineKey names a record about the session's tree and case. subject tells such records apart.
 // repo is empty, so that a repository can be moved, except in the records of earlier releases.
-func baselineKey[Subject config.Checking | runs.Baseline](s *session, repo string, subject Subject) (string, error) {
+func baselineKey[Subject config.Checking | runs.Baseline | minimiseRequest](
+	s *session, repo string, subject Subject,
+) (string, error) {
 	pinned := s.pinned
 	pinned.Repo = repo
 	key, err := store.Key(struct {
@@ -56,8 +58,16 @@ func saveBaseline[Subject config.Checking | runs.Baseline](
 }
 
 // ownBaseline returns a baseline if it was measured on the session's tree. One from another host, or from before
-// the compiler was upgraded, is replaced by what this tree does.
+// the compiler was upgraded, is replaced by what this tree does. The minimised input is kept in either case.
 func (s *session) ownBaseline(ctx context.Context, given runs.Baseline) (runs.Baseline, error) {
+	small := given.Minimised
+	given.Minimised = Minimised{}
+	own, err := s.ownMeasurements(ctx, given)
+	own.Minimised = small
+	return own, err
+}
+
+func (s *session) ownMeasurements(ctx context.Context, given runs.Baseline) (runs.Baseline, error) {
 	own, err := loadBaseline(ctx, s, given)
 	if err != nil || own.Reproduced() {
 		return own, err

@@ -41,6 +41,8 @@ type runView struct {
 	// Summary leaves out what the rest of the outcome's box says.
 	Headline, Summary string
 	ChallengeFailure  string
+	// MinimisedFile is empty if the run has no minimised input.
+	MinimisedFile string
 	// Tone colours the outcome: good, warn or bad.
 	Tone string
 	// Best is the patch that the run hands back, if there is one. Others are the remaining candidates.
@@ -90,6 +92,8 @@ func newRunView(run runData) runView {
 		Lanes:    lanes(run),
 		Files:    filesExplored(run),
 		Took:     result.Ended.Sub(result.Started),
+
+		MinimisedFile: MinimisedFile(result),
 	}
 	if result.Pause != nil && !runs.HasPatch(result.Outcome) {
 		v.Headline = "The run is paused"

@@ -17,6 +17,9 @@ func RunFile(ctx context.Context, run runs.Ledger, result runs.Result, name stri
 	if name == PatchFile && result.Mail != "" {
 		return run.Blobs.Get(ctx, result.Mail)
 	}
+	if name != "" && name == MinimisedFile(result) {
+		return run.Blobs.Get(ctx, result.Baseline.Minimised.Input)
+	}
 	for _, candidate := range result.Candidates {
 		for _, replay := range candidate.Replays {
 			if name != "" && name == inputFile(replay) {

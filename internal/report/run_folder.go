@@ -94,6 +94,9 @@ func WriteRun(ctx context.Context, run runs.Ledger, result runs.Result, dir stri
 	if err := writeInputs(ctx, run.Blobs, result, dir); err != nil {
 		return err
 	}
+	if err := writeMinimised(ctx, run.Blobs, result, dir); err != nil {
+		return err
+	}
 	if mail == nil {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
@@ -101,6 +102,8 @@ type Baseline struct {
 	// Crashes counts the runs that showed the crash to be repaired.
 	Crashes int    `json:"crashes"`
 	Title   string `json:"title,omitempty"`
+	// Severity is zero if no crash is known, and in the results of older releases.
+	Severity crash.Rating `json:"severity,omitzero"`
 	// Report holds the crash.Report of the first such run.
 	Report store.Ref `json:"report,omitempty"`
 	// Slowest is the longest that such a run took to crash.
@@ -114,6 +117,8 @@ type Baseline struct {
 	// Output shows what happened instead, when the crash did not reproduce.
 	Output   string   `json:"output,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Minimised is set only in a run that asks a model for a patch.
+	Minimised Minimised `json:"minimised,omitzero"`
 }
 
 // Reproduced reports whether the crash was seen.

@@ -14,6 +14,7 @@ type Kind string
 const (
 	Building    Kind = "build"
 	Reproducing Kind = "reproduce"
+	Minimising  Kind = "minimise"
 	Triage      Kind = "triage"
 	Analysis    Kind = "analysis"
 	Search      Kind = "search"

@@ -109,7 +109,7 @@ func (a *Agent) gatherFacts(ctx context.Context, baseline runs.Baseline) (facts 
 	if err != nil {
 		return facts, err
 	}
-	inputs, err := a.exhibits(ctx, a.Case.Input, showInput)
+	inputs, err := a.inputExhibits(ctx, baseline.Minimised)
 	if err != nil {
 		return facts, err
 	}
@@ -133,6 +133,20 @@ func (a *Agent) harness() []string {
 		}
 	}
 	return names
+}
+
+// inputExhibits shows the case's inputs. A minimised one comes first, and stands for its original.
+func (a *Agent) inputExhibits(ctx context.Context, small runs.Minimised) ([]exhibit, error) {
+	if small.Input == "" {
+		return a.exhibits(ctx, a.Case.Input, showInput)
+	}
+	content, err := a.Blobs.Get(ctx, small.Input)
+	if err != nil {
+		return nil, err
+	}
+	others := slices.DeleteFunc(slices.Clone(a.Case.Input), func(name string) bool { return name == small.Name })
+	shown, err := a.exhibits(ctx, others[:min(len(others), maxExhibits-1)], showInput)
+	return slices.Insert(shown, 0, showInput(small.Name+" after minimising", content)), err
 }
 
 // exhibits shows the first few of some files of the case.

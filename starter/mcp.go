@@ -17,9 +17,10 @@ func mcpCommand(a *app) *cobra.Command {
 	var settings config.Settings
 	command := &cobra.Command{
 		Use:   "mcp [CASE]",
-		Short: "Serve the searches, triage and validate to a coding agent, over standard input and output",
-		Long: "Serve the searches, triage and validate to a coding agent, by the Model Context Protocol.\n\n" +
-			"validate judges patches against CASE, which is read once, at the start. " +
+		Short: "Serve the searches, experiments, validate and the runs to a coding agent",
+		Long: "Serve the searches, triage, experiments, validate, the runs and the backlog to a coding agent,\n" +
+			"by the Model Context Protocol on standard input and output.\n\n" +
+			"Experiments and validate use CASE, which is read once, at the start. " +
 			"The agent cannot change its commands.",
 		Example:     "  code-researcher mcp --repo ~/linux\n  code-researcher mcp case.yaml",
 		Args:        cobra.MaximumNArgs(1),

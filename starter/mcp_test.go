@@ -97,7 +97,7 @@ func TestAnAgentSearchesAndTriages(t *testing.T) {
 	}
 	require.ElementsMatch(t, []string{
 		"search_definition", "search_code", "search_commits", "find_references", "read_lines", "blame", "show_commit",
-		"triage", "validate",
+		"triage", "validate", "run_experiment", "list_runs", "show_run", "list_steps", "list_backlog",
 	}, names)
 
 	listing, _ := a.text("search_definition", toolArguments{"name": "lookup", "file": "table.c"})
@@ -109,8 +109,9 @@ func TestAnAgentSearchesAndTriages(t *testing.T) {
 	require.Empty(t, a.search("search_code", toolArguments{"pattern": "squares", "commit": "HEAD~1"}).Results)
 	commits := a.search("search_commits", toolArguments{"pattern": "squares"}).Results
 	require.Equal(t, "table: look up squares", commits[0].Subject)
-	suspect := toolResult[tools.TriageResult](a, "triage", toolArguments{"report": tableReport}).Suspects[0]
-	require.Equal(t, "table.c", suspect.File)
+	triage := toolResult[tools.TriageResult](a, "triage", toolArguments{"report": tableReport})
+	require.Equal(t, "table.c", triage.Suspects[0].File)
+	require.Equal(t, "medium (an access out of bounds)", triage.Severity.String())
 
 	a.refuses(`write free\(`, "search_code", toolArguments{"pattern": "free("})
 	a.refuses("from 1 to 100", "search_code", toolArguments{"pattern": "a", "limit": 101})

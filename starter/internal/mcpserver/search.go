@@ -118,14 +118,16 @@ type triageInput struct {
 }
 
 func (s *Server) addTriage(server *mcp.Server) {
-	const description = "Read a sanitizer's or the kernel's crash report. Gives its stacks, the source of its " +
-		"frames, the commits that last changed those lines, and past fixes of those functions."
+	const description = "Read a sanitizer's or the kernel's crash report. Gives its severity, its stacks, the " +
+		"source of its frames, the commits that last changed those lines, and past fixes of those functions."
 	report := property{
 		Type:        "string",
 		Description: "the text of a log that holds the report; quoting, time stamps and colours do no harm",
 	}
 	input := objectSchema(map[string]property{"report": report, "commit": commitProperty}, "report")
-	mcp.AddTool(server, readOnlyTool("triage", description, input), s.triage)
+	tool := readOnlyTool("triage", description, input)
+	tool.OutputSchema = outputSchema[tools.TriageResult]()
+	mcp.AddTool(server, tool, s.triage)
 }
 
 func (s *Server) triage(

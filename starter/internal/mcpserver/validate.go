@@ -14,6 +14,12 @@ import (
 	"github.com/code-researcher/code-researcher/worker"
 )
 
+var caseProperty = property{
+	Type: "string",
+	Description: "the path of a case file, if the server was started with --any-case; " +
+		"by default the case that it was started with",
+}
+
 type validateInput struct {
 	Patch     string `json:"patch"`
 	Case      string `json:"case"`
@@ -29,11 +35,11 @@ func (s *Server) addValidate(server *mcp.Server) {
 		InputSchema: objectSchema(map[string]property{
 			"patch": {Type: "string", Description: "a unified diff against the case's commit; " +
 				"without it, all changes to the checkout's tracked files since that commit"},
-			"case": {Type: "string", Description: "the path of a case file, if the server was started with " +
-				"--any-case; by default the case that it was started with"},
+			"case": caseProperty,
 			"challenge": {Type: "boolean", Description: "also have a second model try to break the patch, " +
 				"and replay its counterexamples; this takes minutes, and the user pays for its tokens"},
 		}),
+		OutputSchema: outputSchema[challenge.Result](),
 		Annotations: &mcp.ToolAnnotations{
 			DestructiveHint: new(s.Settings.NoSandbox),
 			OpenWorldHint:   new(s.AnyCase || s.Settings.NoSandbox),

@@ -50,7 +50,9 @@ func TestARunMinimisesItsInputAndAnAgentReadsTheRun(t *testing.T) {
 	m := newTestMachine(t)
 	m.write("case/long.txt", "4"+strings.Repeat("padding\n", 100))
 	m.script(goodModel)
-	fix := m.fix(append(inputFlags("case/long.txt"), "--no-review")...).requireExit(statusOK)
+	// The harness would take the end of an empty file for an index.
+	const reproduce = `test -s "$INPUT" && ./harness "$INPUT"`
+	fix := m.fix("--input", "case/long.txt", "--reproduce", reproduce, "--no-review").requireExit(statusOK)
 
 	const summary = "Minimised long.txt from 801 bytes to 1, in "
 	result := report.ReadRun(m.path("out"))

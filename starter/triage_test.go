@@ -30,6 +30,7 @@ func TestTriageShowsTheRepositorysSource(t *testing.T) {
 	report := crashSample(t, useAfterFreeReport)
 
 	printed := m.run("triage", report, "--repo", repo.Dir).stdout.String()
+	require.Contains(t, printed, "Severity: high (a use of memory whose life has ended)\n")
 	require.Contains(t, printed, "Stack (crash):\n  use_after_free src/bugs.c:20\n")
 	require.Contains(t, printed, "drop_buffer at src/bugs.c:13 (stack: freed; whole)\n13| static void drop_buffer")
 
@@ -42,7 +43,9 @@ func TestTriageShowsTheRepositorysSource(t *testing.T) {
 func TestTriageOfAReportWithNoStack(t *testing.T) {
 	m := newTestMachine(t)
 	printed := m.run("triage", crashSample(t, "user/plain-null-write.txt"), "--json").stdout.String()
-	require.JSONEq(t, `{"title": "fatal signal SIGSEGV", "kind": "SEGV", "frames": [], "stacks": []}`, printed)
+	require.JSONEq(t, `{"title": "fatal signal SIGSEGV", "kind": "SEGV", "frames": [], "stacks": [], "severity": {
+		"level": "medium", "reason": "an access through a pointer that is not known to be null", "memory_safety": true
+	}}`, printed)
 }
 
 func TestTriageRefusesBadInput(t *testing.T) {

@@ -150,7 +150,7 @@ func (m *minimiser) shrink(ctx context.Context, input []byte) error {
 // confirm stores the smallest milestone that crashes with the case's own time limit, in a copy of the build in which
 // no other candidate has left anything behind.
 func (m *minimiser) confirm(ctx context.Context) error {
-	for _, candidate := range slices.Backward(m.milestones) {
+	for i, candidate := range slices.Backward(m.milestones) {
 		holds, err := m.crashesAfresh(ctx, candidate)
 		if err != nil {
 			return err
@@ -160,7 +160,8 @@ func (m *minimiser) confirm(ctx context.Context) error {
 			m.result.Input, err = m.blobs.Put(ctx, candidate)
 			return err
 		}
-		if time.Now().After(m.deadline) {
+		// One fallback is tried even after the deadline, or else the whole search would be lost.
+		if i < len(m.milestones)-1 && time.Now().After(m.deadline) {
 			m.result.CutShort = true
 			break
 		}
@@ -189,11 +190,8 @@ func (m *minimiser) crashes(ctx context.Context, candidate []byte, streak int, l
 		}
 		if report != nil && crash.SameStacks(m.wanted, report) {
 			hits++
-			continue
-		}
-		misses++
-		if time.Now().After(m.deadline) {
-			break
+		} else {
+			misses++
 		}
 	}
 	return hits == streak, nil

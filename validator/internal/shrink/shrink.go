@@ -29,7 +29,8 @@ type search struct {
 }
 
 func (s *search) round() error {
-	isText := bytes.IndexByte(s.best, 0) < 0
+	// A fuzzer leaves a few NULs in a text.
+	isText := 16*bytes.Count(s.best, []byte{0}) < len(s.best)
 	if isText {
 		if err := s.halve(s.removeLines); err != nil {
 			return err

@@ -150,6 +150,7 @@ func (a *Activities) ReproduceAgain(ctx context.Context, in BriefInput) (runs.Ba
 	}
 	run.Case.Reported = in.Baseline.Report
 	baseline, err := reproduce(ctx, run)
+	baseline.Minimised = in.Baseline.Minimised
 	if err != nil || baseline.Reproduced() {
 		return baseline, err
 	}

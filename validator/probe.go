@@ -41,7 +41,7 @@ type probe struct {
 	content []byte
 }
 
-// neighbours returns the repository's samples, spread among the variations of each input.
+// neighbours returns the minimised input, and then the repository's samples, spread among the variations of each input.
 func (v *validation) neighbours(ctx context.Context) ([]probe, error) {
 	inputs, err := v.readInputs(ctx)
 	if err != nil {
@@ -58,7 +58,8 @@ func (v *validation) neighbours(ctx context.Context) ([]probe, error) {
 		count := 1 + (total-1)/len(inputs)
 		lists = append(lists, variations(v.pinned.Input[i], input, count))
 	}
-	return interleave(lists), nil
+	small, err := v.smallProbes(ctx)
+	return append(small, interleave(lists)...), err
 }
 
 // variations returns up to count variations of an input, and up to as many more of its completed form.

@@ -25,7 +25,8 @@ const measure = `<script>onload = () => {
     return {
       Name: frame.name, Scheme: frame.style.colorScheme, Background: rgb[0] < 128 ? "dark" : "light",
       Headline: page.querySelector(".headline").innerText, Overflow: root.scrollWidth - root.clientWidth,
-      Foreign: page.querySelectorAll("script, [src], [href]:not([href^='#'], [href='fix.patch'])").length,
+      Foreign: page.querySelectorAll(
+        "script, [src], [href]:not([href^='#'], [href='fix.patch'], [href^='minimised-'])").length,
       Requests: frame.contentWindow.performance.getEntriesByType("resource").length,
     };
   });

@@ -38,6 +38,7 @@ func (p *Plan) UnmarshalJSON(stored []byte) error {
 	type plain Plan
 	defaults := config.Defaults()
 	p.Settings.FuzzTime = defaults.FuzzTime
+	p.Settings.MinimiseTime = defaults.MinimiseTime
 	p.Settings.ResultBytes = defaults.ResultBytes
 	p.Settings.ChallengeCalls = defaults.ChallengeCalls
 	return json.Unmarshal(stored, (*plain)(p))

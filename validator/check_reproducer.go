@@ -55,7 +55,7 @@ func (v *validation) checkReproducer(ctx context.Context) (finding, error) {
 	return result, nil
 }
 
-func (v *validation) wantsMoreCleanRuns(count int, rate float64, last runResult, elapsed time.Duration) bool {
+func (v *Validator) wantsMoreCleanRuns(count int, rate float64, last runResult, elapsed time.Duration) bool {
 	if v.mustRunAgain(count, last) {
 		return true
 	}

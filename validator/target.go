@@ -17,6 +17,12 @@ type target interface {
 	key(ctx context.Context) (string, error)
 	// prepare runs once on freshly laid out sources.
 	prepare(ctx context.Context, files *buildtree.Copy) error
+	// refit readies the sources of another commit than the case's. fresh is false if they lie over an earlier build.
+	refit(ctx context.Context, files *buildtree.Copy, fresh bool) error
+	// refitted returns the paths of the repository that refit may change.
+	refitted(ctx context.Context) ([]string, error)
+	// tracksInputs reports whether a build over that of another commit is as good as a clean one.
+	tracksInputs() bool
 	// build compiles the tree. changes is empty for the unpatched build.
 	build(ctx context.Context, files *buildtree.Copy, changes []patch.Change) (sandbox.Result, error)
 	// open returns the files in which to run a build's reproducer or its tests. The caller closes them.

@@ -43,6 +43,11 @@ func (p project) export(ctx context.Context, target string) error {
 		return err
 	}
 	defer root.Close()
+	return p.write(ctx, root, entries)
+}
+
+// write adds some entries of the commit to a folder that lacks them.
+func (p project) write(ctx context.Context, root *os.Root, entries []git.Entry) error {
 	var files []git.Entry
 	var ids []string
 	for _, entry := range entries {

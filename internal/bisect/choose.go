@@ -16,8 +16,7 @@ const (
 
 	// sampleSize is how many commits are compared at each step: one for each bit of a word.
 	sampleSize = 64
-	// A commit with decisiveShare of the weight is likely enough to be the answer that it and its parents get firm
-	// trials at once, which saves building them twice.
+	// A trial that the proof needs with a chance of decisiveShare is made firm at once, which saves a second build.
 	decisiveShare = 0.1
 )
 
@@ -38,10 +37,18 @@ func (s *search) choose() (commit int, decisive, found bool) {
 	}
 	weights := s.shares()
 	commit = s.halve(open, weights, skipped)
-	decisive = slices.ContainsFunc(s.candidates, func(other int) bool {
-		return weights[other] >= decisiveShare && (other == commit || slices.Contains(s.Parents[other], int32(commit)))
-	})
-	return commit, decisive, true
+	return commit, s.stakes(weights)[commit] >= decisiveShare, true
+}
+
+// stakes returns for each commit the chance that the proof will need its trial: that it or a child is the answer.
+func (s *search) stakes(weights []float64) []float64 {
+	stakes := slices.Clone(weights)
+	for _, commit := range s.candidates {
+		for _, parent := range s.Parents[commit] {
+			stakes[parent] += weights[commit]
+		}
+	}
+	return stakes
 }
 
 // edge returns the open commits that are above all the skipped ones, or failing that, those below them.
@@ -89,20 +96,30 @@ func (s *search) shares() []float64 {
 	return shares
 }
 
-// halve returns the open commit whose ancestors have nearest to half of the weight. It keeps away from skipped
-// commits, whose neighbours are often broken too.
+// halve returns the open commit whose trial is worth most. A trial that parts the weight into halves is worth one
+// build, and so is one that the proof would need anyway. It keeps away from skipped commits, whose neighbours are often
+// broken too.
 func (s *search) halve(open []int, weights []float64, skipped []int) int {
 	sample := s.sample(open, weights)
+	stakes := s.stakes(weights)
 	best := sample[0]
 	bestScore := math.Inf(-1)
 	for i, below := range s.weighAncestors(sample, weights) {
-		score := min(below, 1-below) * s.safety(sample[i], skipped)
+		score := (entropy(below) + stakes[sample[i]]) * s.safety(sample[i], skipped)
 		if score > bestScore {
 			best = sample[i]
 			bestScore = score
 		}
 	}
 	return best
+}
+
+// entropy is how many bits are learnt from an answer that is yes with a chance of p.
+func entropy(p float64) float64 {
+	if p <= 0 || p >= 1 {
+		return 0
+	}
+	return -p*math.Log2(p) - (1-p)*math.Log2(1-p)
 }
 
 // safety falls from 1 to 0 as a candidate gets nearer to a skipped one.

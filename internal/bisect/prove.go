@@ -18,6 +18,7 @@ func (s *search) prove() Step {
 		doubts = append(doubts, "the candidates have too many parents to try them all")
 	}
 	witnesses := append([]int{s.top}, border...)
+	witnesses = append(witnesses, s.vouchers(border)...)
 	if commit, found := s.firstInfirm(witnesses); found {
 		return s.try(commit, true)
 	}
@@ -50,6 +51,13 @@ func (s *search) prove() Step {
 	}
 	members := answer.members()
 	return s.end(s.outcomeOf(members, border), members, doubts...)
+}
+
+// vouchers returns the commits whose trials are all that clears the skipped ones among some parents.
+func (s *search) vouchers(parents []int) []int {
+	skipped := slices.DeleteFunc(slices.Clone(parents), func(commit int) bool { return !s.isSkipped(commit) })
+	later := s.descendants(skipped...)
+	return slices.DeleteFunc(s.those(s.isBefore), func(commit int) bool { return !later[commit] || !s.cleared[commit] })
 }
 
 func (s *search) addBranch(answer set, tip int) {

@@ -34,6 +34,8 @@ const (
 	recentCommits = 100
 	// unlikely scales a merge, and a commit that changes no code. Either may yet be the answer.
 	unlikely = 0.03
+	// excluded scales a commit outside the question's span. It matters only if the good commit turns out to crash.
+	excluded = 1e-12
 	// fixBonus scales a commit whose message reads like a fix, when a fix is sought.
 	fixBonus = 4
 )
@@ -60,45 +62,29 @@ func (g *Graph) Weigh(ctx context.Context, repo *git.Repo, question Question, re
 	files, functions := w.touches(ctx)
 	blamed := w.blame(ctx)
 
-	plain := make([]float64, len(g.Commits))
+	scales := g.scales(question)
 	clear(g.Weights)
-	sought := g.sought(question)
-	for commit, id := range g.Commits {
-		age := 1.0
-		if question.Good == "" && question.FixedIn == "" {
-			age = recentCommits / float64(recentCommits+commit)
-		}
-		if !sought[commit] {
-			age = 1e-9
-			delete(blamed, id)
-		}
-		plain[commit] = age * cmp.Or(sizes[id], 1)
+	g.addWeights(plainShare, scales, func(commit int) float64 {
 		if len(g.Parents[commit]) > 1 {
-			plain[commit] *= unlikely
+			return unlikely
 		}
-		if _, touches := files[id]; touches {
-			files[id] *= age
-			functions[id] *= age
-		}
-	}
-	g.addWeights(plainShare, func(commit int) float64 { return plain[commit] })
-	g.addWeights(fileShare, func(commit int) float64 { return files[g.Commits[commit]] })
-	g.addWeights(functionShare, func(commit int) float64 { return functions[g.Commits[commit]] })
-	g.addWeights(blameShare, func(commit int) float64 { return blamed[g.Commits[commit]] })
+		return cmp.Or(sizes[g.Commits[commit]], 1)
+	})
+	g.addWeights(fileShare, scales, func(commit int) float64 { return files[g.Commits[commit]] })
+	g.addWeights(functionShare, scales, func(commit int) float64 { return functions[g.Commits[commit]] })
+	g.addWeights(blameShare, scales, func(commit int) float64 { return blamed[g.Commits[commit]] })
 	return ctx.Err()
 }
 
-// addWeights spreads a share among the commits, in proportion to their amounts.
-func (g *Graph) addWeights(share float64, amount func(commit int) float64) {
-	total := 0.0
-	for commit := range g.Weights {
-		total += amount(commit)
+// addWeights spreads a share among the commits, in proportion to their scaled amounts.
+// It withholds the share if those come to next to nothing, as when all the suspects are outside the span.
+func (g *Graph) addWeights(share float64, scales []float64, amount func(commit int) float64) {
+	total := math.Sqrt(excluded)
+	for commit, scale := range scales {
+		total += scale * amount(commit)
 	}
-	if total == 0 {
-		return
-	}
-	for commit := range g.Weights {
-		g.Weights[commit] += float32(share * amount(commit) / total)
+	for commit, scale := range scales {
+		g.Weights[commit] += float32(share * scale * amount(commit) / total)
 	}
 }
 
@@ -110,17 +96,23 @@ func (q Question) span() (tip, floor string) {
 	return q.Commit, q.Good
 }
 
-// sought returns the commits within the question's span.
-func (g *Graph) sought(question Question) set {
+// scales says how likely each commit is to be the answer by its place in the history alone.
+func (g *Graph) scales(question Question) []float64 {
 	tip, floor := question.span()
 	numbers := g.numbersOf(question, nil)
-	sought := g.ancestors(numbers[tip])
-	if floor != "" {
-		for _, commit := range g.ancestors(numbers[floor]).members() {
-			sought[commit] = false
+	scales := slices.Repeat([]float64{excluded}, len(g.Commits))
+	for age, commit := range g.ancestors(numbers[tip]).members() {
+		scales[commit] = 1
+		if floor == "" {
+			scales[commit] = recentCommits / float64(recentCommits+age)
 		}
 	}
-	return sought
+	if floor != "" {
+		for _, commit := range g.ancestors(numbers[floor]).members() {
+			scales[commit] = excluded
+		}
+	}
+	return scales
 }
 
 func placesOf(report *crash.Report) []place {

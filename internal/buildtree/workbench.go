@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 
 	"github.com/code-researcher/code-researcher/internal/git"
@@ -21,9 +22,9 @@ const builtName = "built.json"
 // Its folder lies among the trees, and is collected like them.
 type Workbench struct {
 	*Copy
-	dir     string
-	state   state.Dir
-	release func()
+	dir   string
+	state state.Dir
+	lock  *flock.Flock
 }
 
 // Built describes the finished build that a workbench holds. The zero value stands for none.
@@ -44,11 +45,10 @@ func (p *Pool) OpenWorkbench(ctx context.Context, name string) (*Workbench, erro
 		return nil, errors.Join(err, lock.Close())
 	}
 	files := Dirs(filepath.Join(dir, workName))
-	release := func() { _ = lock.Close() } // nothing was written
-	return &Workbench{Copy: &Copy{Dirs: files, BuiltAt: files}, dir: dir, state: p.dir, release: release}, nil
+	return &Workbench{Copy: &Copy{Dirs: files, BuiltAt: files}, dir: dir, state: p.dir, lock: lock}, nil
 }
 
-// RemoveWorkbench deletes the workbench of a name, if there is one.
+// RemoveWorkbench deletes the workbench of a name, if there is one. The name must not be used again.
 func (p *Pool) RemoveWorkbench(ctx context.Context, name string) error {
 	w, err := p.OpenWorkbench(ctx, name)
 	if err != nil {
@@ -58,11 +58,14 @@ func (p *Pool) RemoveWorkbench(ctx context.Context, name string) error {
 	if err := w.forget(); err != nil {
 		return err
 	}
-	return RemoveAll(w.dir)
+	if err := RemoveAll(w.dir); err != nil {
+		return err
+	}
+	return os.Remove(w.lock.Path())
 }
 
 // Close leaves the files for the next user.
-func (w *Workbench) Close() { w.release() }
+func (w *Workbench) Close() { _ = w.lock.Close() } // nothing was written
 
 // Built returns what SetBuilt last recorded, unless the files have been changed since.
 func (w *Workbench) Built() Built {

@@ -9,12 +9,8 @@ import (
 	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
-type (
-	// Bisection is all that a bisection's workflow knows.
-	Bisection = bisection.State
-	// Survey is a history that has been read and weighed.
-	Survey = bisection.Survey
-)
+// Bisection is all that a bisection's workflow knows.
+type Bisection = bisection.State
 
 // ChooseCommitInput asks for a bisection's next step.
 type ChooseCommitInput struct {
@@ -23,7 +19,7 @@ type ChooseCommitInput struct {
 	TimeIsUp bool `json:"time_is_up,omitempty"`
 }
 
-// TryCommitInput asks for the trial of a step. It needs neither the graph nor the earlier trials.
+// TryCommitInput asks for the trial of a step. It needs none of the earlier trials.
 type TryCommitInput struct {
 	Bisection
 	Step bisect.Step `json:"step"`
@@ -41,12 +37,14 @@ func (a *Activities) ReproduceForBisection(ctx context.Context, in Bisection) (r
 }
 
 // SurveyHistory stores the graph of the commits, weighed by how likely each is to be the answer.
-func (a *Activities) SurveyHistory(ctx context.Context, in Bisection) (Survey, error) {
+func (a *Activities) SurveyHistory(ctx context.Context, in Bisection) (Spent, error) {
+	begin := time.Now()
 	b, err := bisection.Open(ctx, a.env, in)
 	if err != nil {
-		return Survey{}, err
+		return Spent{}, err
 	}
-	return b.Survey(ctx)
+	err = b.Survey(ctx)
+	return Spent{Took: time.Since(begin)}, err
 }
 
 // ChooseCommit returns the commit to try next, or else the result.
@@ -67,7 +65,7 @@ func (a *Activities) TryCommit(ctx context.Context, in TryCommitInput) (bisect.T
 	return b.Try(ctx, in.Step, in.Limit)
 }
 
-// CleanUpBisection deletes a bisection's scratch build.
+// CleanUpBisection deletes a bisection's graph and scratch build.
 func (a *Activities) CleanUpBisection(ctx context.Context, in Bisection) (struct{}, error) {
 	b, err := bisection.Open(ctx, a.env, in)
 	if err != nil {

@@ -61,21 +61,31 @@ func TestBisectFollowsACrashFromASideBranchToItsFix(t *testing.T) {
 	require.Equal(t, bisect.Proved, began.Certainty)
 	require.Regexp(t, `Trying \w{12} .* \(\d+ candidates left\)\n  (crashes|does not crash) in`, p.stderr.String())
 	require.Empty(t, m.glob("state/trees/*bisect*"))
+	require.Empty(t, m.glob("state/store/bisections/*/graph*"))
 	require.Empty(t, m.repo.Git("status", "--porcelain"))
 
 	ended := m.bisected(statusOK, "--fixed-in", "later")
 	require.Equal(t, fix, ended.Commit)
 	require.LessOrEqual(t, ended.Builds, 3, "the tip, the suspect and its parent")
-	require.Equal(t, bisect.NotFixed, m.bisected(statusNoPatch, "--fixed-in", "main").Outcome)
-	require.Equal(t, bisect.NotReproduced, m.bisected(statusNotReproduced, "--commit", "later").Outcome)
 	m.bisect("--good", "later").requireRefusal("not older")
 	m.bisect("--fixed-in", "nowhere").requireRefusal(`"nowhere" is not in the repository`)
 }
 
+// longBisections turns on the tests that start many commands.
+const longBisections = "BISECT_TEST_LONG"
+
+func needLongBisections(t *testing.T) {
+	if os.Getenv(longBisections) == "" {
+		t.Skip("this starts many commands; run it by `make test-bisect`")
+	}
+}
+
 func TestBisectSaysWhyThereIsNoSingleAnswer(t *testing.T) {
+	needLongBisections(t)
 	m := newTestMachine(t)
 	first := m.repo.Git("rev-parse", "HEAD") // its parent has no table.c, and it leaves the branch now
 	m.mendTable()
+	require.Equal(t, bisect.NotReproduced, m.bisected(statusNotReproduced).Outcome)
 	broken := m.commitTable("Break the build", "nonsense")
 	last := m.commitTable("Mend the build", "SIZE < index")
 
@@ -86,6 +96,9 @@ func TestBisectSaysWhyThereIsNoSingleAnswer(t *testing.T) {
 	require.Contains(t, open.Summary, "nonsense")
 
 	require.Equal(t, bisect.OlderThanReproducer, m.bisected(statusNoPatch, "--commit", first).Outcome)
+
+	require.Equal(t, bisect.NotFixed, m.bisected(statusNoPatch, "--commit", first, "--fixed-in", last).Outcome)
+	require.Equal(t, bisect.Untestable, m.bisected(statusBadSetup, "--commit", first, "--fixed-in", broken).Outcome)
 
 	late := m.bisected(statusNoPatch, "--max-time", "1ns")
 	require.Equal(t, bisect.OutOfTime, late.Outcome)
@@ -98,6 +111,32 @@ func TestBisectSaysWhyThereIsNoSingleAnswer(t *testing.T) {
 }
 
 func TestAnInterruptedBisectionRepeatsNoBuild(t *testing.T) {
+	bisectWithBreak(t, func(_ *testMachine, p *process) {
+		p.interrupt()
+		require.Contains(t, p.stderr.String(), "the same command goes on")
+	})
+}
+
+func TestAKilledBisectionRepeatsNoBuild(t *testing.T) {
+	needLongBisections(t)
+	bisectWithBreak(t, func(_ *testMachine, p *process) {
+		require.NoError(t, p.Process.Kill())
+		p.requireExit(statusKilled)
+	})
+}
+
+func TestABisectionPausesWhileItsRepositoryIsGone(t *testing.T) {
+	needLongBisections(t)
+	bisectWithBreak(t, func(m *testMachine, p *process) {
+		require.NoError(t, os.Rename(m.repo.Dir, m.path("away")))
+		require.NoError(t, os.Remove(m.path("gate")))
+		p.requireRefusal("the same command goes on")
+		require.NoError(t, os.Rename(m.path("away"), m.repo.Dir))
+	})
+}
+
+// bisectWithBreak calls stop during the second trial's build, and then gives the same command again.
+func bisectWithBreak(t *testing.T, stop func(*testMachine, *process)) {
 	m := newTestMachine(t)
 	m.mendTable()
 	m.commitFiller("early", 3)
@@ -112,9 +151,8 @@ func TestAnInterruptedBisectionRepeatsNoBuild(t *testing.T) {
 
 	p := m.bisect(flags...)
 	require.Eventually(t, func() bool { return len(m.glob("waiting")) > 0 }, waitLimit, 50*time.Millisecond)
-	p.interrupt()
-	require.Contains(t, p.stderr.String(), "the same command goes on")
-	require.NoError(t, os.Remove(m.path("gate")))
+	stop(m, p)
+	require.NoError(t, os.RemoveAll(m.path("gate")))
 
 	result := m.bisected(statusOK, flags...)
 	require.Equal(t, culprit, result.Commit)

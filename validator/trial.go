@@ -12,6 +12,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/git/mirror"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
@@ -173,7 +174,7 @@ func (t *trialRun) build(ctx context.Context, clean bool) (complaint string, err
 	t.builds++
 	if err := t.layOut(ctx, clean); err != nil {
 		// Whatever stands in the way of a move, a clean build removes it or meets it again.
-		if ctx.Err() == nil && (!clean || fault.IsSetup(err) && !fault.IsPause(err)) {
+		if ctx.Err() == nil && (!clean || isCommitsFault(err)) {
 			return err.Error(), nil
 		}
 		return "", err
@@ -186,6 +187,12 @@ func (t *trialRun) build(ctx context.Context, clean bool) (complaint string, err
 		return "", err
 	}
 	return "", t.bench.SetBuilt(buildtree.Built{Commit: t.Commit, Clean: clean})
+}
+
+// isCommitsFault reports whether an error is due to the commit being tried, and would not come at the next.
+// An old commit's submodule often has an address that no longer answers.
+func isCommitsFault(err error) bool {
+	return errors.As(err, new(*mirror.NoAnswer)) || fault.IsSetup(err) && !fault.IsPause(err)
 }
 
 func (t *trialRun) layOut(ctx context.Context, clean bool) error {

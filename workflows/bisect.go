@@ -71,7 +71,6 @@ func (b *bisection) search(ctx workflow.Context) (bisect.Result, error) {
 	if err != nil {
 		return bisect.Result{}, err
 	}
-	b.state.Graph = survey.Graph
 	b.took = survey.Took
 	for {
 		in := activities.ChooseCommitInput{Bisection: b.state, TimeIsUp: b.budget > 0 && b.took >= b.budget}
@@ -116,7 +115,7 @@ func (b *bisection) tryCommit(ctx workflow.Context, step bisect.Step) error {
 
 // cleanUp does not wait for a host that is gone, nor for a cure. What it fails to delete is left to `gc`.
 func (b *bisection) cleanUp(ctx workflow.Context) {
-	if b.state.Graph == "" {
+	if !b.state.Baseline.Reproduced() {
 		return
 	}
 	queue := nextLane.queue(b.builds.run.BuildQueue, b.builds.host)

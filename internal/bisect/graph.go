@@ -4,9 +4,7 @@
 package bisect
 
 import (
-	"bytes"
 	"context"
-	"encoding/gob"
 
 	"github.com/code-researcher/code-researcher/internal/git"
 )
@@ -38,19 +36,6 @@ func ReadGraph(ctx context.Context, repo *git.Repo, question Question) (*Graph, 
 		g.Weights = append(g.Weights, 1)
 	})
 	return g, err
-}
-
-// Encode returns the graph as Decode reads it. A million commits take about 55 MB.
-func (g *Graph) Encode() ([]byte, error) {
-	var encoded bytes.Buffer
-	err := gob.NewEncoder(&encoded).Encode(g)
-	return encoded.Bytes(), err
-}
-
-// Decode undoes Encode.
-func Decode(encoded []byte) (*Graph, error) {
-	g := &Graph{}
-	return g, gob.NewDecoder(bytes.NewReader(encoded)).Decode(g)
 }
 
 // set says of each commit, by its number, whether it is a member.

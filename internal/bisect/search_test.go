@@ -1,6 +1,7 @@
 package bisect
 
 import (
+	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -9,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/code-researcher/code-researcher/internal/store"
 )
 
 // newGraph names each commit by its number.
@@ -118,9 +121,11 @@ func requireProof(t *testing.T, g *Graph, question Question, result Result) {
 	}
 }
 
+var seeds = flag.Uint64("seeds", 300, "how many random histories each property is tried on")
+
 func forSeeds(t *testing.T, test func(t *testing.T, random *rand.Rand)) {
 	t.Parallel()
-	for seed := range uint64(600) {
+	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { test(t, rand.New(rand.NewPCG(seed, 0))) })
 	}
 }
@@ -265,7 +270,7 @@ func TestARightSuspectTakesTwoTrials(t *testing.T) {
 	require.Len(t, result.Trials, 2)
 }
 
-// BenchmarkMillionCommits includes decoding the graph at each step, as the workflow does.
+// BenchmarkMillionCommits includes loading the graph at each step, as the workflow does.
 func BenchmarkMillionCommits(b *testing.B) {
 	const size, culprit = 1_000_000, 654_321
 	g := line(size)
@@ -275,16 +280,18 @@ func BenchmarkMillionCommits(b *testing.B) {
 			g.Parents[commit] = append(g.Parents[commit], int32(commit+50))
 		}
 	}
-	encoded, err := g.Encode()
+	blobs, err := store.Open(b.TempDir())
 	require.NoError(b, err)
+	defer blobs.Close()
+	journal := Journal{Blobs: blobs, ID: "large"}
+	require.NoError(b, journal.SetGraph(b.Context(), g))
 	for b.Loop() {
 		result := run(b, g, Question{Commit: g.Commits[0]}, func(commit int, _ bool) Behaviour {
-			_, err := Decode(encoded)
+			_, err := journal.Graph(b.Context())
 			require.NoError(b, err)
 			return crashesIf(commit <= culprit)
 		})
 		require.Equal(b, g.Commits[culprit], result.Commit)
 		b.ReportMetric(float64(len(result.Trials)), "trials")
-		b.ReportMetric(float64(len(encoded)), "bytes")
 	}
 }

@@ -52,7 +52,7 @@ func (p project) exportSubmodule(ctx context.Context, link git.Entry, root *os.R
 // submoduleError pauses a run for a remote that does not answer. That is not waited out, since nothing has shown
 // that the address is right.
 func submoduleError(link git.Entry, cause error) error {
-	err := fault.Setup("the submodule %s is not checked out at %.12s, and %v, "+
+	err := fault.Setup("the submodule %s is not checked out at %.12s, and %w, "+
 		"or run `git submodule update --init --recursive`", link.Path, link.ID, cause)
 	if errors.As(cause, new(*mirror.NoAnswer)) {
 		return fault.Pause(err)

@@ -45,7 +45,7 @@ type score struct {
 func compareAll(ctx context.Context, program, folder string) error {
 	cases, _ := filepath.Glob(filepath.Join(folder, "*", "case.yaml")) // an odd name matches nothing
 	if folder == "" || len(cases) == 0 {
-		return errors.New("no cases; set CASES to a folder whose subfolders each have a case.yaml")
+		return errors.New("no cases; set BISECT_CASES to a folder whose subfolders each have a case.yaml")
 	}
 	fmt.Println("| Case | Answer | git's answer | Builds | git's | git's, to find a good commit | " +
 		"Seconds | git's | git's, to find a good commit | Load |")

@@ -20,13 +20,11 @@ import (
 type State struct {
 	// Task has no run if the bisection is not part of one.
 	work.Task
-	// ID is different for each bisection.
+	// ID is different for each bisection, and names its bisect.Journal.
 	ID       string          `json:"id"`
 	Question bisect.Question `json:"question"`
 	Baseline runs.Baseline   `json:"baseline,omitzero"`
-	// Graph holds the weighed bisect.Graph.
-	Graph  store.Ref      `json:"graph,omitempty"`
-	Trials []bisect.Trial `json:"trials,omitempty"`
+	Trials   []bisect.Trial  `json:"trials,omitempty"`
 }
 
 // Bisection is a bisection, opened for one step.
@@ -52,9 +50,12 @@ func Open(ctx context.Context, env work.Env, state State) (*Bisection, error) {
 	return b, nil
 }
 
+func (b *Bisection) journal() bisect.Journal {
+	return bisect.Journal{Blobs: b.env.Blobs, ID: b.state.ID}
+}
+
 func (b *Bisection) note(ctx context.Context, format string, args ...any) {
-	journal := bisect.Journal{Blobs: b.env.Blobs, ID: b.state.ID}
-	_ = journal.Add(ctx, fmt.Sprintf(format, args...)) // the work does not depend on it
+	_ = b.journal().Add(ctx, fmt.Sprintf(format, args...)) // the work does not depend on it
 }
 
 func (b *Bisection) validator(ctx context.Context) (*validator.Validator, error) {
@@ -84,46 +85,30 @@ func (b *Bisection) Reproduce(ctx context.Context) (runs.Baseline, error) {
 	return baseline, nil
 }
 
-// Survey is a history that has been read and weighed.
-type Survey struct {
-	Graph store.Ref     `json:"graph"`
-	Took  time.Duration `json:"took_ns"`
-}
-
 // Survey reads the history, weighs its commits by the crash, and stores it.
-func (b *Bisection) Survey(ctx context.Context) (Survey, error) {
-	begin := time.Now()
+func (b *Bisection) Survey(ctx context.Context) error {
 	repo, err := b.env.Repository(ctx, b.job.Case)
 	if err != nil {
-		return Survey{}, err
+		return err
 	}
 	report, err := store.Load[*crash.Report](ctx, b.env.Blobs, b.state.Baseline.Report)
 	if err != nil {
-		return Survey{}, err
+		return err
 	}
 	graph, err := bisect.ReadGraph(ctx, repo, b.state.Question)
 	if err != nil {
-		return Survey{}, err
+		return err
 	}
 	b.note(ctx, "Looking for suspects in a history of %s.", text.Count(len(graph.Commits), "commit"))
 	if err := graph.Weigh(ctx, repo, b.state.Question, report); err != nil {
-		return Survey{}, err
+		return err
 	}
-	encoded, err := graph.Encode()
-	if err != nil {
-		return Survey{}, err
-	}
-	ref, err := b.env.Blobs.Put(ctx, encoded)
-	return Survey{Graph: ref, Took: time.Since(begin)}, err
+	return b.journal().SetGraph(ctx, graph)
 }
 
 // Choose returns the next step. If the time is up, that is always a result.
 func (b *Bisection) Choose(ctx context.Context, timeIsUp bool) (bisect.Step, error) {
-	encoded, err := b.env.Blobs.Get(ctx, b.state.Graph)
-	if err != nil {
-		return bisect.Step{}, err
-	}
-	graph, err := bisect.Decode(encoded)
+	graph, err := b.journal().Graph(ctx)
 	if err != nil {
 		return bisect.Step{}, err
 	}
@@ -183,8 +168,11 @@ func (b *Bisection) announce(ctx context.Context, step bisect.Step) error {
 	return nil
 }
 
-// CleanUp deletes the scratch build.
+// CleanUp deletes the graph and the scratch build.
 func (b *Bisection) CleanUp(ctx context.Context) error {
+	if err := b.journal().DeleteGraph(ctx); err != nil {
+		return err
+	}
 	v, err := b.validator(ctx)
 	if err != nil {
 		return err

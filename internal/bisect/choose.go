@@ -150,7 +150,7 @@ func (s *search) sample(open []int, weights []float64) []int {
 	}
 	stride := total / (sampleSize / 2)
 	var sample []int
-	passed, next := 0.0, 0.0
+	var passed, next float64
 	for i, commit := range open {
 		passed += weights[commit]
 		if passed > next {

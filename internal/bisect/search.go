@@ -53,7 +53,8 @@ func (g *Graph) SoFar(question Question, trials []Trial) Result {
 func newSearch(g *Graph, question Question, trials []Trial) *search {
 	s := &search{Graph: g, question: question, after: Crashes, before: NoCrash, top: -1}
 	if question.FixedIn != "" {
-		s.after, s.before = NoCrash, Crashes
+		s.after = NoCrash
+		s.before = Crashes
 	}
 	numbers := g.numbersOf(question, trials)
 	s.start = numbers[question.Commit]

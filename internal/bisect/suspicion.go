@@ -174,7 +174,8 @@ func (w weigher) sizes(ctx context.Context) clue {
 // touches suspects the commits that change the frames' files, and those of them that name the frames' functions:
 // in a changed line, in the heading of a hunk, or in the message.
 func (w weigher) touches(ctx context.Context) (files, functions clue) {
-	files, functions = clue{}, clue{}
+	files = clue{}
+	functions = clue{}
 	paths := map[string]float64{}
 	for _, p := range w.places {
 		paths[p.File] = max(paths[p.File], p.weight)

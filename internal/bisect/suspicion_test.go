@@ -17,7 +17,8 @@ func TestWeightsFollowTheClues(t *testing.T) {
 	source := gittest.New(t, t.TempDir())
 	gap := strings.Repeat("\n", 2*blamedLines)
 	write := func(message, crashing, far, other string) string {
-		content := "int parse(void)\n{\n\t" + crashing + gap + "\t" + far + "\n}\nint other(void)\n{\n\t" + other + "\n}\n"
+		content := "int parse(void)\n{\n\t" + crashing + gap + "\t" + far + "\n}\n" +
+			"int other(void)\n{\n\t" + other + "\n}\n"
 		return source.Commit(message, map[string]string{"a file.c": content})
 	}
 	start := write("Start", "a;", "b;", "c;")

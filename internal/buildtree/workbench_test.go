@@ -37,7 +37,9 @@ func TestMoveWritesOnlyWhatDiffers(t *testing.T) {
 	require.NoError(t, w.Move(t.Context(), repo, second, []string{"edited"}))
 
 	require.Zero(t, w.Built(), "the files are no longer those of a finished build")
-	want := map[string]string{"edited": "pristine", "changed": "new", "becomes-folder/file": "inside", "object": "built"}
+	want := map[string]string{
+		"edited": "pristine", "changed": "new", "becomes-folder/file": "inside", "object": "built",
+	}
 	for name, content := range want {
 		got, err := os.ReadFile(path(name))
 		require.NoError(t, err)

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -89,28 +90,47 @@ func (w workspace) clone(ctx context.Context) error {
 }
 
 // findEnds does as a maintainer would: it tries the last release, then the 2nd, 4th and 8th last, and so on.
-// A release that crashes becomes the bad end. good is empty if none is good.
+// Before the first release it steps back through commits in the same way.
+// A commit that crashes becomes the bad end. good is empty if none is good.
 func (w workspace) findEnds(ctx context.Context) (bad, good string, err error) {
 	if bad, err = w.git(ctx, "rev-parse", "HEAD"); err != nil {
 		return "", "", err
 	}
-	listed, err := w.git(ctx, "log", "--topo-order", "--simplify-by-decoration", "--decorate-refs=refs/tags",
-		"--format=%H", "HEAD^@")
-	if err != nil {
-		return "", "", err
+	// Stepping back one commit at first would waste builds.
+	const firstStride = 32
+	for _, pass := range []struct {
+		options []string
+		first   int
+	}{
+		{[]string{"--topo-order", "--simplify-by-decoration", "--decorate-refs=refs/tags"}, 1},
+		{[]string{"--first-parent"}, firstStride},
+	} {
+		listed, err := w.git(ctx, slices.Concat([]string{"log", "--format=%H", bad + "^@"}, pass.options)...)
+		if err != nil {
+			return "", "", err
+		}
+		if bad, good, err = w.gallop(ctx, bad, strings.Fields(listed), pass.first); err != nil || good != "" {
+			return bad, good, err
+		}
 	}
-	releases := strings.Fields(listed)
-	for back := 1; back < 2*len(releases); back *= 2 {
-		release := releases[min(back, len(releases))-1]
-		if _, err := w.git(ctx, "checkout", "--quiet", "--force", "--detach", release); err != nil {
+	return bad, "", nil
+}
+
+// gallop tries some commits, newest first, with strides that double, until one is good.
+func (w workspace) gallop(ctx context.Context, bad string, commits []string, first int) (_, good string, err error) {
+	tried := 0
+	for back := first; tried < len(commits); back *= 2 {
+		tried = min(back, len(commits))
+		commit := commits[tried-1]
+		if _, err := w.git(ctx, "checkout", "--quiet", "--force", "--detach", commit); err != nil {
 			return "", "", err
 		}
 		status, err := w.judge(ctx)
 		if err != nil || status == statusGood {
-			return bad, release, err
+			return bad, commit, err
 		}
 		if status == statusBad {
-			bad = release
+			bad = commit
 		}
 	}
 	return bad, "", nil

@@ -125,7 +125,7 @@ func root(a *app) *cobra.Command {
 		}
 	}
 	group("Getting started:", demoCommand(a), doctorCommand(a), initCommand(a))
-	group("One crash:", fixCommand(a), reviseCommand(a), validateCommand(a), triageCommand(a))
+	group("One crash:", fixCommand(a), reviseCommand(a), validateCommand(a), bisectCommand(a), triageCommand(a))
 	group("Runs:", runsCommand(a), showCommand(a), resumeCommand(a), cancelCommand(a), publishCommand(a))
 	group("Many crashes:", nightlyCommand(a), evalCommand(a), serveCommand(a), workerCommand(a), gcCommand(a))
 	group("Search:", searchCommand(a), indexCommand(a), mcpCommand(a))

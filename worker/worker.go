@@ -191,6 +191,7 @@ func (c *Connection) newWorker(
 		w.RegisterWorkflow(workflows.Trajectory)
 		w.RegisterWorkflow(workflows.Nightly)
 		w.RegisterWorkflow(workflows.Evaluate)
+		w.RegisterWorkflow(workflows.Bisect)
 	}
 	return w
 }

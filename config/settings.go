@@ -58,6 +58,8 @@ type Settings struct {
 
 	// MinimiseTime bounds the search for a smaller crashing input. Zero turns that off.
 	MinimiseTime time.Duration `json:"minimise_time_ns"`
+	// BisectTime bounds the working time of the search for the commit that began the crash. Zero turns that off.
+	BisectTime time.Duration `json:"bisect_time_ns"`
 
 	// Retries is how often a rejected patch goes back to the model, with RetryCalls of research each time.
 	Retries    int  `json:"retries"`
@@ -147,6 +149,8 @@ func (s *Settings) addResearchFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&s.NoCommitSearch, "no-commit-search", false, "keep the commit history from the model")
 	flags.DurationVar(&s.MinimiseTime, "minimise-time", 30*time.Second,
 		"how long to look for a smaller input with the same crash; 0 turns that off")
+	flags.DurationVar(&s.BisectTime, "bisect-time", 5*time.Minute,
+		"how long to look for the commit that began the crash, beside the research; 0 turns that off")
 	flags.IntVar(&s.Retries, "retries", 2, "how often a rejected or doubted patch goes back to the model")
 	flags.IntVar(&s.RetryCalls, "retry-calls", 4, "the most model calls in the analysis after a rejection")
 	flags.BoolVar(&s.NoReview, "no-review", false, "do not have a model try to break an accepted patch")

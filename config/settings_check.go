@@ -69,6 +69,7 @@ func (s Settings) Check() error {
 		minimum{"context-lines", s.ContextLines, 1},
 		minimum{"commit-lines", s.CommitLines, 1},
 		minimum{"minimise-time", int(s.MinimiseTime), 0},
+		minimum{"bisect-time", int(s.BisectTime), 0},
 		minimum{"retries", s.Retries, 0},
 		minimum{"retry-calls", s.RetryCalls, 0},
 		minimum{"challenge-calls", s.ChallengeCalls, 0},

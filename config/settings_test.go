@@ -15,7 +15,7 @@ func TestSettingsThatCannotWorkAreRefused(t *testing.T) {
 	for _, flag := range []string{
 		"runs=0", "trajectories=0", "trajectories=1000", "profile=quick",
 		"temperature=NaN", "context-tokens=10", "model=", "build-timeout=0s", "fuzz-time=-1s",
-		"minimise-time=-1s",
+		"minimise-time=-1s", "bisect-time=-1s",
 	} {
 		var s Settings
 		set := pflag.NewFlagSet("", pflag.ContinueOnError)

@@ -38,6 +38,8 @@ type Switches struct {
 	AdaptiveRuns bool
 	// Minimise looks for a smaller crashing input, and shows the model that one.
 	Minimise bool
+	// Bisect looks for the commit that began the crash, and shows the model that one.
+	Bisect bool
 }
 
 // Switches returns what the profile turns on.
@@ -49,6 +51,7 @@ func (c Checking) Switches() Switches {
 		Dossier: true, History: true, ExtraActions: true, Filter: true, SkipSmallFilter: true,
 		CommitMessage: true, Retry: true, Review: true, ExtraChecks: true, AdaptiveRuns: true,
 		Run: !c.NoSandbox, OneConversation: true, OneAtATime: true, ShareResults: true, Minimise: true,
+		Bisect: true,
 	}
 }
 
@@ -61,6 +64,7 @@ func (s Settings) Switches() Switches {
 	switches.OneConversation = switches.OneConversation && (s.SynthesisModel == "" || s.SynthesisModel == s.Model)
 	switches.OneAtATime = switches.OneAtATime && !s.All
 	switches.Minimise = switches.Minimise && s.MinimiseTime > 0
+	switches.Bisect = switches.Bisect && s.BisectTime > 0
 	return switches
 }
 

@@ -124,6 +124,15 @@ func (m *Memory) Add(action, result string, definition *Definition) {
 	})
 }
 
+// Tell adds a result that the model has not asked for. Before the first reply, it goes into the opening.
+func (m *Memory) Tell(action, result string) {
+	if len(m.Steps) == 0 {
+		m.Opening = Measure(m.Opening.Value + "\n" + result + "\n")
+		return
+	}
+	m.Add(action, result, nil)
+}
+
 // Recall returns the number under which an action's whole result is still shown, and reopens its definitions.
 func (m *Memory) Recall(action string) (number int, shown bool) {
 	for _, step := range slices.Backward(m.Steps) {

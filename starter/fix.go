@@ -17,11 +17,12 @@ import (
 
 // fixFlags are the flags of `fix`.
 type fixFlags struct {
-	keys     config.Case
-	settings config.Settings
-	start    worker.StartOptions
-	// onto and caseFile go with the address of a syzbot bug.
-	onto, caseFile string
+	keys           config.Case
+	settings       config.Settings
+	start          worker.StartOptions
+	onto, backport string
+	// caseFile goes with the address of a syzbot bug.
+	caseFile string
 }
 
 func fixCommand(a *app) *cobra.Command {
@@ -35,6 +36,7 @@ CASE is a case file, or a folder with a case.yaml. Each of its keys is also a fl
 ADDRESS is the page of a syzbot bug.
 The model is reached with OPENAI_API_KEY and OPENAI_BASE_URL, or with ANTHROPIC_API_KEY.`,
 		Example: `  code-researcher fix case.yaml --out results
+  code-researcher fix case.yaml --onto origin/master
   code-researcher fix --repo . --build 'make fuzz' --reproduce './fuzz "$INPUT"' --input crash-1a2b
   code-researcher fix 'https://syzkaller.appspot.com/bug?extid=0123456789abcdef0123'` +
 			" --repo ~/linux --onto origin/master",
@@ -56,7 +58,9 @@ The model is reached with OPENAI_API_KEY and OPENAI_BASE_URL, or with ANTHROPIC_
 	addStartFlags(flags, &f.start)
 	a.addJSON(command)
 	flags.StringVar(&f.onto, "onto", "",
-		"with ADDRESS: work at the tip of this branch of your repository, not at syzbot's commit")
+		"work at the tip of this branch; if the crash has gone there, name its fix and ask no model")
+	flags.StringVar(&f.backport, "backport", "",
+		"cherry-pick this commit, and ask the model only if that does not end the crash")
 	flags.StringVar(&f.caseFile, "case", "", "with ADDRESS: a case file with the keys that syzbot does not give")
 	f.settings.AddFlags(flags)
 	f.keys.AddFlags(flags)
@@ -79,16 +83,43 @@ func optionalArg(args []string) string {
 }
 
 // readJob returns the job, without its settings, for a case's path or a syzbot bug's address.
-func (a *app) readJob(ctx context.Context, arg string, f fixFlags) (activities.Job, error) {
+func (a *app) readJob(ctx context.Context, arg string, f fixFlags) (job activities.Job, err error) {
+	if f.onto != "" && f.backport != "" {
+		return job, fault.Setup("--onto looks for a fix, and --backport names one; give one")
+	}
 	if strings.Contains(arg, "://") {
-		return a.fetchBug(ctx, arg, f)
+		job, err = a.fetchBug(ctx, arg, f)
+	} else {
+		job, err = a.readCaseJob(ctx, arg, f)
 	}
-	if f.onto != "" || f.caseFile != "" {
-		return activities.Job{}, fault.Setup("--onto and --case go with a syzbot bug's address; " +
-			"give a case file as the argument, and its commit with --commit")
+	if err != nil || f.backport == "" {
+		job.LookAhead = f.onto == ""
+		return job, err
 	}
-	pinned, err := a.pinCase(ctx, arg, f.keys)
-	return activities.Job{Case: pinned}, err
+	if !job.Case.HasReproducer() {
+		return job, fault.Setup("--backport needs a reproducer, to show that the fix works here; give the case one")
+	}
+	fix := config.Case{Repo: job.Case.Repo, Commit: f.backport}
+	pinned, err := fix.Pin(ctx, a.dir, a.blobs)
+	job.Backport = pinned.Commit
+	return job, err
+}
+
+func (a *app) readCaseJob(ctx context.Context, path string, f fixFlags) (job activities.Job, err error) {
+	if f.caseFile != "" {
+		return job, fault.Setup("--case goes with a syzbot bug's address; give a case file as the argument")
+	}
+	if job.Case, err = a.pinCase(ctx, path, f.keys); err != nil || f.onto == "" {
+		return job, err
+	}
+	if !job.Case.HasReproducer() {
+		return job, fault.Setup("--onto needs a reproducer, to show whether the crash is still there; " +
+			"give the case one, or name the branch with --commit")
+	}
+	warned := len(job.Case.Warnings)
+	job, err = activities.MoveOnto(ctx, a.state(), job, f.onto)
+	a.warn(job.Case.Warnings[warned:]...)
+	return job, err
 }
 
 // pinCase reads the case that a command was given, and fixes its commit and files. With no path, the keys are

@@ -78,9 +78,9 @@ func decodeOutput[T any](p *process) T {
 	return value
 }
 
-// fix starts `fix` on the machine's case, with one trajectory unless the flags say otherwise.
+// fix starts `fix` on the machine's case, with one trajectory and no bisection unless the flags say otherwise.
 func (m *testMachine) fix(flags ...string) *process {
-	args := []string{"fix", "case/case.yaml", "--json", "--out", "out", "-k", "1"}
+	args := []string{"fix", "case/case.yaml", "--json", "--out", "out", "-k", "1", "--bisect-time", "0"}
 	return m.start(slices.Concat(args, m.flags, flags)...)
 }
 

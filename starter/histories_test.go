@@ -36,6 +36,9 @@ func (m *testMachine) saveHistories(name string) {
 	run := m.onlyRun().Run
 	result := decodeOutput[showResult](m.run("show", run, "--json")).Result
 	m.saveHistory(name, run)
+	if result.Bisection != nil {
+		m.writeHistory(name+"-bisect", m.fetchHistory(run+"-bisect"))
+	}
 	for _, trajectory := range result.Trajectories {
 		suffix := fmt.Sprint("-trajectory-", trajectory.Number)
 		m.writeHistory(name+suffix, m.fetchHistory(run+suffix))

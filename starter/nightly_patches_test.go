@@ -93,6 +93,8 @@ func TestNightsFollowAPatchUntilItIsMergedAndItsCrashComesBack(t *testing.T) {
 	require.Contains(t, m.requests()[calls].text(), "and is back at")
 
 	other := m.commitTables("table: mend the bound", "index <= SIZE", "SIZE > index")
+	m.commitFiller("later", 2)
+	m.flags = append(m.flags, "--profile", "full") // It bisects for the commit that ended a crash.
 	sixth := m.runNight()
 	require.Equal(t, "2 crashes were fixed otherwise. No crash was due.", sixth.Summary)
 	require.Equal(t, other, sixth.Changes[0].By.ID)

@@ -13,6 +13,7 @@ import (
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/backlog"
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/forge"
 	"github.com/code-researcher/code-researcher/internal/git"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/state"
@@ -26,6 +27,8 @@ type nightFlags struct {
 	plan              activities.NightPlan
 	caseFile, webhook string
 	keys              config.Case
+	publish           bool
+	forge             forge.Options
 }
 
 func (f *nightFlags) add(flags *pflag.FlagSet) {
@@ -54,6 +57,8 @@ func (f *nightFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&p.Out, "out", "",
 		"the folder that gets each night's digest and patches (default: one in the state folder)")
 	flags.StringVar(&f.webhook, "webhook", "", "a URL that the digest is posted to, as JSON")
+	flags.BoolVar(&f.publish, "publish", false, "open a draft pull or merge request for each new patch")
+	addForgeFlags(flags, &f.forge)
 	p.Settings.AddFlags(flags)
 	f.keys.AddFlags(flags)
 	flags.Lookup("input").Hidden = true
@@ -75,6 +80,9 @@ func (a *app) makePlan(f nightFlags, name string) (plan activities.NightPlan, er
 	if err := checkPlan(plan); err != nil {
 		return plan, err
 	}
+	if plan.Publish, err = f.publishing(); err != nil {
+		return plan, err
+	}
 	if err := backlog.CheckWebhook(f.webhook); err != nil {
 		return plan, err
 	}
@@ -93,6 +101,17 @@ func (a *app) makePlan(f nightFlags, name string) (plan activities.NightPlan, er
 	plan.Name = cmp.Or(name, nameAfterSources(plan))
 	plan.Out, err = filepath.Abs(cmp.Or(plan.Out, a.dir.Join(state.Results, "nightly", plan.Name)))
 	return plan, err
+}
+
+// publishing returns nil for a night that publishes nothing.
+func (f *nightFlags) publishing() (*forge.Options, error) {
+	if f.publish {
+		return &f.forge, f.forge.Check()
+	}
+	if f.forge != (forge.Options{}) {
+		return nil, fault.Setup("a flag says where to publish, but nothing is published without --publish; add that")
+	}
+	return nil, nil
 }
 
 // nameAfterSources gives the same name to the same command, which is how it finds its interrupted night.

@@ -46,6 +46,11 @@ func (a *app) printDigest(d backlog.Digest) {
 			a.print(yellow, "%s", prefixLines("    ", repair.ChallengeFailure))
 		}
 	}
+	for _, open := range d.Open {
+		if open.Request != "" {
+			a.print(plain, "%s  %-14s  %s", open.Crash, "published", open.Request)
+		}
+	}
 	a.print(bold, "%s", d.Summary)
 	for _, task := range d.Today {
 		a.print(plain, "%s", task)

@@ -74,3 +74,22 @@ func TestOnlyPatchesThatWereHandedBackCountAsVersions(t *testing.T) {
 	revise("e", runs.OutcomeAccepted, runs.Candidate{Patch: "v2"})
 	require.Equal(t, 3, job.Version())
 }
+
+func TestANightPublishesItsNewPatchesAndTriesAgainAfterARefusal(t *testing.T) {
+	m := newFuzzedMachine(t, map[string]string{"crash-1": "4"})
+	m.script(goodModel)
+	server := forgetest.New(t)
+	m.repo.Git("remote", "add", "origin", server.AddProject("team/table", "public", m.repo).URL)
+	m.setenv("GITHUB_API_URL="+server.URL+"/api/v3", "GH_TOKEN="+forgetest.Token)
+	m.nightly("run", "--allow-public").requireRefusal("without --publish")
+
+	refused := m.runNight("--publish")
+	require.Contains(t, refused.Problems[0].Detail, "--allow-public")
+	require.Empty(t, server.Requests())
+
+	allowed := m.runNight("--publish", "--allow-public")
+	require.Empty(t, allowed.Problems)
+	require.Len(t, server.Requests(), 1)
+	require.Contains(t, m.read("nights/latest/digest.html"), `href="`+allowed.Open[0].Request+`">Request`)
+	require.Empty(t, m.filesHolding(forgetest.Token))
+}

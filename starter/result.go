@@ -27,6 +27,7 @@ var outcomeStatuses = map[worker.Outcome]int{
 	worker.OutcomeCancelled:     statusNoPatch,
 	worker.OutcomeBadSetup:      statusBadSetup,
 	worker.OutcomeNotReproduced: statusNotReproduced,
+	worker.OutcomeAlreadyFixed:  statusNotReproduced,
 	worker.OutcomeFailed:        statusFailed,
 }
 
@@ -127,9 +128,30 @@ func (a *app) printOutcome(result worker.Result) {
 	if failure := runs.ChallengeFailure(result); failure != "" {
 		a.print(yellow, "%s", failure)
 	}
+	a.printHistory(result)
 	a.print(plain, "%s, in %s.", formatUsage(result.Usage), result.Ended.Sub(result.Started).Round(time.Second))
 	if result.Replayed {
 		a.print(yellow, "The model's replies were replayed from a recording. Searches, builds and runs were real.")
+	}
+}
+
+// printHistory says what the run has learnt from the history.
+func (a *app) printHistory(result worker.Result) {
+	if fixes := result.Fixes; fixes != nil {
+		a.print(plain, "Fixes: %.12s (%q). %s", fixes.ID, fixes.Subject, fixes.Basis())
+	}
+	if note := report.BisectionNote(result); note != "" {
+		a.print(plain, "%s", note)
+	}
+	if backport := result.Backport; backport != nil {
+		a.print(plain, "Backport: %s", backport.Summary)
+		if result.Outcome == worker.OutcomeAlreadyFixed && !backport.Accepted() {
+			a.print(plain, "To have the model finish it, with the same case and flags but no --onto:\n    %s",
+				backport.Offer())
+		}
+	}
+	if result.LaterChange != "" {
+		a.print(yellow, "%s", result.LaterChange)
 	}
 }
 
@@ -181,7 +203,7 @@ func formatUsage(usage worker.Usage) string {
 
 func (a *app) printVerdict(word, summary string) {
 	style := red
-	if word == string(runs.Accepted) {
+	if word == string(runs.Accepted) || word == string(worker.OutcomeAlreadyFixed) {
 		style = green
 	}
 	a.print(style, "%s: %s", word, summary)
@@ -245,6 +267,9 @@ func (a *app) printReplays(replays []runs.Replay) {
 func (a *app) printFiles(result worker.Result, out string) {
 	if result.Mail != "" {
 		a.print(bold, "Patch:  %s", filepath.Join(out, report.PatchFile))
+	}
+	if report.OfferedBackport(result) != "" {
+		a.print(bold, "Backport: %s", filepath.Join(out, report.BackportFile))
 	}
 	if name := report.MinimisedFile(result); name != "" {
 		a.print(plain, "Input:  %s (minimised)", filepath.Join(out, name))

@@ -182,7 +182,7 @@ func (m *minimiser) crashes(ctx context.Context, candidate []byte, streak int, l
 	if m.tries() > 1 || m.original.IsHang() {
 		streak = 1
 	}
-	hits, misses := 0, 0
+	var hits, misses int
 	for hits < streak && misses < m.tries() {
 		report, err := m.try(ctx, m.result.Name, candidate, limit)
 		if err != nil {

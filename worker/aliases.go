@@ -54,6 +54,7 @@ const (
 	OutcomeUnverified    = runs.OutcomeUnverified
 	OutcomeNoPatch       = runs.OutcomeNoPatch
 	OutcomeNotReproduced = runs.OutcomeNotReproduced
+	OutcomeAlreadyFixed  = runs.OutcomeAlreadyFixed
 	OutcomeBadSetup      = runs.OutcomeBadSetup
 	OutcomeFailed        = runs.OutcomeFailed
 	OutcomeCancelled     = runs.OutcomeCancelled
@@ -84,6 +85,9 @@ const (
 const (
 	StepBuild     = runs.Building
 	StepReproduce = runs.Reproducing
+	StepMinimise  = runs.Minimising
+	StepBisect    = runs.Bisecting
+	StepBackport  = runs.Backporting
 	StepTriage    = runs.Triage
 	StepAnalysis  = runs.Analysis
 	StepSearch    = runs.Search

@@ -115,5 +115,5 @@ func (c *Client) shareWithFleet(ctx context.Context, connection *Connection, run
 	if run.Cluster == "" {
 		return nil
 	}
-	return job.Case.Share(ctx, c.state.Blobs)
+	return activities.ShareJob(ctx, c.state.Blobs, job)
 }

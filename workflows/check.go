@@ -21,7 +21,8 @@ func checkModels(ctx workflow.Context, run RepairInput) (stop func(), err error)
 	}
 	const summary = "Check the endpoint, the key and the model"
 	confirmed, err := ask(ctx, run, summary, acts.CheckModels, activities.CheckInput{Task: run.Task})
-	if err != nil || confirmed {
+	// That call costs a few tokens, which a run that may need no model must not spend.
+	if err != nil || confirmed || run.History.MayNeedNoModel() {
 		return stop, err
 	}
 	ctx, stop = workflow.WithCancel(ctx)

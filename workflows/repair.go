@@ -28,6 +28,8 @@ type RepairInput struct {
 	Reproduces bool `json:"reproduces"`
 	// GivenPatch means that the run only judges and challenges somebody's patch.
 	GivenPatch bool `json:"given_patch,omitempty"`
+	// History is zero in the runs of older releases, whose steps it therefore does not change.
+	History activities.History `json:"history,omitzero"`
 	// BuildQueue takes the builds and reproductions. ModelQueue, if set, takes the model calls.
 	// All else stays on the workflow's own queue.
 	BuildQueue string `json:"build_queue"`
@@ -55,9 +57,14 @@ type repair struct {
 	in       RepairInput
 	builds   *builder
 	baseline runs.Baseline
-	dossier  store.Ref
+	brief    activities.BriefResult
+	// bisection and backport are nil until they have ended. cause holds what the model is told of the bisection.
+	bisection *runs.Bisection
+	backport  *runs.Backport
+	cause     store.Ref
 	// trajectories has an entry for each that has been started. It has no ending while it is under way.
 	trajectories []TrajectoryResult
+	children     []workflow.ChildWorkflowFuture
 }
 
 // Repair reproduces one crash, runs the trajectories on it, and records the result however they end.
@@ -77,8 +84,7 @@ func Repair(ctx workflow.Context, in RepairInput) (activities.Conclusion, error)
 		}
 		end.Outcome, end.Reason = explain(err)
 	} else if r.notReproduced() {
-		end.Outcome = runs.OutcomeNotReproduced
-		end.Reason = r.baseline.Summary
+		end.Outcome, end.Reason = r.withoutCrash()
 	}
 
 	// A cancelled run records its result too.
@@ -97,7 +103,7 @@ func Repair(ctx workflow.Context, in RepairInput) (activities.Conclusion, error)
 // failure returns nil for a run that is to show as completed.
 func (r *repair) failure(ctx workflow.Context, conclusion activities.Conclusion) error {
 	switch conclusion.Outcome {
-	case runs.OutcomeAccepted, runs.OutcomeUnverified:
+	case runs.OutcomeAccepted, runs.OutcomeUnverified, runs.OutcomeAlreadyFixed:
 		return nil
 	case runs.OutcomeCancelled:
 		return temporal.NewCanceledError()
@@ -127,18 +133,27 @@ func (r *repair) investigate(ctx workflow.Context) error {
 	}
 	r.baseline = baseline
 	if r.notReproduced() {
-		return nil
+		return r.seekFix(ctx)
 	}
 	r.in.label(ctx, crashKey.ValueSet(baseline.Title))
+	if history := r.in.History; history.Backport != "" {
+		if err := r.carry(ctx, history.Backport, history.Commit); err != nil || r.backport.Accepted() {
+			return err
+		}
+	}
+	finishBisection := r.seekCause(ctx)
+	err = r.research(ctx)
+	finishBisection(err == nil)
+	return cmp.Or(err, ctx.Err())
+}
 
-	all := activities.BriefInput{Task: r.in.Task, Baseline: baseline}
-	brief, err := call(onResearchQueue(ctx, "Index the commit and read the report"), acts.Brief, all)
-	if err != nil {
+// research has the model work on a crash that has been reproduced.
+func (r *repair) research(ctx workflow.Context) (err error) {
+	all := activities.BriefInput{Task: r.in.Task, Baseline: r.baseline, Backport: r.backport}
+	if r.brief, err = call(onResearchQueue(ctx, "Index the commit and read the report"), acts.Brief, all); err != nil {
 		return err
 	}
-	r.dossier = brief.Dossier
-
-	first := TrajectoryInput{RepairInput: r.in, Baseline: baseline, Memory: brief.Memory}
+	first := TrajectoryInput{RepairInput: r.in, Baseline: r.baseline, Memory: r.brief.Memory}
 	first.Host = r.builds.host
 	first.Earlier = nil
 	if err := r.runTrajectories(ctx, first); err != nil {
@@ -155,7 +170,10 @@ func (r *repair) notReproduced() bool { return r.in.Reproduces && !r.baseline.Re
 
 // findings returns what the workflow knows so far.
 func (r *repair) findings() activities.ConcludeInput {
-	found := activities.ConcludeInput{Task: r.in.Task, Home: r.in.Home, Baseline: r.baseline, Dossier: r.dossier}
+	found := activities.ConcludeInput{
+		Task: r.in.Task, Home: r.in.Home, Baseline: r.baseline, Dossier: r.brief.Dossier,
+		Bisection: r.bisection, Backport: r.backport, LaterChange: r.brief.LaterChange,
+	}
 	found.Halts = map[int]*runs.Halt{}
 	for _, t := range r.trajectories {
 		t.Ending = cmp.Or(t.Ending, runs.Stopped)

@@ -29,5 +29,6 @@ func replay(t *testing.T, history string) {
 	replayer.RegisterWorkflow(Trajectory)
 	replayer.RegisterWorkflow(Evaluate)
 	replayer.RegisterWorkflow(Nightly)
+	replayer.RegisterWorkflow(Bisect)
 	require.NoError(t, replayer.ReplayWorkflowHistoryFromJSONFile(silentLogger, history))
 }

@@ -50,7 +50,7 @@ func (t *trajectory) analyse(ctx workflow.Context) (step activities.AnalyseResul
 	for t.at.CallsLeft > 0 && t.budget.allowsResearch() {
 		in := activities.AnalyseInput{
 			Turn: t.nextTurn(t.at.Knowledge), CallsLeft: t.at.CallsLeft - 1,
-			Round: round, MayStand: round > 1 && t.acceptedRound == round-1,
+			Round: round, MayStand: round > 1 && t.acceptedRound == round-1, Cause: t.newsOfCause(ctx),
 		}
 		summary := fmt.Sprintf("Call %d: reason and choose actions", in.Call)
 		if step, err = ask(ctx, t.in.RepairInput, summary, acts.Analyse, in); err != nil {

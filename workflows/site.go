@@ -54,7 +54,7 @@ func (s Site) RepairInput(run activities.Enrolled) RepairInput {
 	return RepairInput{
 		Task: run.Task, Project: run.Project, Settings: run.Settings, Builds: run.Builds, Reproduces: run.Reproduces,
 		BuildQueue: s.BuildQueue, ModelQueue: s.ModelQueue, Fleet: s.Home != "", Home: s.Home, Searchable: s.Searchable,
-		GivenPatch: run.GivenPatch, Plain: s.Plain,
+		GivenPatch: run.GivenPatch, History: run.History, Plain: s.Plain,
 	}
 }
 

@@ -31,7 +31,10 @@ func (r *repair) runTrajectories(ctx workflow.Context, in TrajectoryInput) error
 			running++
 			in.Trajectory = i + 1
 			in.From = r.trajectories[i].attempt()
-			selector.AddFuture(startTrajectory(childCtx, in), func(child workflow.Future) {
+			in.Cause = r.cause
+			started := startTrajectory(childCtx, in)
+			r.children = append(r.children, started)
+			selector.AddFuture(started, func(child workflow.Future) {
 				result, err := awaitTrajectory(ctx, child)
 				result.Number = i + 1
 				r.trajectories[i] = result
@@ -72,7 +75,7 @@ func countTrajectories(ctx workflow.Context, in RepairInput) (most, atOnce int) 
 	return most, most
 }
 
-func startTrajectory(ctx workflow.Context, in TrajectoryInput) workflow.Future {
+func startTrajectory(ctx workflow.Context, in TrajectoryInput) workflow.ChildWorkflowFuture {
 	id := fmt.Sprintf("%s-trajectory-%d", runs.WorkflowID(in.Run, in.Reopened), in.Trajectory)
 	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 		WorkflowID:          id,

@@ -22,6 +22,8 @@ type TrajectoryInput struct {
 	RepairInput
 	Baseline runs.Baseline `json:"baseline"`
 	Memory   store.Ref     `json:"memory"`
+	// Cause holds the answer of the run's bisection, if that has ended already.
+	Cause store.Ref `json:"cause,omitempty"`
 	// From is set for an attempt that stopped at its budget, and now goes on.
 	From *runs.Attempt `json:"from,omitempty"`
 }

@@ -35,6 +35,8 @@ type OpenPatch struct {
 	Rebased bool   `json:"rebased,omitempty"`
 	// Conflicts names the crashes whose open patches change the same lines otherwise.
 	Conflicts []string `json:"conflicts,omitempty"`
+	// Request is the page of its pull or merge request, if it has been published.
+	Request string `json:"request,omitempty"`
 	// Out is the folder with the patch and its report, unless that could not be written.
 	Out string `json:"out,omitempty"`
 }

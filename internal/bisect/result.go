@@ -2,7 +2,10 @@ package bisect
 
 import (
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/code-researcher/code-researcher/internal/runs"
 )
 
 // Question says what is sought. Its commits are full ids.
@@ -108,6 +111,18 @@ type Result struct {
 	// Builds and Took leave out the build of the case's own commit.
 	Builds int           `json:"builds"`
 	Took   time.Duration `json:"took_ns"`
+}
+
+// ForRun returns what a run keeps of its bisection.
+func (r Result) ForRun() runs.Bisection {
+	summary := r.Summary
+	if r.Outcome == Found && r.Certainty != Proved {
+		summary += " That is not proved: " + strings.Join(r.Doubts, "; ") + "."
+	}
+	return runs.Bisection{
+		Outcome: string(r.Outcome), Summary: summary, Commit: r.Commit, Candidates: r.Candidates,
+		Proved: r.Outcome == Found && r.Certainty == Proved, Builds: r.Builds,
+	}
 }
 
 // Step is what to do next: try a commit, or else end with a result.

@@ -77,7 +77,7 @@ var (
 		`corrupted (list|stack)|stack is corrupted|memory corruption|bad page`)
 )
 
-// The first rule that fits wins. docs/search.md states them.
+// The first rule that fits wins. docs/cases.md states them.
 var severityRules = []severityRule{
 	// An assertion's text may hold any word.
 	otherFault(Low, "a failed assertion or an exception", `^assertion|^uncaught exception`),

@@ -61,7 +61,8 @@ func describe(ctx context.Context, run Run, result runs.Result, closes uint) (st
 	var body strings.Builder
 	err = descriptionTemplate.Execute(&body, description{
 		Result: result, Best: best, Version: run.Version, Remark: run.Remark, Closes: closes,
-		Cause: cmp.Or(best.Hypothesis, best.Message), Test: test, TestCheck: best.Check(runs.RegressionTestCheck),
+		Cause: cmp.Or(best.Hypothesis, best.Message, best.Subject),
+		Test:  test, TestCheck: best.Check(runs.RegressionTestCheck),
 		Concerns: best.Concerns[:shown], MoreConcerns: len(best.Concerns) - shown,
 	})
 	return strings.TrimSpace(body.String()), err

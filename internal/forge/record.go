@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -38,6 +39,16 @@ func readRecords(ctx context.Context, run Run) ([]record, error) {
 	records, err := store.ReadFolder[record](ctx, run.Ledger.Blobs, recordFolder(run), nil)
 	slices.SortFunc(records, func(a, b record) int { return b.Saved.Compare(a.Saved) })
 	return records, err
+}
+
+// RequestOf returns the page of the request that a run's series was last published to, if there is one.
+func RequestOf(ctx context.Context, run Run) (string, error) {
+	run.Series = cmp.Or(run.Series, run.Ledger.ID)
+	records, err := readRecords(ctx, run)
+	if len(records) == 0 {
+		return "", err
+	}
+	return records[0].URL, err
 }
 
 // recordCommit records where the series goes, and that the commit is its own.

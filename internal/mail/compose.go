@@ -42,6 +42,8 @@ type Draft struct {
 	Checked    string
 	Unverified bool
 	Revision   Revision
+	// Backport is the full id of the commit that the patch was adapted from, if any.
+	Backport string
 	// ReportedBy and Closes become trailers. So does a Disclosure that is written as one, such as
 	// "Assisted-by: LLM"; any other becomes a paragraph.
 	ReportedBy, Closes, Disclosure string
@@ -68,9 +70,19 @@ func Compose(ctx context.Context, repo *git.Repo, d Draft) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	message := d.headers(author(ctx, repo), recent) + "\n" + d.message(fixes)
+	// A repository that has gone would have given the mail a neutral author.
+	if err := repo.CheckPinned(ctx); err != nil {
+		return nil, err
+	}
+	return d.withDiff(message, []string{changes, prose(d.Checked)}, stat), ctx.Err()
+}
+
+// withDiff finishes a mail whose headers and message have been written.
+func (d Draft) withDiff(message string, notes []string, stat string) []byte {
 	var m bytes.Buffer
-	fmt.Fprintf(&m, "%s\n%s---\n", d.headers(author(ctx, repo), recent), d.message(fixes))
-	for _, note := range []string{changes, prose(d.Checked)} {
+	m.WriteString(message + "---\n")
+	for _, note := range notes {
 		if note != "" {
 			m.WriteString(note + "\n")
 		}
@@ -79,11 +91,7 @@ func Compose(ctx context.Context, repo *git.Repo, d Draft) ([]byte, error) {
 		m.WriteString(keepCRNotice)
 	}
 	fmt.Fprintf(&m, "%s\n%s\n\nbase-commit: %s\n", stat, bytes.TrimSuffix(d.Diff, []byte("\n")), d.Commit)
-	// A repository that has gone would have given the mail a neutral author.
-	if err := repo.CheckPinned(ctx); err != nil {
-		return nil, err
-	}
-	return m.Bytes(), ctx.Err()
+	return m.Bytes()
 }
 
 func (d Draft) headers(sender mail.Address, recentSubjects []string) string {
@@ -120,6 +128,9 @@ func (d Draft) message(fixes string) string {
 		parts = append(parts, prose(unverifiedNotice))
 	}
 	parts = append(parts, prose(d.Body))
+	if d.Backport != "" {
+		parts = append(parts, "(backported from commit "+d.Backport+")\n")
+	}
 	trailers := trailer("Fixes", fixes)
 	// Only a person can sign off, so not even the disclosure may.
 	name, value, _ := strings.Cut(d.Disclosure, ":")

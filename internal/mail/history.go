@@ -91,34 +91,43 @@ func findAncestor(ctx context.Context, repo *git.Repo, commit, prefix string) (*
 	return &runs.Commit{ID: id, Subject: subject}, nil
 }
 
-// fixesTag returns the value of a Fixes trailer, or nothing if the named commit cannot carry the blame.
+// Culprit returns the ancestor of commit that some words name, or nil if that cannot carry the blame for a bug.
 // A root, a shallow clone's boundary and an import all seem to add code that is older than they are.
-func fixesTag(ctx context.Context, repo *git.Repo, commit, fixes string) (string, error) {
+func Culprit(ctx context.Context, repo *git.Repo, commit, fixes string) (*runs.Commit, error) {
 	prefix := commitID.FindString(strings.ToLower(fixes))
 	if prefix == "" {
-		return "", nil
+		return nil, nil
 	}
 	culprit, err := findAncestor(ctx, repo, commit, prefix)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	if culprit == nil || importSubject.MatchString(culprit.Subject) {
-		return "", nil
+		return nil, nil
 	}
 	parents, err := commitField(ctx, repo, culprit.ID, "%P")
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	if parents == "" {
-		return "", nil
+		return nil, nil
 	}
 	newFiles, err := repo.Output(ctx, "diff-tree", "-r", "--name-only", "--no-commit-id", "--diff-filter=A",
 		culprit.ID+"^", culprit.ID)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	if strings.Count(string(newFiles), "\n") >= importSize {
-		return "", nil
+		return nil, nil
+	}
+	return culprit, nil
+}
+
+// fixesTag returns the value of a Fixes trailer, or nothing if there is no culprit.
+func fixesTag(ctx context.Context, repo *git.Repo, commit, fixes string) (string, error) {
+	culprit, err := Culprit(ctx, repo, commit, fixes)
+	if culprit == nil {
+		return "", err
 	}
 	return fmt.Sprintf(`%.12s ("%s")`, culprit.ID, culprit.Subject), nil
 }

@@ -16,6 +16,7 @@ var headlines = map[runs.Outcome]string{
 	runs.OutcomeUnverified:    "A patch is proposed, but it is unverified",
 	runs.OutcomeNoPatch:       "No patch was accepted",
 	runs.OutcomeNotReproduced: "The crash did not reproduce",
+	runs.OutcomeAlreadyFixed:  "The crash is already fixed",
 	runs.OutcomeBadSetup:      "The run stopped: its set-up needs a change",
 	runs.OutcomeFailed:        "The run failed",
 	runs.OutcomeCancelled:     "The run was cancelled",
@@ -39,8 +40,8 @@ type runData struct {
 type runView struct {
 	runData
 	// Summary leaves out what the rest of the outcome's box says.
-	Headline, Summary string
-	ChallengeFailure  string
+	Headline, Summary               string
+	ChallengeFailure, BisectionNote string
 	// MinimisedFile is empty if the run has no minimised input.
 	MinimisedFile string
 	// Tone colours the outcome: good, warn or bad.
@@ -94,6 +95,10 @@ func newRunView(run runData) runView {
 		Took:     result.Ended.Sub(result.Started),
 
 		MinimisedFile: MinimisedFile(result),
+		BisectionNote: BisectionNote(result),
+	}
+	if result.Outcome == runs.OutcomeAlreadyFixed {
+		v.Tone = "good"
 	}
 	if result.Pause != nil && !runs.HasPatch(result.Outcome) {
 		v.Headline = "The run is paused"

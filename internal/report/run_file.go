@@ -14,8 +14,8 @@ func RunFile(ctx context.Context, run runs.Ledger, result runs.Result, name stri
 	if name == PageFile {
 		return loadRunPage(ctx, run, result)
 	}
-	if name == PatchFile && result.Mail != "" {
-		return run.Blobs.Get(ctx, result.Mail)
+	if patchName, content := patchOf(result); name == patchName && content != "" {
+		return run.Blobs.Get(ctx, content)
 	}
 	if name != "" && name == MinimisedFile(result) {
 		return run.Blobs.Get(ctx, result.Baseline.Minimised.Input)

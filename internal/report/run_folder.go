@@ -31,7 +31,7 @@ func PrepareRun(dir string) error {
 	if ReadRun(dir).Run != "" {
 		return nil
 	}
-	return refuseToOverwrite(dir, "run", PatchFile, PageFile, ResultFile)
+	return refuseToOverwrite(dir, "run", PatchFile, BackportFile, PageFile, ResultFile)
 }
 
 // ReadRun returns the result that a folder holds. Its Run is empty if there is none.
@@ -49,8 +49,8 @@ func ReadRun(dir string) runs.Result {
 
 // clearPatch sees to it that an earlier patch does not sit beside a new result. One that has been
 // edited exists nowhere else, so it is only renamed.
-func clearPatch(dir string) error {
-	path := filepath.Join(dir, PatchFile)
+func clearPatch(dir, name string, written store.Ref) error {
+	path := filepath.Join(dir, name)
 	content, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -59,7 +59,7 @@ func clearPatch(dir string) error {
 		return err
 	}
 	hash := store.Hash(content)
-	if len(content) == 0 || hash == ReadRun(dir).Mail {
+	if len(content) == 0 || hash == written {
 		return os.Remove(path)
 	}
 	return os.Rename(path, filepath.Join(dir, fmt.Sprintf("edited-%.8s.patch", hash)))
@@ -78,11 +78,16 @@ func WriteRun(ctx context.Context, run runs.Ledger, result runs.Result, dir stri
 	if err != nil {
 		return err
 	}
-	mail, err := run.Blobs.Get(ctx, result.Mail)
+	name, ref := patchOf(result)
+	mail, err := run.Blobs.Get(ctx, ref)
 	if err != nil {
 		return err
 	}
-	if err := clearPatch(dir); err != nil {
+	earlier := ReadRun(dir)
+	if err := clearPatch(dir, PatchFile, earlier.Mail); err != nil {
+		return err
+	}
+	if err := clearPatch(dir, BackportFile, OfferedBackport(earlier)); err != nil {
 		return err
 	}
 	if err := writeFile(dir, ResultFile, encoded); err != nil {
@@ -100,7 +105,15 @@ func WriteRun(ctx context.Context, run runs.Ledger, result runs.Result, dir stri
 	if mail == nil {
 		return nil
 	}
-	return writeFile(dir, PatchFile, mail)
+	return writeFile(dir, name, mail)
+}
+
+// patchOf names the file of the patch that a run hands back, and refers to its content, if there is any.
+func patchOf(result runs.Result) (name string, content store.Ref) {
+	if backport := OfferedBackport(result); backport != "" {
+		return BackportFile, backport
+	}
+	return PatchFile, result.Mail
 }
 
 // loadRunPage reads from the store what the result only refers to, and renders the page.

@@ -45,6 +45,7 @@ const (
 	OutcomeUnverified    Outcome = "unverified"
 	OutcomeNoPatch       Outcome = "no-patch"
 	OutcomeNotReproduced Outcome = "not-reproduced"
+	OutcomeAlreadyFixed  Outcome = "already-fixed"
 	OutcomeBadSetup      Outcome = "bad-setup"
 	OutcomeFailed        Outcome = "failed"
 	OutcomeCancelled     Outcome = "cancelled"
@@ -95,8 +96,20 @@ type Result struct {
 	Trajectories []Trajectory `json:"trajectories"`
 	Cited        []Commit     `json:"cited,omitempty"`
 	Usage        model.Usage  `json:"usage"`
+	// Bisection is set if the run searched the history. Fixes is the commit that fix.patch blames, if it blames one.
+	Bisection *Bisection `json:"bisection,omitempty"`
+	Fixes     *Culprit   `json:"fixes,omitempty"`
+	// FixedBy is the commit that ended the crash, if the outcome is already-fixed and the bisection found just one.
+	FixedBy string `json:"fixed_by,omitempty"`
+	// Backport is set if a commit was cherry-picked.
+	Backport *Backport `json:"backport,omitempty"`
+	// LaterChange says how the default branch has changed the crashing code since Commit.
+	LaterChange string `json:"later_change,omitempty"`
 	// Mail holds fix.patch, when the outcome is accepted or unverified.
 	Mail store.Ref `json:"mail,omitempty"`
 	// Dossier holds the text of the crash's frames with their source.
 	Dossier store.Ref `json:"dossier,omitempty"`
 }
+
+// Picked reports whether the run's patch is a commit that was cherry-picked, and no model's work.
+func (r Result) Picked() bool { return r.Outcome == OutcomeAccepted && r.Backport.Accepted() }

@@ -15,6 +15,8 @@ const (
 	Building    Kind = "build"
 	Reproducing Kind = "reproduce"
 	Minimising  Kind = "minimise"
+	Bisecting   Kind = "bisect"
+	Backporting Kind = "backport"
 	Triage      Kind = "triage"
 	Analysis    Kind = "analysis"
 	Search      Kind = "search"

@@ -23,6 +23,8 @@ type AnalyseInput struct {
 	Round int `json:"round,omitempty"`
 	// MayStand means that the round before has an accepted patch, which its author may stand by.
 	MayStand bool `json:"may_stand,omitempty"`
+	// Cause holds the answer of a bisection, which the model has yet to hear.
+	Cause store.Ref `json:"cause,omitempty"`
 }
 
 // AnalyseResult is what the model wants done next.
@@ -51,6 +53,13 @@ func (a *Agent) Analyse(ctx context.Context, in AnalyseInput) (result AnalyseRes
 	mem, err := a.loadMemory(ctx, in.Knowledge)
 	if err != nil {
 		return result, err
+	}
+	if in.Cause != "" {
+		cause, err := a.Blobs.Get(ctx, in.Cause)
+		if err != nil {
+			return result, err
+		}
+		mem.Tell("bisect", string(cause))
 	}
 	reply, err := a.ask(ctx, question{
 		call: in.Call, kind: runs.Analysis, temperature: a.Settings.Temperature,

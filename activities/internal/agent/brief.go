@@ -33,12 +33,16 @@ var frameAddress = regexp.MustCompile(`(?m)^(\s*#\d+ )0x[0-9a-f]+ in `)
 type BriefInput struct {
 	work.Task
 	Baseline runs.Baseline `json:"baseline"`
+	// Backport, if set, is a cherry-pick that the model is to finish.
+	Backport *runs.Backport `json:"backport,omitempty"`
 }
 
 // BriefResult refers to that memory, and to the dossier that it holds a part of.
 type BriefResult struct {
 	Memory  store.Ref `json:"memory"`
 	Dossier store.Ref `json:"dossier,omitempty"`
+	// LaterChange is that of the run's result.
+	LaterChange string `json:"later_change,omitempty"`
 }
 
 // opening is what the model's first message is made from.
@@ -48,6 +52,7 @@ type opening struct {
 	Report               crash.Report
 	Exhibits, Given      []exhibit
 	Dossier, Notes, Hint string
+	Backport             *carriedFix
 	// wholeDossier is for the report.
 	wholeDossier string
 }
@@ -56,6 +61,9 @@ type opening struct {
 func (a *Agent) Brief(ctx context.Context, in BriefInput) (result BriefResult, err error) {
 	facts, err := a.gatherFacts(ctx, in.Baseline)
 	if err != nil {
+		return result, err
+	}
+	if facts.Backport, err = a.showBackport(ctx, in.Backport); err != nil {
 		return result, err
 	}
 	mem, err := a.firstMemory(ctx)
@@ -72,7 +80,14 @@ func (a *Agent) Brief(ctx context.Context, in BriefInput) (result BriefResult, e
 	if result.Dossier, err = a.Blobs.Put(ctx, []byte(facts.wholeDossier)); err != nil {
 		return result, err
 	}
-	_, err = a.Record(ctx, runs.Step{Kind: runs.Triage, Summary: "indexed the commit and read the report"})
+	if result.LaterChange, err = a.laterChange(ctx, facts.Report); err != nil {
+		return result, err
+	}
+	step := runs.Step{Kind: runs.Triage, Summary: "indexed the commit and read the report"}
+	if result.LaterChange != "" {
+		step.Warnings = []string{result.LaterChange}
+	}
+	_, err = a.Record(ctx, step)
 	return result, err
 }
 

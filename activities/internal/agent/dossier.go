@@ -2,12 +2,8 @@ package agent
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
-	"github.com/code-researcher/code-researcher/activities/internal/work"
 	"github.com/code-researcher/code-researcher/internal/crash"
-	"github.com/code-researcher/code-researcher/internal/text"
 	"github.com/code-researcher/code-researcher/tools"
 )
 
@@ -60,21 +56,6 @@ func (a *Agent) dossier(ctx context.Context, report *crash.Report) (shownDossier
 		bare := dossier.WithoutHistory()
 		return shownDossier{whole: bare.Text(), short: shorten(bare).Text()}, nil
 	}
-	cause, err := a.showCause(ctx, searcher)
+	cause, err := a.showGivenCause(ctx, searcher)
 	return shownDossier{whole: dossier.Text() + cause, short: shorten(dossier).Text() + cause}, err
-}
-
-// showCause shows the commit that a bisection blames. It may be from another tree than the one being repaired.
-func (a *Agent) showCause(ctx context.Context, searcher *tools.Searcher) (string, error) {
-	if a.Cause == nil {
-		return "", nil
-	}
-	heading := fmt.Sprintf("\n\nA bisection, which can be wrong, found that the crash began with commit %.12s (%s).",
-		text.Line(a.Cause.ID, work.MaxSummary), text.Line(a.Cause.Subject, work.MaxSummary))
-	show := tools.Action{Name: "show_commit", Args: []string{a.Cause.ID}}
-	commit, err := searcher.Do(ctx, show, tools.Scope{CommitLines: a.Settings.CommitLines / 3})
-	if _, absent := errors.AsType[*tools.BadAction](err); absent {
-		return heading + " It is not in this history.", nil
-	}
-	return heading + "\n" + commit.Text, err
 }

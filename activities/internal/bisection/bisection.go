@@ -32,6 +32,8 @@ type Bisection struct {
 	env   work.Env
 	job   work.Job
 	state State
+	// ledger is set if a run is waiting for the bisection, and for nothing else.
+	ledger *runs.Ledger
 }
 
 // Open loads a bisection's job. If it is part of a run, that is the run's latest.
@@ -47,7 +49,14 @@ func Open(ctx context.Context, env work.Env, state State) (*Bisection, error) {
 		return nil, err
 	}
 	b.job = run.Job
-	return b, nil
+	if state.Question.FixedIn == "" {
+		return b, nil
+	}
+	// The run is at the tip, where the crash has gone.
+	b.ledger = &run.Ledger
+	b.job.Case.Commit = state.Question.Commit
+	_, err = env.RepositoryWith(ctx, run.Case, state.Question.Commit)
+	return b, err
 }
 
 func (b *Bisection) journal() bisect.Journal {
@@ -55,7 +64,12 @@ func (b *Bisection) journal() bisect.Journal {
 }
 
 func (b *Bisection) note(ctx context.Context, format string, args ...any) {
-	_ = b.journal().Add(ctx, fmt.Sprintf(format, args...)) // the work does not depend on it
+	// The work depends on neither record.
+	line := fmt.Sprintf(format, args...)
+	_ = b.journal().Add(ctx, line)
+	if b.ledger != nil {
+		_ = b.ledger.SetProgress(ctx, runs.Step{Kind: runs.Progress, Ended: time.Now(), Summary: line})
+	}
 }
 
 func (b *Bisection) validator(ctx context.Context) (*validator.Validator, error) {

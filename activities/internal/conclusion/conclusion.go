@@ -2,7 +2,6 @@
 package conclusion
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/code-researcher/code-researcher/activities/internal/work"
 	"github.com/code-researcher/code-researcher/internal/fault"
-	"github.com/code-researcher/code-researcher/internal/mail"
 	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/report"
 	"github.com/code-researcher/code-researcher/internal/runs"
@@ -24,6 +22,10 @@ type Input struct {
 	Baseline     runs.Baseline     `json:"baseline"`
 	Dossier      store.Ref         `json:"dossier,omitempty"`
 	Trajectories []runs.Trajectory `json:"trajectories,omitempty"`
+	// Bisection, Backport and LaterChange are those of the result.
+	Bisection   *runs.Bisection `json:"bisection,omitempty"`
+	Backport    *runs.Backport  `json:"backport,omitempty"`
+	LaterChange string          `json:"later_change,omitempty"`
 	// Outcome and Reason say what cut the run short, if anything did. An accepted patch outweighs them.
 	Outcome runs.Outcome `json:"outcome,omitempty"`
 	Reason  string       `json:"reason,omitempty"`
@@ -115,6 +117,7 @@ func sumUp(ctx context.Context, run *work.Run, record runs.Run, in Input) (runs.
 		Version: runs.Version, Run: record.ID, Project: record.Project, Commit: record.Commit, Title: in.Baseline.Title,
 		Started: record.Started, Ended: time.Now(), Model: run.Settings.Model, Replayed: run.Replay,
 		Baseline: in.Baseline, Dossier: in.Dossier, Trajectories: append([]runs.Trajectory{}, in.Trajectories...),
+		Bisection: in.Bisection, Backport: in.Backport, LaterChange: in.LaterChange,
 	}
 	if run.Replay {
 		result.Model = runs.RecordedModel
@@ -130,6 +133,9 @@ func sumUp(ctx context.Context, run *work.Run, record runs.Run, in Input) (runs.
 		return result, err
 	}
 	Decide(&result, in.Outcome, in.Reason)
+	if result.Outcome == runs.OutcomeAlreadyFixed {
+		result.FixedBy = in.Bisection.Commit
+	}
 	result.Advice = advise(result, run.Settings, exchanges)
 	return result, nil
 }
@@ -164,62 +170,4 @@ func addFigures(ctx context.Context, ledger runs.Ledger, exchanges []runs.Exchan
 		result.Usage = result.Usage.Plus(t.Usage)
 	}
 	return nil
-}
-
-// composeMail stores the best candidate as fix.patch, if the run hands it back.
-// A patch that the run was given needs no mail, since its author has it.
-func composeMail(ctx context.Context, run *work.Run, result *runs.Result) error {
-	if !runs.HasPatch(result.Outcome) || run.Patch != "" {
-		return nil
-	}
-	best := result.Candidates[0]
-	diff, err := run.Blobs.Get(ctx, best.Patch)
-	if err != nil {
-		return err
-	}
-	repo, err := run.Repository(ctx, run.Case)
-	if err != nil {
-		return err
-	}
-	v, err := run.Validator(ctx)
-	if err != nil {
-		return err
-	}
-	draft := mail.Draft{
-		Commit: result.Commit, Diff: diff, Date: result.Ended,
-		Subject: best.Subject, Body: cmp.Or(best.Message, best.Hypothesis), Fixes: best.Fixes,
-		Title: result.Title, Checked: best.Summary, Unverified: best.Verdict != runs.Accepted,
-		ReportedBy: run.Case.ReportedBy, Closes: run.Case.Closes, Disclosure: run.Settings.Disclosure,
-	}
-	if draft.Revision, err = revisionOf(ctx, run); err != nil {
-		return err
-	}
-	draft.Recipients, err = v.Recipients(ctx, diff)
-	if fault.IsPause(err) {
-		return err
-	}
-	if err != nil {
-		warning := fmt.Sprintf("the patch names no recipients: %v", err)
-		result.Baseline.Warnings = append(result.Baseline.Warnings, warning)
-	}
-	prose := best.Hypothesis + " " + best.Message + " " + best.Fixes
-	if result.Cited, err = mail.Cited(ctx, repo, result.Commit, prose); err != nil {
-		return err
-	}
-	composed, err := mail.Compose(ctx, repo, draft)
-	if err != nil {
-		return err
-	}
-	result.Mail, err = run.Blobs.Put(ctx, composed)
-	return err
-}
-
-// revisionOf returns what a mail says of the version before it, which is nothing for a first version.
-func revisionOf(ctx context.Context, run *work.Run) (mail.Revision, error) {
-	version := run.Version()
-	if version == 1 {
-		return mail.Revision{}, nil
-	}
-	previous, err := run.Blobs.Get(ctx, cmp.Or(run.Revision.Previous, run.Revision.Candidate.Patch))
-	return mail.Revision{Version: version, Remark: run.Revision.Comment, Previous: previous}, err
 }

@@ -37,7 +37,7 @@ func Decide(result *runs.Result, cutShort runs.Outcome, reason string) {
 		result.Outcome = runs.OutcomeNoPatch
 		result.Summary = "No patch was accepted (" + listEndings(result.Trajectories) + ")."
 	}
-	if result.Outcome == runs.OutcomeNotReproduced {
+	if result.Outcome == runs.OutcomeNotReproduced || result.Outcome == runs.OutcomeAlreadyFixed {
 		result.Verdict = runs.NotReproduced
 	}
 }

@@ -61,7 +61,8 @@ func (r *Runner) adopt(
 		return entry, err
 	}
 	try := backlog.Try{
-		Night: run.ID, Run: run.ID, Started: run.Started, Lapses: run.Started.Add(byHandLife), Reproducer: seen.Reproducer,
+		Night: run.ID, Run: run.ID, Started: run.Started, Lapses: run.Started.Add(byHandLife),
+		Reproducer: seen.Reproducer,
 	}
 	if result != nil {
 		try.Outcome = result.Outcome

@@ -165,7 +165,9 @@ func (r *Runner) makeJob(ctx context.Context, seen *backlog.Sighting, report sto
 			// The bug has its own commit, which the one fixed for syzkaller's crashes must not replace.
 			base.Template = r.plan.Template
 		}
-		job, seen.Reproducer, err = fetchBug(ctx, r.State, seen.Origin, base.Template, r.plan.Policy.NeedReproducer)
+		var chosen chosenCrash
+		job, chosen, err = fetchBug(ctx, r.State, seen.Origin, base.Template, r.plan.Policy.NeedReproducer)
+		seen.Reproducer = chosen.reproducer
 	}
 	if err != nil {
 		return job, err

@@ -99,6 +99,7 @@ func (r *Runner) publishDigest(
 	if err := r.addPatches(ctx, &digest); err != nil {
 		summary.Warnings = append(summary.Warnings, fmt.Sprintf("some open patches could not be listed: %v", err))
 	}
+	r.publishPatches(ctx, &digest)
 	digest.Fill(summary, repairs)
 	if err := r.write(digest); err != nil {
 		digest.Warnings = append(digest.Warnings, fmt.Sprintf("the digest could not be written: %v", err))

@@ -110,7 +110,7 @@ func (f *follower) follow(ctx context.Context, e backlog.Entry) error {
 	case f.found.Program == nil || bug.Commit != f.found.Program.Commit:
 		return nil
 	case bug.Gone && !fate.Closed():
-		look = func() (backlog.Fate, error) { return f.close(ctx, fate, *f.found.Program, bug.LastSeen) }
+		look = func() (backlog.Fate, error) { return f.closeProgram(ctx, fate, bug) }
 	case !bug.Gone && fate.Closed():
 		look = func() (backlog.Fate, error) { return cameBack(fate, bug.Commit), nil }
 	case fate.State == backlog.Proposed && fate.Commit != bug.Commit:
@@ -129,6 +129,14 @@ func (f *follower) followProgram(ctx context.Context, fate backlog.Fate, bug bac
 		return fate, err
 	}
 	return f.recheck(ctx, fate, atTip)
+}
+
+func (f *follower) closeProgram(ctx context.Context, fate backlog.Fate, bug backlog.Group) (backlog.Fate, error) {
+	atTip, err := f.caseOf(ctx, bug, nil)
+	if err != nil {
+		return fate, err
+	}
+	return f.close(ctx, fate, atTip, bug.LastSeen)
 }
 
 // followKernel takes the crash's own case to the tip, where only a run of the reproducer shows whether it has gone.
@@ -178,7 +186,7 @@ func (f *follower) judgeAgain(ctx context.Context, fate backlog.Fate, p proposal
 	}
 	if by != nil {
 		next.State = backlog.CameBack
-		next.Note = fmt.Sprintf("The patch was merged in %s, but %.12s has the crash all the same.", cite(*by), t.commit)
+		next.Note = fmt.Sprintf("The patch was merged in %s, but %.12s has the crash even so.", cite(*by), t.commit)
 		return next, nil
 	}
 	rebased, objection, err := f.try(ctx, t, p)
@@ -194,43 +202,6 @@ func (f *follower) judgeAgain(ctx context.Context, fate backlog.Fate, p proposal
 	}
 	fate.Rebased = rebased
 	return fate, nil
-}
-
-// close says what has ended a crash that was last seen at a commit, if that is known.
-func (f *follower) close(
-	ctx context.Context, fate backlog.Fate, atTip config.Pinned, lastSeen string,
-) (backlog.Fate, error) {
-	closed := backlog.Fate{State: backlog.FixedOtherwise, Run: fate.Run, Commit: atTip.Commit, Since: time.Now()}
-	closed.Note = fmt.Sprintf("The crash no longer reproduces at %.12s.", atTip.Commit)
-	repo, err := f.Repository(ctx, atTip)
-	if err != nil {
-		return fate, err
-	}
-	if fate.Run != "" && fate.State != backlog.CameBack {
-		p, err := f.proposalOf(ctx, fate.Run)
-		if err != nil {
-			return fate, err
-		}
-		if closed.By, err = f.mergedBy(ctx, repo, p, atTip.Commit); err != nil {
-			return fate, err
-		}
-	}
-	if closed.By != nil {
-		closed.State = backlog.Merged
-		closed.Note = "The patch was merged in " + cite(*closed.By) + ", and the crash has gone."
-		return closed, nil
-	}
-	if _, known, err := repo.Find(ctx, lastSeen); err != nil || !known {
-		return closed, err // The branch may have been rewritten.
-	}
-	since, err := commitsBetween(ctx, repo, lastSeen, atTip.Commit)
-	if len(since) == 1 {
-		closed.By = &since[0]
-		closed.Note = "The crash was ended by " + cite(since[0]) + "."
-	} else {
-		closed.Note += fmt.Sprintf(" It was last seen at %.12s, %s before.", lastSeen, text.Count(len(since), "commit"))
-	}
-	return closed, err
 }
 
 func cameBack(closed backlog.Fate, commit string) backlog.Fate {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/backlog"
+	"github.com/code-researcher/code-researcher/internal/forge"
 	"github.com/code-researcher/code-researcher/internal/model"
 	"github.com/code-researcher/code-researcher/internal/syzbot"
 )
@@ -28,6 +29,8 @@ type Plan struct {
 	Policy    backlog.Policy  `json:"policy"`
 	// Out gets a folder for each night.
 	Out string `json:"out"`
+	// Publish, if set, says where each new patch gets a draft request.
+	Publish *forge.Options `json:"publish,omitempty"`
 	// At and Zone say when a schedule runs.
 	At   string `json:"at,omitempty"`
 	Zone string `json:"time_zone,omitempty"`
@@ -39,6 +42,7 @@ func (p *Plan) UnmarshalJSON(stored []byte) error {
 	defaults := config.Defaults()
 	p.Settings.FuzzTime = defaults.FuzzTime
 	p.Settings.MinimiseTime = defaults.MinimiseTime
+	p.Settings.BisectTime = defaults.BisectTime
 	p.Settings.ResultBytes = defaults.ResultBytes
 	p.Settings.ChallengeCalls = defaults.ChallengeCalls
 	return json.Unmarshal(stored, (*plain)(p))

@@ -68,44 +68,53 @@ func (r *Runner) surveySyzbot(ctx context.Context, found *survey) error {
 func SyzbotJob(
 	ctx context.Context, opened config.State, address string, t config.Template, onto string,
 ) (job work.Job, err error) {
-	if onto != "" {
-		if t, err = atTip(ctx, opened, t, onto); err != nil {
-			return job, err
-		}
+	if onto == "" {
+		job, _, err = fetchBug(ctx, opened, address, t, false)
+		return job, err
 	}
-	job, _, err = fetchBug(ctx, opened, address, t, onto != "")
-	return job, err
+	if t, err = atTip(ctx, opened, t, onto); err != nil {
+		return job, err
+	}
+	job, crash, err := fetchBug(ctx, opened, address, t, true)
+	if err != nil {
+		return job, err
+	}
+	return cameFrom(ctx, opened, job, crash.commit)
 }
 
-// fetchBug returns a bug's job, and names the reproducer that it chose.
+// chosenCrash names the reproducer that was chosen among a bug's, and the commit at which it crashed.
+type chosenCrash struct{ reproducer, commit string }
+
+// fetchBug returns a bug's job, and the crash that it chose.
 func fetchBug(
 	ctx context.Context, opened config.State, address string, t config.Template, needReproducer bool,
-) (job work.Job, reproducer string, err error) {
+) (job work.Job, chosen chosenCrash, err error) {
 	client, err := syzbot.New(address)
 	if err != nil {
-		return job, "", err
+		return job, chosen, err
 	}
 	withSyz, err := runsSyz(t)
 	if err != nil {
-		return job, "", err
+		return job, chosen, err
 	}
 	bug, err := client.Bug(ctx, address)
 	if err != nil {
-		return job, "", err
+		return job, chosen, err
 	}
-	reproducer = bug.Reproducer(withSyz)
-	if reproducer == "" && needReproducer {
-		return job, "", errNoReproducer
+	chosen.reproducer = bug.Reproducer(withSyz)
+	if chosen.reproducer == "" && needReproducer {
+		return job, chosen, errNoReproducer
 	}
 	evidence, err := client.Evidence(ctx, bug, withSyz)
 	if err != nil {
-		return job, reproducer, err
+		return job, chosen, err
 	}
+	chosen.commit = evidence.Commit
 	if len(evidence.Reproducer) == 0 && needReproducer {
-		return job, reproducer, errNoReproducer
+		return job, chosen, errNoReproducer
 	}
 	if job.Case, err = withKernelCrash(ctx, opened, t, evidence); err != nil {
-		return job, reproducer, err
+		return job, chosen, err
 	}
 	job.Case.ReportedBy = bug.Reporter()
 	job.Case.Closes = bug.Address()
@@ -116,5 +125,5 @@ func fetchBug(
 	if bug.Cause.Hash != "" {
 		job.Cause = &runs.Commit{ID: bug.Cause.Hash, Subject: bug.Cause.Title}
 	}
-	return job, reproducer, nil
+	return job, chosen, nil
 }

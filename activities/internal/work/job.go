@@ -21,6 +21,13 @@ type Job struct {
 	Patch store.Ref `json:"patch,omitempty"`
 	// Cause is the commit at which a bisection found that the crash began.
 	Cause *runs.Commit `json:"cause,omitempty"`
+	// From is the commit that showed the crash, if the case has been moved on to a branch's tip.
+	// Should the crash have gone there, the run finds the commit that ended it.
+	From string `json:"from,omitempty"`
+	// Backport is the full id of a fix on another branch. A model is asked only if its cherry-pick does not pass.
+	Backport string `json:"backport,omitempty"`
+	// LookAhead has the user told if the default branch has since changed the crashing code.
+	LookAhead bool `json:"look_ahead,omitempty"`
 	// WholeIndexes makes the research wait until all of the history is indexed.
 	WholeIndexes bool `json:"whole_indexes,omitempty"`
 	// GivenFiles are shown to the model at the outset, in place of the dossier.
@@ -78,13 +85,14 @@ type Enrolled struct {
 	Builds     bool            `json:"builds"`
 	Reproduces bool            `json:"reproduces"`
 	GivenPatch bool            `json:"given_patch,omitempty"`
+	History    History         `json:"history,omitzero"`
 }
 
 // Enrolled describes a run of the job.
 func (j Job) Enrolled(run runs.Run) Enrolled {
 	return Enrolled{
 		Task: Task{Run: run.ID, Job: run.Job, Reopened: run.Reopened}, Project: run.Project, Settings: j.Settings,
-		Builds: j.Case.Builds(), Reproduces: j.Case.HasReproducer(), GivenPatch: j.Patch != "",
+		Builds: j.Case.Builds(), Reproduces: j.Case.HasReproducer(), GivenPatch: j.Patch != "", History: j.history(),
 	}
 }
 

@@ -28,7 +28,7 @@ type experimentResult struct {
 func (s *Server) addExperiment(server *mcp.Server) {
 	mcp.AddTool(server, &mcp.Tool{
 		Name: "run_experiment",
-		Description: "Run a script on a throwaway copy of the case's build, in a sandbox with no network and no .git. " +
+		Description: "Run a script on a throwaway copy of the case's build, in a sandbox with no network or .git. " +
 			"Use it for your own inputs, gdb or prints. Nothing is kept from one call to the next, and it judges " +
 			"no patch. The first call makes a full build, which may take minutes.",
 		InputSchema: objectSchema(map[string]property{

@@ -67,7 +67,7 @@ func (s *Server) addRuns(server *mcp.Server) {
 	mcp.AddTool(server, recordTool("list_runs", "List the user's runs of code-researcher, newest first.",
 		pagedSchema(map[string]property{
 			"project": {Type: "string", Description: "only the runs of this project"},
-			"state":   {Type: "string", Description: "only the runs in this state, such as accepted, no-patch or paused"},
+			"state":   {Type: "string", Description: "only runs in this state, such as accepted, no-patch or paused"},
 		})), s.listRuns)
 	mcp.AddTool(server, recordTool("show_run",
 		"Show a run's result: the cause that it found, its patch, and the checks and concerns of its best candidate.",

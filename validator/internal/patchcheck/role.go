@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/code-researcher/code-researcher/internal/crash"
+	"github.com/code-researcher/code-researcher/internal/filekind"
 	"github.com/code-researcher/code-researcher/validator/internal/patchcheck/csource"
 )
 
@@ -24,10 +25,6 @@ var (
 	harnessFolder = regexp.MustCompile(`(?i)(^|/)((oss-?|lib)?fuzz(ers?|ing|[_-]?(tests?|targets?))?|` +
 		`harness(es)?|repro(ducer)?s?|pocs?)/`)
 	harnessName = regexp.MustCompile(`(?i)fuzz([^y]|$)|harness|(^|[_.-])(repro(duce|ducer)?|poc)([\d_.-]|$)`)
-	testFolder  = regexp.MustCompile(`(?i)(^|/)((unit|self|lib|regression)?[_-]?test(e?s)?|testing|` +
-		`test[_-]?(suite|data|cases)|regress(ion)?)/`)
-	testName = regexp.MustCompile(`^(?i:(run|self|unit)?[_-]?tests?)[\d_.A-Z-]|` +
-		`[_.-](unit)?tests?\.|[a-z]Tests?\.`)
 
 	// commonWordFolder matches the folders, of those above, that may as well be named for a part of the product.
 	commonWordFolder = regexp.MustCompile(`(?i)/(testing|regression|harness(es)?|fuzzers?|pocs?)/`)
@@ -39,8 +36,8 @@ var (
 
 // roleOf takes a name only as a hint, and weighs it against the file's content and the crash's stacks.
 func (p Patch) roleOf(f *file) role {
-	inFolder := testFolder.MatchString(f.Path) || p.inHarnessFolder(f.Path)
-	named := testName.MatchString(path.Base(f.Path)) || f.isProgram() && harnessName.MatchString(path.Base(f.Path))
+	inFolder := filekind.InTestFolder(f.Path) || p.inHarnessFolder(f.Path)
+	named := filekind.NamedLikeTest(f.Path) || f.isProgram() && harnessName.MatchString(path.Base(f.Path))
 	nearCrash := p.isBesideCrash(f.Path)
 	switch {
 	case !inFolder && !named:
@@ -89,7 +86,7 @@ func (p Patch) inHarnessFolder(file string) bool {
 // inSuite reports whether a file is in a folder whose name can hardly stand for anything but tests or harnesses.
 func (p Patch) inSuite(file string) bool {
 	file = commonWordFolder.ReplaceAllString(file, "/")
-	return testFolder.MatchString(file) || p.inHarnessFolder(file)
+	return filekind.InTestFolder(file) || p.inHarnessFolder(file)
 }
 
 func (p Patch) stackFrames() []crash.Frame {

@@ -63,7 +63,7 @@ func (p Patch) isTestFile(f *file) bool {
 		return false
 	case f.isNew() && f.role == driver:
 		return true
-	case f.isNew() && f.role == doubtful && testName.MatchString(path.Base(f.Path)),
+	case f.isNew() && f.role == doubtful && filekind.NamedLikeTest(f.Path),
 		f.isNew() && definition(f.after.Code, "main") != nil:
 		return !p.isNamedByProduct(f) // a fix seldom brings a file with such a name, or a whole program
 	}

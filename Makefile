@@ -1,6 +1,10 @@
 PACKAGES := bubblewrap gcc git libc6-dev make universal-ctags
 TEST_PACKAGES := $(PACKAGES) afl++ clang cmake flex g++ libclang-rt-dev llvm perl procps valgrind
 
+# These tags are the libraries' own. They leave out the clients of Kubernetes and xDS, which the embedded Temporal
+# server would pull in and never use. .goreleaser.yaml and docs/getting-started.md have them too.
+export GOFLAGS := $(shell go env GOFLAGS) -tags=release,disable_grpc_modules
+
 # The checkers are pinned here, and not in go.mod, so that they cannot move the product's own libraries.
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/code-researcher/tools
 GOLANGCI_LINT := $(TOOLS)/v2.12.2/golangci-lint
@@ -18,9 +22,10 @@ build: ## Build bin/code-researcher; the first time takes about six minutes on t
 demo: build ## Repair the bundled crash
 	bin/code-researcher demo --out demo-results
 
+# Many tests wait for a server or a timer, so more of them run at once than there are cores.
 test: ## Run the tests
 	@scripts/install-packages $(TEST_PACKAGES)
-	go test -timeout 30m ./...
+	go test -timeout 30m -parallel $$(($$(nproc) * 2)) ./...
 
 lint: $(GOLANGCI_LINT) $(WORKFLOWCHECK) ## Run go vet, golangci-lint and workflowcheck
 	go vet ./...

@@ -29,11 +29,13 @@ func TestEveryOutcomeSaysWhatItIsAndNoMore(t *testing.T) {
 	for outcome, headline := range headlines {
 		html := render(t, sample(outcome))
 		requireInOrder(t, html, headline, "A sentence about the outcome.", "Time and cost")
-		require.NotContains(t, strings.ToLower(html), "fixed", outcome)
+		isFixed := outcome == runs.OutcomeAlreadyFixed
+		require.Equal(t, isFixed, strings.Contains(strings.ToLower(html), "fixed"), outcome)
 		require.NotContains(t, html, "ZgotmplZ", outcome)
 		require.NotContains(t, html, "Replayed", outcome)
 		require.Equal(t, outcome == runs.OutcomeAccepted, strings.Contains(html, "no longer reproduces"), outcome)
-		require.Equal(t, outcome == runs.OutcomeAccepted, strings.Contains(html, `class="outcome good"`), outcome)
+		isGood := isFixed || outcome == runs.OutcomeAccepted
+		require.Equal(t, isGood, strings.Contains(html, `class="outcome good"`), outcome)
 	}
 	require.Contains(t, render(t, runData{}), "The run has not ended")
 }

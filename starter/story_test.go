@@ -35,7 +35,8 @@ const fuzzJSON = `
 clang -g -fsanitize=address,fuzzer -Icase/src -o fuzz case/target.c case/src/cJSON.c
 for seed in 1 2 3 4; do
 	mkdir seeds$seed
-	printf '{"name": "a parcel", "sizes": [10, 20, 30], "fragile": true, "to": {"floor": 2}}' >seeds$seed/parcel
+	printf '{"name of the parcel to be sent": "a parcel", "sizes": [10, 20, 30], %s}' \
+		'"fragile": true, "to": {"floor": 2}' >seeds$seed/parcel
 	./fuzz -seed=$seed -runs=2000000 -artifact_prefix=found/ seeds$seed 2>/dev/null || true
 done
 `

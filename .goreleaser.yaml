@@ -7,9 +7,10 @@ before:
     - scripts/write-completions bin/completions
 
 builds:
-  # The one platform that is tested. Without cgo the binary needs no particular C library.
+  # Without cgo the binary needs no particular C library.
   - env: [CGO_ENABLED=0]
-    targets: [linux_amd64_v1]
+    targets: [linux_amd64_v1, linux_arm64]
+    tags: [release, disable_grpc_modules]
     flags: [-trimpath, -buildvcs=true]
     ldflags: [-s -w]
     mod_timestamp: "{{ .CommitTimestamp }}"

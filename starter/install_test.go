@@ -55,26 +55,45 @@ func TestInstalledProgramsFollowTheManual(t *testing.T) {
 		t.Skip("run `make test-install`")
 	}
 	for way, script := range installations {
-		t.Run(way, func(t *testing.T) {
-			bin := t.TempDir()
-			work := t.TempDir()
-			install := exec.CommandContext(t.Context(), "sh", "-ec", script)
-			install.Dir = ".."
-			install.Env = append(os.Environ(), "BIN="+bin, "WORK="+work)
-			output, err := install.CombinedOutput()
-			require.NoError(t, err, "%s", output)
-			require.NoError(t, os.RemoveAll(work))
-
-			n := newNewcomer(t, filepath.Join(bin, "code-researcher"))
-			if os.Getuid() == 0 {
-				n.user = &syscall.Credential{Uid: nobody, Gid: nobody}
-				giveToNobody(t, filepath.Dir(bin))
-			}
-			require.NotEqual(t, "0", strings.TrimSpace(n.sh("id -u")))
-			n.sh("code-researcher doctor")
-			n.follow(readManualPage(t, "../docs/getting-started.md"), false)
-			require.FileExists(t, n.path("demo-results/fix.patch"))
-			require.FileExists(t, n.path("results/fix.patch"))
-		})
+		t.Run(way, func(t *testing.T) { installAndFollowManual(t, script) })
 	}
+}
+
+// fromArchives also starts the arm64 program under emulation, where it can build nothing.
+const fromArchives = `
+	mkdir "$WORK/amd64" "$WORK/arm64"
+	(cd dist && sha256sum --check checksums.txt)
+	for arch in amd64 arm64; do
+		tar -xf dist/*_linux_$arch.tar.gz -C "$WORK/$arch" --strip-components 1
+	done
+	qemu-aarch64 "$WORK/arm64/code-researcher" --version
+	cp "$WORK/amd64/code-researcher" "$BIN"`
+
+func TestTheReleaseArchivesFollowTheManual(t *testing.T) {
+	if !slowExamples {
+		t.Skip("run `make test-release`")
+	}
+	installAndFollowManual(t, fromArchives)
+}
+
+func installAndFollowManual(t *testing.T, script string) {
+	bin := t.TempDir()
+	work := t.TempDir()
+	install := exec.CommandContext(t.Context(), "sh", "-ec", script)
+	install.Dir = ".."
+	install.Env = append(os.Environ(), "BIN="+bin, "WORK="+work)
+	output, err := install.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	require.NoError(t, os.RemoveAll(work))
+
+	n := newNewcomer(t, filepath.Join(bin, "code-researcher"))
+	if os.Getuid() == 0 {
+		n.user = &syscall.Credential{Uid: nobody, Gid: nobody}
+		giveToNobody(t, filepath.Dir(bin))
+	}
+	require.NotEqual(t, "0", strings.TrimSpace(n.sh("id -u")))
+	n.sh("code-researcher doctor")
+	n.follow(readManualPage(t, "../docs/getting-started.md"), false)
+	require.FileExists(t, n.path("demo-results/fix.patch"))
+	require.FileExists(t, n.path("results/fix.patch"))
 }

@@ -45,9 +45,10 @@ func Programs(box sandbox.Box) []Check {
 		{"compiler", Required, catchesBug(box, "cc", "-fsanitize=address", "-Dprobe=main"),
 			"install a C compiler with AddressSanitizer (apt-get install gcc libc6-dev)"},
 		{"disk", Required, hasRoom(programRoom), diskCure},
+		{"addresses", Optional, fixesAddresses(box), addressesCure},
 		{"overlays", Optional, tryOverlays, "each patch gets a whole copy of the build, which takes time and disk. " +
 			"For overlays, use Linux 5.11 or later with util-linux, allow user namespaces, " +
-			"and keep the state folder on a local disk"},
+			"and keep the state folder on a local disk, or in a container on a volume"},
 		{"libfuzzer", Optional, catchesBug(box, "clang", "-fsanitize=address,fuzzer", "-Dprobe=LLVMFuzzerTestOneInput"),
 			"for libFuzzer targets, install clang and its runtimes (apt-get install clang libclang-rt-dev)"},
 	}
@@ -60,7 +61,8 @@ func Kernel(box sandbox.Box) []Check {
 		{"kernel-disk", Kernels, hasRoom(kernelRoom), diskCure},
 		{"qemu", Kernels, tryQEMU, "install QEMU (apt-get install qemu-system-x86)"},
 		{"kvm", Optional, tryKVM, "guests are emulated, several times slower. " +
-			"For KVM, turn on virtualisation and join the group that owns /dev/kvm"},
+			"For KVM, turn on virtualisation and join the group that owns /dev/kvm. " +
+			"In Docker, add --device /dev/kvm"},
 		{"busybox", Optional, tryBusybox, "install busybox-static"},
 	}
 }
@@ -91,10 +93,6 @@ func tryCtags(ctx context.Context) (string, error) {
 	}
 	parser.Close()
 	return "Universal Ctags reads C", nil
-}
-
-func trySandbox(ctx context.Context) (string, error) {
-	return "bubblewrap runs a command", sandbox.Check(ctx)
 }
 
 func tryOverlays(ctx context.Context) (string, error) {

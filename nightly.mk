@@ -10,5 +10,5 @@ test-story: lay-out-cases ## Follow a crash of cJSON from libFuzzer's folder to 
 	@scripts/install-packages $(PACKAGES) clang libclang-rt-dev llvm
 	STORY_CASE="$(CASES_DIR)/cjson-trailing-comma" go test -count=1 -v -run '^TestTheStoryOfACrash$$' ./starter
 
-test-syzbot: lay-out-linux-adfs-no-zones ## Repair a real kernel's bug from a local syzbot, then try it with --onto
+test-syzbot: lay-out-linux-adfs-no-zones ## Repair a real kernel's bug from a local syzbot, then follow it to its fix with --onto
 	KERNEL_TEST_DIR="$(KERNEL_TEST_DIR)" go test -count=1 -v -timeout 3h -run '^TestSyzbotWithARealKernel$$' ./starter

@@ -80,9 +80,13 @@ func reproduce(ctx context.Context, run *work.Run) (runs.Baseline, error) {
 	if err != nil {
 		return baseline, err
 	}
-	spent, err := run.Record(ctx, runs.Step{
+	step := runs.Step{
 		Kind: runs.Reproducing, Summary: baseline.Summary, Detail: baseline.Output, Warnings: baseline.Warnings,
-	})
+	}
+	if run.From != "" && !baseline.Reproduced() {
+		step.Summary = baseline.Absence() + " Looking for the commit that ended it."
+	}
+	spent, err := run.Record(ctx, step)
 	run.Discount(spent.Took) // a further step of this activity starts now
 	return baseline, err
 }

@@ -69,6 +69,7 @@ func TestOntoNamesTheFixAndBackportsItWithNoModel(t *testing.T) {
 	require.Equal(t, m.repo.Git("rev-parse", "main"), result.Commit)
 	require.Equal(t, []string{"NEWS"}, result.Backport.LeftOut)
 	require.Contains(t, m.read("out/report.html"), `href="backport.patch"`)
+	require.NotContains(t, m.read("out/report.html"), "Check the commit")
 	require.NoFileExists(t, m.path("out/fix.patch"))
 	m.saveHistories("already-fixed")
 

@@ -83,9 +83,9 @@ func adfsModel(_ context.Context, r request) string {
 }
 
 // runWithKernel runs a command that builds kernels, and so has no limit on its time.
-func (m *testMachine) runWithKernel(args ...string) *process {
+func (m *testMachine) runWithKernel(status int, args ...string) *process {
 	args = append(args, "--json", "-k", "1", "--no-filter", "--no-review", "--runs", "1", "--confidence-time", "0")
-	p := m.startContext(m.Context(), args...).requireExit(statusOK)
+	p := m.startContext(m.Context(), args...).requireExit(status)
 	m.Log(p.stderr.String())
 	return p
 }
@@ -129,7 +129,7 @@ func TestSyzbotWithARealKernel(t *testing.T) {
 	dashboard.Set(bug)
 
 	dashboard.Refuse(http.StatusTooManyRequests, http.StatusInternalServerError)
-	fix := m.runWithKernel("fix", dashboard.Address(bug), "--case", folder, "--out", "out")
+	fix := m.runWithKernel(statusOK, "fix", dashboard.Address(bug), "--case", folder, "--out", "out")
 	result := decodeOutput[runs.Result](fix)
 	require.Equal(t, runs.OutcomeAccepted, result.Outcome)
 	require.Equal(t, found.Commit, result.Commit)
@@ -137,9 +137,23 @@ func TestSyzbotWithARealKernel(t *testing.T) {
 	require.Contains(t, m.read("out/fix.patch"), dashboard.Address(bug))
 	require.Equal(t, 1, m.countBuilds())
 
-	// The user's own branch takes the patch. Two bugs of one configuration are then tried at its tip,
-	// beside one whose page is gone.
+	// A night patches the bug on the user's own branch, which then takes the patch.
 	tip := m.commitFixToStable(filepath.Join(folder, "src"), found.Commit)
+	moveStable := func(commit string) { m.repo.Git("-C", m.path("mine"), "update-ref", "refs/heads/stable", commit) }
+	onto := []string{
+		"--repo", "mine", "--onto", "stable", "--kernel-memory", "512", "--kernel-vms", "1", "--kernel-duration", "5s",
+	}
+	runNight := func() backlog.Digest {
+		args := append([]string{"nightly", "run", "--syzbot", dashboard.URL + "/upstream", "--subsystem", "fs,sound"},
+			onto...)
+		return decodeOutput[backlog.Digest](m.runWithKernel(statusOK, args...))
+	}
+	moveStable(found.Commit)
+	require.Len(t, runNight().Open, 1)
+	moveStable(tip)
+
+	// The next night closes it. A second bug of the same configuration is tried at the tip, beside one whose page
+	// is gone.
 	found.C += "\n/* found a second time */\n"
 	twin := syzbottest.Bug{Title: bug.Title + " (2)", Subsystems: bug.Subsystems, Crashes: []syzbottest.Crash{found}}
 	gone := syzbottest.Bug{
@@ -150,12 +164,17 @@ func TestSyzbotWithARealKernel(t *testing.T) {
 	}
 	dashboard.Set(gone, bug, twin)
 	callsBefore := len(m.requests())
-	night := m.runWithKernel("nightly", "run", "--syzbot", dashboard.URL+"/upstream", "--subsystem", "fs,sound",
-		"--repo", "mine", "--onto", "stable", "--kernel-memory", "512", "--kernel-vms", "1", "--kernel-duration", "5s")
-	digest := decodeOutput[backlog.Digest](night)
-	require.Len(t, digest.WithOutcome(runs.OutcomeNotReproduced), 2)
+	digest := runNight()
+	require.Equal(t, []backlog.State{backlog.Merged}, changesOf(digest))
+	require.Equal(t, tip, digest.Changes[0].By.ID)
+	require.Len(t, digest.WithOutcome(runs.OutcomeNotReproduced), 1)
 	require.Equal(t, tip, digest.Repairs[0].Commit)
 	require.Len(t, digest.NotStarted, 1)
+
+	look := m.runWithKernel(statusNotReproduced, append([]string{"fix", dashboard.Address(bug)}, onto...)...)
+	fixed := decodeOutput[runs.Result](look)
+	require.Equal(t, tip, fixed.FixedBy)
+	require.True(t, fixed.Backport.Accepted())
 	require.Len(t, m.requests(), callsBefore)
 	require.Equal(t, 2, m.countBuilds())
 }

@@ -40,7 +40,7 @@ func LaterChange(ctx context.Context, repo *git.Repo, commit string, report *cra
 			where += " and " + text.Count(len(suspects)-1, "other commit")
 		}
 		return fmt.Sprintf("%s has since changed the crashing %s, in %s. "+
-			"`--onto %[1]s` tries the crash there before a model is paid.", branch.Name, what, where), err
+			"Use --onto %[1]s to try the crash there before a model is paid.", branch.Name, what, where), err
 	}
 	return "", nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/store"
+	"github.com/code-researcher/code-researcher/internal/text"
 )
 
 // Verdict is the validator's answer about one patch.
@@ -123,3 +124,8 @@ type Baseline struct {
 
 // Reproduced reports whether the crash was seen.
 func (b Baseline) Reproduced() bool { return b.Crashes > 0 }
+
+// Absence stands in for the summary where a crash may well have been fixed, so that nobody is told to check the case.
+func (b Baseline) Absence() string {
+	return "The crash did not come at this commit, in " + text.Count(b.Runs, "run") + "."
+}

@@ -135,6 +135,7 @@ func sumUp(ctx context.Context, run *work.Run, record runs.Run, in Input) (runs.
 	Decide(&result, in.Outcome, in.Reason)
 	if result.Outcome == runs.OutcomeAlreadyFixed {
 		result.FixedBy = in.Bisection.Commit
+		result.Baseline.Summary = in.Baseline.Absence()
 	}
 	result.Advice = advise(result, run.Settings, exchanges)
 	return result, nil

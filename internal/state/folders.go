@@ -20,6 +20,7 @@ const (
 const (
 	Results       Folder = "results"   // the results of runs that had no --out
 	Trees         Folder = "trees"     // build trees
+	Images        Folder = "images"    // unpacked container images
 	Cases         Folder = "cases"     // the files of cases, laid out for commands to read
 	Guests        Folder = "guests"    // the programs that run inside virtual machines
 	CompilerCache Folder = "ccache"    // the objects that kernel builds share

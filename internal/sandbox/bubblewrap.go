@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"slices"
 	"strconv"
+
+	"golang.org/x/sys/unix"
 )
 
 var (
@@ -37,7 +39,9 @@ func (b Box) bubblewrapArgs(command Command) ([]string, error) {
 	program, _ := exec.LookPath("bwrap")
 	program = cmp.Or(program, "bwrap")
 	args := []string{program, "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"}
-	if b.Place != nil {
+	if b.Image {
+		args = append(args, imageArgs...)
+	} else if b.Place != nil {
 		// A place may be a user namespace in which we are root. The command is to be the same user as without one.
 		args = append(args, "--unshare-user", "--uid", strconv.Itoa(os.Getuid()), "--gid", strconv.Itoa(os.Getgid()))
 	}
@@ -59,32 +63,43 @@ func (b Box) bubblewrapArgs(command Command) ([]string, error) {
 // systemArgs show the system's programs and libraries, and the network or else only the loopback interface.
 func (b Box) systemArgs() []string {
 	args := []string{"--hostname", "localhost", "--ro-bind-data", hostsDescriptor, hostsPath}
-	visible := systemPaths
 	if b.Network {
 		args = []string{"--share-net"}
-		visible = slices.Concat(systemPaths, networkPaths)
 	}
-	for _, path := range visible {
+	for _, path := range b.hostPaths() {
 		args = append(args, "--ro-bind-try", path, path)
 	}
 	for _, path := range b.Hidden {
-		if _, err := os.Stat(path); err == nil && within(path, "/usr") {
+		if _, err := os.Stat(path); err == nil && within(path, "/usr") && !b.Image {
 			args = append(args, "--tmpfs", path)
 		}
 	}
 	return append(args, "--proc", "/proc", "--dev", "/dev")
 }
 
-// hostsFile returns a pipe from which loopbackHosts can be read.
-func hostsFile() (*os.File, error) {
-	reader, writer, err := os.Pipe()
+// hostPaths returns the host's own files that a command sees.
+func (b Box) hostPaths() []string {
+	switch {
+	case b.Image && b.Network:
+		return imageNetworkPaths
+	case b.Image:
+		return nil
+	case b.Network:
+		return slices.Concat(systemPaths, networkPaths)
+	}
+	return systemPaths
+}
+
+// dataFile returns a file in memory, from which bubblewrap can read content.
+func dataFile(content []byte) (*os.File, error) {
+	descriptor, err := unix.MemfdCreate("sandbox", unix.MFD_CLOEXEC)
 	if err != nil {
 		return nil, err
 	}
-	defer writer.Close()
-	if _, err := writer.WriteString(loopbackHosts); err != nil {
-		reader.Close()
+	file := os.NewFile(uintptr(descriptor), "sandbox")
+	if _, err := file.WriteAt(content, 0); err != nil {
+		file.Close()
 		return nil, err
 	}
-	return reader, nil
+	return file, nil
 }

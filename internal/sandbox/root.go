@@ -23,6 +23,11 @@ func (b Box) rootArgs(command Command) ([]string, error) {
 	if err := b.clearMountPoints(); err != nil {
 		return nil, err
 	}
+	if b.Image {
+		if err := b.makeHome(); err != nil {
+			return nil, err
+		}
+	}
 	tmp := filepath.Join(b.Root, "tmp")
 	if err := os.MkdirAll(tmp, 0o755); err != nil {
 		return nil, err
@@ -52,7 +57,10 @@ func (b Box) rootArgs(command Command) ([]string, error) {
 // clearMountPoints removes the links that an earlier command may have put on the way to a mount point.
 // Bubblewrap would follow them, and make the mount point on the host.
 func (b Box) clearMountPoints() error {
-	mountPoints := slices.Concat(systemPaths, networkPaths, []string{"/proc", "/dev", "/tmp"})
+	mountPoints := slices.Concat(b.hostPaths(), []string{hostsPath, "/proc", "/dev", "/tmp"})
+	if !b.Image {
+		mountPoints = append(mountPoints, networkPaths...) // `setup` has left empty files there
+	}
 	for _, mount := range b.Mounts {
 		mountPoints = append(mountPoints, mount.Guest)
 	}

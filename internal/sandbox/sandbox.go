@@ -33,6 +33,9 @@ type Box struct {
 	// Root, if set, is the host folder that keeps what a confined command writes outside its mounts.
 	// Without one, that is lost when the command ends.
 	Root string
+	// Image says that Root is a copy of a container image. Commands then see its programs and libraries and none of the
+	// host's, and run as its root. Two commands must not run in one such Root at once.
+	Image bool
 	// Place is set if some of the folders are not where we find them while a command runs.
 	Place Place
 }
@@ -45,10 +48,9 @@ type Place interface {
 	Inside(path string) string
 }
 
-var baseEnv = []string{
-	"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
-	"HOME=/tmp", "LC_ALL=C.UTF-8", "TERM=dumb",
-}
+const systemPath = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+var baseEnv = []string{systemPath, "HOME=/tmp", "LC_ALL=C.UTF-8", "TERM=dumb"}
 
 // Check says why bubblewrap cannot run on this machine, if it cannot.
 func Check(ctx context.Context) error {
@@ -70,6 +72,10 @@ func (b Box) notLaunched(output []byte) error {
 	err := fmt.Errorf("%w: %s", errNotLaunched, output)
 	if _, missing := exec.LookPath("bwrap"); missing != nil && !b.Disabled {
 		return unusable(err)
+	}
+	if b.Image && isShellsFault(output) {
+		return fault.Setup("the image's shell cannot be started (%s); use an image that has its shell's libraries",
+			text.Line(string(output), 300))
 	}
 	return err
 }
@@ -106,7 +112,12 @@ func (b Box) Shows(path string) bool {
 		}
 	}
 	holdsPath := func(folder string) bool { return within(path, folder) }
-	return slices.ContainsFunc(systemPaths, holdsPath) && !slices.ContainsFunc(b.Hidden, holdsPath)
+	return !b.Image && IsSystem(path) && !slices.ContainsFunc(b.Hidden, holdsPath)
+}
+
+// IsSystem reports whether a path is among the system's programs and libraries.
+func IsSystem(path string) bool {
+	return slices.ContainsFunc(systemPaths, func(folder string) bool { return within(path, folder) })
 }
 
 // inside translates a path of ours to the one at which the box's place has it.

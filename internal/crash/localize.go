@@ -27,7 +27,7 @@ func (r *Report) Localize(files []string) {
 			frame := &stack.Frames[i]
 			file := slashed(frame.File)
 			match, whole := bestMatch(file, namesakes[path.Base(file)])
-			frame.InRepo = match != "" && r.trustsMatch(*frame, match, whole)
+			frame.InRepo = match != "" && !frame.Foreign && r.trustsMatch(*frame, match, whole)
 			if frame.InRepo {
 				frame.File = match
 			}

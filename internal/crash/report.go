@@ -42,6 +42,8 @@ type Frame struct {
 	Runtime bool `json:"runtime,omitempty"`
 	// InRepo says that File is a path in the repository. Report.Localize sets it.
 	InRepo bool `json:"in_repo,omitempty"`
+	// Foreign means that the file is known not to be the repository's, whatever its name.
+	Foreign bool `json:"foreign,omitempty"`
 }
 
 // A Stack lists calls from the innermost outwards. Label is "crash", "freed", "allocated", "leaked" and so on.

@@ -118,6 +118,8 @@ type Baseline struct {
 	// Output shows what happened instead, when the crash did not reproduce.
 	Output   string   `json:"output,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Image names the container image that the build was made in, with its digest.
+	Image string `json:"image,omitempty"`
 	// Minimised is set only in a run that asks a model for a patch.
 	Minimised Minimised `json:"minimised,omitzero"`
 }

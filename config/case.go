@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/image"
 )
 
 // Case describes one crash: where the code is, how to build it and how to make it crash.
@@ -35,6 +36,10 @@ type Case struct {
 	Env       map[string]string `yaml:"env" json:"env,omitempty"`
 	// Mounts lists paths of the host that commands may read, at the same paths.
 	Mounts []string `yaml:"mounts" json:"mounts,omitempty"`
+	// Image is a container image to run the commands in: a reference, an OCI layout or a `docker save` archive.
+	Image string `yaml:"image" json:"image,omitempty"`
+	// Checkout is the absolute path at which commands find the sources, and start. By default it is /src.
+	Checkout string `yaml:"checkout" json:"checkout,omitempty"`
 	// Timeout bounds one run of the reproducer. Zero leaves it to the kind of case.
 	Timeout time.Duration `yaml:"timeout" json:"timeout_ns,omitempty"`
 	Kernel  *Kernel       `yaml:"kernel" json:"kernel,omitempty"`
@@ -57,6 +62,8 @@ func (c *Case) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.Test, "test", "", "the command that runs the project's tests")
 	flags.Var((*envFlag)(&c.Env), "env", "a variable for the commands; may be repeated")
 	flags.StringArrayVar(&c.Mounts, "mounts", nil, "a path that the commands may read; may be repeated")
+	flags.StringVar(&c.Image, "image", "", "a container image to build and run in: a reference, a layout or an archive")
+	flags.StringVar(&c.Checkout, "checkout", "", "the path at which the commands find the sources (default /src)")
 	flags.DurationVar(&c.Timeout, "timeout", 0, "the limit on one run of the reproducer (default 1m for a program)")
 	c.Kernel = new(Kernel)
 	c.Kernel.addFlags(flags)
@@ -112,9 +119,16 @@ func (c *Case) resolvePaths(dir string) {
 			*path = filepath.Join(dir, *path)
 		}
 	}
+	c.Image = image.Locate(expandHome(c.Image), dir)
 }
 
 func (c Case) check() error {
+	if err := image.Check(c.Image); err != nil {
+		return err
+	}
+	if err := c.checkCheckout(); err != nil {
+		return err
+	}
 	switch {
 	case c.Repo == "":
 		return fault.Setup("the case names no repository; add `repo: PATH` to the case file, or pass --repo")

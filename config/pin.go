@@ -12,6 +12,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/git"
 	"github.com/code-researcher/code-researcher/internal/git/mirror"
+	"github.com/code-researcher/code-researcher/internal/image"
 	"github.com/code-researcher/code-researcher/internal/input"
 	"github.com/code-researcher/code-researcher/internal/mail"
 	"github.com/code-researcher/code-researcher/internal/state"
@@ -29,6 +30,8 @@ type Pinned struct {
 	Project string `json:"project"`
 	// Files is the snapshot that commands see as $CASE_DIR.
 	Files map[string]File `json:"files,omitempty"`
+	// ImagePin is what the case's image was when the case was pinned.
+	ImagePin image.Pin `json:"image_pin,omitzero"`
 	// Reported holds the crash.Report that the user gave, if any.
 	Reported store.Ref `json:"reported,omitempty"`
 	// ReportedBy and Closes are what that report says of its own origin.
@@ -43,7 +46,7 @@ type File struct {
 	Executable bool      `json:"executable,omitempty"`
 }
 
-// Pin fixes the case's commit and copies its files into the store.
+// Pin fixes the case's commit and its image, and copies its files into the store.
 func (c Case) Pin(ctx context.Context, dir state.Dir, blobs *store.Store) (Pinned, error) {
 	for _, mount := range c.Mounts {
 		if _, err := os.Stat(mount); err != nil {
@@ -55,6 +58,9 @@ func (c Case) Pin(ctx context.Context, dir state.Dir, blobs *store.Store) (Pinne
 		return Pinned{}, err
 	}
 	if err := pinned.pinCommit(ctx, dir); err != nil {
+		return Pinned{}, err
+	}
+	if err := pinned.pinImage(ctx, blobs); err != nil {
 		return Pinned{}, err
 	}
 	err := pinned.snapshot(ctx, blobs)
@@ -90,13 +96,23 @@ func (p Pinned) mirrorFamily() string {
 	return ""
 }
 
-// Share lets other machines open a repository that was named by its path, if they share the store.
-// It sends only what the store lacks, and must be called on the machine that has the repository.
+// Share lets other machines open a repository and an image that were named by their paths, if they share the store.
+// It sends only what the store lacks, and must be called on the machine that has them.
 func (p Pinned) Share(ctx context.Context, blobs *store.Store) error {
-	if isURL(p.Repo) || !store.Shared() {
+	if !store.Shared() {
 		return nil
 	}
+	if err := p.ImagePin.Share(ctx, blobs); err != nil || isURL(p.Repo) {
+		return err
+	}
 	return mirror.Send(ctx, blobs, p.Repo, p.Commit)
+}
+
+func (p *Pinned) pinImage(ctx context.Context, blobs *store.Store) (err error) {
+	if p.Image != "" {
+		p.ImagePin, err = image.Resolve(ctx, blobs, p.Image)
+	}
+	return err
 }
 
 func (p *Pinned) pinCommit(ctx context.Context, dir state.Dir) error {

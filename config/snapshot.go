@@ -31,11 +31,13 @@ var outputFiles = []string{"fix.patch", "result.json", "report.html"}
 type selection struct {
 	paths map[string]string
 	size  int64
+	// image is the case's layout or archive, which is left out wherever it lies.
+	image string
 }
 
 // snapshot stores the files that the case's keys name and those beside the case file.
 func (p *Pinned) snapshot(ctx context.Context, blobs *store.Store) error {
-	files := selection{paths: map[string]string{}}
+	files := selection{paths: map[string]string{}, image: p.imageFile()}
 	if err := p.selectNeighbours(&files); err != nil {
 		return err
 	}
@@ -172,6 +174,8 @@ func (s *selection) add(name, path string) error {
 	switch {
 	case err != nil:
 		return fault.Setup("%v; correct the path in the case", err)
+	case sameFile(path, s.image):
+		return nil
 	case info.IsDir():
 		return s.addFolder(name, path)
 	case !info.Mode().IsRegular() || s.paths[name] != "":

@@ -9,6 +9,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/git/mirror"
+	"github.com/code-researcher/code-researcher/internal/image"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
@@ -36,6 +37,9 @@ func NewTemplate(path string, flags Case) (Template, error) {
 		return Template{}, err
 	}
 	flags.normalizeFlags(workDir)
+	if err := image.Check(flags.Image); err != nil {
+		return Template{}, err
+	}
 	t := Template{Keys: flags}
 	if path != "" {
 		c, err := readCase(path)

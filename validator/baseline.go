@@ -78,7 +78,8 @@ func (s *session) reproduce(ctx context.Context, report store.Ref) (baseline run
 		if baseline, err = s.measure(ctx, files, wanted); err != nil {
 			return err
 		}
-		baseline.Warnings = s.target.warnings(ctx, files)
+		baseline.Warnings = append(s.target.warnings(ctx, files), s.imageWarnings(ctx)...)
+		baseline.Image = s.pinned.ImagePin.String()
 		if !baseline.Reproduced() || !s.testsWanted() {
 			return nil
 		}
@@ -110,6 +111,7 @@ func (s *session) measure(ctx context.Context, files *buildtree.Copy, wanted *cr
 			wanted = cmp.Or(wanted, last.report)
 			baseline.Crashes++
 			if baseline.Crashes == 1 {
+				s.placeFrames(last.report)
 				if err := s.storeReport(ctx, &baseline, last.report); err != nil {
 					return baseline, err
 				}

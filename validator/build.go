@@ -30,7 +30,7 @@ func (v *Validator) buildUnpatched(ctx context.Context, files *buildtree.Copy) e
 	if failed, ok := errors.AsType[*buildFailure](err); ok {
 		return fault.Setup("the build of the unpatched commit %.12s %s; correct the case. "+
 			"It is built from committed files alone, with no network, so it may need `setup`, `env` or `mounts`. "+
-			"The whole log is %s\n%s", v.pinned.Commit, failed, files.Log(), excerpt(failed.Output))
+			"The whole log is %s\n%s", v.pinned.Commit, failed, files.BuiltAt.Log(), excerpt(failed.Output))
 	}
 	return err
 }

@@ -133,5 +133,5 @@ func (v *validation) locate(warning logdiff.Warning) (file string, onAddedLine b
 			return change.Path, patchcheck.AddedLines(change)[warning.Line]
 		}
 	}
-	return text.Line(strings.TrimPrefix(warning.File, guestSrc+"/"), 200), false
+	return text.Line(strings.TrimPrefix(warning.File, v.checkout+"/"), 200), false
 }

@@ -121,7 +121,7 @@ func (v *validation) runCheckpatch(ctx context.Context) (sandbox.Result, error) 
 	if err := os.WriteFile(file, bareDiff(v.changes), 0o644); err != nil {
 		return sandbox.Result{}, err
 	}
-	box := v.box(v.tree.View(), false)
+	box := v.sourceBox(v.tree.View())
 	box.Mounts = append(box.Mounts, sandbox.Mount{Host: file, Guest: guestDiff})
 	args := []string{"perl", checkpatch, "--no-signoff", "--terse", box.Path(guestDiff)}
 	return box.Run(ctx, sandbox.Command{Dir: guestSrc, Args: args, Timeout: checkpatchTime})

@@ -155,7 +155,7 @@ func (f *fuzzing) runUntil(ctx context.Context, total time.Duration) error {
 	for {
 		f.progress.set("fuzzing the patched build with %s, for %s of processor time",
 			f.effort.engine, f.settings.FuzzTime)
-		round, err := f.campaign.Run(ctx, guestSrc, max(total-f.effort.took, time.Second))
+		round, err := f.campaign.Run(ctx, f.checkout, max(total-f.effort.took, time.Second))
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package validator
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
+	"github.com/code-researcher/code-researcher/validator/internal/toolchain"
 )
 
 // kernel is a Linux kernel, built by kbuild and crashed in QEMU.
@@ -23,26 +25,34 @@ type kernel struct {
 	*config.Kernel
 
 	mu sync.Mutex
-	// foundToolchain is set by the first successful call of toolchain.
+	// foundToolchain is set by the first successful call of hostToolchain.
 	foundToolchain kbuild.Toolchain
 }
 
 // key leaves out the reproducer and the guest, so all the crashes of one commit and configuration share a tree.
 func (k *kernel) key(ctx context.Context) (string, error) {
-	toolchain, err := k.toolchain(ctx)
-	if err != nil {
-		return "", err
-	}
 	recipe := struct {
 		Toolchain kbuild.Toolchain
 		Case      config.Case
 		Files     []config.File
 		SetupSees map[string]config.File
+		Mounted   map[string]toolchain.File `json:",omitempty"`
 	}{
-		Toolchain: toolchain,
 		Case: config.Case{
 			Setup: k.pinned.Setup, Env: k.pinned.Env, Mounts: k.pinned.Mounts, Kernel: &config.Kernel{Base: k.Base},
+			Image: k.pinned.ImagePin.ID, Checkout: k.keyCheckout(),
 		},
+	}
+	if k.hasImage() {
+		// The image's ID stands for its compilers.
+		recipe.Toolchain.Compiler = k.Compiler
+		recipe.Mounted = toolchain.Identify(k.caseBox(), k.pinned.Env, k.Compiler)
+	} else {
+		found, err := k.hostToolchain(ctx)
+		if err != nil {
+			return "", err
+		}
+		recipe.Toolchain = found
 	}
 	for _, name := range append([]string{k.Config}, k.Patches...) {
 		recipe.Files = append(recipe.Files, config.File{Content: k.pinned.Files[name].Content})
@@ -53,18 +63,52 @@ func (k *kernel) key(ctx context.Context) (string, error) {
 	return store.Key(recipe)
 }
 
-func (k *kernel) toolchain(ctx context.Context) (kbuild.Toolchain, error) {
+func (k *kernel) hostToolchain(ctx context.Context) (_ kbuild.Toolchain, err error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.foundToolchain.Compiler != "" {
-		return k.foundToolchain, nil
+	if k.foundToolchain.Compiler == "" {
+		k.foundToolchain, err = k.findToolchain(ctx, k.toolBox())
 	}
+	return k.foundToolchain, err
+}
+
+func (k *kernel) findToolchain(ctx context.Context, box sandbox.Box) (kbuild.Toolchain, error) {
 	kconfig, err := k.caseFile(k.Config)
 	if err != nil {
 		return kbuild.Toolchain{}, err
 	}
-	k.foundToolchain, err = kbuild.FindToolchain(ctx, k.toolBox(), k.Compiler, kconfig)
-	return k.foundToolchain, err
+	return kbuild.FindToolchain(ctx, box, k.Compiler, kconfig)
+}
+
+// An image's toolchain can be tried only in a copy of the image. So that is done once, and noted beside the build.
+func toolchainPath(dirs buildtree.Dirs) string { return filepath.Join(string(dirs), "toolchain.json") }
+
+func (k *kernel) noteImageToolchain(ctx context.Context, files *buildtree.Copy) error {
+	if !k.hasImage() {
+		return nil
+	}
+	found, err := k.findToolchain(ctx, k.buildBox(files))
+	if err != nil {
+		return err
+	}
+	encoded, err := json.Marshal(found)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(toolchainPath(files.Dirs), encoded, 0o600)
+}
+
+// toolchain returns the one that a configured tree is built with.
+func (k *kernel) toolchain(ctx context.Context, files *buildtree.Copy) (found kbuild.Toolchain, err error) {
+	if !k.hasImage() {
+		return k.hostToolchain(ctx)
+	}
+	encoded, err := os.ReadFile(toolchainPath(files.Dirs))
+	if err != nil {
+		return found, err
+	}
+	err = json.Unmarshal(encoded, &found)
+	return found, err
 }
 
 // caseFile reads the file that a key of the case names, if it names one.
@@ -79,12 +123,12 @@ func (k *kernel) caseFile(name string) ([]byte, error) {
 }
 
 func (k *kernel) tree(ctx context.Context, files *buildtree.Copy) (kbuild.Tree, error) {
-	toolchain, err := k.toolchain(ctx)
+	found, err := k.toolchain(ctx, files)
 	if err != nil {
 		return kbuild.Tree{}, err
 	}
 	return kbuild.Tree{
-		Box: k.box(files, true), Out: files.Out(), Toolchain: toolchain,
+		Box: k.buildBox(files), Source: k.checkout, Out: files.Out(), Toolchain: found,
 		Timeout: k.settings.BuildTimeout, MaxMemory: k.buildMemory(),
 	}, nil
 }
@@ -136,6 +180,9 @@ func (k *kernel) applyBuildPatches(ctx context.Context, files *buildtree.Copy) e
 }
 
 func (k *kernel) configure(ctx context.Context, files *buildtree.Copy) error {
+	if err := k.noteImageToolchain(ctx, files); err != nil {
+		return err
+	}
 	tree, err := k.tree(ctx, files)
 	if err != nil {
 		return err
@@ -164,13 +211,27 @@ func (k *kernel) build(ctx context.Context, files *buildtree.Copy, changes []pat
 		return sandbox.Result{}, err
 	}
 	if len(changes) == 0 {
-		return tree.Build(ctx, k.state.Join(state.CompilerCache))
+		return k.buildCached(ctx, tree)
 	}
 	changed := make([]string, len(changes))
 	for i, change := range changes {
 		changed[i] = change.Path
 	}
 	return tree.Rebuild(ctx, changed)
+}
+
+// buildCached gives each image a compiler cache of its own, since an image could put anything there.
+func (k *kernel) buildCached(ctx context.Context, tree kbuild.Tree) (sandbox.Result, error) {
+	if !k.hasImage() {
+		return tree.Build(ctx, k.state.Join(state.CompilerCache))
+	}
+	ctx, release := context.WithCancel(ctx)
+	defer release()
+	cache := k.state.Join(state.Images, "ccache-"+k.pinned.ImagePin.Folder())
+	if err := state.MakeOnce(ctx, cache, func(draft string) error { return os.Mkdir(draft, 0o700) }); err != nil {
+		return sandbox.Result{}, err
+	}
+	return tree.Build(ctx, cache)
 }
 
 func (k *kernel) warnings(ctx context.Context, files *buildtree.Copy) []string {

@@ -95,7 +95,7 @@ func (f kernelFixture) byHand(b *testing.B, diff []byte) func() {
 		printf 'init\nbusybox\nrepro\n' | busybox cpio -o -H newc >initrd
 		cp -a "$1" tree; sync`, filepath.Join(f.folder, "repro.c"), string(f.unpatched(b).Dirs))
 	tree := &buildtree.Copy{Dirs: buildtree.Dirs(filepath.Join(scratch, "tree"))}
-	box := f.box(tree, true)
+	box := f.box(tree)
 	box.Env = append(box.Env, "CCACHE_DISABLE=1", "KBUILD_BUILD_VERSION=1", "KBUILD_BUILD_TIMESTAMP=2000-01-01",
 		"KBUILD_BUILD_USER=builder", "KBUILD_BUILD_HOST=code-researcher")
 	// With any other variables than the tree was built with, make would start again from nothing.

@@ -205,7 +205,7 @@ func (k *kernel) symbolized(ctx context.Context, files *buildtree.Copy, console 
 	if len(console) == 0 {
 		return nil, nil
 	}
-	sources := guestSrc
+	sources := k.checkout
 	if k.settings.NoSandbox {
 		sources = files.BuiltAt.Src()
 	}

@@ -94,7 +94,7 @@ func (v *validation) newProbeRunner(ctx context.Context, build *buildtree.Build)
 	if err != nil {
 		return nil, err
 	}
-	box := v.box(files, true)
+	box := v.box(files)
 	caseMount := slices.IndexFunc(box.Mounts, func(m sandbox.Mount) bool { return m.Guest == guestCase })
 	box.Mounts[caseMount].Host = files.Scratch
 	box.Env = append(box.Env, "CASE_DIR="+box.Path(guestCase))

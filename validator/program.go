@@ -48,9 +48,10 @@ func (p program) key(ctx context.Context) (string, error) {
 		Format: treeFormat,
 		Case: config.Case{
 			Setup: p.pinned.Setup, Build: p.pinned.Build, Env: p.pinned.Env, Mounts: p.pinned.Mounts,
+			Image: p.pinned.ImagePin.ID, Checkout: p.keyCheckout(),
 		},
 		Files:     files,
-		Toolchain: toolchain.Identify(p.toolBox(), p.pinned.Env, scripts...),
+		Toolchain: toolchain.Identify(p.caseBox(), p.pinned.Env, scripts...),
 	})
 }
 
@@ -80,7 +81,7 @@ func (p program) prepare(ctx context.Context, files *buildtree.Copy) error {
 	if p.pinned.Setup == "" {
 		return nil
 	}
-	box := p.box(files, true)
+	box := p.buildBox(files)
 	box.Network = true
 	result, err := p.shell(ctx, box, p.pinned.Setup, p.settings.BuildTimeout)
 	if err != nil {
@@ -97,9 +98,11 @@ func (p program) prepare(ctx context.Context, files *buildtree.Copy) error {
 }
 
 func (p program) build(ctx context.Context, files *buildtree.Copy, _ []patch.Change) (sandbox.Result, error) {
-	box := p.box(files, true)
+	box := p.buildBox(files)
 	// A leak in a configure probe or a code generator would fail the build.
-	box.Env = append([]string{"ASAN_OPTIONS=detect_leaks=0"}, box.Env...)
+	if _, isSet := p.pinned.Env["ASAN_OPTIONS"]; !isSet {
+		box.Env = append(box.Env, p.overImage("ASAN_OPTIONS", "detect_leaks=0"))
+	}
 	return p.shell(ctx, box, p.pinned.Build, p.settings.BuildTimeout)
 }
 
@@ -110,7 +113,7 @@ func (program) open(ctx context.Context, build *buildtree.Build) (*buildtree.Cop
 func (program) need(*runs.Baseline) buildtree.Need { return buildtree.Need{Cores: 1} }
 
 func (p program) test(ctx context.Context, files *buildtree.Copy, limit time.Duration) (sandbox.Result, error) {
-	result, err := p.shell(ctx, p.box(files, true), p.pinned.Test, limit)
+	result, err := p.shell(ctx, p.box(files), p.pinned.Test, limit)
 	if err != nil {
 		return result, err
 	}
@@ -122,7 +125,7 @@ func (p program) leastRuns(time.Duration) int { return p.settings.Runs }
 func (program) warnings(context.Context, *buildtree.Copy) []string { return nil }
 
 func (p program) runner(files *buildtree.Copy, baseline *runs.Baseline) runner {
-	r := p.newReproducer(files, p.box(files, true))
+	r := p.newReproducer(files, p.box(files))
 	// A patched build's first crash is its last, and a rare one must not be lost in a second run for its symbols.
 	if baseline == nil {
 		r.known = &knownCrashes{}

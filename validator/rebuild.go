@@ -102,14 +102,19 @@ func (v *validation) applyAndCompile(ctx context.Context, files *buildtree.Copy)
 type staleProduct struct{ stale.Product }
 
 func (p staleProduct) Error() string {
-	return fmt.Sprintf("the build does not remake %s when %s changes", strings.TrimPrefix(p.Path, "src/"), p.Source)
+	name := strings.TrimPrefix(strings.TrimPrefix(p.Path, "root"), "src/")
+	return fmt.Sprintf("the build does not remake %s when %s changes", name, p.Source)
+}
+
+func staleBuild(files *buildtree.Copy) stale.Build {
+	return stale.Build{Folder: string(files.Dirs), Inherited: files.Inherited}
 }
 
 // rebuildProgram tries to build the patch from the unpatched build's objects. If the outcome cannot be trusted,
 // it notes why, and gives neither a build nor an error.
 func (v *validation) rebuildProgram(ctx context.Context) error {
 	unpatched := string(v.tree.View().Dirs)
-	products, doubt, err := stale.Plan(ctx, unpatched, v.changes)
+	products, doubt, err := stale.Plan(ctx, staleBuild(v.tree.View()), v.changes)
 	if err != nil || doubt != "" {
 		v.note.CleanBecause = doubt
 		return err
@@ -164,16 +169,20 @@ func (v *validation) buildClean(ctx context.Context, files *buildtree.Copy) erro
 
 // noteStaleSetup looks for a file that only `setup` compiles. That has the network, so it is never run on a patch.
 func (v *validation) noteStaleSetup(ctx context.Context, files *buildtree.Copy) error {
-	sources := string(v.tree.Sources().Written())
+	sources, err := v.tree.Sources().View(ctx)
+	if err != nil {
+		return err
+	}
+	defer sources.Close()
 	for _, change := range v.changes {
-		products, _, err := stale.Find(ctx, sources, change.Path)
+		products, _, err := stale.Find(ctx, staleBuild(sources), change.Path)
 		if err != nil {
 			return err
 		}
 		if products, err = v.uncommitted(ctx, products); err != nil {
 			return err
 		}
-		if product, found := stale.Untouched(products, sources, string(files.Dirs)); found {
+		if product, found := stale.Untouched(products, string(sources.Dirs), string(files.Dirs)); found {
 			v.note.Stale = staleProduct{product}.Error() + "; move its compilation from `setup` to `build`"
 		}
 	}

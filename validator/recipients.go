@@ -22,5 +22,5 @@ func (v *Validator) Recipients(ctx context.Context, diff []byte) ([]string, erro
 	if err := s.openTree(ctx); err != nil {
 		return nil, err
 	}
-	return mail.Recipients(ctx, v.box(s.tree.View(), false), diff)
+	return mail.Recipients(ctx, v.sourceBox(s.tree.View()), diff)
 }

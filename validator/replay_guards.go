@@ -18,6 +18,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/crash"
+	"github.com/code-researcher/code-researcher/internal/sandbox"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
@@ -32,19 +33,28 @@ type stockedFile struct {
 	changed unix.Timespec
 }
 
-func takeStock(files *buildtree.Copy) stock {
+// takeStock leaves out an image's system files, as it does the host's, and what the checkout covers of the image.
+func takeStock(files *buildtree.Copy, checkout string) stock {
 	s := stock{}
-	for guest, folder := range map[string]string{guestSrc: files.Src(), guestOut: files.Out(), "/": files.Root()} {
+	for guest, folder := range map[string]string{checkout: files.Src(), guestOut: files.Out(), "/": files.Root()} {
 		// What cannot be read is left out, and so is not taken for the project's.
 		_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() {
+			found := path.Join(guest, name)
+			if guest == "/" && found == checkout && entry.IsDir() {
+				return fs.SkipDir
+			}
+			if err == nil && !entry.IsDir() && (guest != "/" || !isImagesOwn(files, found)) {
 				host := filepath.Join(folder, name)
-				s[path.Join(guest, name)] = stockedFile{host, changeTime(host)}
+				s[found] = stockedFile{host, changeTime(host)}
 			}
 			return nil
 		})
 	}
 	return s
+}
+
+func isImagesOwn(files *buildtree.Copy, guest string) bool {
+	return sandbox.IsSystem(guest) && files.Inherited("root"+guest)
 }
 
 func changeTime(file string) unix.Timespec {
@@ -56,9 +66,9 @@ func changeTime(file string) unix.Timespec {
 func (f stockedFile) isIntact() bool { return changeTime(f.host) == f.changed }
 
 // firstChanged returns the first of some source files that has been written to, replaced or removed, or nothing.
-func (s stock) firstChanged(names []string) string {
+func (s stock) firstChanged(checkout string, names []string) string {
 	for _, name := range names {
-		if file, existed := s[path.Join(guestSrc, name)]; existed && !file.isIntact() {
+		if file, existed := s[path.Join(checkout, name)]; existed && !file.isIntact() {
 			return text.Line(name, 200)
 		}
 	}
@@ -90,7 +100,7 @@ func newSeal() seal { return seal("~" + rand.Text()[:8]) }
 // env also sets LSAN_OPTIONS, which AddressSanitizer reads too, because scripts often replace ASAN_OPTIONS.
 func (s seal) env(p program) []string {
 	format := `:stack_trace_format="    #%n %p` + string(s) + ` %F %L"`
-	leakOptions := "LSAN_OPTIONS=handle_abort=1" + format + ":" + p.pinned.Env["LSAN_OPTIONS"]
+	leakOptions := p.overImage("LSAN_OPTIONS", "handle_abort=1"+format+":"+p.pinned.Env["LSAN_OPTIONS"])
 	return append(p.sanitizerEnv(format), leakOptions)
 }
 
@@ -159,7 +169,8 @@ func signalWasSent(first, second *crash.Report) bool {
 	return firstID != 0 && secondID != 0 && firstID != secondID
 }
 
-// senderOf reads a report's address as our user id and a process id, and returns the latter. It is 0 if they misfit.
+// senderOf reads a report's address as a user id and a process id, and returns the latter. It is 0 if they misfit.
+// The user is we, or root in an image.
 func senderOf(report *crash.Report) uint64 {
 	const maxProcessID = 1 << 22
 	match := faultAddress.FindStringSubmatch(report.Text)
@@ -167,7 +178,7 @@ func senderOf(report *crash.Report) uint64 {
 		return 0
 	}
 	address, _ := strconv.ParseUint(match[1], 16, 64) // one that is too long fits no ids
-	if id := address ^ uint64(os.Getuid())<<32; id < maxProcessID {
+	if id := min(address, address^uint64(os.Getuid())<<32); id < maxProcessID {
 		return id
 	}
 	return 0

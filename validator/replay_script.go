@@ -82,14 +82,14 @@ func (v *validation) tryScript(ctx context.Context, build *buildtree.Build, job 
 	}
 	defer files.Close()
 	p := program{v.Validator}
-	stock := takeStock(files)
+	stock := takeStock(files, v.checkout)
 	seal := newSeal()
 	job.env = seal.env(p)
 	result, err := p.runScript(ctx, files, job)
 	if err != nil {
 		return scriptRun{}, err
 	}
-	run := scriptRun{Result: result, job: job, changed: stock.firstChanged(tracked)}
+	run := scriptRun{Result: result, job: job, changed: stock.firstChanged(v.checkout, tracked)}
 	run.Output = seal.removeFrom(result.Output)
 	if run.report, err = scriptCrash(run.Result); run.report != nil {
 		run.doubt = run.doubtCrash(stock, seal.framesIn(result.Output))

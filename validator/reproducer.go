@@ -23,10 +23,14 @@ var sanitizerOptions = []string{
 
 // sanitizerEnv returns each sanitizer's options, with some more between ours and the case's.
 func (p program) sanitizerEnv(options string) []string {
+	if p.hasImage() {
+		// Neither the image nor the host may have llvm-symbolizer.
+		options += ":allow_addr2line=1"
+	}
 	var env []string
-	for _, defaults := range sanitizerOptions {
-		name, _, _ := strings.Cut(defaults, "=")
-		env = append(env, strings.TrimSuffix(defaults+options+":"+p.pinned.Env[name], ":"))
+	for _, variable := range sanitizerOptions {
+		name, defaults, _ := strings.Cut(variable, "=")
+		env = append(env, p.overImage(name, strings.TrimSuffix(defaults+options+":"+p.pinned.Env[name], ":")))
 	}
 	return env
 }
@@ -42,7 +46,7 @@ type reproducer struct {
 
 // newReproducer returns a reproducer, which the caller closes.
 func (p program) newReproducer(files *buildtree.Copy, box sandbox.Box) *reproducer {
-	speakers := &speakers{command: p.pinned.Reproduce, folders: []string{string(files.Dirs) + "/", p.caseDir}}
+	speakers := &speakers{command: p.pinned.Reproduce, build: files, caseDir: p.caseDir}
 	return &reproducer{program: p, batch: &sandbox.Batch{Box: box}, speakers: speakers}
 }
 
@@ -89,7 +93,7 @@ func (r *reproducer) runWith(
 	ctx context.Context, input string, timeout time.Duration, options string,
 ) (runResult, error) {
 	command := sandbox.Command{
-		Dir:       guestSrc,
+		Dir:       r.program.checkout,
 		Args:      sandbox.Shell(r.program.pinned.Reproduce),
 		Env:       r.program.sanitizerEnv(options),
 		Timeout:   timeout,

@@ -36,7 +36,7 @@ func (v *Validator) RunInputs(
 	}
 	return s.onUnpatched(ctx, func(files *buildtree.Copy) error {
 		s.progress.set("running inputs on the unpatched build")
-		box := v.box(files, true)
+		box := v.box(files)
 		box.Mounts = append(box.Mounts, sandbox.Mount{Host: files.Scratch, Guest: guestInputs})
 		r := program{v}.newReproducer(files, box)
 		defer r.close()

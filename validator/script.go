@@ -72,7 +72,7 @@ func (p program) runScript(ctx context.Context, files *buildtree.Copy, job scrip
 	if err := os.WriteFile(filepath.Join(files.Scratch, scriptName), []byte(job.text), 0o644); err != nil {
 		return sandbox.Result{}, err
 	}
-	box := p.box(files, true)
+	box := p.box(files)
 	box.Mounts = append(box.Mounts, sandbox.Mount{Host: files.Scratch, Guest: guestScript, Writable: true})
 	box.Env = slices.Concat(box.Env, p.sanitizerEnv(""), job.env)
 	if len(p.pinned.Input) > 0 {

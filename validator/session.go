@@ -16,6 +16,8 @@ type session struct {
 	progress *progress
 	// tree is nil until openTree.
 	tree *buildtree.Tree
+	// releaseImage is nil unless the session has opened an image.
+	releaseImage func()
 }
 
 // newSession returns a session, which the caller closes.
@@ -28,6 +30,9 @@ func (s *session) close() {
 	if s.tree != nil {
 		s.waited.Add(int64(s.tree.Waited()))
 		s.tree.Close()
+	}
+	if s.releaseImage != nil {
+		s.releaseImage()
 	}
 }
 
@@ -50,10 +55,15 @@ func (s *session) openTree(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	image, err := s.openImage(ctx)
+	if err != nil {
+		return err
+	}
 	s.progress.set("waiting for its turn to build the unpatched commit")
 	s.tree, err = s.trees.Open(ctx, buildtree.Recipe{
 		Name:        name,
 		Unconfined:  s.settings.NoSandbox,
+		Image:       image,
 		KeepSources: s.pinned.Kernel == nil,
 		Prepare: func(files *buildtree.Copy) error {
 			s.progress.set("laying out and preparing the sources")

@@ -9,6 +9,9 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"strings"
+
+	"github.com/code-researcher/code-researcher/internal/buildtree"
 )
 
 // speaker is who printed a line such as "x: line 1: y: not found". A shell says so of a program that it cannot start,
@@ -25,9 +28,9 @@ const (
 type speakers struct {
 	// command is the case's `reproduce`.
 	command string
-	// folders hold the build and the case's files.
-	folders []string
-	// files has their paths by the last part. It is filled when first needed.
+	build   *buildtree.Copy
+	caseDir string
+	// files has the paths of the build's and the case's files, by the last part. It is filled when first needed.
 	files map[string][]string
 }
 
@@ -52,6 +55,9 @@ func (s *speakers) identify(name, input string) speaker {
 	// libtool puts a script in front of a program of the same name.
 	found := unknownSpeaker
 	for _, file := range s.find(base) {
+		if guest, inRoot := strings.CutPrefix(file, s.build.Root()); inRoot && isImagesOwn(s.build, guest) {
+			continue
+		}
 		start := readStart(file)
 		if shebang.Match(start) {
 			return shellSpeaker
@@ -72,7 +78,7 @@ func (s *speakers) givesToShell(pattern string) bool {
 func (s *speakers) find(base string) []string {
 	if s.files == nil {
 		s.files = map[string][]string{}
-		for _, folder := range s.folders {
+		for _, folder := range []string{string(s.build.Dirs) + "/", s.caseDir} {
 			// What cannot be read stays unknown.
 			_ = filepath.WalkDir(folder, func(name string, entry fs.DirEntry, err error) error {
 				if err == nil && entry.Type().IsRegular() {

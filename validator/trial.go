@@ -116,7 +116,7 @@ func (v *Validator) makeTrial(ctx context.Context, request TrialRequest) (bisect
 	if err != nil {
 		return bisect.Trial{}, err
 	}
-	if t.bench, err = v.trees.OpenWorkbench(ctx, v.workbenchName(request.Series)); err != nil {
+	if t.bench, err = v.trees.OpenWorkbench(ctx, v.workbenchName(request.Series), t.tree.View().Image); err != nil {
 		return bisect.Trial{}, err
 	}
 	defer t.bench.Close()

@@ -8,12 +8,15 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/buildtree"
+	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/git"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 	"github.com/code-researcher/code-researcher/internal/state"
@@ -22,6 +25,7 @@ import (
 
 // Commands see these paths on every machine, so reports and compiler caches do not depend on the host's.
 const (
+	// guestSrc is the checkout of a case that names no other.
 	guestSrc  = "/src"
 	guestOut  = "/out"
 	guestCase = "/case"
@@ -37,8 +41,12 @@ type Validator struct {
 	repo     *git.Repo
 	// caseDir is where the case's snapshot is laid out on this machine.
 	caseDir string
-	target  target
-	trees   *buildtree.Pool
+	// checkout is where commands find the sources.
+	checkout string
+	// image is nil until a session has opened the case's image.
+	image  atomic.Pointer[openedImage]
+	target target
+	trees  *buildtree.Pool
 	// onProgress may be nil.
 	onProgress func(line string)
 	// waited is in nanoseconds.
@@ -49,6 +57,10 @@ type Validator struct {
 func New(
 	ctx context.Context, dir state.Dir, blobs *store.Store, pinned config.Pinned, settings config.Checking,
 ) (*Validator, error) {
+	if settings.NoSandbox && !pinned.ImagePin.IsZero() && pinned.Builds() {
+		return nil, fault.Setup("the case's `image` is the sandbox's root, and --no-sandbox turns the sandbox off; " +
+			"leave out one of them")
+	}
 	repo, err := config.State{Dir: dir, Blobs: blobs}.Repository(ctx, pinned)
 	if err != nil {
 		return nil, err
@@ -60,6 +72,7 @@ func New(
 		settings: settings,
 		switches: settings.Switches(),
 		repo:     repo,
+		checkout: path.Clean(cmp.Or(pinned.Checkout, guestSrc)),
 		trees:    buildtree.NewPool(dir, buildtree.DefaultBuilds()),
 	}
 	if err := v.layOutCase(ctx); err != nil {
@@ -133,29 +146,65 @@ func (v *Validator) readInputs(ctx context.Context) ([][]byte, error) {
 	return inputs, nil
 }
 
-// toolBox is the sandbox without a tree. It has the case's snapshot and the case's mounts.
-func (v *Validator) toolBox() sandbox.Box {
-	box := sandbox.Box{Disabled: v.settings.NoSandbox, Hidden: []string{v.repo.Dir, string(v.state)}}
+// caseBox is the sandbox without a tree. It has the case's snapshot, mounts and environment.
+func (v *Validator) caseBox() sandbox.Box {
+	box := sandbox.Box{
+		Disabled: v.settings.NoSandbox, Hidden: []string{v.repo.Dir, string(v.state)}, Image: v.hasImage(),
+	}
 	for _, path := range v.pinned.Mounts {
 		box.Mounts = append(box.Mounts, sandbox.Mount{Host: path, Guest: path})
 	}
 	box.Mounts = append(box.Mounts, sandbox.Mount{Host: v.caseDir, Guest: guestCase})
-	box.Env = append(v.pinned.Environ(), "CASE_DIR="+box.Path(guestCase))
+	box.Env = slices.Concat(v.imageEnviron(), v.pinned.Environ(), []string{"CASE_DIR=" + box.Path(guestCase)})
 	return box
 }
 
-// box adds a build's files to toolBox.
-func (v *Validator) box(files *buildtree.Copy, writable bool) sandbox.Box {
+// toolBox is caseBox for the host's own tools, to which an image and the variables meant for it do not apply.
+func (v *Validator) toolBox() sandbox.Box {
+	box := v.caseBox()
+	if box.Image {
+		box.Image = false
+		box.Env = []string{"CASE_DIR=" + guestCase}
+	}
+	return box
+}
+
+// sourceBox lets the host's tools read a build's sources, at guestSrc.
+func (v *Validator) sourceBox(files *buildtree.Copy) sandbox.Box {
 	box := v.toolBox()
+	box.Mounts = append(box.Mounts, sandbox.Mount{Host: files.Src(), Guest: guestSrc})
+	return box
+}
+
+// buildBox adds a build's files to caseBox.
+func (v *Validator) buildBox(files *buildtree.Copy) sandbox.Box {
+	box := v.caseBox()
 	box.Place = files.Place
-	box.Mounts = append(box.Mounts,
-		sandbox.Mount{Host: files.Src(), Guest: guestSrc, Writable: writable},
-		sandbox.Mount{Host: files.Out(), Guest: guestOut, Writable: writable},
-	)
-	if writable && v.pinned.Kernel == nil {
+	box.Mounts = append(box.Mounts, sandbox.Mount{Host: files.Src(), Guest: v.checkout, Writable: true})
+	isKernel := v.pinned.Kernel != nil
+	// A program in an image has the image's own /out.
+	if isKernel || !box.Image {
+		box.Mounts = append(box.Mounts, sandbox.Mount{Host: files.Out(), Guest: guestOut, Writable: true})
+	}
+	if !isKernel || box.Image {
 		box.Root = files.Root()
 	}
 	return box
+}
+
+// box is the sandbox in which a finished build is run.
+func (v *Validator) box(files *buildtree.Copy) sandbox.Box {
+	box := v.buildBox(files)
+	v.lendPrograms(&box)
+	return box
+}
+
+// keyCheckout is the checkout as a build's key has it, which leaves out the default.
+func (v *Validator) keyCheckout() string {
+	if v.checkout == guestSrc {
+		return ""
+	}
+	return v.checkout
 }
 
 // buildMemory returns the bytes that one build, or one run of the tests, may use.
@@ -168,7 +217,7 @@ func (v *Validator) shell(
 	ctx context.Context, box sandbox.Box, script string, timeout time.Duration,
 ) (sandbox.Result, error) {
 	return box.Run(ctx, sandbox.Command{
-		Dir: guestSrc, Args: sandbox.Shell(script), Timeout: timeout, MaxMemory: v.buildMemory(), Build: true,
+		Dir: v.checkout, Args: sandbox.Shell(script), Timeout: timeout, MaxMemory: v.buildMemory(), Build: true,
 	})
 }
 

@@ -34,8 +34,10 @@ type Copy struct {
 	Place sandbox.Place
 	// Scratch is an empty folder that goes with a throwaway copy. Commands find it at the same path in every copy.
 	Scratch string
-	// BuiltAt is where unconfined commands found the files when they were built.
+	// BuiltAt is where the files were when they were built. Unconfined commands found them there.
 	BuiltAt Dirs
+	// Image has the Root that the build began with. It is empty if there was none.
+	Image Dirs
 
 	// build is what the copy becomes when it is frozen. It is nil if the files are not the copy's own.
 	build   *Build
@@ -43,12 +45,14 @@ type Copy struct {
 }
 
 // inPlace returns files as they are, with no copy made.
-func (t *Tree) inPlace(dirs Dirs) *Copy { return &Copy{Dirs: dirs, BuiltAt: t.path(workName)} }
+func (t *Tree) inPlace(dirs Dirs) *Copy {
+	return &Copy{Dirs: dirs, BuiltAt: t.path(workName), Image: t.image}
+}
 
 // Written returns a folder that has at least the files which the build itself wrote, such as its log.
 func (b *Build) Written() Dirs { return b.top }
 
-// View returns the build's files for reading only. It copies none.
+// View returns the build's files for reading only, as Tree.View does. It copies none.
 func (b *Build) View(ctx context.Context) (*Copy, error) {
 	if b.base == "" {
 		return b.tree.inPlace(b.top), nil
@@ -89,6 +93,9 @@ func (c *Copy) mount(ctx context.Context, original *Build) (err error) {
 	layers := []Dirs{original.top}
 	if original.base != "" {
 		layers = append(layers, original.base)
+	}
+	if original.tree.layered {
+		layers = append(layers, c.Image)
 	}
 	if c.overlay, err = mountOverlay(ctx, c.Dirs, layers); err != nil {
 		return err

@@ -18,8 +18,9 @@ import (
 
 // mountScript mounts the layers in its first argument under the folder in its second, prints a dot, and waits for
 // its input to close. "volatile" spares the disk from being flushed for files that are about to be thrown away.
-const mountScript = `mount -t overlay -o "userxattr,volatile,lowerdir=$1,upperdir=$2,workdir=staging" overlay merged` +
-	` && printf . && read -r _`
+// With an index, a folder could not be mounted again while its last mount was still being taken down.
+const mountScript = `mount -t overlay -o "userxattr,volatile,index=off,lowerdir=$1,upperdir=$2,workdir=staging" ` +
+	`overlay merged && printf . && read -r _`
 
 // overlay is a copy-on-write view of a build, mounted in a user namespace of its own, which needs no privilege.
 // Only our open files keep it alive, so it goes when we do. It is the sandbox.Place of its commands.
@@ -30,15 +31,20 @@ type overlay struct {
 	nsenter                             string
 }
 
-// mountOverlay shows the layers, of which the first is on top. What is written goes to the new folder upper.
+// mountOverlay shows the layers, of which the first is on top. What is written goes to the folder upper.
 func mountOverlay(ctx context.Context, upper Dirs, layers []Dirs) (_ *overlay, err error) {
 	parent := filepath.Dir(string(upper))
 	o := &overlay{mountPoint: filepath.Join(parent, "merged")}
 	if o.nsenter, err = exec.LookPath("nsenter"); err != nil {
 		return nil, err
 	}
-	for _, folder := range []string{string(upper), o.mountPoint, filepath.Join(parent, "staging")} {
-		if err := os.Mkdir(folder, 0o755); err != nil {
+	// A volatile mount marks its staging folder as unfit for another.
+	staging := filepath.Join(parent, "staging")
+	if err := RemoveAll(staging); err != nil {
+		return nil, err
+	}
+	for _, folder := range []string{string(upper), o.mountPoint, staging} {
+		if err := os.MkdirAll(folder, 0o755); err != nil {
 			return nil, err
 		}
 	}

@@ -30,6 +30,7 @@ const (
 	stampName     = "stamp.json"
 	copiesName    = "copies"
 	workName      = "work"
+	rootName      = "root"
 )
 
 // Dirs holds the files of one build.
@@ -42,7 +43,7 @@ func (d Dirs) Src() string { return filepath.Join(string(d), "src") }
 func (d Dirs) Out() string { return filepath.Join(string(d), "out") }
 
 // Root holds what a confined build has written anywhere else.
-func (d Dirs) Root() string { return filepath.Join(string(d), "root") }
+func (d Dirs) Root() string { return filepath.Join(string(d), rootName) }
 
 // Log is the file with the output of the build.
 func (d Dirs) Log() string { return filepath.Join(string(d), "build.log") }
@@ -53,6 +54,8 @@ type Recipe struct {
 	Name string
 	// Unconfined means that commands run without the sandbox, and so see the host's paths.
 	Unconfined bool
+	// Image, if set, has the Root that the build begins with. It must stay for as long as the tree is open.
+	Image Dirs
 	// KeepSources saves the files as Prepare leaves them, for builds that must start from nothing.
 	KeepSources bool
 	// Prepare fills an empty tree, and Build then compiles it.
@@ -67,7 +70,10 @@ type Tree struct {
 	pool       *Pool
 	dir        string
 	unconfined bool
-	release    func()
+	image      Dirs
+	// layered means that the builds hold only their differences from image.
+	layered bool
+	release func()
 	// waited is in nanoseconds.
 	waited atomic.Int64
 }
@@ -80,7 +86,13 @@ type stamp struct {
 
 // Open returns a recipe's tree, which it builds unless that has been done. The caller closes it.
 func (p *Pool) Open(ctx context.Context, recipe Recipe) (*Tree, error) {
-	t := &Tree{pool: p, dir: p.dir.Join(state.Trees, recipe.Name), unconfined: recipe.Unconfined}
+	t := &Tree{
+		pool: p, dir: p.dir.Join(state.Trees, recipe.Name), unconfined: recipe.Unconfined,
+		image: recipe.Image, layered: p.layersOver(ctx, recipe.Image),
+	}
+	if t.layered {
+		t.dir += "-layered" // it is of no use to a process that has no overlays
+	}
 	begin := time.Now()
 	lock, err := state.Lock(ctx, t.dir)
 	if err != nil {
@@ -120,6 +132,7 @@ func (t *Tree) countWait(since time.Time) { t.waited.Add(int64(time.Since(since)
 func (t *Tree) Unpatched() *Build { return &Build{tree: t, top: t.path(unpatchedName)} }
 
 // View returns the unpatched build's files for reading only. They need no closing.
+// Their Root may lack what the build has inherited from an image.
 func (t *Tree) View() *Copy { return t.inPlace(t.path(unpatchedName)) }
 
 // Sources returns the files from before the unpatched build, of a recipe that keeps them.
@@ -137,23 +150,23 @@ func (t *Tree) build(ctx context.Context, recipe Recipe) error {
 		return err
 	}
 	work := t.inPlace(t.path(workName))
-	for _, folder := range []string{work.Src(), work.Out(), work.Root()} {
-		if err := os.MkdirAll(folder, 0o755); err != nil {
-			return err
-		}
+	defer work.Close()
+	if err := work.begin(ctx, t.layered); err != nil {
+		return err
 	}
 	if err := recipe.Prepare(work); err != nil {
 		return err
 	}
 	if recipe.KeepSources {
-		if err := copyFiles(ctx, work.Dirs, t.path(sourcesName)); err != nil {
+		if err := copyFiles(ctx, work.BuiltAt, t.path(sourcesName)); err != nil {
 			return err
 		}
 	}
 	if err := recipe.Build(work); err != nil {
 		return err
 	}
-	return os.Rename(string(work.Dirs), string(t.path(unpatchedName)))
+	work.Close()
+	return os.Rename(string(work.BuiltAt), string(t.path(unpatchedName)))
 }
 
 // readStamp returns the zero stamp for a tree that has no readable one, which counts as never built.

@@ -25,6 +25,8 @@ type Workbench struct {
 	dir   string
 	state state.Dir
 	lock  *flock.Flock
+	// layered means that the files hold only their differences from an image.
+	layered bool
 }
 
 // Built describes the finished build that a workbench holds. The zero value stands for none.
@@ -35,7 +37,8 @@ type Built struct {
 }
 
 // OpenWorkbench waits for sole use of the workbench of a name, which is empty at first. The caller closes it.
-func (p *Pool) OpenWorkbench(ctx context.Context, name string) (*Workbench, error) {
+// image is as in a Recipe.
+func (p *Pool) OpenWorkbench(ctx context.Context, name string, image Dirs) (*Workbench, error) {
 	dir := p.dir.Join(state.Trees, name)
 	lock, err := state.Lock(ctx, dir)
 	if err != nil {
@@ -45,12 +48,26 @@ func (p *Pool) OpenWorkbench(ctx context.Context, name string) (*Workbench, erro
 		return nil, errors.Join(err, lock.Close())
 	}
 	files := Dirs(filepath.Join(dir, workName))
-	return &Workbench{Copy: &Copy{Dirs: files, BuiltAt: files}, dir: dir, state: p.dir, lock: lock}, nil
+	w := &Workbench{
+		Copy: &Copy{Dirs: files, BuiltAt: files, Image: image},
+		dir:  dir, state: p.dir, lock: lock, layered: p.layersOver(ctx, image),
+	}
+	if err := w.mount(ctx); err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return w, nil
+}
+
+func (w *Workbench) mount(ctx context.Context) error {
+	if !w.layered {
+		return nil
+	}
+	return w.layOverImage(ctx)
 }
 
 // RemoveWorkbench deletes the workbench of a name, if there is one. The name must not be used again.
 func (p *Pool) RemoveWorkbench(ctx context.Context, name string) error {
-	w, err := p.OpenWorkbench(ctx, name)
+	w, err := p.OpenWorkbench(ctx, name, "")
 	if err != nil {
 		return err
 	}
@@ -65,7 +82,10 @@ func (p *Pool) RemoveWorkbench(ctx context.Context, name string) error {
 }
 
 // Close leaves the files for the next user.
-func (w *Workbench) Close() { _ = w.lock.Close() } // nothing was written
+func (w *Workbench) Close() {
+	w.Copy.Close()
+	_ = w.lock.Close() // nothing was written
+}
 
 // Built returns what SetBuilt last recorded, unless the files have been changed since.
 func (w *Workbench) Built() Built {
@@ -93,6 +113,8 @@ func (w *Workbench) empty() error {
 	if err := w.forget(); err != nil {
 		return err
 	}
+	w.Copy.Close()
+	w.Dirs = w.BuiltAt
 	return RemoveAll(string(w.Dirs))
 }
 
@@ -108,18 +130,19 @@ func (w *Workbench) Seed(ctx context.Context, tree *Tree, commit string) error {
 	if err := copyFiles(ctx, tree.View().Dirs, w.Dirs); err != nil {
 		return err
 	}
+	if err := w.mount(ctx); err != nil {
+		return err
+	}
 	return w.SetBuilt(Built{Commit: commit, Clean: true})
 }
 
-// Reset leaves nothing but a commit's files.
+// Reset leaves nothing but a commit's files, and the image.
 func (w *Workbench) Reset(ctx context.Context, repo *git.Repo, commit string) error {
 	if err := w.empty(); err != nil {
 		return err
 	}
-	for _, folder := range []string{w.Src(), w.Out(), w.Root()} {
-		if err := os.MkdirAll(folder, 0o755); err != nil {
-			return err
-		}
+	if err := w.begin(ctx, w.layered); err != nil {
+		return err
 	}
 	return Export(ctx, w.state, repo, commit, w.Src())
 }

@@ -23,7 +23,7 @@ func TestMoveWritesOnlyWhatDiffers(t *testing.T) {
 	second := source.Commit("Second", map[string]string{"changed": "new", "becomes-folder/file": "inside"})
 	repo, err := git.Open(t.Context(), source.Dir)
 	require.NoError(t, err)
-	w, err := NewPool(state.Dir(t.TempDir()), 1).OpenWorkbench(t.Context(), "bench")
+	w, err := NewPool(state.Dir(t.TempDir()), 1).OpenWorkbench(t.Context(), "bench", "")
 	require.NoError(t, err)
 	defer w.Close()
 	path := func(name string) string { return filepath.Join(w.Src(), name) }

@@ -17,7 +17,6 @@ import (
 
 // Where a build sees its folders. Fixed paths let ccache serve one tree from the build of another.
 const (
-	Source   = "/src"
 	Out      = "/out"
 	cacheDir = "/ccache"
 )
@@ -32,6 +31,8 @@ const (
 type Tree struct {
 	// Box mounts Source and Out.
 	Box sandbox.Box
+	// Source is the path at which the build finds the kernel's source.
+	Source string
 	// Out is the host's path of Out.
 	Out       string
 	Toolchain Toolchain
@@ -65,6 +66,9 @@ func (t Tree) Build(ctx context.Context, cache string) (sandbox.Result, error) {
 // is still looking at the tree, so that a mistake in them is reported at once. A patched tree never sees the cache,
 // and so cannot poison it.
 func (t Tree) Rebuild(ctx context.Context, changed []string) (sandbox.Result, error) {
+	if t.Box.Image {
+		return t.run(ctx, t.make("bzImage")) // its root takes one command at a time
+	}
 	script := t.compileScript(changed)
 	makeCtx, stopMake := context.WithCancel(ctx)
 	defer stopMake()
@@ -100,7 +104,7 @@ func (t Tree) command(args []string) sandbox.Command {
 // make returns a command for the targets. WERROR=0 lets a new compiler build the tools of an old tree.
 func (t Tree) make(targets ...string) []string {
 	command := []string{
-		"make", "-s", "-j" + strconv.Itoa(runtime.GOMAXPROCS(0)), "-C", t.Box.Path(Source), "O=" + t.Box.Path(Out),
+		"make", "-s", "-j" + strconv.Itoa(runtime.GOMAXPROCS(0)), "-C", t.Box.Path(t.Source), "O=" + t.Box.Path(Out),
 		"ARCH=x86_64", "WERROR=0", fastGzip,
 	}
 	return slices.Concat(command, t.Toolchain.Variables(), targets)

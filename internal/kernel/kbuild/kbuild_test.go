@@ -37,8 +37,9 @@ func newTree(t *testing.T, files map[string]string) Tree {
 	}
 	out := filepath.Join(root, "out")
 	return Tree{
+		Source: "/src",
 		Box: sandbox.Box{Mounts: []sandbox.Mount{
-			{Host: filepath.Join(root, "src"), Guest: Source},
+			{Host: filepath.Join(root, "src"), Guest: "/src"},
 			{Host: out, Guest: Out, Writable: true},
 		}},
 		Out:       out,

@@ -18,6 +18,8 @@ type Toolchain struct {
 	// Version is the first line of the compiler's --version.
 	Version string
 	Ccache  bool
+	// Alone means that there is no plain gcc, so the compiler must build the kernel's own tools too.
+	Alone bool `json:",omitempty"`
 }
 
 var (
@@ -46,7 +48,7 @@ const probeScript = `"$1" --version 2>/dev/null | head -n 1 | grep . || echo; ` 
 
 func probeToolchain(ctx context.Context, box sandbox.Box, compiler string) (Toolchain, error) {
 	toolchain := Toolchain{Compiler: compiler}
-	args := slices.Concat(sandbox.Shell(probeScript), []string{"sh", compiler, "ccache"}, toolchain.tools())
+	args := slices.Concat(sandbox.Shell(probeScript), []string{"sh", compiler, "ccache", "gcc"}, toolchain.tools())
 	result, err := box.Run(ctx, sandbox.Command{Dir: "/", Args: args, Timeout: time.Minute})
 	if err != nil {
 		return Toolchain{}, err
@@ -55,12 +57,18 @@ func probeToolchain(ctx context.Context, box sandbox.Box, compiler string) (Tool
 	missing := strings.Fields(rest)
 	toolchain.Version = version
 	toolchain.Ccache = !slices.Contains(missing, "ccache")
-	missing = slices.DeleteFunc(missing, func(tool string) bool { return tool == "ccache" })
-	if len(missing) > 0 {
-		return Toolchain{}, fault.Setup("a kernel build needs %s; "+
-			"install what is missing, or list its folder under `mounts`", strings.Join(missing, ", "))
+	_, _, isClang := toolchain.llvm()
+	toolchain.Alone = !isClang && slices.Contains(missing, "gcc")
+	isOptional := func(tool string) bool { return tool == "ccache" || tool == "gcc" && compiler != "gcc" }
+	missing = slices.Compact(slices.DeleteFunc(missing, isOptional))
+	if len(missing) == 0 {
+		return toolchain, nil
 	}
-	return toolchain, nil
+	cure := "install what is missing, or list its folder under `mounts`"
+	if box.Image {
+		cure = "add what is missing to the image, or name the image's own compiler as kernel.compiler"
+	}
+	return Toolchain{}, fault.Setup("a kernel build needs %s; %s", strings.Join(missing, ", "), cure)
 }
 
 // llvm returns what the names of the LLVM tools begin and end with: "/opt/llvm/bin/" and "-17", say.
@@ -88,6 +96,8 @@ func (c Toolchain) Variables() []string {
 	}
 	folder, suffix, isClang := c.llvm()
 	switch {
+	case c.Alone:
+		return []string{cc, "HOSTCC=" + c.Compiler}
 	case !isClang:
 		return []string{cc}
 	case suffix != "":

@@ -6,15 +6,20 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/code-researcher/code-researcher/internal/image"
 )
 
 // Decoy is the input to give a command while stand-ins watch it. They know it by its content, under any name.
 const Decoy = "an input that shows where the fuzz target reads its input\n"
 
+// findTools sets a PATH on which the system's tools are found, whatever the command has made of its own.
+const findTools = "PATH=/usr/bin:/bin:$PATH:" + image.LentPrograms
+
 // standInScript takes a program's place. If it is given the decoy, it writes down how it was called: its folder, its
 // name, the number of arguments, the arguments and the environment. It needs $work and $number to be set before it.
-const standInScript = `
-is_decoy() { [ -f "$1" ] && /usr/bin/cmp -s -- "$1" "$work/decoy"; }
+const standInScript = "\n" + findTools + `
+is_decoy() { [ -f "$1" ] && cmp -s -- "$1" "$work/decoy"; }
 given=
 {
 	printf '%s\0' "$PWD" "$0" "$#"
@@ -26,10 +31,10 @@ given=
 		fi
 		printf '%s\0' "$arg"
 	done
-	/bin/cat /proc/$$/environ
+	cat /proc/$$/environ
 } >"$work/draft.$$"
-if [ "$given" ] || /usr/bin/cmp -s - "$work/decoy"; then
-	/bin/mv "$work/draft.$$" "$work/call.$number"
+if [ "$given" ] || cmp -s - "$work/decoy"; then
+	mv "$work/draft.$$" "$work/call.$number"
 fi
 `
 
@@ -100,7 +105,7 @@ func parseCall(program Program, record string) (Target, bool) {
 // command returns the arguments that run a program in the target's folder and environment, with more variables.
 // Untrusted code chose the environment, so it must not be a sandbox.Command's Env, which bubblewrap gets too.
 func (t Target) command(env, args []string) []string {
-	enter := []string{"/bin/sh", "-c", `/bin/mkdir -p "$0" && cd "$0" && exec "$@"`, t.dir}
+	enter := []string{"/bin/sh", "-c", findTools + ` mkdir -p "$0" && cd "$0" && exec "$@"`, t.dir}
 	return slices.Concat([]string{"env", "-i"}, t.env, env, enter, args)
 }
 

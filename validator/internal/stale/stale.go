@@ -38,9 +38,16 @@ type Product struct {
 	linked bool
 }
 
+// Build is a finished build.
+type Build struct {
+	Folder string
+	// Inherited tells the files that came with an image, and that the build has no part in.
+	Inherited func(name string) bool
+}
+
 // Plan looks at a build before it is patched. It returns the products that a rebuild must rewrite, or else the
 // reason for which no rebuild can be trusted.
-func Plan(ctx context.Context, build string, changes []patch.Change) (products []Product, doubt string, err error) {
+func Plan(ctx context.Context, build Build, changes []patch.Change) (products []Product, doubt string, err error) {
 	changes = slices.DeleteFunc(slices.Clone(changes), isNoInput)
 	for _, change := range changes {
 		if !IsCompilationUnit(change.Path) || change.Before == nil || change.After == nil {
@@ -70,16 +77,16 @@ func isNoInput(change patch.Change) bool {
 
 // Find returns the compiled files in a build's folder that name a source file, and whether any file includes it.
 // It goes by the last part of the path, so it may find too much.
-func Find(ctx context.Context, build, source string) (products []Product, included bool, err error) {
+func Find(ctx context.Context, build Build, source string) (products []Product, included bool, err error) {
 	name := path.Base(source)
-	files, err := filesWithWord(ctx, build, name)
+	files, err := filesWithWord(ctx, build.Folder, name)
 	if err != nil {
 		return nil, false, err
 	}
 	// A macro may stand between the directive and the name.
 	include := regexp.MustCompile(`(?m)^[ \t]*#[ \t]*(include|define)\b.*[/"<]` + regexp.QuoteMeta(name) + `[">]`)
-	for _, file := range files {
-		start, err := readStart(filepath.Join(build, file))
+	for _, file := range slices.DeleteFunc(files, build.Inherited) {
+		start, err := readStart(filepath.Join(build.Folder, file))
 		if err != nil {
 			return nil, false, err
 		}

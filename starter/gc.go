@@ -25,7 +25,7 @@ func gcCommand(a *app) *cobra.Command {
 		Use:   "gc",
 		Short: "Keep the state folder under a size, by removing what can be made again",
 		Long: "Keep the state folder under a size, by removing what can be made again.\n\n" +
-			"Build trees, indexes, mirrors and caches go, least recently used first. Results stay,\n" +
+			"Build trees, images, indexes, mirrors and caches go, least recently used first. Results stay,\n" +
 			"and so does all that is in use or that an unfinished run needs.",
 		Example: "  code-researcher gc --max-size 200GB --dry-run",
 		Args:    cobra.NoArgs,
@@ -87,7 +87,9 @@ func needOf(ctx context.Context, ledger runs.Ledger) (*gc.Need, error) {
 	if err != nil {
 		return nil, err
 	}
-	need := &gc.Need{Run: run.ID, Commit: run.Commit, Kernel: job.Case.Kernel != nil}
+	need := &gc.Need{
+		Run: run.ID, Commit: run.Commit, Image: job.Case.ImagePin.Folder(), Kernel: job.Case.Kernel != nil,
+	}
 	// The repository may be a URL, or gone.
 	if repo, err := git.Open(ctx, job.Case.Repo); err == nil {
 		need.CommonDir = repo.CommonDir

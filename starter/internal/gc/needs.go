@@ -20,7 +20,9 @@ type Need struct {
 	Repo, Files string
 	// CommonDir is the git folder of the repository, if it is the user's own and on this machine.
 	CommonDir string
-	Kernel    bool
+	// Image is the folder of the case's image, if it has one.
+	Image  string
+	Kernel bool
 }
 
 func (n Need) covers(item Item) bool {
@@ -28,6 +30,8 @@ func (n Need) covers(item Item) bool {
 	switch item.Kind {
 	case tree:
 		return strings.HasPrefix(name, fmt.Sprintf("%.12s-", n.Commit))
+	case image:
+		return name == n.Image
 	case mirror:
 		return strings.HasPrefix(name, n.Repo) || (n.Kernel && name == "linux") // one mirror serves all kernel trees
 	case index:

@@ -16,6 +16,7 @@ import (
 // The kinds of item.
 const (
 	tree          = "tree"
+	image         = "image"
 	index         = "index"
 	mirror        = "mirror"
 	caseFiles     = "case"
@@ -30,6 +31,7 @@ const draftSuffix = ".draft"
 // places gives the kind of the folders that match a pattern, within the state folder.
 var places = map[state.Folder]string{
 	state.Trees + "/*":                tree,
+	state.Images + "/*":               image,
 	state.Indexes + "/*/*":            index,
 	state.Mirrors + "/*":              mirror,
 	state.Cases + "/*":                caseFiles,

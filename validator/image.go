@@ -1,8 +1,10 @@
 package validator
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"os/exec"
 	"path"
 	"slices"
 	"strings"
@@ -12,16 +14,21 @@ import (
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/image"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
+	"github.com/code-researcher/code-researcher/internal/state"
 )
 
-// lendable are the programs that our own scripts, the sanitizers and the fuzzers call, and that an image may lack.
-var lendable = []string{"cat", "cmp", "env", "head", "mkdir", "mv", "llvm-symbolizer", "afl-fuzz"}
+const symbolizer = "llvm-symbolizer"
+
+// lendable are the programs that our own scripts and checks call, and that an image may lack.
+var lendable = []string{"cat", "cmp", "env", "head", "mkdir", "mv", "afl-fuzz"}
 
 // openedImage is the case's image on this machine.
 type openedImage struct {
 	image.Unpacked
 	// lent shows the host's copies of the lendable programs that the image lacks.
 	lent []sandbox.Mount
+	// symbolizer is the path of the program that gives sanitizers their source lines. It is empty if there is none.
+	symbolizer string
 }
 
 func (v *Validator) hasImage() bool { return !v.pinned.ImagePin.IsZero() }
@@ -46,12 +53,25 @@ func (s *session) openImage(ctx context.Context) (buildtree.Dirs, error) {
 	}
 	opened := &openedImage{Unpacked: unpacked}
 	if s.pinned.Kernel == nil {
-		if opened.lent, err = unpacked.Lend(held, s.state, s.caseBox().SearchPath(), lendable); err != nil {
+		if err := opened.borrow(held, s.state, s.caseBox().SearchPath()); err != nil {
 			return "", err
 		}
 	}
 	s.image.Store(opened)
 	return buildtree.Dirs(unpacked), nil
+}
+
+// borrow finds the programs that we need, among the image's folders of programs or else on the host.
+func (o *openedImage) borrow(ctx context.Context, dir state.Dir, folders []string) (err error) {
+	lacking := slices.DeleteFunc(slices.Clone(lendable), func(name string) bool { return o.Find(folders, name) != "" })
+	o.symbolizer = cmp.Or(o.Find(folders, symbolizer), o.Find(folders, symbolizer+"-[0-9]*"))
+	if _, missing := exec.LookPath(symbolizer); o.symbolizer == "" && missing == nil {
+		lacking = append(lacking, symbolizer)
+		o.symbolizer = path.Join(image.LentPrograms, symbolizer)
+	}
+	o.symbolizer = cmp.Or(o.symbolizer, o.Find(folders, "addr2line"))
+	o.lent, err = image.Lend(ctx, dir, lacking)
+	return err
 }
 
 // checkMountPoints refuses a path that leads through one of the image's links, which the sandbox would have to remove.
@@ -91,11 +111,20 @@ func (v *Validator) overImage(name, options string) string {
 // lendPrograms adds the host's programs to the end of a box's PATH. No build gets them, so none depends on the host.
 func (v *Validator) lendPrograms(box *sandbox.Box) {
 	opened := v.image.Load()
-	if opened == nil || len(opened.lent) == 0 {
+	if opened == nil {
 		return
 	}
-	box.Mounts = append(box.Mounts, opened.lent...)
-	box.Env = append(box.Env, "PATH="+strings.Join(append(box.SearchPath(), image.LentPrograms), ":"))
+	if len(opened.lent) > 0 {
+		box.Mounts = append(box.Mounts, opened.lent...)
+		box.Env = append(box.Env, "PATH="+strings.Join(append(box.SearchPath(), image.LentPrograms), ":"))
+	}
+	if opened.symbolizer == "" {
+		return
+	}
+	// Debian's sanitizers do not search the PATH. These come first, so that the image and the case override them.
+	for _, sanitizer := range []string{"ASAN", "LSAN", "MSAN", "TSAN", "UBSAN"} {
+		box.Env = slices.Insert(box.Env, 0, sanitizer+"_SYMBOLIZER_PATH="+opened.symbolizer)
+	}
 }
 
 // placeFrames uses what is known of where our own build had its files, so that no frame is matched by its name alone.

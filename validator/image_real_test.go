@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/stretchr/testify/require"
@@ -30,7 +31,7 @@ func servedImage(t *testing.T, name string) string {
 	return imagetest.Serve(t, nil).Push(name+":latest", saved)
 }
 
-// The image has /src/build.sh, and in /src/walker a library whose file has the same name as the project's.
+// The image has /src/build.sh, and in /src/walker a harness whose file has the name of one of the project's.
 const (
 	realImageCase = "checkout: /src/table\nbuild: sh -e /src/build.sh\nreproduce: /out/prog $INPUT\n" +
 		"test: /out/prog Makefile\ninput: crash\n"
@@ -49,7 +50,7 @@ int lookup(unsigned index)
 
 func TestDebianImage(t *testing.T) {
 	reference := servedImage(t, "programs")
-	sources := files{"lookup.c": realImageSource, "Makefile": realImageMakefile}
+	sources := files{"lookup.c": realImageSource, "Makefile": realImageMakefile, "tools/main.c": ""}
 	p := newProject(t, sources, "image: "+reference+"\n"+realImageCase, files{"crash": "L9"})
 	good := p.git.Git("rev-parse", "HEAD")
 	p.git.Commit("Take larger indexes", files{"lookup.c": strings.Replace(realImageSource, "index % 8", badIndex, 1)})
@@ -63,11 +64,12 @@ func TestDebianImage(t *testing.T) {
 		require.NoError(t, err)
 		frames := report.Frames()
 		require.Equal(t, crash.Frame{Function: "lookup", File: "lookup.c", Line: 5, InRepo: true}, frames[0])
-		require.Equal(t, "/src/walker/lookup.c", frames[1].File)
+		require.Equal(t, "/src/walker/main.c", frames[1].File)
 		require.False(t, frames[1].InRepo)
 	})
 	t.Run("validation", func(t *testing.T) {
 		p.t = t
+		p.settings.FuzzTime = 3 * time.Second
 		judgement := p.expect(p.fuzzedFix(), runs.Accepted)
 		t.Log(judgement.Summary)
 		requireCheck(t, judgement, "builds", runs.Passed, "rebuilt from the unpatched build's tree")
@@ -76,10 +78,9 @@ func TestDebianImage(t *testing.T) {
 	t.Run("experiment", func(t *testing.T) {
 		p.t = t
 		require.Equal(t, "0 /src/table\n/.host/bin/llvm-symbolizer",
-			p.run("echo $(id -u) $PWD; command -v llvm-symbolizer", nil))
-		require.Contains(t, p.run("/out/prog $INPUT", nil), "in lookup /src/table/lookup.c:5")
+			p.run("echo $(id -u) $PWD; echo $ASAN_SYMBOLIZER_PATH", nil))
+		require.Contains(t, p.run("/out/prog $INPUT", nil), "lookup /src/table/lookup.c:5")
 		require.Contains(t, p.run("/out/prog $INPUT", p.fuzzedFix()), "Executed")
-		require.Regexp(t, `in lookup /src/table/lookup.c:5`, p.run("PATH=/usr/bin /out/prog $INPUT", nil), "by addr2line")
 
 		upperOnly := p.edit("lookup.c", badIndex, "index == '9' ? 0 : index % 16")
 		p.expectEffect(upperOnly, script("printf L8 >other; /out/prog other"), runs.Doubts, "like the one under repair")

@@ -59,7 +59,7 @@ func TestACaseRunsInItsImage(t *testing.T) {
 	// The image has no cat, head or cmp. They are the host's.
 	look := "pwd; echo * /src/* $FROM $BOTH $ASAN_OPTIONS; cat /out/log /opt/prog.sh; echo spoilt >/out/log"
 	want := "/src/tiny\nprog.c /src/build.sh /src/tiny image case " +
-		"handle_abort=0:handle_abort=1:handle_sigill=1:allow_addr2line=1\nshipped\nbuilt\n" + tinyCrash
+		"handle_abort=0:handle_abort=1:handle_sigill=1\nshipped\nbuilt\n" + tinyCrash
 	require.Equal(t, want, p.run(look, nil))
 	require.Equal(t, want, p.run(look, nil))
 	_, problem, err := p.MakeInput(t.Context(), "echo input")

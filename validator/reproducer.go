@@ -23,10 +23,6 @@ var sanitizerOptions = []string{
 
 // sanitizerEnv returns each sanitizer's options, with some more between ours and the case's.
 func (p program) sanitizerEnv(options string) []string {
-	if p.hasImage() {
-		// Neither the image nor the host may have llvm-symbolizer.
-		options += ":allow_addr2line=1"
-	}
 	var env []string
 	for _, variable := range sanitizerOptions {
 		name, defaults, _ := strings.Cut(variable, "=")

@@ -8,7 +8,6 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/code-researcher/code-researcher/internal/sandbox"
@@ -52,10 +51,10 @@ func HostProgram(ctx context.Context, name string) (Program, error) {
 	return program, ctx.Err()
 }
 
-// Lend returns the mounts that show, in LentPrograms, those of the named programs that the host has and the image
-// lacks in folders. Each runs with the host's loader and libraries, so the image's C library does not matter.
+// Lend returns the mounts that show, in LentPrograms, those of the named programs that the host has.
+// Each runs with the host's loader and libraries, so an image's C library does not matter.
 // The mounts are safe from `gc` for as long as ctx lasts.
-func (u Unpacked) Lend(ctx context.Context, dir state.Dir, folders, names []string) ([]sandbox.Mount, error) {
+func Lend(ctx context.Context, dir state.Dir, names []string) ([]sandbox.Mount, error) {
 	// scripts has the files of the lent folder. An empty one is a mount point.
 	scripts := map[string]string{}
 	var mounts []sandbox.Mount
@@ -68,9 +67,6 @@ func (u Unpacked) Lend(ctx context.Context, dir state.Dir, folders, names []stri
 		return guest
 	}
 	for _, name := range names {
-		if slices.ContainsFunc(folders, func(folder string) bool { return u.Has(path.Join(folder, name)) }) {
-			continue
-		}
 		if program, err := HostProgram(ctx, name); err == nil {
 			scripts[path.Join(LentPrograms, name)] = program.starter(show)
 		}

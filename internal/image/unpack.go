@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
@@ -37,6 +38,25 @@ func (u Unpacked) Has(path string) bool {
 	}
 	info, err := os.Lstat(resolved)
 	return err == nil && info.Mode().IsRegular()
+}
+
+// Find returns the path of a file that matches a pattern, in the first of the folders that has one, or nothing.
+// Of several it takes the last, which is usually the newest version.
+func (u Unpacked) Find(folders []string, pattern string) string {
+	for _, folder := range folders {
+		resolved, err := u.Resolve(folder)
+		if err != nil || !filepath.IsAbs(folder) {
+			continue
+		}
+		entries, _ := os.ReadDir(filepath.Join(u.Root(), resolved)) // a PATH may name folders that are not there
+		for _, entry := range slices.Backward(entries) {
+			file := filepath.Join(folder, entry.Name())
+			if matched, _ := filepath.Match(pattern, entry.Name()); matched && u.Has(file) {
+				return file
+			}
+		}
+	}
+	return ""
 }
 
 // Unpack returns the image's files, which it fetches and unpacks unless this machine has them.

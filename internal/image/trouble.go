@@ -34,9 +34,6 @@ func explain(ctx context.Context, source string, err error) error {
 	if fault.IsSetup(err) || isMachines || errors.As(err, new(storeError)) {
 		return fmt.Errorf("the image %s: %w", source, err)
 	}
-	if refusal, ok := errors.AsType[*transport.Error](err); ok {
-		return explainRefusal(source, refusal)
-	}
 	// A server or an image may have chosen these words.
 	detail := text.Line(err.Error(), 400)
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok && lookup.IsNotFound {
@@ -46,6 +43,9 @@ func explain(ctx context.Context, source string, err error) error {
 	if errors.As(err, new(*tls.CertificateVerificationError)) {
 		return fault.Pause(fault.Setup("the registry of the image %s is not trusted (%s); "+
 			"add its authority to the system's certificates, or name it in SSL_CERT_FILE", source, detail))
+	}
+	if refusal, ok := errors.AsType[*transport.Error](err); ok {
+		return explainRefusal(source, refusal)
 	}
 	if errors.As(err, new(lostConnection)) {
 		return fault.Outage(0, "the image %s cannot be fetched: %s", source, detail)

@@ -26,6 +26,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/internal/image"
+	"github.com/code-researcher/code-researcher/internal/state"
+	"github.com/code-researcher/code-researcher/internal/store"
 )
 
 // Entry is a member of a layer.
@@ -119,6 +121,20 @@ func New(tb testing.TB, env []string, layers ...Layer) v1.Image {
 	return made
 }
 
+// Unpack returns an image's files, in a state folder of their own.
+func Unpack(tb testing.TB, made v1.Image) image.Unpacked {
+	tb.Helper()
+	dir := state.Dir(tb.TempDir())
+	blobs, err := store.Open(dir.Join(state.Store))
+	require.NoError(tb, err)
+	defer blobs.Close()
+	pin, err := image.Resolve(tb.Context(), blobs, Save(tb, filepath.Join(string(dir), "image.tar"), made))
+	require.NoError(tb, err)
+	unpacked, err := pin.Unpack(tb.Context(), dir, blobs)
+	require.NoError(tb, err)
+	return unpacked
+}
+
 // Save writes an image as `docker save` does, and returns the path.
 func Save(tb testing.TB, path string, made v1.Image) string {
 	tb.Helper()
@@ -135,6 +151,9 @@ func Layout(tb testing.TB, path string, made v1.Image) string {
 	return filepath.Clean(path)
 }
 
+// Quiet is a log for servers, which keeps nothing.
+var Quiet = log.New(io.Discard, "", 0)
+
 // Registry is a registry on loopback.
 type Registry struct {
 	// Host has the port too.
@@ -146,7 +165,7 @@ type Registry struct {
 
 // Serve starts a registry. If middleware is not nil, it sees every request but those of Push.
 func Serve(tb testing.TB, middleware func(w http.ResponseWriter, r *http.Request, next http.Handler)) Registry {
-	handler := registry.New(registry.Logger(log.New(io.Discard, "", 0)))
+	handler := registry.New(registry.Logger(Quiet))
 	start := func(handler http.Handler) string {
 		server := httptest.NewServer(handler)
 		tb.Cleanup(server.Close)

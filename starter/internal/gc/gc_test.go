@@ -87,6 +87,18 @@ func TestLeftoversGoFirstAndThenTheLeastRecentlyUsed(t *testing.T) {
 	}
 }
 
+func TestAnImageGoesUnlessItIsInUseOrNeeded(t *testing.T) {
+	dir := openState(t)
+	unused := dir.Join(state.Images, "unused")
+	open := dir.Join(state.Images, "open")
+	half := dir.Join(state.Images, "half.draft")
+	makeFolders(t, unused, open, dir.Join(state.Images, "needed"), half)
+	release, err := state.Use(open)
+	require.NoError(t, err)
+	defer release()
+	require.Equal(t, []string{half, unused}, sweep(t, dir, Options{}, Need{Run: "run", Image: "needed"}))
+}
+
 func TestWhatAnUnfinishedRunNeedsStays(t *testing.T) {
 	dir := openState(t)
 	need := Need{

@@ -22,6 +22,9 @@ func warmHosts(c config.Pinned) (string, error) {
 	if c.Kernel != nil {
 		recipe = append(recipe, c.Kernel.Base, c.Kernel.Compiler, string(c.Files[c.Kernel.Config].Content))
 	}
+	if !c.ImagePin.IsZero() {
+		recipe = append(recipe, c.ImagePin.ID)
+	}
 	key, err := store.Key(append(recipe, c.Environ()...))
 	return "warm/" + key + "/", err
 }

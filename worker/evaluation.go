@@ -169,7 +169,8 @@ func (c *Client) compilers(ctx context.Context, plan eval.Plan) (map[string]sand
 		if err != nil {
 			return nil, err
 		}
-		if pinned.Kernel != nil && pinned.Kernel.Compiler != "" {
+		// An image's compiler is not this machine's, and the case has the image's digest.
+		if pinned.Kernel != nil && pinned.Kernel.Compiler != "" && pinned.ImagePin.IsZero() {
 			boxes[pinned.Kernel.Compiler] = compilerSandbox(c.state.Dir, pinned, settings.Checking)
 		}
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/bisect"
-	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/image/imagetest"
 	"github.com/code-researcher/code-researcher/internal/runs"
@@ -43,7 +42,6 @@ func tinyProject(t *testing.T) *project {
 	p.git.Commit("Crash", files{"prog.c": tinyCrash + "\n"})
 	imagetest.Save(t, filepath.Join(p.folder, "image.tar"), tinyImage(t))
 	p.open(config.Case{})
-	t.Cleanup(func() { require.NoError(t, buildtree.RemoveAll(string(p.state))) })
 	return p
 }
 

@@ -39,11 +39,10 @@ func mountOverlay(ctx context.Context, upper Dirs, layers []Dirs) (_ *overlay, e
 		return nil, err
 	}
 	// A volatile mount marks its staging folder as unfit for another.
-	staging := filepath.Join(parent, "staging")
-	if err := RemoveAll(staging); err != nil {
+	if err := RemoveAll(o.staging()); err != nil {
 		return nil, err
 	}
-	for _, folder := range []string{string(upper), o.mountPoint, staging} {
+	for _, folder := range []string{string(upper), o.mountPoint, o.staging()} {
 		if err := os.MkdirAll(folder, 0o755); err != nil {
 			return nil, err
 		}
@@ -128,7 +127,11 @@ func (o *overlay) close() {
 	for _, file := range []*os.File{o.root, o.mountNamespace, o.userNamespace} {
 		file.Close() // a nil file allows this
 	}
+	// The kernel leaves a folder there that not even its owner can read, and on which `rm -r` would fail.
+	_ = RemoveAll(o.staging())
 }
+
+func (o *overlay) staging() string { return filepath.Join(filepath.Dir(o.mountPoint), "staging") }
 
 // CheckOverlays says why copies cannot be overlays in the pool's state folder, if they cannot. They are then made
 // file by file.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/bisect"
+	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/image/imagetest"
 	"github.com/code-researcher/code-researcher/internal/runs"
@@ -91,6 +92,19 @@ func TestTheImageAndTheCheckoutAreInTheBuildsKey(t *testing.T) {
 
 	imagetest.Save(t, filepath.Join(p.folder, "image.tar"), tinyImage(t, imagetest.File("new", "")))
 	require.NotEqual(t, first, name(config.Case{}))
+}
+
+func TestFramesBesideTheCheckoutAreNotTheRepositorys(t *testing.T) {
+	p := tinyProject(t)
+	require.NoError(t, p.Build(t.Context()))
+	report := &crash.Report{Stacks: []crash.Stack{{Frames: []crash.Frame{
+		{File: "/src/build.sh"}, {File: "/work/../src/tiny/prog.c"}, {File: "/work/copy/util.c"},
+	}}}}
+	p.placeFrames(report)
+	report.Localize([]string{"build.sh", "prog.c", "tiny/prog.c", "util.c"})
+	require.Equal(t, []crash.Frame{
+		{File: "/src/build.sh", Foreign: true}, {File: "prog.c", InRepo: true}, {File: "util.c", InRepo: true},
+	}, report.Stacks[0].Frames)
 }
 
 func TestWhatCannotGoWithAnImageIsRefused(t *testing.T) {

@@ -19,6 +19,8 @@ import (
 
 const hostArch = runtime.GOARCH
 
+var errLayersDisagree = errors.New("its manifest and its configuration disagree about its layers")
+
 // contents is an image that has been found, and whose layers have not been read.
 type contents struct {
 	id, digest string
@@ -107,7 +109,7 @@ func fromImage(image v1.Image, packed int64) (*contents, error) {
 		return nil, err
 	}
 	if len(layers) != len(found.config.RootFS.DiffIDs) {
-		return nil, errors.New("its manifest and its configuration disagree about its layers")
+		return nil, errLayersDisagree
 	}
 	for _, layer := range layers {
 		found.layers = append(found.layers, layer.Uncompressed)

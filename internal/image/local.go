@@ -104,7 +104,7 @@ func findInArchive(file, choice string, size int64) (*contents, error) {
 	if slices.ContainsFunc(images, func(image tarball.Descriptor) bool { return !small[path.Clean(image.Config)] }) {
 		return nil, fmt.Errorf("its configuration is missing, or is over %d MiB", maxMetadata>>20)
 	}
-	tag, err := chooseTag(images, choice)
+	tag, listed, err := chooseImage(images, choice)
 	if err != nil {
 		return nil, err
 	}
@@ -112,25 +112,29 @@ func findInArchive(file, choice string, size int64) (*contents, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The library takes it for granted that the two agree.
+	if config, err := image.ConfigFile(); err == nil && len(config.RootFS.DiffIDs) != len(listed.Layers) {
+		return nil, errLayersDisagree
+	}
 	return fromImage(image, size)
 }
 
-// chooseTag returns nil for an archive's only image.
-func chooseTag(images tarball.Manifest, choice string) (*name.Tag, error) {
+// chooseImage returns no tag for an archive's only image.
+func chooseImage(images tarball.Manifest, choice string) (*name.Tag, tarball.Descriptor, error) {
 	if choice == "" && len(images) == 1 {
-		return nil, nil
-	}
-	var names []string
-	for _, image := range images {
-		names = append(names, image.RepoTags...)
+		return nil, images[0], nil
 	}
 	wanted, _ := name.NewTag(choice) // a bad name matches none
-	for _, given := range names {
-		if tag, err := name.NewTag(given); err == nil && tag.Name() == wanted.Name() {
-			return &tag, nil
+	var names []string
+	for _, image := range images {
+		for _, given := range image.RepoTags {
+			if tag, err := name.NewTag(given); err == nil && tag.Name() == wanted.Name() {
+				return &tag, image, nil
+			}
+			names = append(names, given)
 		}
 	}
-	return nil, mustChoose(names)
+	return nil, tarball.Descriptor{}, mustChoose(names)
 }
 
 // smallMembers tells which of an archive's members are plain files that may be read into memory.

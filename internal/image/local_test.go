@@ -90,7 +90,9 @@ func TestWhatIsNoImageIsNamed(t *testing.T) {
 	whole, err := os.ReadFile(saved(t, withShell(t)))
 	require.NoError(t, err)
 	manifest := File("manifest.json", `[{"Config":"c.json"}]`)
+	oneLayer := File("c.json", `{"rootfs": {"diff_ids": ["sha256:`+strings.Repeat("0", 64)+`"]}}`)
 	m := newMachine(t)
+	m.refuses(written(t, Layer{manifest, oneLayer}.Archive(t)), "disagree about its layers")
 	for source, words := range map[string]string{
 		filepath.Join(t.TempDir(), "gone.tar"): "no such file",
 		t.TempDir():                            "neither an archive nor a folder with an index.json",

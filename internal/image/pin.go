@@ -113,7 +113,7 @@ func Check(source string) error {
 		"give one such as debian:12, an OCI layout's folder, or an archive from `docker save`", source)
 }
 
-// Resolve finds what a source names now. It reads no layer.
+// Resolve finds what a source names now. It downloads and unpacks no layer.
 func Resolve(ctx context.Context, blobs *store.Store, source string) (Pin, error) {
 	if err := Check(source); err != nil {
 		return Pin{}, err

@@ -74,6 +74,13 @@ func TestDoubtsComeBeforeThePatch(t *testing.T) {
 	requireInOrder(t, render(t, run), `"outcome warn"`, "opinion the patch is <b>incomplete</b>", "<main>")
 }
 
+func TestTheImageIsNamed(t *testing.T) {
+	run := sample(runs.OutcomeAccepted)
+	require.NotContains(t, render(t, run), `id="image"`)
+	run.Result.Baseline.Image = "tools:1@sha256:0123"
+	requireInOrder(t, render(t, run), `id="image"`, "tools:1@sha256:0123")
+}
+
 func TestUntrustedTextStaysText(t *testing.T) {
 	for outcome := range headlines {
 		html := render(t, poisoned(outcome))

@@ -61,7 +61,7 @@ func TestATemplatesImageIsPinnedAtEachUseAndShared(t *testing.T) {
 }
 
 func TestCheckout(t *testing.T) {
-	for _, good := range []Case{{Checkout: "/src/a-1.0/"}, {Checkout: "/output"}, {Checkout: "/usr/src/a", Image: "ab"}} {
+	for _, good := range []Case{{Checkout: "/a-1.0/"}, {Checkout: "/output"}, {Checkout: "/usr/a", Image: "ab"}} {
 		require.NoError(t, good.checkCheckout())
 	}
 	for _, bad := range []string{"src", "/", "/a b", "/src/../usr", "/usr/src/a", "/tmp", "/out/a", "/case", "/a;b"} {

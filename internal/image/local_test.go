@@ -17,7 +17,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/image"
-	. "github.com/code-researcher/code-researcher/internal/image/imagetest" //nolint:revive,staticcheck // for tables
+	. "github.com/code-researcher/code-researcher/internal/image/imagetest" //nolint:revive // for tables
 	"github.com/code-researcher/code-researcher/internal/state"
 )
 

@@ -22,7 +22,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/image"
-	. "github.com/code-researcher/code-researcher/internal/image/imagetest" //nolint:revive,staticcheck // for tables
+	. "github.com/code-researcher/code-researcher/internal/image/imagetest" //nolint:revive // for tables
 	"github.com/code-researcher/code-researcher/internal/state"
 )
 
@@ -132,7 +132,8 @@ func TestALayerAtAnotherAddressIsRefused(t *testing.T) {
 	layers, err := marked(t, "1").Layers()
 	require.NoError(t, err)
 	registry := Serve(t, nil)
-	made, err := mutate.Append(withShell(t), mutate.Addendum{Layer: layers[1], URLs: []string{"http://" + registry.Host}})
+	foreign := mutate.Addendum{Layer: layers[1], URLs: []string{"http://" + registry.Host}}
+	made, err := mutate.Append(withShell(t), foreign)
 	require.NoError(t, err)
 	newMachine(t).refuses(registry.Push("tools:1", made), "another address")
 }

@@ -79,7 +79,7 @@ type errorKeeper struct {
 
 func (k *errorKeeper) Read(buffer []byte) (int, error) {
 	count, err := k.Reader.Read(buffer)
-	if err != io.EOF { //nolint:errorlint // a reader returns it bare
+	if err != io.EOF {
 		k.err = err
 	}
 	return count, err

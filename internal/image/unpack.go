@@ -18,7 +18,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
-// Unpacked is a folder that holds an image's files under "root", as the folder of a build does. Nothing may write to it.
+// Unpacked is a folder that has an image's files under "root", as a build's folder does. Nothing may write to it.
 type Unpacked string
 
 // Root is the image's root folder.
@@ -89,7 +89,8 @@ func (p Pin) fill(ctx context.Context, blobs *store.Store, draft Unpacked) error
 	}
 	defer root.Close()
 	u := &unpacker{image: draft, root: root, room: limits.roomFor(found.packed)}
-	if err := found.eachLayer(func(_ v1.Hash, archive io.Reader) error { return u.addLayer(ctx, archive) }); err != nil {
+	err = found.eachLayer(func(_ v1.Hash, archive io.Reader) error { return u.addLayer(ctx, archive) })
+	if err != nil {
 		return err
 	}
 	return draft.checkShell()

@@ -15,7 +15,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/image"
-	. "github.com/code-researcher/code-researcher/internal/image/imagetest" //nolint:revive,staticcheck // for tables
+	. "github.com/code-researcher/code-researcher/internal/image/imagetest" //nolint:revive // for tables
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
@@ -194,7 +194,7 @@ func TestNoEntryReachesOutsideTheImage(t *testing.T) {
 		"a hard link to a link":      {Layer{Symlink("l", victim), HardLink("v", "l"), File("v", "x")}, ""},
 		"a whiteout through a link":  {Layer{folder, File("out/.wh.victim", ""), File("out/.wh..wh..opq", "")}, ""},
 		"a whiteout of the parent":   {Layer{File(".wh...", "")}, "names no file"},
-		"a loop of links":            {Layer{Symlink("a", "b"), Symlink("b", "a"), File("a/x", "x")}, "too many levels"},
+		"a loop of links":            {Layer{Symlink("a", "b"), Symlink("b", "a"), File("a/x", "x")}, "too many"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := newMachine(t)

@@ -27,8 +27,8 @@ var (
 	// imageNetworkPaths are all that an image takes from the host to use the network. It has its own certificates.
 	imageNetworkPaths = []string{"/etc/resolv.conf", hostsPath}
 
-	// imageArgs make the command root, as an image's builds expect. Its one capability lets it write to a read-only file.
-	// That gives it nothing that chmod would not, since it holds only for the user's own files.
+	// imageArgs make the command root, as an image's builds expect. Its one capability is to write to a read-only
+	// file. That gives it nothing that chmod would not, since it holds only for the user's own files.
 	imageArgs = []string{
 		"--unshare-user", "--uid", "0", "--gid", "0", "--cap-add", "CAP_DAC_OVERRIDE",
 		"--args", environmentDescriptor, "--seccomp", filterDescriptor,

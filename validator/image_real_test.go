@@ -59,6 +59,8 @@ func TestDebianImage(t *testing.T) {
 	require.Equal(t, runs.Passed, p.baseline.Tests)
 	t.Log(p.baseline.Image, p.baseline.Summary, p.baseline.Warnings)
 
+	onlyNine := p.edit("lookup.c", badIndex, "index == '9' ? 0 : index % 16")
+
 	t.Run("frames", func(t *testing.T) {
 		report, err := store.Load[*crash.Report](t.Context(), p.blobs, p.baseline.Report)
 		require.NoError(t, err)
@@ -82,13 +84,12 @@ func TestDebianImage(t *testing.T) {
 		require.Contains(t, p.run("/out/prog $INPUT", nil), "lookup /src/table/lookup.c:5")
 		require.Contains(t, p.run("/out/prog $INPUT", p.fuzzedFix()), "Executed")
 
-		upperOnly := p.edit("lookup.c", badIndex, "index == '9' ? 0 : index % 16")
-		p.expectEffect(upperOnly, script("printf L8 >other; /out/prog other"), runs.Doubts, "like the one under repair")
+		p.expectEffect(onlyNine, script("printf L8 >other; /out/prog other"), runs.Doubts, "like the one under repair")
 	})
 	t.Run("fuzzing", func(t *testing.T) {
 		p.t = t
 		p.settings.FuzzTime = untilFound
-		_, judgement := p.fuzzed(p.edit("lookup.c", badIndex, "index == '9' ? 0 : index % 16"), runs.Failed, "libFuzzer")
+		_, judgement := p.fuzzed(onlyNine, runs.Failed, "libFuzzer")
 		require.Equal(t, "L", p.onlyReplay(judgement, runs.Breaks)[:1])
 	})
 	t.Run("bisection", func(t *testing.T) {

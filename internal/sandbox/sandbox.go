@@ -63,7 +63,7 @@ func Check(ctx context.Context) error {
 
 // unusable adds the cure to the reason why bubblewrap cannot run.
 func unusable(reason error) error {
-	return fault.Pause(fault.Setup("%s; install bubblewrap and allow it user namespaces, "+
+	return fault.Pause(fault.Setup("%s; install bubblewrap and allow it user namespaces (`doctor` says how), "+
 		"or pass --no-sandbox to run builds and model-written code unconfined", text.Line(reason.Error(), 300)))
 }
 

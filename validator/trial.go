@@ -123,6 +123,7 @@ func (v *Validator) makeTrial(ctx context.Context, request TrialRequest) (bisect
 
 	incremental := !request.Firm || v.target.tracksInputs()
 	if incremental && t.bench.Built().Commit == "" {
+		t.progress.set("copying the build")
 		if err := t.bench.Seed(ctx, t.tree, v.pinned.Commit); err != nil {
 			return bisect.Trial{}, err
 		}

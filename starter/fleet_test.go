@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/code-researcher/code-researcher/internal/image/imagetest"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
@@ -179,6 +180,40 @@ func TestFleetAcceptsNothingOnAHostWhereTheCrashDoesNotCome(t *testing.T) {
 }
 
 // A cluster deletes the history of a workflow some days after its end.
+// imageCase needs no compiler: its program is the source's own text, which crashes if it has the faulty condition.
+const imageCase = `repo: src
+image: image.tar
+checkout: /src/table
+build: cp table.c /opt/table
+reproduce: |
+  while read -r line; do case $line in *"index > SIZE"*) kill -SEGV $$ ;; esac; done </opt/table
+`
+
+func TestFleetBisectsAndBackportsInAnImageThatOnlyTheStoreHas(t *testing.T) {
+	f := newFleet(t)
+	f.write("case/case.yaml", imageCase)
+	f.mendTable()
+	culprit := f.commitTable("Simplify the check", "index > SIZE")
+	submit := func(flags ...string) string {
+		tools := imagetest.New(t, nil, imagetest.Programs(t, "cp"), imagetest.Layer{imagetest.Folder("opt")})
+		defer os.Remove(imagetest.Save(t, f.path("case/image.tar"), tools))
+		return f.submit(flags...)
+	}
+	result := f.result(submit("--bisect-time", "5m"), statusOK)
+	require.Contains(t, result.Baseline.Image, "image.tar@sha256:")
+	require.Equal(t, culprit, result.Fixes.ID)
+	require.True(t, result.Fixes.Proved)
+
+	// The case's commit is no ancestor of the tip, so both must have been sent.
+	f.repo.Git("checkout", "--quiet", "-b", "later")
+	fix := f.commitTable("Check the index", goodCondition)
+	f.repo.Git("checkout", "--quiet", "main")
+	f.commitFiller("stable", 1)
+	fixed := f.result(submit("--onto", "later"), statusNotReproduced)
+	require.Equal(t, fix, fixed.FixedBy)
+	require.True(t, fixed.Backport.Accepted())
+}
+
 func TestFleetResultsOutliveTheirHistory(t *testing.T) {
 	f := newFleet(t)
 	noise := make([]byte, 12<<20) // enough for an upload in parts

@@ -3,12 +3,11 @@ package scaffold
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	_ "embed"
-	"encoding/json"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"text/template"
@@ -23,9 +22,14 @@ type Draft struct {
 	Kind      string
 	Sanitizer string
 	Repo      string
+	Commit    string
 	Crash     string
 	Input     []string
 	Reproduce string
+	// Target names a fuzz target.
+	Target string
+	// Corpus is a folder of good inputs.
+	Corpus string
 	// KernelConfig and KernelReproducer are for a kernel tree.
 	KernelConfig, KernelReproducer string
 }
@@ -35,27 +39,45 @@ var sanitizers = []string{"address", "undefined", "thread", "memory", "leak"}
 //go:embed case.yaml.tmpl
 var templateSource string
 
-var caseTemplate = template.Must(template.New("").Funcs(template.FuncMap{"yaml": yamlScalar}).Parse(templateSource))
+var caseTemplate = template.Must(template.New("").Funcs(template.FuncMap{"yaml": YAMLScalar}).Parse(templateSource))
 
 type templateData struct {
 	Draft
 	recipe
-	// Clang is set for MemorySanitizer, which gcc lacks.
+	// Clang is set for libFuzzer and MemorySanitizer, which gcc lacks.
 	Clang bool
+	// Fuzzed is set if the reproducer is a fuzz target.
+	Fuzzed bool
 }
 
-// Write returns a commented case file that is to be kept in dir, and the kind of tree that it is for.
-func Write(ctx context.Context, d Draft, dir string) (content []byte, kind string, err error) {
-	t, err := readTree(ctx, d.Repo)
+// Written is a commented case file.
+type Written struct {
+	Content []byte
+	// Kind is the kind of tree that it is for.
+	Kind string
+	// Target is the fuzz target that it runs, if any.
+	Target string
+	// Warnings tell of guesses.
+	Warnings []string
+}
+
+// Write returns a case file that is to be kept in dir.
+func Write(ctx context.Context, d Draft, dir string) (Written, error) {
+	t, err := readTree(ctx, d.Repo, d.Commit)
 	if err != nil {
-		return nil, "", err
+		return Written{}, err
 	}
-	system, err := t.system(d.Kind)
+	targets, err := d.wantedTargets(ctx, t)
 	if err != nil {
-		return nil, "", err
+		return Written{}, err
+	}
+	system, err := t.system(d.Kind, len(targets) > 0)
+	if err != nil {
+		return Written{}, err
 	}
 	d.Kind = system.name
 	d.Repo = t.dir
+	d.Sanitizer = cmp.Or(d.Sanitizer, "address")
 	if d.Kind == Kernel && d.KernelConfig == "" {
 		treeConfig := filepath.Join(t.dir, ".config")
 		if _, err := os.Stat(treeConfig); err == nil {
@@ -63,17 +85,52 @@ func Write(ctx context.Context, d Draft, dir string) (content []byte, kind strin
 		}
 	}
 	if err := d.check(); err != nil {
-		return nil, "", err
+		return Written{}, err
 	}
-	if err := d.makeRelative(dir); err != nil {
-		return nil, "", err
-	}
+	written := Written{Kind: d.Kind}
 	data := templateData{Draft: d, recipe: system.recipe(t), Clang: strings.Contains(d.Sanitizer, "memory")}
+	if len(targets) > 0 || d.Target != "" {
+		if err := data.addFuzzTarget(ctx, t, targets, &written); err != nil {
+			return Written{}, err
+		}
+	}
+	if err := data.makeRelative(dir); err != nil {
+		return Written{}, err
+	}
 	var buffer bytes.Buffer
 	if err := caseTemplate.Execute(&buffer, data); err != nil {
-		return nil, "", err
+		return Written{}, err
 	}
-	return buffer.Bytes(), d.Kind, nil
+	written.Content = buffer.Bytes()
+	return written, nil
+}
+
+// wantedTargets returns the tree's fuzz targets, unless the crash is a kernel's or another program's.
+func (d Draft) wantedTargets(ctx context.Context, t tree) ([]fuzzTarget, error) {
+	if system, _ := t.system(d.Kind, false); system.name == Kernel || d.Reproduce != "" && d.Target == "" {
+		return nil, nil
+	}
+	return t.fuzzTargets(ctx)
+}
+
+func (data *templateData) addFuzzTarget(ctx context.Context, t tree, targets []fuzzTarget, written *Written) error {
+	target, note, err := data.chooseTarget(targets)
+	if err != nil {
+		return err
+	}
+	written.Target = string(target)
+	if note != "" {
+		written.Warnings = append(written.Warnings, note)
+	}
+	var command string
+	if data.recipe, command, err = t.withFuzzTarget(ctx, data.recipe, target); err != nil {
+		return err
+	}
+	data.Reproduce = cmp.Or(data.Reproduce, command)
+	data.Corpus = t.seeds(target, len(targets) == 1)
+	data.Clang = true
+	data.Fuzzed = true
+	return nil
 }
 
 func (d Draft) check() error {
@@ -83,9 +140,9 @@ func (d Draft) check() error {
 		}
 	}
 	switch {
-	case d.Kind == Kernel && (d.Reproduce != "" || d.Input != nil):
+	case d.Kind == Kernel && (d.Reproduce != "" || d.Input != nil || d.Target != ""):
 		return fault.Setup("a kernel's reproducer is a program for the guest; " +
-			"give --kernel-reproducer, and neither --reproduce nor --input")
+			"give --kernel-reproducer, and not --reproduce, --input or --target")
 	case d.Kind != Kernel && d.KernelConfig+d.KernelReproducer != "":
 		return fault.Setup("this is a %s tree, not a kernel; "+
 			"leave out the --kernel- flags, or add --kind kernel", d.Kind)
@@ -93,51 +150,11 @@ func (d Draft) check() error {
 	return nil
 }
 
-// makeRelative makes the paths start from dir, except those that are far from it, which become absolute.
 func (d *Draft) makeRelative(dir string) error {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return err
-	}
 	d.Input = slices.Clone(d.Input)
-	paths := []*string{&d.Repo, &d.Crash, &d.KernelConfig, &d.KernelReproducer}
+	paths := []*string{&d.Repo, &d.Crash, &d.Corpus, &d.KernelConfig, &d.KernelReproducer}
 	for i := range d.Input {
 		paths = append(paths, &d.Input[i])
 	}
-	for _, path := range paths {
-		if *path == "" {
-			continue
-		}
-		absolute, err := filepath.Abs(*path)
-		if err != nil {
-			return err
-		}
-		if _, err := os.Stat(*path); err != nil {
-			return fault.Setup("%v; check the path", err)
-		}
-		relative, err := filepath.Rel(dir, absolute)
-		if err != nil || strings.HasPrefix(relative, "../../") {
-			*path = absolute
-		} else {
-			*path = relative
-		}
-	}
-	return nil
-}
-
-// plainScalar matches text that YAML reads back as it is without quotes.
-var plainScalar = regexp.MustCompile(`^[\w./][\w./=$"'()&|;,+ -]*$`)
-
-func yamlScalar(value string) (string, error) {
-	isSpecial := strings.HasSuffix(value, " ") || strings.HasPrefix(value, "...") || strings.EqualFold(value, "null")
-	if plainScalar.MatchString(value) && !isSpecial {
-		return value, nil
-	}
-	var quoted strings.Builder // a JSON string is also a YAML string
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return "", err
-	}
-	return strings.TrimSpace(quoted.String()), nil
+	return MakeRelative(dir, paths...)
 }

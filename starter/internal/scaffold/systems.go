@@ -23,6 +23,8 @@ type recipe struct {
 	Programs string
 	// Variables are given the sanitizer's flags.
 	Variables []string
+	// KeepsObjects is false for a build that compiles and links in one command.
+	KeepsObjects bool
 }
 
 // system is a build system, and so a kind of tree.
@@ -44,6 +46,10 @@ var (
 		{"autotools", []string{"configure.ac", "configure.in", "configure"}, autotools},
 		{"make", makefiles, plainMake},
 	}
+	// bareSources is for a tree that has a fuzz target, but none of those files.
+	bareSources = system{name: "bare", recipe: func(tree) recipe {
+		return recipe{Test: "./run-tests", Programs: ".", Variables: []string{"CFLAGS"}}
+	}}
 )
 
 // Kinds names the kinds of tree.
@@ -59,11 +65,12 @@ const parallel = ` -j"$(nproc)"`
 
 func cmake(t tree) recipe {
 	return recipe{
-		Build:     []string{"cmake -S . -B _build -DCMAKE_BUILD_TYPE=Debug", "cmake --build _build" + parallel},
-		Test:      "cd _build && ctest --output-on-failure",
-		HasTests:  t.matches(`(?im)^\s*(enable_testing\s*\(|include\s*\(\s*CTest)`, "CMakeLists.txt"),
-		Programs:  "_build",
-		Variables: flagVariables,
+		Build:        []string{"cmake -S . -B _build -DCMAKE_BUILD_TYPE=Debug", "cmake --build _build" + parallel},
+		Test:         "cd _build && ctest --output-on-failure",
+		HasTests:     t.matches(`(?im)^\s*(enable_testing\s*\(|include\s*\(\s*CTest)`, "CMakeLists.txt"),
+		Programs:     "_build",
+		Variables:    flagVariables,
+		KeepsObjects: true,
 	}
 }
 
@@ -74,10 +81,11 @@ func meson(t tree) recipe {
 			"(test -f _build/build.ninja || meson setup _build -Db_lundef=false)",
 			"meson compile -C _build",
 		},
-		Test:      "meson test -C _build --print-errorlogs",
-		HasTests:  t.matches(`(?m)^\s*(test\s*\(|subdir\s*\(\s*'tests?')`, "meson.build"),
-		Programs:  "_build",
-		Variables: flagVariables,
+		Test:         "meson test -C _build --print-errorlogs",
+		HasTests:     t.matches(`(?m)^\s*(test\s*\(|subdir\s*\(\s*'tests?')`, "meson.build"),
+		Programs:     "_build",
+		Variables:    flagVariables,
+		KeepsObjects: true,
 	}
 	if t.has("subprojects/*.wrap") {
 		r.Setup = "meson subprojects download"
@@ -91,11 +99,12 @@ func autotools(t tree) recipe {
 		configure += " --disable-shared" // or libtool puts scripts in the programs' places
 	}
 	r := recipe{
-		Build:     []string{"(test -f config.status || " + configure + ")", "make" + parallel},
-		Test:      "make check",
-		HasTests:  t.has("Makefile.am") || t.matches(`(?m)^check\s*:`, "Makefile.in"),
-		Programs:  ".",
-		Variables: flagVariables,
+		Build:        []string{"(test -f config.status || " + configure + ")", "make" + parallel},
+		Test:         "make check",
+		HasTests:     t.has("Makefile.am") || t.matches(`(?m)^check\s*:`, "Makefile.in"),
+		Programs:     ".",
+		Variables:    flagVariables,
+		KeepsObjects: true,
 	}
 	if !t.has("configure") {
 		generate := "autoreconf --install"
@@ -111,10 +120,11 @@ func autotools(t tree) recipe {
 func plainMake(t tree) recipe {
 	const compilers = ` CC="${CC:-cc} $SANITIZE" CXX="${CXX:-c++} $SANITIZE"`
 	r := recipe{
-		Build:     []string{"make" + parallel + compilers},
-		Test:      "make check" + compilers,
-		Programs:  ".",
-		Variables: []string{"SANITIZE"},
+		Build:        []string{"make" + parallel + compilers},
+		Test:         "make check" + compilers,
+		Programs:     ".",
+		Variables:    []string{"SANITIZE"},
+		KeepsObjects: t.matches(`(?m)\.o\b|^-?include\s|\$[({]MAKE[)}]`, makefiles...),
 	}
 	for _, target := range []string{"test", "check"} {
 		if t.matches(`(?m)^([\w-]+ )*`+target+`( [\w-]+)* *:($|[^=])`, makefiles...) {
@@ -125,7 +135,7 @@ func plainMake(t tree) recipe {
 	return r
 }
 
-func (t tree) system(kind string) (system, error) {
+func (t tree) system(kind string, isFuzzed bool) (system, error) {
 	for _, s := range systems {
 		if s.name == kind || (kind == "" && slices.ContainsFunc(s.markers, t.has)) {
 			return s, nil
@@ -133,6 +143,9 @@ func (t tree) system(kind string) (system, error) {
 	}
 	if kind != "" {
 		return system{}, fault.Setup("there is no kind of tree called %q; %s", kind, text.Suggest(kind, Kinds()))
+	}
+	if isFuzzed {
+		return bareSources, nil
 	}
 	return system{}, fault.Setup("the last commit of %s has no "+
 		"CMakeLists.txt, meson.build, configure.ac or Makefile at its top; "+

@@ -34,6 +34,8 @@ type Case struct {
 	Reproduce string            `yaml:"reproduce" json:"reproduce,omitempty"`
 	Test      string            `yaml:"test" json:"test,omitempty"`
 	Env       map[string]string `yaml:"env" json:"env,omitempty"`
+	// Cache is the folder in which the build keeps a compiler's cache. With one, the build never runs twice in a tree.
+	Cache string `yaml:"cache" json:"cache,omitempty"`
 	// Mounts lists paths of the host that commands may read, at the same paths.
 	Mounts []string `yaml:"mounts" json:"mounts,omitempty"`
 	// Image is a container image to run the commands in: a reference, an OCI layout or a `docker save` archive.
@@ -58,6 +60,7 @@ func (c *Case) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.Notes, "notes", "", "a file of advice about the project, for the model")
 	flags.StringVar(&c.Setup, "setup", "", "a command run once on unpatched code, with the network")
 	flags.StringVar(&c.Build, "build", "", "the command that builds the program")
+	flags.StringVar(&c.Cache, "cache", "", "the folder of the build's compiler cache; each patch is then built clean")
 	flags.StringVar(&c.Reproduce, "reproduce", "", "the command that crashes")
 	flags.StringVar(&c.Test, "test", "", "the command that runs the project's tests")
 	flags.Var((*envFlag)(&c.Env), "env", "a variable for the commands; may be repeated")
@@ -127,6 +130,9 @@ func (c Case) check() error {
 		return err
 	}
 	if err := c.checkCheckout(); err != nil {
+		return err
+	}
+	if err := c.checkCache(); err != nil {
 		return err
 	}
 	switch {

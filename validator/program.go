@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -48,6 +49,7 @@ func (p program) key(ctx context.Context) (string, error) {
 		Format: treeFormat,
 		Case: config.Case{
 			Setup: p.pinned.Setup, Build: p.pinned.Build, Env: p.pinned.Env, Mounts: p.pinned.Mounts,
+			Cache: p.pinned.Cache,
 			Image: p.pinned.ImagePin.ID, Checkout: p.keyCheckout(),
 		},
 		Files:     files,
@@ -78,6 +80,11 @@ func (p program) buildScripts(ctx context.Context, files map[string]config.File)
 }
 
 func (p program) prepare(ctx context.Context, files *buildtree.Copy) error {
+	if p.pinned.Cache != "" {
+		if err := os.MkdirAll(files.Cache(), 0o755); err != nil {
+			return err
+		}
+	}
 	if p.pinned.Setup == "" {
 		return nil
 	}
@@ -99,6 +106,9 @@ func (p program) prepare(ctx context.Context, files *buildtree.Copy) error {
 
 func (p program) build(ctx context.Context, files *buildtree.Copy, _ []patch.Change) (sandbox.Result, error) {
 	box := p.buildBox(files)
+	if err := p.lendCompilerCache(ctx, &box); err != nil {
+		return sandbox.Result{}, err
+	}
 	// A leak in a configure probe or a code generator would fail the build.
 	if _, isSet := p.pinned.Env["ASAN_OPTIONS"]; !isSet {
 		box.Env = append(box.Env, p.overImage("ASAN_OPTIONS", "detect_leaks=0"))

@@ -24,6 +24,8 @@ import (
 type buildNote struct {
 	// CleanBecause is the reason for which the unpatched build's objects were not used.
 	CleanBecause string `json:"clean_because,omitempty"`
+	// Cached means that it was built from clean sources, with the case's cache.
+	Cached bool `json:"cached,omitempty"`
 	// Stale describes a file that even the clean build did not bring up to date.
 	Stale string `json:"stale,omitempty"`
 }
@@ -60,6 +62,9 @@ func (v *validation) buildPatched(ctx context.Context) error {
 	if v.pinned.Kernel != nil {
 		// kbuild records all that each object depends on.
 		return v.buildOn(ctx, v.tree.Unpatched(), v.applyAndCompile)
+	}
+	if v.pinned.Cache != "" {
+		return v.buildOn(ctx, v.tree.Sources(), v.buildWithCache)
 	}
 	if err := v.rebuildProgram(ctx); err != nil || v.patched != nil {
 		return err

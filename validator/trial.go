@@ -201,7 +201,8 @@ func (t *trialRun) layOut(ctx context.Context, clean bool) error {
 	if err != nil {
 		return err
 	}
-	if clean {
+	fresh := clean || t.pinned.Cache != ""
+	if fresh {
 		err = t.bench.Reset(ctx, t.repo, t.Commit)
 	} else {
 		err = t.bench.Move(ctx, t.repo, t.Commit, edited)
@@ -209,7 +210,10 @@ func (t *trialRun) layOut(ctx context.Context, clean bool) error {
 	if err != nil {
 		return err
 	}
-	return t.target.refit(ctx, t.bench.Copy, clean)
+	if err := t.target.refit(ctx, t.bench.Copy, fresh); err != nil || clean || !fresh {
+		return err
+	}
+	return t.bench.TakeCache(ctx, t.tree)
 }
 
 // gist returns a compiler's first error, or else the last line.

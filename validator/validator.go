@@ -186,6 +186,9 @@ func (v *Validator) buildBox(files *buildtree.Copy) sandbox.Box {
 	if isKernel || !box.Image {
 		box.Mounts = append(box.Mounts, sandbox.Mount{Host: files.Out(), Guest: guestOut, Writable: true})
 	}
+	if v.pinned.Cache != "" {
+		box.Mounts = append(box.Mounts, sandbox.Mount{Host: files.Cache(), Guest: v.pinned.Cache, Writable: true})
+	}
 	if !isKernel || box.Image {
 		box.Root = files.Root()
 	}

@@ -84,7 +84,7 @@ done`)
 func (b built) read(ctx context.Context, name string, limit int) ([]byte, error) {
 	var content []byte
 	for len(content) <= limit {
-		piece, err := b.output(ctx, fmt.Sprintf("if [ -f %[1]s ]; then tail -c +%d %[1]s | head -c %d; fi",
+		piece, err := b.output(ctx, fmt.Sprintf("if [ -f %[1]s ]; then tail -c +%[2]d %[1]s | head -c %[3]d; fi",
 			scaffold.ShellWords("./"+name), len(content)+1, pieceSize))
 		content = append(content, piece...)
 		if err != nil || len(piece) < pieceSize {

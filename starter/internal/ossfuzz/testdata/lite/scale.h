@@ -1,0 +1,2 @@
+#define FACTOR 100000000
+int scale(int digit);

@@ -1,0 +1,1 @@
+cd templates && sh tests/run.sh

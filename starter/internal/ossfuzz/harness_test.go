@@ -82,9 +82,9 @@ func (u *user) edit(repo *gittest.Repo, file, old, replacement string) []byte {
 	content := u.read(path)
 	require.Contains(u, content, old)
 	require.NoError(u, os.WriteFile(path, []byte(strings.Replace(content, old, replacement, 1)), 0o644))
-	diff := repo.Git("diff", file) + "\n"
+	repo.Git("diff", "--output", u.path("edit.diff"), file)
 	require.NoError(u, os.WriteFile(path, []byte(content), 0o644))
-	return []byte(diff)
+	return []byte(u.read(u.path("edit.diff")))
 }
 
 func (u *user) expect(diff []byte, settings config.Checking, verdict runs.Verdict) validator.Result {

@@ -98,7 +98,7 @@ func testStencil(t *testing.T) {
 	fix := u.edit(repo, "src/directive.c", "vars_set(name, value);", "vars_set(name, xstrdup(value));")
 	judged := u.expect(fix, briefFuzzing(), runs.Accepted)
 	require.Equal(t, "ASan: heap-use-after-free Read in put_variable", judged.Baseline.Title)
-	for _, name := range []string{"builds", "tests", "corpus", "fuzzing"} {
+	for _, name := range []string{"builds", "tests", "corpus", "fuzz"} {
 		require.Equal(t, runs.Passed, judged.Check(name).Status, "%s: %s", name, judged.Check(name).Evidence)
 	}
 	require.Contains(t, u.look(u.loadCase().Reproduce, fix), "Dictionary: 3 entries")

@@ -38,10 +38,10 @@ func addsHeader(change patch.Change) bool {
 // lendCompilerCache gives the host's ccache to a build in an image that has none. It changes nothing that is built.
 func (v *Validator) lendCompilerCache(ctx context.Context, box *sandbox.Box) error {
 	opened := v.image.Load()
-	if opened == nil || v.pinned.Cache == "" {
+	if opened == nil || v.pinned.Cache == "" || opened.Find(box.SearchPath(), "ccache") != "" {
 		return nil
 	}
-	lent, err := opened.Lend(ctx, v.state, box.SearchPath(), []string{"ccache"})
+	lent, err := image.Lend(ctx, v.state, []string{"ccache"})
 	if err != nil || len(lent) == 0 {
 		return err
 	}

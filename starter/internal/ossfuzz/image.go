@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
-	"slices"
 
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/fault"
@@ -47,9 +46,7 @@ func (m projectImage) src() string { return path.Clean(m.pin.Env["SRC"]) }
 func (m projectImage) workDir() string { return path.Join("/", cmp.Or(m.pin.WorkDir, m.src())) }
 
 func (m projectImage) hasProgram(name string) bool {
-	return slices.ContainsFunc(filepath.SplitList(m.pin.Env["PATH"]), func(folder string) bool {
-		return m.files.Has(path.Join(folder, name))
-	})
+	return m.files.Find(filepath.SplitList(m.pin.Env["PATH"]), name) != ""
 }
 
 func (m projectImage) hasTests() bool { return m.files.Has(path.Join(m.src(), "run_tests.sh")) }

@@ -13,8 +13,8 @@ oss-fuzz-base:
 test-oss-fuzz: oss-fuzz-base ## Make cases from an OSS-Fuzz and a ClusterFuzzLite definition, and judge patches in them
 	$(OSS_FUZZ_TEST) -run '^TestRealImage$$'
 
-bench-oss-fuzz: oss-fuzz-base lay-out-cases ## Time a patch's build beside a whole `compile`
-	$(OSS_FUZZ_TEST) -run '^$$' -bench '^BenchmarkRebuild$$' -benchtime 3x
+bench-oss-fuzz: oss-fuzz-base lay-out-cases ## Time a patch's build beside a whole `compile`; OSS_FUZZ_CASES=/a:/b adds your own cases
+	OSS_FUZZ_CASES="$(OSS_FUZZ_CASES)" $(OSS_FUZZ_TEST) -run '^$$' -bench . -benchtime $(or $(ROUNDS),3)x
 
 test-init-fuzzed: ## Link a fuzz target by the build that `init` writes for each build system
 	@scripts/install-packages $(PACKAGES) autoconf automake clang cmake libclang-rt-dev llvm meson

@@ -35,6 +35,23 @@ func BenchmarkRebuild(b *testing.B) {
 	}
 }
 
+// BenchmarkOwnCases does the same for the folders in $OSS_FUZZ_CASES, each with a case from `init` and a fix.patch.
+func BenchmarkOwnCases(b *testing.B) {
+	for _, folder := range filepath.SplitList(os.Getenv("OSS_FUZZ_CASES")) {
+		b.Run(filepath.Base(folder), func(b *testing.B) {
+			opened, err := config.Open(b.Context(), "")
+			require.NoError(b, err)
+			defer opened.Close()
+			pinned, err := opened.LoadCase(b.Context(), folder, config.Case{})
+			require.NoError(b, err)
+			fix, err := validator.ReadPatch(filepath.Join(folder, "fix.patch"))
+			require.NoError(b, err)
+			require.NoError(b, newValidator(b, opened, pinned).Build(b.Context()))
+			benchmarkCase(b, opened, pinned, string(fix))
+		})
+	}
+}
+
 func benchmarkCase(b *testing.B, opened config.State, pinned config.Pinned, fix string) {
 	pinned.Reproduce = ""
 	// Each round has a comment of its own in its commands and in its patch, so that no build is used again.

@@ -111,3 +111,20 @@ func TestInitSaysWhatIsLeftAndOverwritesNothingUnasked(t *testing.T) {
 	want := &config.Kernel{Config: m.path("case/src/.config"), Reproducer: m.path("case/harness.c")}
 	require.Equal(t, want, loaded.Kernel)
 }
+
+func TestInitRefusesFlagsThatItWouldIgnore(t *testing.T) {
+	m := newTestMachine(t)
+	m.start("init", "case/src", "--image", "debian:12").requireRefusal("--image needs a project's definition")
+	m.start("init", "--oss-fuzz", "case", "--reproduce", "./run").requireRefusal("leave out --reproduce")
+	m.start("init", "case/src", "--kind", "make", "--target", "parse").requireRefusal("LLVMFuzzerTestOneInput")
+	m.start("init", "--oss-fuzz", "case").requireRefusal("has no project.yaml")
+}
+
+func TestInitTakesAFuzzTargetForTheReproducer(t *testing.T) {
+	m := newTestMachine(t)
+	const target = "int LLVMFuzzerTestOneInput(char *data, long size) { return 0; }\n"
+	m.repo.Commit("Fuzz", map[string]string{"fuzz/parse.c": target})
+	written := decodeOutput[initResult](m.run("init", "case/src", "--input", "case/harness.c", "--json"))
+	require.Equal(t, initResult{File: "case.yaml", Kind: "bare", Target: "fuzz/parse.c"}, written)
+	require.Contains(t, m.read("case.yaml"), `reproduce: _fuzz/parse "$INPUT"`)
+}

@@ -23,7 +23,7 @@ const (
 
 var (
 	harnessFolder = regexp.MustCompile(`(?i)(^|/)((oss-?|lib)?fuzz(ers?|ing|[_-]?(tests?|targets?))?|` +
-		`harness(es)?|repro(ducer)?s?|pocs?)/`)
+		`\.clusterfuzzlite|harness(es)?|repro(ducer)?s?|pocs?)/`)
 	harnessName = regexp.MustCompile(`(?i)fuzz([^y]|$)|harness|(^|[_.-])(repro(duce|ducer)?|poc)([\d_.-]|$)`)
 
 	// commonWordFolder matches the folders, of those above, that may as well be named for a part of the product.

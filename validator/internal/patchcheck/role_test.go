@@ -69,6 +69,7 @@ func TestANameAloneMakesNoTest(t *testing.T) {
 		{"src/testing/probe_test.cc", gtest, "scale@src/testing/probe.c", changed},
 		{"tools/testing/selftests/net/tcp.c", runner, "kernel send@net/tcp.c", changed},
 
+		{".clusterfuzzlite/build.sh", "make -j7\n", "scale@shape.c", rejected},
 		{"tests/repro.c", runner, "scale@shape.c main@tests/repro.c", rejected},
 		{"tests/repro.c", code + program, "scale@tests/repro.c main@tests/repro.c", rejected},
 		{"tests/helper.c", code, "area@shape.c scale@tests/helper.c", rejected},

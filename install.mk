@@ -9,7 +9,7 @@ test-init: ## Build a CMake, Meson, autotools and Make project with the case fil
 	@scripts/install-packages $(PACKAGES) autoconf automake cmake meson
 	$(SLOW_TEST) -run '^TestTheCaseThatInitWrites'
 
-test-recipes: $(ACTIONLINT) ## Run the recipes of docs/fuzzers.md: libFuzzer, OSS-Fuzz and GitHub Actions
+test-recipes: $(ACTIONLINT) ## Run the recipes of docs/fuzzers.md: libFuzzer, `init` and GitHub Actions
 	@scripts/install-packages $(PACKAGES) clang g++ libclang-rt-dev llvm
 	PATH="$(dir $(ACTIONLINT)):$$PATH" $(SLOW_TEST) -run '^TestTheManualsExamplesRun$$'
 

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"testing"
 	"time"
 
@@ -55,30 +54,26 @@ func BenchmarkOwnCases(b *testing.B) {
 func benchmarkCase(b *testing.B, opened config.State, pinned config.Pinned, fix string) {
 	pinned.Reproduce = ""
 	// Each round has a comment of its own in its commands and in its patch, so that no build is used again.
-	build := func(command string, round int) cost {
+	build := func(command string, round int) float64 {
 		changed := pinned
-		changed.Build = fmt.Sprintf("# %d\nexport CCACHE_DISABLE=1\n%s", round, command)
-		return measure(b, func() { require.NoError(b, newValidator(b, opened, changed).Build(b.Context())) })
+		changed.Build = fmt.Sprintf("# %d %d\nexport CCACHE_DISABLE=1\n%s", os.Getpid(), round, command)
+		return secondsOf(func() { require.NoError(b, newValidator(b, opened, changed).Build(b.Context())) })
 	}
-	var whole, patched []cost
+	var whole, patched []float64
 	for round := 0; b.Loop(); round++ {
-		whole = append(whole, build(pinned.Build, round).less(build("true", round)))
-		patched = append(patched, measure(b, func() {
-			experiment := validator.Experiment{Script: "echo built", Patch: fmt.Appendf(nil, "%d\n%s", round, fix)}
+		whole = append(whole, build(pinned.Build, round)-build("true", round))
+		patched = append(patched, secondsOf(func() {
+			diff := fmt.Appendf(nil, "%d %d\n%s", os.Getpid(), round, fix)
+			experiment := validator.Experiment{Script: "echo built", Patch: diff}
 			output, err := newValidator(b, opened, pinned).Run(b.Context(), validator.Baseline{}, experiment)
 			require.NoError(b, err)
 			require.Equal(b, "built", output)
 		}))
 	}
 	b.ReportMetric(0, "ns/op")
-	for unit, seconds := range map[string]func(cost) float64{
-		"wall": func(c cost) float64 { return c.wall.Seconds() },
-		"cpu":  func(c cost) float64 { return c.cpu.Seconds() },
-	} {
-		b.ReportMetric(median(whole, seconds), "whole-"+unit+"-s")
-		b.ReportMetric(median(patched, seconds), "patch-"+unit+"-s")
-		b.ReportMetric(median(patched, seconds)/median(whole, seconds), unit+"-patch/whole")
-	}
+	b.ReportMetric(median(whole), "whole-s")
+	b.ReportMetric(median(patched), "patch-s")
+	b.ReportMetric(median(patched)/median(whole), "patch/whole")
 }
 
 func newValidator(b *testing.B, opened config.State, pinned config.Pinned) *validator.Validator {
@@ -87,32 +82,10 @@ func newValidator(b *testing.B, opened config.State, pinned config.Pinned) *vali
 	return v
 }
 
-// cost has the processor's time too, which other work on the machine hardly changes.
-type cost struct{ wall, cpu time.Duration }
-
-func (c cost) less(other cost) cost { return cost{c.wall - other.wall, c.cpu - other.cpu} }
-
-func measure(b *testing.B, work func()) cost {
+func secondsOf(work func()) float64 {
 	begin := time.Now()
-	before := processorTime(b)
 	work()
-	return cost{wall: time.Since(begin), cpu: processorTime(b) - before}
+	return time.Since(begin).Seconds()
 }
 
-func processorTime(b *testing.B) (total time.Duration) {
-	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
-		var usage syscall.Rusage
-		require.NoError(b, syscall.Getrusage(who, &usage))
-		total += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-	}
-	return total
-}
-
-func median(costs []cost, seconds func(cost) float64) float64 {
-	var values []float64
-	for _, c := range costs {
-		values = append(values, seconds(c))
-	}
-	slices.Sort(values)
-	return values[len(values)/2]
-}
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

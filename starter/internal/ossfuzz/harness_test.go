@@ -82,7 +82,7 @@ func (u *user) edit(repo *gittest.Repo, file, old, replacement string) []byte {
 	content := u.read(path)
 	require.Contains(u, content, old)
 	require.NoError(u, os.WriteFile(path, []byte(strings.Replace(content, old, replacement, 1)), 0o644))
-	repo.Git("diff", "--output", u.path("edit.diff"), file)
+	repo.Git("diff", "--output="+u.path("edit.diff"), file)
 	require.NoError(u, os.WriteFile(path, []byte(content), 0o644))
 	return []byte(u.read(u.path("edit.diff")))
 }

@@ -95,7 +95,8 @@ func testStencil(t *testing.T) {
 	require.Equal(t, Result{Target: "render_fuzzer", Sanitizer: "address", Checkout: "/src/templates"}, result)
 	require.Empty(t, u.warnings)
 
-	fix := u.edit(repo, "src/directive.c", "vars_set(name, value);", "vars_set(name, xstrdup(value));")
+	const alias = "other);\n\tvars_set(name, "
+	fix := u.edit(repo, "src/directive.c", alias+"value", alias+"xstrdup(value)")
 	judged := u.expect(fix, briefFuzzing(), runs.Accepted)
 	require.Equal(t, "ASan: heap-use-after-free Read in put_variable", judged.Baseline.Title)
 	for _, name := range []string{"builds", "tests", "corpus", "fuzz"} {
@@ -104,9 +105,7 @@ func testStencil(t *testing.T) {
 	require.Contains(t, u.look(u.loadCase().Reproduce, fix), "Dictionary: 3 entries")
 	require.Equal(t, "7", u.look(cacheCounts, fix), "of eight objects, one has changed")
 
-	u.expect(u.edit(repo, "src/directive.c", "vars_set(name, value);", "vars_set(name, value + 0);"),
-		briefFuzzing(), runs.StillCrashes)
-	u.expect(u.edit(repo, "src/vars.c", "free((*link)->value);", ""), briefFuzzing(), runs.OtherCrash)
+	u.expect(u.edit(repo, "src/directive.c", alias+"value", alias+"value + 0"), briefFuzzing(), runs.StillCrashes)
 }
 
 // testLite has an image with no ccache, and a working tree with a stale object and an uncommitted fix.

@@ -139,6 +139,10 @@ func (s *starting) placeRepository(ctx context.Context) error {
 		Project: s.definition.name, Language: s.definition.Language,
 		Sanitizer: s.job.Sanitizer, Architecture: s.job.Architecture,
 	}
+	// If the build fails, the user has a whole case to correct.
+	if s.job.Target != "" {
+		s.file.Reproduce = s.job.reproduce(nil)
+	}
 	copied := imageCopy{repo: repo}
 	if copied.dir, err = s.image.hostPath(checkout); err != nil {
 		return err

@@ -122,6 +122,10 @@ func (data *templateData) addFuzzTarget(ctx context.Context, t tree, targets []f
 	if note != "" {
 		written.Warnings = append(written.Warnings, note)
 	}
+	if t.has(".clusterfuzzlite/Dockerfile") {
+		written.Warnings = append(written.Warnings,
+			"this build is a guess; for the project's own, give its .clusterfuzzlite folder to --oss-fuzz")
+	}
 	var command string
 	if data.recipe, command, err = t.withFuzzTarget(ctx, data.recipe, target); err != nil {
 		return err

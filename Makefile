@@ -15,7 +15,7 @@ WORKFLOWCHECK := $(TOOLS)/v0.5.0/workflowcheck
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 22
 
-build: ## Build bin/code-researcher; the first time takes about six minutes on two cores
+build: ## Build bin/code-researcher; the first time takes about eight minutes on two cores
 	@scripts/install-packages $(PACKAGES)
 	go build -o bin/code-researcher .
 

@@ -183,7 +183,9 @@ func (a *app) initFromDefinition(ctx context.Context, f initFlags) (initResult, 
 		Say:  func(line string) { a.say("%s", line) },
 		Warn: func(line string) { a.warn(line) },
 	})
-	result := initResult{Kind: ossFuzzKind, Target: chosen.Target, Sanitizer: chosen.Sanitizer, Checkout: chosen.Checkout}
+	result := initResult{
+		Kind: ossFuzzKind, Target: chosen.Target, Sanitizer: chosen.Sanitizer, Checkout: chosen.Checkout,
+	}
 	return result, err
 }
 

@@ -144,7 +144,10 @@ func (r *repair) investigate(ctx workflow.Context) error {
 	finishBisection := r.seekCause(ctx)
 	err = r.research(ctx)
 	finishBisection(err == nil)
-	return cmp.Or(err, ctx.Err())
+	if err != nil {
+		return err
+	}
+	return ctx.Err()
 }
 
 // research has the model work on a crash that has been reproduced.

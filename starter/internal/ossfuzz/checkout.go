@@ -106,10 +106,9 @@ func (m projectImage) copiesOf(repo repository, project string) ([]string, error
 func (m projectImage) folders(root *os.Root) []string {
 	var folders []string
 	top := strings.TrimPrefix(m.src(), "/")
-	// What cannot be read is left out.
 	_ = fs.WalkDir(root.FS(), top, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.IsDir() {
-			return nil
+			return nil //nolint:nilerr // what cannot be read is left out
 		}
 		if entry.Name() == ".git" || strings.Count(name[len(top):], "/") > searchDepth {
 			return fs.SkipDir

@@ -223,8 +223,8 @@ func TestDockerAndPodmanAreAskedToBuildAndSave(t *testing.T) {
 }
 
 func TestAProjectFileIsReadAsPeopleSaveIt(t *testing.T) {
-	const clean = "language: 'c'\nmain_repo: https://git.example/a\nsanitizers:\n  - memory:\n      experimental: True\n" +
-		"  - undefined\nauto_ccs:\n"
+	const clean = "language: 'c'\nmain_repo: https://git.example/a\n" +
+		"sanitizers:\n  - memory:\n      experimental: True\n  - undefined\nauto_ccs:\n"
 	for _, content := range []string{
 		clean, "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n\r\n"), "---\n" + clean + "language: c\n",
 	} {

@@ -28,10 +28,12 @@ int LLVMFuzzerTestOneInput(const char *data, // not terminated
 // fuzzedLibrary reads past the end of its input. Its other files are those that could be taken for the target.
 var fuzzedLibrary = map[string]string{
 	"include/name/name.h": "int name_length(char *name);\n",
-	"name.c":              "int name_length(char *name)\n{\n\tint n = 0;\n\twhile (name[n])\n\t\tn++;\n\treturn n;\n}\n",
-	"tool.c":              "int name_length(char *);\nint main(int argc, char **argv) { return !name_length(*argv); }\n",
-	"fuzz/it's_fuzzer.c":  targetSource,
-	"fuzz/copy.h":         "char *copy_of(const char *data, unsigned long size);\n",
+	"name.c": "int name_length(char *name)\n{\n" +
+		"\tint n = 0;\n\twhile (name[n])\n\t\tn++;\n\treturn n;\n}\n",
+	"tool.c": "int name_length(char *);\n" +
+		"int main(int argc, char **argv) { return !name_length(*argv); }\n",
+	"fuzz/it's_fuzzer.c": targetSource,
+	"fuzz/copy.h":        "char *copy_of(const char *data, unsigned long size);\n",
 	"fuzz/copy.c": "#include <stdlib.h>\n#include <string.h>\n" +
 		"char *copy_of(const char *data, size_t size) { return memcpy(malloc(size), data, size); }\n",
 	"fuzz/it's_fuzzer.dict": `"word"` + "\n",

@@ -109,7 +109,7 @@ func findCrash(result sandbox.Result) (*crash.Report, error) {
 		return nil, err
 	}
 	// A healthy program may print a stack, as an interpreter does for its script's error.
-	if err == nil && !report.IsBareStack() {
+	if err == nil && !report.MayBeHealthy() {
 		return report, nil
 	}
 	if complaint, failed := crash.SanitizerFailure(result.Output); failed {

@@ -115,7 +115,7 @@ func (v *validation) trackedFiles(ctx context.Context) ([]string, error) {
 func scriptCrash(result sandbox.Result) (*crash.Report, error) {
 	report, err := crash.Parse(bytes.NewReader(result.Output))
 	switch {
-	case err == nil && !report.IsBareStack():
+	case err == nil && !report.MayBeHealthy():
 		return report, nil
 	case err != nil && !errors.Is(err, crash.ErrNoCrash):
 		return nil, err

@@ -24,7 +24,8 @@ var (
 	reportEnd = regexp.MustCompile(
 		"^(={20,}$|---\\[ end |---$|-- ?$|```|Memory state around|-+\\[ cut here|Code disassembly)")
 	// followOn holds the headers that are part of the report above them, if it has not shown its trace yet.
-	followOn = regexp.MustCompile(`^(invalid opcode|Kernel panic|Internal error|PANIC: double|unregister_netdevice)`)
+	followOn = regexp.MustCompile(
+		`^(invalid opcode|Kernel panic|Internal error|PANIC: double|unregister_netdevice|kernel BUG at \S*rust/)`)
 	// worthKeeping holds what may follow a report's last frame and still belong to it.
 	worthKeeping = regexp.MustCompile(`^(The buggy address|(Read|Write) of size|\s*which belongs` +
 		`|\s*(freed |allocated )?\d+-byte region|\s*#\d+: |Bytes \d+-|value changed)`)
@@ -76,7 +77,7 @@ func (c *cursor) takeKernel(h header) []string {
 			c.advance()
 			continue
 		}
-		ended := sawTrace && reportEnd.MatchString(text) || strings.HasPrefix(text, "FAULT_INJECTION")
+		ended := sawTrace && reportEnd.MatchString(text) || strings.HasPrefix(text, injectionKeyword)
 		if ended || c.beginsOtherReport(h, previous, sawTrace) {
 			break
 		}

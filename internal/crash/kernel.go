@@ -22,30 +22,37 @@ func kernelRules() []rule {
 		list = append(list, rule{keyword: kind.keyword, pattern: wrappable(kind.pattern), read: read, kernel: true})
 	}
 	unknownKind := rule{keyword: "Call", pattern: wrappable(`Call [Tt]race:`), read: readUnknownKind, vague: true}
-	return append(list, unknownKind)
+	return append(list, unknownKind, injectionRule)
 }
 
 var bugLine = regexp.MustCompile(`\b((?:BUG:?|WARNING:) .+)`)
 
 // readUnknownKind looks back from a trace that no known header began for a line that calls it a bug.
-// Such a line alone proves nothing: programs and drivers print them too.
+// With a trace under it, that line need not have the kernel's prefix.
 func readUnknownKind(c *cursor, h header) *Report {
 	trace := c.peek(0)
 	for i, l := range slices.Backward(c.behind) {
 		if l.clean().caller != trace.caller {
 			continue
 		}
-		if isKernelFrame(l.text) || strings.Contains(l.text, "FAULT_INJECTION") || l.searched {
+		if isKernelFrame(l.text) || strings.Contains(l.text, injectionKeyword) || l.searched {
 			break
 		}
-		if m := bugLine.FindStringSubmatch(l.text); m != nil {
+		if m := bugLine.FindStringSubmatch(l.text); m != nil && !harmless.MatchString(l.text) {
 			l.searched = true
 			// Go back to that line, and read it as a header.
 			c.ahead = slices.Concat(c.behind[i:], c.ahead)
 			c.behind = c.behind[:i]
 			h.groups = m
 			h.prefix = strings.TrimSuffix(l.text, m[0])
-			if r := readKernel(c, h, kernelKind{title: "$1", class: Other}); len(r.Stacks) > 0 {
+			kind := kernelKind{title: "$1", class: Other}
+			for _, known := range messageKinds {
+				if groups := wrappable(known.pattern).FindStringSubmatch(l.text); groups != nil {
+					h.groups = groups
+					kind = known
+				}
+			}
+			if r := readKernel(c, h, kind); len(r.Stacks) > 0 {
 				return r
 			}
 			return nil
@@ -56,15 +63,21 @@ func readUnknownKind(c *cursor, h header) *Report {
 	return nil
 }
 
-// BeginsKernelReport reports whether a raw line of a console is the first of a report, which Parse will then find.
-// It misses only reports of a kind that Parse knows by the stack under them.
+// BeginsKernelReport reports whether a raw line of a kernel's console is the first of a report.
+// Parse will then find that report, if the console's lines have their times.
 func BeginsKernelReport(raw []byte) bool {
+	_, found := consoleHeader(raw)
+	return found
+}
+
+func consoleHeader(raw []byte) (header, bool) {
 	l := newLine(string(raw))
 	if !l.hasKeyword {
-		return false
+		return header{}, false
 	}
+	l.clean().printk = true // nothing else writes there
 	h, found := matchHeader([]*line{l})
-	return found && h.kernel
+	return h, found && h.kernel
 }
 
 var (
@@ -82,7 +95,7 @@ var (
 	}
 )
 
-func readKernel(c *cursor, h header, kind kernelKind) *Report {
+func newKernelReport(h header, kind kernelKind) *Report {
 	r := &Report{Kernel: true, Class: kind.class, Kind: kind.title}
 	if len(h.groups) > 1 {
 		words := h.groups[1]
@@ -92,6 +105,11 @@ func readKernel(c *cursor, h header, kind kernelKind) *Report {
 		r.Kind = shorten(strings.Replace(kind.title, "$1", words, 1), maxTitle)
 	}
 	r.Title = r.Kind
+	return r
+}
+
+func readKernel(c *cursor, h header, kind kernelKind) *Report {
+	r := newKernelReport(h, kind)
 	preamble := c.preamble()
 	lines := c.takeKernel(h)
 	readKernelStacks(preamble, lines, r)

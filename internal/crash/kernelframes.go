@@ -18,7 +18,9 @@ var (
 		warn_(slowpath|printk|alloc)\w* report_bug (handle|fixup)_bug die(_\w+)? oops_\w+ (asm_|do_)?exc_\w+
 		(do_)?(error_trap|trap|invalid_op|general_protection) \w*page_fault\w* (asm_)?sysvec_\w+
 		\w*apic_timer_interrupt nmi_\w+ bad_page \w*printk\w* v?sc?n?printf k?v?asprintf\w* string(_nocheck)?
-		pointer dev_(err|warn|info|notice) spl_(panic|dumpstack|assert) v?cmn_err zfs_panic_recover`,
+		pointer dev_(err|warn|info|notice) spl_(panic|dumpstack|assert) v?cmn_err zfs_panic_recover
+		rust_helper_BUG \w*rust_begin_unwind \w*core9panicking\w*
+		print_trailer (slab|object)_(bug|err) check_(object|bytes_and_report)`,
 		// Allocators.
 		`(devm_)?k[v]?(m|z|c|re)alloc\w* (do_)?kmalloc\w* kv?free(_const|_sensitive)? kmem_cache_\w+
 		kmem(dup|_alloc)\w* kstrn?dup\w* v[mz]alloc\w* vfree (do_)?slab_\w+ cache_(alloc|free)\w*

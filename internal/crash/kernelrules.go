@@ -37,6 +37,9 @@ var kernelKinds = []kernelKind{
 		"BUG: corrupted list", BadAccess},
 	{"BUG", `kernel BUG at \S*mm/usercopy\.c:\d+`, "BUG: bad usercopy", BadAccess},
 	{"BUG", `[Kk]ernel BUG at (?:\S+:\d+!|\S+ \[verbose)`, "kernel BUG", Abort},
+	{"rust_kernel", `rust_kernel: panicked`, "rust_kernel: panicked", Abort},
+	// The allocator's own checks name the cache, and then what they found.
+	{"BUG", `BUG [\w-]+ \((?:Not tainted|Tainted:[^)]*)\): (.+)`, "BUG: $1", BadAccess},
 	// OpenZFS has its own assertions, which stop only the thread.
 	{"PANIC", `PANIC at \S+:\d+:\w+\(\)`, "SPL PANIC", Abort},
 	{"PANIC", `PANIC: zfs: `, "SPL PANIC", Abort},
@@ -56,6 +59,7 @@ var kernelKinds = []kernelKind{
 	{"suspicious", `(?:WARNING|INFO): suspicious RCU usage`, "WARNING: suspicious RCU usage", Warning},
 	{"balance", `WARNING: bad unlock balance`, "WARNING: bad unlock balance", Warning},
 	{"held", `WARNING: (held lock freed|lock held when returning to user space)`, "WARNING: $1", Warning},
+	{"Nested", `WARNING: Nested lock was not taken`, "WARNING: nested lock was not taken", Warning},
 	{"held", `WARNING: \S+ still has locks held`, "WARNING: still has locks held", Warning},
 	{"non-static", `INFO: trying to register non-static key`, "INFO: trying to register non-static key", Warning},
 	{"BUG", `BUG: (sleeping function called from invalid context|scheduling while atomic` +
@@ -65,6 +69,7 @@ var kernelKinds = []kernelKind{
 	{"BUG", `BUG: Dentry .* still in use`, "BUG: Dentry still in use", Warning},
 
 	{"blocked", `INFO: task .*:\d+ blocked (?:in I/O wait )?for more than`, taskHung, Hang},
+	{"can't", `INFO: task .*:\d+ can't die for more than`, "INFO: task can't die", Hang},
 	{"rcu_", `INFO: rcu_\w+ (?:self-)?detected (?:expedited )?stalls? on`, "INFO: rcu detected stall", Hang},
 	{"BUG", `BUG: soft lockup - `, "BUG: soft lockup", Hang},
 	{"LOCKUP", `Watchdog detected hard LOCKUP on`, "BUG: hard lockup", Hang},

@@ -99,6 +99,8 @@ type cursor struct {
 	ahead  []*line // the current line, and those read beyond it
 	// signal is the latest one that a shell said had killed a program.
 	signal string
+	// injection is the trace of the latest failure that a kernel was told to force.
+	injection string
 }
 
 func newCursor(r io.Reader) *cursor {

@@ -25,6 +25,8 @@ type rule struct {
 	keyword string
 	// pattern is matched against a line joined with the next few, and must start in the first.
 	pattern *regexp.Regexp
+	// fits, if set, must also accept the line.
+	fits func(*line) bool
 	// read consumes the report, and at least one line. It returns nil if there is none after all.
 	read func(*cursor, header) *Report
 	// lastResort marks a mere notice of death, which gives way to any real report later in the log.
@@ -60,8 +62,8 @@ var (
 
 // The rules' readers look for the next header, so a plain initialiser would depend on itself.
 func init() {
-	rules = slices.Concat(
-		userRules(), abortRules(), valgrindRules(), deathRules(), debuggerRules(), ossFuzzRules(), kernelRules())
+	rules = slices.Concat(userRules(), abortRules(), valgrindRules(), deathRules(), debuggerRules(), ossFuzzRules(),
+		kernelRules(), messageRules())
 	for _, r := range rules {
 		if !slices.Contains(keywords, r.keyword) {
 			keywords = append(keywords, r.keyword)
@@ -87,10 +89,13 @@ func Parse(r io.Reader) (*Report, error) {
 		report.nameSilentAssertion()
 		report.Title = shorten(report.Title, maxTitle)
 		report.GuiltyFile = report.guiltyFile()
+		if report.Kernel {
+			report.Injection = c.injection
+		}
 		if !report.Incomplete && !h.lastResort {
 			return report, nil
 		}
-		if fallback == nil || len(fallback.Stacks) == 0 && len(report.Stacks) > 0 {
+		if fallback == nil || report.saysMoreThan(fallback) {
 			fallback = report
 		}
 	}
@@ -101,6 +106,13 @@ func Parse(r io.Reader) (*Report, error) {
 		return nil, ErrNoCrash
 	}
 	return fallback, nil
+}
+
+func (r *Report) saysMoreThan(other *Report) bool {
+	if other.Kind == kernelMessage {
+		return r.Kind != kernelMessage || strings.HasPrefix(r.Title, "BUG") && !strings.HasPrefix(other.Title, "BUG")
+	}
+	return len(other.Stacks) == 0 && len(r.Stacks) > 0
 }
 
 func hasKeyword(raw string) bool {
@@ -138,7 +150,7 @@ func matchHeader(window []*line) (header, bool) {
 	text := strings.Join(texts, "\n")
 	for i := range rules {
 		r := &rules[i]
-		if !strings.Contains(text, r.keyword) {
+		if !strings.Contains(text, r.keyword) || r.fits != nil && !r.fits(window[0]) {
 			continue
 		}
 		span := r.pattern.FindStringIndex(text)

@@ -84,6 +84,8 @@ func TestPastedReportsReadLikeCleanOnes(t *testing.T) {
 			switch {
 			case strings.Contains(s.path, "interleaved") && !strings.Contains(log, "T50"):
 				continue // without callers, nothing tells two reports' lines apart
+			case name == "dmesg -T" && s.answer == "no crash\n" && !strings.Contains(s.path, "notices"):
+				continue // the prefix would pass a program's own warnings off as the kernel's
 			case name == "issue" && !strings.Contains(s.answer, "crash: ") && !strings.Contains(s.answer, "leaked: "):
 				_, log, _ = strings.Cut(log, "\n") // only a stack outranks the heading
 			}

@@ -72,6 +72,8 @@ type Report struct {
 	GuiltyFile string `json:"guilty_file,omitempty"`
 	// Text is the report for reading: valid UTF-8, without log prefixes, recursion folded, at most 16 KiB.
 	Text string `json:"text"`
+	// Injection is the trace of the last call that a kernel was told to fail before it crashed.
+	Injection string `json:"injection,omitempty"`
 }
 
 // UnmarshalJSON also marks the runtime's frames that the release which stored the report did not know,
@@ -101,5 +103,6 @@ func (r *Report) IsHang() bool { return r.Class == Hang }
 // IsLeak reports whether r is a memory leak.
 func (r *Report) IsLeak() bool { return r.Class == Leak }
 
-// IsBareStack reports whether r is only a stack, with no word that anything went wrong.
-func (r *Report) IsBareStack() bool { return r.Kind == unknownFault }
+// MayBeHealthy reports whether a program that has not crashed could print r: a stack with no word that anything
+// went wrong, or a warning in a log that looks like a kernel's.
+func (r *Report) MayBeHealthy() bool { return r.Kind == unknownFault || r.Kind == kernelMessage }

@@ -19,6 +19,9 @@ func Same(a, b *Report) bool {
 	if a.Detail != "" && b.Detail != "" && withoutSpaces(a.Detail) != withoutSpaces(b.Detail) {
 		return false
 	}
+	if a.Kernel && b.Kernel && a.Title == b.Title {
+		return true // a title that names no function is of a check that may fire anywhere
+	}
 	sitesA := a.sites()
 	sitesB := b.sites()
 	if len(sitesA) == 0 || len(sitesB) == 0 {

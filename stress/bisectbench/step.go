@@ -74,7 +74,7 @@ func (w workspace) judge(ctx context.Context) (status int, err error) {
 
 func (w workspace) classify(ran sandbox.Result) (status int, err error) {
 	report, err := crash.Parse(bytes.NewReader(ran.Output))
-	isCrash := err == nil && !report.IsBareStack()
+	isCrash := err == nil && !report.MayBeHealthy()
 	first, err := os.ReadFile(w.path("crash.log"))
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && isCrash:

@@ -94,6 +94,9 @@ func (w *watcher) readLine(line string) (last bool) {
 	if _, message, isAgent := strings.Cut(line, w.token+" "); isAgent {
 		return w.readAgentMessage(message)
 	}
+	if !w.booted && crash.IsPlainWarning([]byte(line)) {
+		return false // drivers warn of the machine that they find
+	}
 	fmt.Fprintln(&w.console, line)
 	if w.result.Ending == "" && crash.BeginsKernelReport([]byte(line)) {
 		w.setEnding(Crashed, line)

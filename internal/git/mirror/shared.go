@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"context"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -49,12 +50,46 @@ func OpenShared(ctx context.Context, dir state.Dir, family, remote, rev string) 
 	return repo, fetchCommit(ctx, repo, remote, "refs/trees/"+key, rev)
 }
 
-// fetchCommit asks for the commit alone, and for all that the remote has if it will not serve a commit by its id.
-// In that case the remote's refs are kept under namespace.
+// sourcesOf returns the addresses at which to look for a remote's commit, the likeliest first.
+func sourcesOf(remote string) []string {
+	addresses := []string{remote}
+	// Many firewalls close git's own port, and leave a caller waiting for minutes.
+	if parsed, err := url.Parse(remote); err == nil && parsed.Scheme == "git" && parsed.Port() == "" {
+		parsed.Scheme = "https"
+		addresses = []string{parsed.String(), remote}
+	}
+	var sources []string
+	for _, address := range addresses {
+		sources = append(sources, address)
+		// linux-next is made anew each day, and its earlier days are kept beside it.
+		if stem, isNext := strings.CutSuffix(strings.TrimSuffix(address, ".git"), "/linux-next"); isNext {
+			sources = append(sources, stem+"/linux-next-history.git")
+		}
+	}
+	return sources
+}
+
+// fetchCommit tries each source in turn. If none has the commit, the error is that of the first.
 func fetchCommit(ctx context.Context, repo *git.Repo, remote, namespace, rev string) error {
 	if has(ctx, repo, rev) { // fetched by the previous holder of the lock
 		return nil
 	}
+	var firstErr error
+	for _, source := range sourcesOf(remote) {
+		err := fetchCommitFrom(ctx, repo, source, namespace, rev)
+		if !fault.IsSetup(err) {
+			return err
+		}
+		if firstErr == nil {
+			firstErr = err
+		}
+	}
+	return firstErr
+}
+
+// fetchCommitFrom asks for the commit alone, and for all that the remote has if it will not serve a commit by its id.
+// In that case the remote's refs are kept under namespace.
+func fetchCommitFrom(ctx context.Context, repo *git.Repo, remote, namespace, rev string) error {
 	fetchRefs := func(refspecs ...string) error {
 		// Objects that stay in their pack arrive all or none, so a commit that is there is whole.
 		args := []string{"-c", "fetch.unpackLimit=1", "fetch", "--quiet", "--no-tags", "--", remote}

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -65,5 +66,27 @@ func TestARemoteBranchIsFetchedWithoutTouchingTheClone(t *testing.T) {
 	for _, local := range []string{"main", "origin/mine", "topic/one"} {
 		repo, branch := Upstream(t.Context(), clone.Dir, local)
 		require.Equal(t, []string{clone.Dir, local}, []string{repo, branch})
+	}
+}
+
+func TestAnOldCommitOfLinuxNextIsFoundInItsHistory(t *testing.T) {
+	host := t.TempDir()
+	next := gittest.New(t, t.TempDir())
+	next.Commit("base", nil)
+	history := fork(t, next)
+	yesterday := history.Commit("yesterday", map[string]string{"a.c": "a"})
+	require.NoError(t, os.Symlink(next.Dir, filepath.Join(host, "linux-next.git")))
+	require.NoError(t, os.Symlink(history.Dir, filepath.Join(host, "linux-next-history.git")))
+
+	repo, err := OpenShared(t.Context(), state.Dir(t.TempDir()), "linux", "file://"+host+"/linux-next.git", yesterday)
+	require.NoError(t, err)
+	require.True(t, has(t.Context(), repo, yesterday))
+}
+
+func TestHTTPSIsTriedBeforeGitsOwnPort(t *testing.T) {
+	require.Equal(t, []string{"https://git.example/linux.git", "git://git.example/linux.git"},
+		sourcesOf("git://git.example/linux.git"))
+	for _, remote := range []string{"git://git.example:9000/linux.git", "git.example:linux.git"} {
+		require.Equal(t, []string{remote}, sourcesOf(remote))
 	}
 }

@@ -1,5 +1,5 @@
 PACKAGES := bubblewrap gcc git libc6-dev make universal-ctags
-TEST_PACKAGES := $(PACKAGES) afl++ clang cmake flex g++ libclang-rt-dev llvm perl procps valgrind
+TEST_PACKAGES := $(PACKAGES) afl++ bc bison clang cmake flex g++ libclang-rt-dev llvm perl procps valgrind
 
 # These tags are the libraries' own. They leave out the clients of Kubernetes and xDS, which the embedded Temporal
 # server would pull in and never use. .goreleaser.yaml and docs/getting-started.md have them too.

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/kernel/arch"
 )
 
 // Kernel describes how to build and boot a Linux kernel, in place of Build and Reproduce.
@@ -16,6 +17,10 @@ type Kernel struct {
 	// Base is a make target such as defconfig. With it, Config is a fragment; without it, a whole .config.
 	Base   string `yaml:"base" json:"base,omitempty"`
 	Config string `yaml:"config" json:"config,omitempty"`
+	// WholeConfig has a large configuration built as it is. Otherwise it is first cut down to what the crash needs.
+	WholeConfig bool `yaml:"whole_config" json:"whole_config,omitempty"`
+	// Arch is amd64 or arm64. By default it is the configuration's, or else amd64.
+	Arch string `yaml:"arch" json:"arch,omitempty"`
 	// Compiler is gcc or clang, with a version or a folder if need be. By default it is the configuration's.
 	Compiler string `yaml:"compiler" json:"compiler,omitempty"`
 	// Patches are applied only to make an old tree build.
@@ -23,6 +28,8 @@ type Kernel struct {
 
 	// Reproducer is a C file or a .syz program. Once the case is pinned, it names an entry of Pinned.Files.
 	Reproducer string `yaml:"reproducer" json:"reproducer,omitempty"`
+	// SyzProgram is the program that a C reproducer was made from. It is read, and not run.
+	SyzProgram string `yaml:"syz_program" json:"syz_program,omitempty"`
 	// SyzExecprog and SyzExecutor are syzkaller's programs, which run a .syz reproducer.
 	SyzExecprog string `yaml:"syz_execprog" json:"syz_execprog,omitempty"`
 	SyzExecutor string `yaml:"syz_executor" json:"syz_executor,omitempty"`
@@ -30,7 +37,9 @@ type Kernel struct {
 	// Image is a raw disk image. Without it the guest runs from a generated initramfs.
 	Image string `yaml:"image" json:"image,omitempty"`
 	// SSHKey is root's private key on Image. Without it root's password must be empty.
-	SSHKey  string `yaml:"ssh_key" json:"ssh_key,omitempty"`
+	SSHKey string `yaml:"ssh_key" json:"ssh_key,omitempty"`
+	// Busybox is a statically linked one for the generated initramfs. By default it is the host's.
+	Busybox string `yaml:"busybox" json:"busybox,omitempty"`
 	Cmdline string `yaml:"cmdline" json:"cmdline,omitempty"`
 	// Memory, in MiB, and CPUs are those of each guest.
 	Memory int `yaml:"memory" json:"memory,omitempty"`
@@ -45,13 +54,18 @@ type Kernel struct {
 func (k *Kernel) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&k.Base, "kernel-base", "", "a make target, such as defconfig, that the config is a fragment for")
 	flags.StringVar(&k.Config, "kernel-config", "", "the kernel's .config, or a fragment")
+	flags.BoolVar(&k.WholeConfig, "kernel-whole-config", false,
+		"build all of a large config, and not only what the crash needs")
+	flags.StringVar(&k.Arch, "kernel-arch", "", "amd64 or arm64 (default the config's)")
 	flags.StringVar(&k.Compiler, "kernel-compiler", "", "gcc, clang or a version of one (default the config's)")
 	flags.StringArrayVar(&k.Patches, "kernel-patches", nil, "a patch needed only to build; may be repeated")
 	flags.StringVar(&k.Reproducer, "kernel-reproducer", "", "a C file or a .syz program")
+	flags.StringVar(&k.SyzProgram, "kernel-syz-program", "", "the .syz program that the C reproducer was made from")
 	flags.StringVar(&k.SyzExecprog, "kernel-syz-execprog", "", "syzkaller's syz-execprog, for a .syz program")
 	flags.StringVar(&k.SyzExecutor, "kernel-syz-executor", "", "syzkaller's syz-executor, for a .syz program")
 	flags.StringVar(&k.Image, "kernel-image", "", "a raw disk image to boot (default a generated initramfs)")
 	flags.StringVar(&k.SSHKey, "kernel-ssh-key", "", "root's private key on the disk image (default an empty password)")
+	flags.StringVar(&k.Busybox, "kernel-busybox", "", "a static busybox for the guest (default the host's)")
 	flags.StringVar(&k.Cmdline, "kernel-cmdline", "", "more words for the kernel's command line")
 	flags.IntVar(&k.Memory, "kernel-memory", 0, "each guest's memory, in MiB (default 2048)")
 	flags.IntVar(&k.CPUs, "kernel-cpus", 0, "each guest's processors (default 2)")
@@ -67,12 +81,12 @@ func (k *Kernel) snapshotPaths() []*string {
 	for i := range k.Patches {
 		paths = append(paths, &k.Patches[i])
 	}
-	return paths
+	return append(paths, &k.SyzProgram)
 }
 
 // hostPaths returns the keys whose files are too large or too private to copy. They stay absolute paths.
 func (k *Kernel) hostPaths() []*string {
-	return []*string{&k.Image, &k.SSHKey, &k.SyzExecprog, &k.SyzExecutor}
+	return []*string{&k.Image, &k.SSHKey, &k.SyzExecprog, &k.SyzExecutor, &k.Busybox}
 }
 
 var (
@@ -94,6 +108,8 @@ func (k *Kernel) check() error {
 	case !configTargets.MatchString(k.Base):
 		return fault.Setup("kernel.base is %q; name a make target such as defconfig or tinyconfig, "+
 			"and give a file as kernel.config", k.Base)
+	case k.Arch != "" && !slices.Contains(arch.Names(), k.Arch):
+		return fault.Setup("kernel.arch is %q; choose %s", k.Arch, strings.Join(arch.Names(), " or "))
 	case !plainPath.MatchString(k.Compiler):
 		return fault.Setup("kernel.compiler is %q; "+
 			"give one program's name or absolute path, such as gcc-12 or clang", k.Compiler)

@@ -22,6 +22,7 @@ func TestKernelKeysAreChecked(t *testing.T) {
 		"kernel.base":      {Base: "CC=other defconfig"},
 		"kernel.compiler":  {Config: "a", Compiler: "gcc -O0"},
 		"syz_executor":     {Config: "a", Reproducer: "r.syz", SyzExecprog: "a"},
+		"kernel.arch":      {Config: "a", Arch: "riscv"},
 		"kernel.ssh_key":   {Config: "a", SSHKey: "key"},
 		"kernel.accel":     {Config: "a", Accel: "hvf"},
 		"kernel.memory":    {Config: "a", Memory: 2},

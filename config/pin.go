@@ -14,6 +14,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/git/mirror"
 	"github.com/code-researcher/code-researcher/internal/image"
 	"github.com/code-researcher/code-researcher/internal/input"
+	"github.com/code-researcher/code-researcher/internal/kernel/kbuild"
 	"github.com/code-researcher/code-researcher/internal/mail"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
@@ -34,6 +35,10 @@ type Pinned struct {
 	ImagePin image.Pin `json:"image_pin,omitzero"`
 	// Reported holds the crash.Report that the user gave, if any.
 	Reported store.Ref `json:"reported,omitempty"`
+	// Narrowed says that the kernel's configuration is cut down to what that crash needs, for as long as it comes.
+	Narrowed bool `json:"narrowed,omitempty"`
+	// OtherTitles are those under which others have seen the crash.
+	OtherTitles []string `json:"other_titles,omitempty"`
 	// ReportedBy and Closes are what that report says of its own origin.
 	ReportedBy string   `json:"reported_by,omitempty"`
 	Closes     string   `json:"closes,omitempty"`
@@ -63,8 +68,25 @@ func (c Case) Pin(ctx context.Context, dir state.Dir, blobs *store.Store) (Pinne
 	if err := pinned.pinImage(ctx, blobs); err != nil {
 		return Pinned{}, err
 	}
-	err := pinned.snapshot(ctx, blobs)
-	return pinned, err // the warnings so far are of use even with an error
+	if err := pinned.snapshot(ctx, blobs); err != nil {
+		return pinned, err // the warnings so far are of use even with an error
+	}
+	var err error
+	pinned.Narrowed, err = pinned.isWorthNarrowing(ctx, blobs)
+	return pinned, err
+}
+
+// largeConfig is more options than a defconfig turns on.
+const largeConfig = 2000
+
+// isWorthNarrowing leaves out a guest on a disk image, whose needs are not known.
+func (p Pinned) isWorthNarrowing(ctx context.Context, blobs *store.Store) (bool, error) {
+	k := p.Kernel
+	if k == nil || k.WholeConfig || k.Base != "" || k.Image != "" || k.Reproducer == "" || p.Reported == "" {
+		return false, nil
+	}
+	content, err := blobs.Get(ctx, p.Files[k.Config].Content)
+	return len(kbuild.ParseConfig(content).On()) > largeConfig, err
 }
 
 // Repository is State.Repository, for a caller that has no store open.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,12 +24,21 @@ func (v *Validator) Reproduce(ctx context.Context) (runs.Baseline, error) {
 	if !v.pinned.HasReproducer() {
 		return v.baselineFromReport(ctx)
 	}
-	s := v.newSession()
-	defer s.close()
+	var baseline runs.Baseline
+	err := v.widening(ctx, func(s *session, isLast bool) (content bool, err error) {
+		baseline, err = s.findBaseline(ctx, isLast)
+		// Tests that fail turn their check off, and may only lack an option.
+		return err == nil && baseline.Reproduced() && baseline.Tests != runs.Failed, err
+	})
+	return baseline, err
+}
+
+// findBaseline is Reproduce on one build. On the last that is tried, a related crash may stand for the reported one.
+func (s *session) findBaseline(ctx context.Context, isLast bool) (runs.Baseline, error) {
 	if err := s.openTree(ctx); err != nil {
 		return runs.Baseline{}, err
 	}
-	earlier, err := loadBaseline(ctx, s, v.settings)
+	earlier, err := loadBaseline(ctx, s, s.settings)
 	if err != nil {
 		return runs.Baseline{}, err
 	}
@@ -37,7 +47,7 @@ func (v *Validator) Reproduce(ctx context.Context) (runs.Baseline, error) {
 		return runs.Baseline{}, err
 	}
 	if again {
-		report, err := store.Load[*crash.Report](ctx, v.blobs, earlier.Report)
+		report, err := store.Load[*crash.Report](ctx, s.blobs, earlier.Report)
 		if err != nil {
 			return runs.Baseline{}, err
 		}
@@ -45,11 +55,11 @@ func (v *Validator) Reproduce(ctx context.Context) (runs.Baseline, error) {
 		earlier.Summary = strings.TrimSuffix(earlier.Summary, ".") + " (counted earlier, and seen again now)."
 		return earlier, saveBaseline(ctx, s, earlier, earlier)
 	}
-	baseline, err := s.reproduce(ctx, v.pinned.Reported)
+	baseline, err := s.reproduce(ctx, s.pinned.Reported, isLast && s.switches.ExtraChecks)
 	if err != nil || !baseline.Reproduced() {
 		return baseline, err
 	}
-	if err := saveBaseline(ctx, s, v.settings, baseline); err != nil {
+	if err := saveBaseline(ctx, s, s.settings, baseline); err != nil {
 		return baseline, err
 	}
 	return baseline, saveBaseline(ctx, s, baseline, baseline)
@@ -69,17 +79,29 @@ func (v *Validator) baselineFromReport(ctx context.Context) (runs.Baseline, erro
 }
 
 // reproduce measures a baseline for the crash in a report. With no report, it takes the first crash that comes.
-func (s *session) reproduce(ctx context.Context, report store.Ref) (baseline runs.Baseline, err error) {
+// With orRelated, it takes a kernel's related crash if only that comes.
+func (s *session) reproduce(ctx context.Context, report store.Ref, orRelated bool) (baseline runs.Baseline, err error) {
 	wanted, err := store.Load[*crash.Report](ctx, s.blobs, report)
 	if err != nil {
 		return baseline, err
 	}
 	err = s.onUnpatched(ctx, func(files *buildtree.Copy) (err error) {
-		if baseline, err = s.measure(ctx, files, wanted); err != nil {
+		var others []*crash.Report
+		if baseline, others, err = s.measure(ctx, files, wanted); err != nil {
 			return err
 		}
-		baseline.Warnings = append(s.target.warnings(ctx, files), s.imageWarnings(ctx)...)
+		if orRelated && !baseline.Reproduced() {
+			if baseline, err = s.measureRelated(ctx, files, baseline, wanted, others); err != nil {
+				return err
+			}
+		}
+		baseline.Warnings = slices.Concat(baseline.Warnings, s.target.warnings(ctx, files), s.imageWarnings(ctx))
 		baseline.Image = s.pinned.ImagePin.String()
+		if k, isKernel := s.target.(*kernel); isKernel {
+			if baseline.Configuration, err = k.describeConfig(ctx, files); err != nil {
+				return err
+			}
+		}
 		if !baseline.Reproduced() || !s.testsWanted() {
 			return nil
 		}
@@ -88,9 +110,33 @@ func (s *session) reproduce(ctx context.Context, report store.Ref) (baseline run
 	return baseline, err
 }
 
-// measure counts how often the wanted crash comes.
-func (s *session) measure(ctx context.Context, files *buildtree.Copy, wanted *crash.Report) (runs.Baseline, error) {
-	baseline := runs.Baseline{Tests: runs.NotRun}
+// measureRelated measures the first of the other crashes that is related to the reported one.
+// If there is none, or it does not come again, the baseline that missed stands.
+func (s *session) measureRelated(
+	ctx context.Context, files *buildtree.Copy, missed runs.Baseline, reported *crash.Report, others []*crash.Report,
+) (runs.Baseline, error) {
+	i := slices.IndexFunc(others, func(other *crash.Report) bool {
+		return crash.Related(reported, other) || slices.Contains(s.pinned.OtherTitles, other.Title)
+	})
+	if i < 0 {
+		return missed, nil
+	}
+	baseline, _, err := s.measure(ctx, files, others[i])
+	if err != nil || !baseline.Reproduced() {
+		return missed, err
+	}
+	notice := fmt.Sprintf("the reported %q did not come, so the work is on the related %q; "+
+		"check that it is the same bug", reported.Title, baseline.Title)
+	baseline.Warnings = []string{notice}
+	baseline.Summary += fmt.Sprintf(" That is not the reported %q, but is related to it.", reported.Title)
+	return baseline, nil
+}
+
+// measure counts how often the wanted crash comes. It also returns one report of each other crash that came.
+func (s *session) measure(
+	ctx context.Context, files *buildtree.Copy, wanted *crash.Report,
+) (baseline runs.Baseline, others []*crash.Report, err error) {
+	baseline = runs.Baseline{Tests: runs.NotRun}
 	// miss is the run that best shows what happened instead: the first other crash, or else the latest run.
 	var last, miss runResult
 	var spent time.Duration
@@ -98,32 +144,38 @@ func (s *session) measure(ctx context.Context, files *buildtree.Copy, wanted *cr
 	defer runner.close()
 	for s.wantsMoreRuns(baseline, last, spent) {
 		s.progress.set("reproducing the crash, in run %d", baseline.Runs+1)
-		var err error
 		if last, err = runner.run(ctx); err != nil {
-			return baseline, err
+			return baseline, nil, err
 		}
 		spent += last.cost
 		switch {
 		case last.ending == notStarted || last.ending == notBooted:
-			return baseline, fault.Setup("the reproducer did not start on the unpatched build (%s); "+
-				"check that the case builds what it runs:\n%s", last.detail, excerpt(last.output))
+			return baseline, nil, configFault{fault.Setup("the reproducer did not start on the unpatched build (%s); "+
+				"check that the case builds what it runs:\n%s", last.detail, excerpt(last.output))}
 		case last.ending == crashed && (wanted == nil || crash.Same(wanted, last.report)):
 			wanted = cmp.Or(wanted, last.report)
 			baseline.Crashes++
 			if baseline.Crashes == 1 {
 				s.placeFrames(last.report)
 				if err := s.storeReport(ctx, &baseline, last.report); err != nil {
-					return baseline, err
+					return baseline, nil, err
 				}
 			}
 			baseline.Slowest = max(baseline.Slowest, last.took)
-		case miss.ending != crashed:
-			miss = last
+		default:
+			isKernelCrash := last.ending == crashed && last.report.Kernel
+			if isKernelCrash && !slices.Contains(baseline.OtherCrashes, last.report.Title) {
+				baseline.OtherCrashes = append(baseline.OtherCrashes, last.report.Title)
+				others = append(others, last.report)
+			}
+			if miss.ending != crashed {
+				miss = last
+			}
 		}
 		baseline.Runs++
 	}
 	summarize(&baseline, wanted, miss)
-	return baseline, nil
+	return baseline, others, nil
 }
 
 func (v *Validator) wantsMoreRuns(baseline runs.Baseline, last runResult, elapsed time.Duration) bool {

@@ -72,7 +72,7 @@ func (s *session) ownMeasurements(ctx context.Context, given runs.Baseline) (run
 	if err != nil || own.Reproduced() {
 		return own, err
 	}
-	if own, err = s.reproduce(ctx, given.Report); err != nil {
+	if own, err = s.reproduce(ctx, given.Report, false); err != nil {
 		return own, err
 	}
 	if !own.Reproduced() {

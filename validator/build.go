@@ -13,9 +13,10 @@ import (
 
 // Build makes the unpatched build, unless this machine has it already.
 func (v *Validator) Build(ctx context.Context) error {
-	s := v.newSession()
-	defer s.close()
-	return s.openTree(ctx)
+	return v.widening(ctx, func(s *session, _ bool) (bool, error) {
+		err := s.openTree(ctx)
+		return err == nil, err
+	})
 }
 
 func (v *Validator) prepare(ctx context.Context, files *buildtree.Copy) error {
@@ -27,12 +28,17 @@ func (v *Validator) prepare(ctx context.Context, files *buildtree.Copy) error {
 
 func (v *Validator) buildUnpatched(ctx context.Context, files *buildtree.Copy) error {
 	err := v.compile(ctx, files, nil)
-	if failed, ok := errors.AsType[*buildFailure](err); ok {
-		return fault.Setup("the build of the unpatched commit %.12s %s; correct the case. "+
-			"It is built from committed files alone, with no network, so it may need `setup`, `env` or `mounts`. "+
-			"The whole log is %s\n%s", v.pinned.Commit, failed, files.BuiltAt.Log(), excerpt(failed.Output))
+	failed, ok := errors.AsType[*buildFailure](err)
+	if !ok {
+		return err
 	}
-	return err
+	err = fault.Setup("the build of the unpatched commit %.12s %s; correct the case. "+
+		"It is built from committed files alone, with no network, so it may need `setup`, `env` or `mounts`. "+
+		"The whole log is %s\n%s", v.pinned.Commit, failed, files.BuiltAt.Log(), excerpt(failed.Output))
+	if failed.TimedOut || failed.OutOfMemory {
+		return err
+	}
+	return configFault{err}
 }
 
 // buildFailure is a build that ran and did not succeed, through no fault of the machine's.

@@ -74,6 +74,8 @@ func (v *validation) buildOrReject(ctx context.Context) (finding, error) {
 	case v.note.Stale != "":
 		v.raise("stale-build", "%s", v.note.Stale)
 		return partial("%s", v.note.Stale), nil
+	case v.note.Whole != nil:
+		return v.note.Whole.finding(), nil
 	case v.note.Cached:
 		return passed("built from clean sources, with the unpatched build's cache"), nil
 	case v.note.CleanBecause != "":

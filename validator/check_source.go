@@ -84,7 +84,10 @@ const (
 
 var styleMessage = regexp.MustCompile(`(?m)\b(ERROR|WARNING): ?.*`)
 
-// checkStyle reports all that checkpatch.pl says. Only its first error is a concern.
+// maxStyleErrors bounds the concerns of one patch. Their author usually has one habit to correct.
+const maxStyleErrors = 10
+
+// checkStyle reports all that checkpatch.pl says. Only its errors are concerns, and so go back to the model.
 func (v *validation) checkStyle(ctx context.Context) (finding, error) {
 	if v.tree == nil || !isPlainFile(v.tree.View().Src(), checkpatch) {
 		return notRun("the tree has no " + checkpatch), nil
@@ -97,8 +100,12 @@ func (v *validation) checkStyle(ctx context.Context) (finding, error) {
 	for _, message := range styleMessage.FindAllString(printable(result.Output), -1) {
 		messages = append(messages, text.Line(message, 200))
 	}
-	if i := slices.IndexFunc(messages, func(m string) bool { return strings.HasPrefix(m, "ERROR") }); i >= 0 {
-		v.raise("style", "checkpatch.pl says %s", messages[i])
+	var raised []string
+	for _, message := range messages {
+		if strings.HasPrefix(message, "ERROR") && !slices.Contains(raised, message) && len(raised) < maxStyleErrors {
+			raised = append(raised, message)
+			v.raise("style", "checkpatch.pl says %s", message)
+		}
 	}
 	switch {
 	case len(messages) > 0:

@@ -1,16 +1,20 @@
 package validator
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
 
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/buildtree"
+	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/kernel/arch"
 	"github.com/code-researcher/code-researcher/internal/kernel/kbuild"
 	"github.com/code-researcher/code-researcher/internal/patch"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
@@ -23,10 +27,25 @@ import (
 type kernel struct {
 	*Validator
 	*config.Kernel
+	arch arch.Arch
 
 	mu sync.Mutex
 	// foundToolchain is set by the first successful call of hostToolchain.
 	foundToolchain kbuild.Toolchain
+}
+
+func newKernel(v *Validator) (*kernel, error) {
+	k := &kernel{Validator: v, Kernel: v.pinned.Kernel}
+	kconfig, err := k.caseFile(k.Config)
+	if err != nil {
+		return nil, err
+	}
+	// Configuring refuses a configuration for an architecture that is not known.
+	k.arch = arch.AMD64
+	if named, known := arch.Named(cmp.Or(k.Arch, arch.InConfig(kconfig))); known {
+		k.arch = named
+	}
+	return k, nil
 }
 
 // key leaves out the reproducer and the guest, so all the crashes of one commit and configuration share a tree.
@@ -39,8 +58,9 @@ func (k *kernel) key(ctx context.Context) (string, error) {
 		Mounted   map[string]toolchain.File `json:",omitempty"`
 	}{
 		Case: config.Case{
-			Setup: k.pinned.Setup, Env: k.pinned.Env, Mounts: k.pinned.Mounts, Kernel: &config.Kernel{Base: k.Base},
-			Image: k.pinned.ImagePin.ID, Checkout: k.keyCheckout(),
+			Setup: k.pinned.Setup, Env: k.pinned.Env, Mounts: k.pinned.Mounts,
+			Kernel: &config.Kernel{Base: k.Base, Arch: k.Arch},
+			Image:  k.pinned.ImagePin.ID, Checkout: k.keyCheckout(),
 		},
 	}
 	if k.hasImage() {
@@ -56,6 +76,13 @@ func (k *kernel) key(ctx context.Context) (string, error) {
 	}
 	for _, name := range append([]string{k.Config}, k.Patches...) {
 		recipe.Files = append(recipe.Files, config.File{Content: k.pinned.Files[name].Content})
+	}
+	current, err := k.narrowing(ctx)
+	if err != nil {
+		return "", err
+	}
+	if current.Config != "" {
+		recipe.Files = append(recipe.Files, config.File{Content: store.Hash([]byte(current.Config))})
 	}
 	if k.pinned.Setup != "" {
 		recipe.SetupSees = k.pinned.Files
@@ -77,7 +104,11 @@ func (k *kernel) findToolchain(ctx context.Context, box sandbox.Box) (kbuild.Too
 	if err != nil {
 		return kbuild.Toolchain{}, err
 	}
-	return kbuild.FindToolchain(ctx, box, k.Compiler, kconfig)
+	script, err := k.repo.ReadFile(ctx, k.pinned.Commit, kbuild.VersionScript)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return kbuild.Toolchain{}, err
+	}
+	return kbuild.Search{Box: box, Arch: k.arch, Compiler: k.Compiler, Config: kconfig, VersionScript: script}.Find(ctx)
 }
 
 // An image's toolchain can be tried only in a copy of the image. So that is done once, and noted beside the build.
@@ -128,14 +159,14 @@ func (k *kernel) tree(ctx context.Context, files *buildtree.Copy) (kbuild.Tree, 
 		return kbuild.Tree{}, err
 	}
 	return kbuild.Tree{
-		Box: k.buildBox(files), Source: k.checkout, Out: files.Out(), Toolchain: found,
+		Box: k.buildBox(files), Source: k.checkout, Out: files.Out(), Arch: k.arch, Toolchain: found,
 		Timeout: k.settings.BuildTimeout, MaxMemory: k.buildMemory(),
 	}, nil
 }
 
 // prepare configures the tree. It also finds whatever would stop the kernel from being run, before the long build.
 func (k *kernel) prepare(ctx context.Context, files *buildtree.Copy) error {
-	if _, err := os.Stat(filepath.Join(files.Src(), "arch", "x86", "Kconfig")); err != nil {
+	if _, err := os.Stat(filepath.Join(files.Src(), "arch", k.arch.Folder, "Kconfig")); err != nil {
 		return fault.Setup("commit %.12s is not a Linux kernel; correct `repo`, "+
 			"or use `build` and `reproduce` instead of `kernel`", k.pinned.Commit)
 	}
@@ -148,10 +179,42 @@ func (k *kernel) prepare(ctx context.Context, files *buildtree.Copy) error {
 	if err := k.configure(ctx, files); err != nil {
 		return err
 	}
+	tree, err := k.tree(ctx, files)
+	if err != nil {
+		return err
+	}
+	if err := k.checkConfigured(ctx, tree); err != nil {
+		return err
+	}
+	if err := k.checkGuest(ctx, files); err != nil {
+		return err
+	}
+	return k.prepareWhole(ctx, tree)
+}
+
+func (k *kernel) checkConfigured(ctx context.Context, tree kbuild.Tree) error {
+	kconfig, err := k.caseFile(k.Config)
+	if err != nil {
+		return err
+	}
+	reported, err := store.Load[crash.Report](ctx, k.blobs, k.pinned.Reported)
+	if err != nil {
+		return err
+	}
+	if err := tree.CheckDropped(kconfig, reported.Text); err != nil {
+		return err
+	}
+	return tree.CheckTools(ctx)
+}
+
+func (k *kernel) checkGuest(ctx context.Context, files *buildtree.Copy) error {
 	if k.Reproducer == "" {
 		return nil
 	}
 	if _, err := k.machine(ctx, files); err != nil {
+		return err
+	}
+	if _, err := k.guestFiles(k.testsWanted(), false); err != nil {
 		return err
 	}
 	_, err := k.reproducerJob(ctx, files, nil)
@@ -187,7 +250,7 @@ func (k *kernel) configure(ctx context.Context, files *buildtree.Copy) error {
 	if err != nil {
 		return err
 	}
-	kconfig, err := k.caseFile(k.Config)
+	kconfig, err := k.kconfig(ctx)
 	if err != nil {
 		return err
 	}
@@ -243,6 +306,9 @@ func (k *kernel) warnings(ctx context.Context, files *buildtree.Copy) []string {
 	kconfig, err := k.caseFile(k.Config)
 	if err != nil {
 		return []string{unchecked + err.Error()}
+	}
+	if beside := tree.Beside(wholeFolder); len(beside.Options()) > 0 {
+		tree = beside // what narrowing has turned off is no loss
 	}
 	warnings := tree.Warnings(kconfig)
 	if len(k.pinned.Input) > 0 || k.pinned.Corpus != "" {

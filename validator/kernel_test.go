@@ -121,6 +121,8 @@ func TestLongKernelVerdicts(t *testing.T) {
 	}{
 		{"for (;;) cpu_relax();", runs.Hangs, "the kernel did not answer"},
 		{"schedule_timeout_killable(MAX_SCHEDULE_TIMEOUT);", runs.Hangs, "the program did not end"},
+		{`pr_alert("BUG: Bad rss-counter state\n"); return -EINVAL;`, runs.OtherCrash, "BUG: Bad rss-counter state"},
+		{`pr_warn("WARNING: odd\n"); return -EINVAL;`, runs.OtherCrash, "WARNING: odd"},
 		{"WARN_ON(1);", runs.OtherCrash, "WARNING in adfs_fill_super"},
 		{"extern void emergency_restart(void); emergency_restart();", runs.OtherCrash, "lost connection"},
 		{"extern void console_lock(void); console_lock(); return -EINVAL;", runs.Hangs, "the kernel did not answer"},
@@ -128,6 +130,38 @@ func TestLongKernelVerdicts(t *testing.T) {
 	} {
 		f.expect(t, baseline, f.insert(t, adfsFile, adfsMount, edit.statement), edit.verdict, edit.shown)
 	}
+}
+
+func TestKernelWorksOnARelatedCrash(t *testing.T) {
+	reproduce := func(file string) runs.Baseline {
+		report := filepath.Join(t.TempDir(), "report")
+		require.NoError(t, os.WriteFile(report, []byte("kernel BUG at a.c:1!\nCall Trace:\n f+0x1/0x2 "+file), 0o600))
+		f := openKernel(t, adfsCase, config.Case{Crash: report, Kernel: &config.Kernel{VMs: 1, Duration: time.Second}})
+		f.pinned.Test = ""
+		baseline, err := f.Reproduce(t.Context())
+		require.NoError(t, err)
+		return baseline
+	}
+	related := reproduce("fs/adfs/dir.c:1")
+	require.Contains(t, related.Title, "adfs_")
+	require.Contains(t, related.Summary, `not the reported "kernel BUG in f"`)
+	require.Contains(t, related.Warnings[0], "check that it is the same bug")
+	unrelated := reproduce("net/core/dev.c:1")
+	require.False(t, unrelated.Reproduced())
+	require.Equal(t, []string{related.Title}, unrelated.OtherCrashes)
+}
+
+func TestArm64Kernel(t *testing.T) {
+	f := openKernel(t, adfsCase, config.Case{Kernel: &config.Kernel{Arch: "arm64"}})
+	f.pinned.Test = "" // the host's busybox is not for this guest
+	baseline, report := f.reproduce(t)
+	require.Contains(t, report.Title, "adfs_")
+	require.Equal(t, "fs/adfs/map.c", report.GuiltyFile)
+	f.expect(t, baseline, f.maintainersFix(t), runs.Accepted, "reproducer")
+	f.expect(t, baseline, f.insert(t, adfsFile, adfsMount, "WARN_ON(1);"), runs.OtherCrash, "WARNING in adfs_fill_super")
+	answer, err := f.Run(t.Context(), baseline, Experiment{Script: `int main(void) { puts("hello"); return 3; }`})
+	require.NoError(t, err)
+	require.Regexp(t, `(?s)^hello.*\[exit status 3\]$`, answer)
 }
 
 func TestLongKernelLeak(t *testing.T) {

@@ -14,8 +14,7 @@ import (
 
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/buildtree"
-	"github.com/code-researcher/code-researcher/internal/kernel/kbuild"
-	"github.com/code-researcher/code-researcher/internal/kernel/vm"
+	"github.com/code-researcher/code-researcher/internal/kernel/arch"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 )
@@ -35,7 +34,7 @@ func BenchmarkKernelCopy(b *testing.B) {
 	open := func() *buildtree.Copy {
 		files, err := s.tree.Unpatched().Copy(b.Context())
 		require.NoError(b, err)
-		require.FileExists(b, filepath.Join(files.Out(), kbuild.Image))
+		require.FileExists(b, filepath.Join(files.Out(), arch.AMD64.Image))
 		return files
 	}
 	scratch := b.TempDir()
@@ -113,9 +112,9 @@ func (f kernelFixture) byHand(b *testing.B, diff []byte) func() {
 		unrelated, err := os.Stat(filepath.Join(tree.Out(), "kernel", "fork.o"))
 		require.NoError(b, err)
 		require.True(b, unrelated.ModTime().Before(begin), "plain make rebuilt the whole tree")
-		console := runOnHost(b, scratch, nil, vm.QEMU, "-accel", string(machine.Accel),
+		console := runOnHost(b, scratch, nil, arch.AMD64.QEMU, "-accel", string(machine.Accel),
 			"-m", strconv.Itoa(machine.MemoryMB), "-display", "none", "-serial", "stdio", "-no-reboot", "-nic", "none",
-			"-initrd", "initrd", "-kernel", filepath.Join(tree.Out(), kbuild.Image),
+			"-initrd", "initrd", "-kernel", filepath.Join(tree.Out(), arch.AMD64.Image),
 			"-append", "console=ttyS0 panic=-1 oops=panic")
 		require.Contains(b, console, "ended with 0")
 		runOnHost(b, tree.Src(), diff, "git", "apply", "-R")

@@ -99,7 +99,7 @@ func (k *kernel) modelsJob(
 	if err != nil {
 		return vm.Job{}, err
 	}
-	job, err := k.binaryJob(ctx, source, binary)
+	job, err := k.binaryJob(source, binary)
 	if err != nil {
 		return vm.Job{}, err
 	}
@@ -110,14 +110,14 @@ func (k *kernel) modelsJob(
 // announced returns a job that logs startMark before each run of its command.
 func (k *kernel) announced(ctx context.Context, job vm.Job) (vm.Job, error) {
 	const name = vm.Home + "/announce"
-	announcer, err := k.compileStatic(ctx, []byte(announcerSource), "the guest's launcher", installCompiler)
+	announcer, err := k.compileOwn(ctx, []byte(announcerSource), "the guest's launcher")
 	job.Files = append(job.Files, vm.File{Path: name, Data: announcer})
 	job.Args = append([]string{name}, job.Args...)
 	return job, err
 }
 
 func (k *kernel) runInOneGuest(ctx context.Context, files *buildtree.Copy, job vm.Job) (vm.Result, error) {
-	if !isPlainFile(files.Out(), kbuild.Image) || !isPlainFile(files.Out(), kbuild.VMLinux) {
+	if !isPlainFile(files.Out(), k.arch.Image) || !isPlainFile(files.Out(), kbuild.VMLinux) {
 		return vm.Result{Ending: vm.NoBoot, Detail: "the build left no kernel"}, nil
 	}
 	machine, err := k.machine(ctx, files)
@@ -149,6 +149,7 @@ func afterStart(console []byte) []byte {
 // kernelNoise matches what a report has besides its message and its stacks: registers, code, and guessed frames.
 var kernelNoise = regexp.MustCompile(`(?m)^(` +
 	`(R[A-Z0-9]{2}|[CDFG]S|[CD]R\d): +[0-9a-f]{4}(:[0-9a-f]{16}|[0-9a-f]*)[ (].*|` +
+	`x\d\d? ?: [0-9a-f]{16}.*|` +
 	`Code: .*| \? .*| </?(TASK|IRQ)>|Hardware name: .*|[ >][0-9a-f]{16}:( [0-9a-f]{2}){16})\r?\n`)
 
 // guestAnswer gives what a guest's program printed, the console, and how it ended unless that was with status 0.

@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -18,11 +18,11 @@ import (
 	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/kernel/arch"
 	"github.com/code-researcher/code-researcher/internal/kernel/kbuild"
+	"github.com/code-researcher/code-researcher/internal/kernel/syz"
 	"github.com/code-researcher/code-researcher/internal/kernel/vm"
 	"github.com/code-researcher/code-researcher/internal/runs"
-	"github.com/code-researcher/code-researcher/internal/sandbox"
-	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/store"
 )
 
@@ -39,24 +39,20 @@ const (
 	defaultGrace = 30 * time.Second
 )
 
-const installCompiler = "install a C compiler with its static library (on Debian, libc6-dev)"
-
-// diskOptions drive the disk and the network card that a guest on an image has.
-var diskOptions = []string{"PCI", "ATA_PIIX", "BLK_DEV_SD", "INET", "E1000"}
-
 // kvmWorks is asked only once, since that may take a second.
 var kvmWorks = sync.OnceValue(func() bool { return vm.KVM.Works(context.Background()) })
 
 func (k *kernel) accel() (vm.Accel, error) {
-	if _, err := exec.LookPath(vm.QEMU); err != nil {
-		return "", fault.Pause(fault.Setup("%s is not installed; install QEMU (on Debian, qemu-system-x86)", vm.QEMU))
+	if _, err := exec.LookPath(k.arch.QEMU); err != nil {
+		return "", fault.Pause(
+			fault.Setup("%s is not installed; install QEMU (on Debian, %s)", k.arch.QEMU, k.arch.QEMUPackage))
 	}
 	switch wanted := vm.Accel(k.Accel); {
-	case wanted != vm.Emulation && kvmWorks():
+	case wanted != vm.Emulation && k.arch.Accelerated != nil && kvmWorks():
 		return vm.KVM, nil
 	case wanted == vm.KVM:
-		return "", fault.Setup("KVM does not work here; get access to a working /dev/kvm, " +
-			"or leave kernel.accel out to use emulation")
+		return "", fault.Setup("KVM does not work here for %s; get access to a working /dev/kvm, "+
+			"or leave kernel.accel out to use emulation", k.arch.Name)
 	}
 	return vm.Emulation, nil
 }
@@ -74,7 +70,7 @@ func (k *kernel) machine(ctx context.Context, files *buildtree.Copy) (vm.Machine
 	if err != nil {
 		return vm.Machine{}, err
 	}
-	agent, err := k.compileStatic(ctx, vm.AgentSource, "the guest's agent", installCompiler)
+	agent, err := k.compileOwn(ctx, vm.AgentSource, "the guest's agent")
 	if err != nil {
 		return vm.Machine{}, err
 	}
@@ -82,8 +78,10 @@ func (k *kernel) machine(ctx context.Context, files *buildtree.Copy) (vm.Machine
 	if isBuiltIn(files, "SMP") {
 		cpus = cmp.Or(k.CPUs, defaultCPUs)
 	}
-	return vm.Machine{
-		Kernel:      filepath.Join(files.Out(), kbuild.Image),
+	machine := vm.Machine{
+		Arch:        k.arch,
+		Kernel:      filepath.Join(files.Out(), k.arch.Image),
+		Options:     kbuild.Tree{Out: files.Out()}.Options(),
 		Image:       k.Image,
 		Cmdline:     k.Cmdline,
 		MemoryMB:    cmp.Or(k.Memory, defaultMemory),
@@ -92,7 +90,8 @@ func (k *kernel) machine(ctx context.Context, files *buildtree.Copy) (vm.Machine
 		BootTimeout: vm.Stretch(accel.Scale(bootTime)),
 		SSHKey:      sshKey,
 		Agent:       agent,
-	}, nil
+	}
+	return machine, machine.CheckTools()
 }
 
 func isBuiltIn(files *buildtree.Copy, option string) bool {
@@ -104,8 +103,12 @@ func (k *kernel) checkImage(files *buildtree.Copy) error {
 	if k.Image == "" {
 		return nil
 	}
+	if k.arch.Name != arch.AMD64.Name {
+		return fault.Setup("a disk image can be booted only for amd64; leave kernel.image out")
+	}
 	options := kbuild.Tree{Out: files.Out()}.Options()
-	if missing := options.Lacks(diskOptions...); len(missing) > 0 {
+	drivers := slices.Compact(slices.Sorted(slices.Values(slices.Concat(k.arch.Disk.Options, k.arch.Network.Options))))
+	if missing := options.Lacks(drivers...); len(missing) > 0 {
 		lines := "CONFIG_" + strings.Join(missing, "=y, CONFIG_") + "=y"
 		return fault.Setup("this kernel cannot use a disk image; add %s to kernel.config, or leave kernel.image out",
 			lines)
@@ -136,7 +139,7 @@ func (k *kernel) reproducerJob(ctx context.Context, files *buildtree.Copy, basel
 	}
 	var job vm.Job
 	if k.isSyz() {
-		job, err = k.syzJob(source)
+		job, err = k.syzJob(ctx, source)
 	} else {
 		job, err = k.cJob(ctx, source)
 	}
@@ -149,7 +152,7 @@ func (k *kernel) reproducerJob(ctx context.Context, files *buildtree.Copy, basel
 
 func (k *kernel) isSyz() bool { return strings.HasSuffix(k.Reproducer, ".syz") }
 
-func (k *kernel) syzJob(source []byte) (vm.Job, error) {
+func (k *kernel) syzJob(ctx context.Context, source []byte) (vm.Job, error) {
 	execprog, err := hostFile("syz_execprog", k.SyzExecprog)
 	if err != nil {
 		return vm.Job{}, err
@@ -158,23 +161,45 @@ func (k *kernel) syzJob(source []byte) (vm.Job, error) {
 	if err != nil {
 		return vm.Job{}, err
 	}
-	return vm.SyzJob(source, execprog, executor), nil
-}
-
-func (k *kernel) cJob(ctx context.Context, source []byte) (vm.Job, error) {
-	binary, err := k.compileStatic(ctx, source, path.Base(k.Reproducer),
-		"correct kernel.reproducer, or end its name in .syz if it is a syzkaller program")
+	accel, err := k.accel()
 	if err != nil {
 		return vm.Job{}, err
 	}
-	return k.binaryJob(ctx, source, binary)
+	reported, err := store.Load[*crash.Report](ctx, k.blobs, k.pinned.Reported)
+	if err != nil {
+		return vm.Job{}, err
+	}
+	target := k.arch.Name
+	if isCompat(reported) {
+		target = "386"
+	}
+	return vm.SyzJob(source, execprog, executor, target, accel), nil
+}
+
+var compatEntry = regexp.MustCompile(`\b(do_fast_syscall_32|entry_SYS(ENTER|CALL)_compat)`)
+
+// isCompat reports whether a crash came in a system call of a 32-bit x86 program. The report may be nil.
+func isCompat(report *crash.Report) bool {
+	return report != nil && compatEntry.MatchString(report.Text)
+}
+
+func (k *kernel) cJob(ctx context.Context, source []byte) (vm.Job, error) {
+	advice := "correct kernel.reproducer, or end its name in .syz if it is a syzkaller program"
+	if syz.Is32Bit(source) {
+		advice = "it is a 32-bit program, so install that C library (on Debian, libc6-dev-i386 and gcc-multilib)"
+	}
+	binary, err := k.compileStatic(ctx, source, path.Base(k.Reproducer), advice)
+	if err != nil {
+		return vm.Job{}, err
+	}
+	return k.binaryJob(source, binary)
 }
 
 // binaryJob returns the job that runs a compiled C program.
-func (k *kernel) binaryJob(ctx context.Context, source, binary []byte) (vm.Job, error) {
+func (k *kernel) binaryJob(source, binary []byte) (vm.Job, error) {
 	// Some titles hold the task's name, so the program gets the one that it has in syzbot's reports.
 	const name = vm.Home + "/syz-executor"
-	files, err := k.guestFiles(ctx, vm.StartsPrograms(source), bytes.Contains(source, []byte("CASE_DIR")))
+	files, err := k.guestFiles(vm.StartsPrograms(source), bytes.Contains(source, []byte("CASE_DIR")))
 	if err != nil {
 		return vm.Job{}, err
 	}
@@ -204,14 +229,14 @@ func (k *kernel) looksForLeaks(ctx context.Context, files *buildtree.Copy, basel
 }
 
 // guestFiles returns what a job needs besides its program: a shell, which an image has already, and the case's files.
-func (k *kernel) guestFiles(ctx context.Context, shell, caseFiles bool) ([]vm.File, error) {
+func (k *kernel) guestFiles(shell, caseFiles bool) ([]vm.File, error) {
 	var files []vm.File
 	if shell && k.Image == "" {
-		busybox, err := vm.Busybox(ctx)
+		busybox, err := vm.Busybox(k.arch, k.Busybox)
 		if err != nil {
 			return nil, err
 		}
-		files = busybox
+		files = append(files, busybox)
 	}
 	if !caseFiles {
 		return files, nil
@@ -224,60 +249,4 @@ func (k *kernel) guestFiles(ctx context.Context, shell, caseFiles bool) ([]vm.Fi
 		files = append(files, vm.File{Path: path.Join(vm.Home, "case", name), Data: content})
 	}
 	return files, nil
-}
-
-// compileStatic is compileForGuest for a program that must compile. If it does not, the error calls it name,
-// and gives the user the advice.
-func (k *kernel) compileStatic(ctx context.Context, source []byte, name, advice string) ([]byte, error) {
-	binary, err := k.compileForGuest(ctx, source)
-	if failure, ok := errors.AsType[*buildFailure](err); ok {
-		return nil, fault.Setup("%s does not compile; %s:\n%s", name, advice, excerpt(failure.Output))
-	}
-	return binary, err
-}
-
-// compileForGuest returns a C program built for the guest. It is kept outside the tree, where patched builds cannot
-// reach it. The error is a *buildFailure if the source is at fault.
-func (k *kernel) compileForGuest(ctx context.Context, source []byte) ([]byte, error) {
-	key, err := store.Key([]string{string(source), filepath.Base(k.caseDir), k.Reproducer})
-	if err != nil {
-		return nil, err
-	}
-	folder := k.state.Join(state.Guests, key)
-	err = state.MakeOnce(ctx, folder, func(draft string) error {
-		result, err := k.runCompiler(ctx, source, draft)
-		if err != nil {
-			return err
-		}
-		if result.OK() {
-			return nil
-		}
-		if err := machineFault(result); err != nil {
-			return err
-		}
-		return &buildFailure{result}
-	})
-	if err != nil {
-		return nil, err
-	}
-	return os.ReadFile(filepath.Join(folder, "program"))
-}
-
-// runCompiler compiles source to the file "program" in a new folder.
-func (k *kernel) runCompiler(ctx context.Context, source []byte, folder string) (sandbox.Result, error) {
-	if err := os.MkdirAll(folder, 0o755); err != nil {
-		return sandbox.Result{}, err
-	}
-	if err := os.WriteFile(filepath.Join(folder, "program.c"), source, 0o600); err != nil {
-		return sandbox.Result{}, err
-	}
-	box := k.toolBox()
-	box.Mounts = append(box.Mounts, sandbox.Mount{Host: folder, Guest: guestOut, Writable: true})
-	return box.Run(ctx, sandbox.Command{
-		Dir: guestOut, Timeout: k.settings.BuildTimeout, MaxMemory: k.buildMemory(),
-		Args: []string{
-			"cc", "-m64", "-O2", "-pthread", "-static", "-s", "-fpermissive", "-w",
-			"-iquote", box.Path(path.Join(guestCase, path.Dir(k.Reproducer))), "-o", "program", "program.c",
-		},
-	})
 }

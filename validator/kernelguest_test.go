@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/config"
+	"github.com/code-researcher/code-researcher/internal/kernel/arch"
 	"github.com/code-researcher/code-researcher/internal/kernel/vm"
 )
 
@@ -57,6 +58,13 @@ func TestKernelGuestEndings(t *testing.T) {
 		require.Equal(t, 7, result.Status)
 		require.Contains(t, string(result.Output), "BUG: KASAN")
 	})
+	littering := f.jobOf(t, `if (!fopen("left", "wx")) reboot(RB_AUTOBOOT);`)
+	littering.Duration = 2 * time.Second
+	run("an empty folder each time", littering,
+		func(t *testing.T, result vm.Result) {
+			ends(vm.Finished, "")(t, result)
+			require.Greater(t, result.Runs, 1)
+		})
 	looping := f.jobOf(t, "fork(); for (;;) usleep(1000);")
 	looping.Duration = time.Second
 	run("endless", looping, ends(vm.Finished, ""))
@@ -109,7 +117,7 @@ func TestKernelCrashStopsEveryGuest(t *testing.T) {
 // guestsWith returns the QEMU processes whose arguments hold the marker.
 func guestsWith(t *testing.T, marker string) (pids []int) {
 	t.Helper()
-	listed, err := exec.CommandContext(t.Context(), "pgrep", "-f", "^"+vm.QEMU+" .*"+marker).Output()
+	listed, err := exec.CommandContext(t.Context(), "pgrep", "-f", "^"+arch.AMD64.QEMU+" .*"+marker).Output()
 	if _, noneFound := errors.AsType[*exec.ExitError](err); !noneFound {
 		require.NoError(t, err)
 	}

@@ -108,7 +108,7 @@ func (kernelRunner) expect(*crash.Report) {}
 func (kernelRunner) close()               {}
 
 func (k *kernel) run(ctx context.Context, files *buildtree.Copy, baseline *runs.Baseline) (runResult, error) {
-	if !isPlainFile(files.Out(), kbuild.Image) || !isPlainFile(files.Out(), kbuild.VMLinux) {
+	if !isPlainFile(files.Out(), k.arch.Image) || !isPlainFile(files.Out(), kbuild.VMLinux) {
 		return runResult{ending: notBooted, detail: "the build left no kernel"}, nil
 	}
 	machine, err := k.machine(ctx, files)
@@ -141,8 +141,8 @@ func (k *kernel) run(ctx context.Context, files *buildtree.Copy, baseline *runs.
 		}
 	}
 	if baseline == nil && run.ending == notBooted {
-		return runResult{}, fault.Setup("the unpatched kernel does not boot (%s); "+
-			"correct kernel.config, kernel.cmdline, kernel.memory or kernel.image:\n%s", run.detail, run.output)
+		return runResult{}, configFault{fault.Setup("the unpatched kernel does not boot (%s); "+
+			"correct kernel.config, kernel.cmdline, kernel.memory or kernel.image:\n%s", run.detail, run.output)}
 	}
 	return run, nil
 }
@@ -253,7 +253,7 @@ func (k *kernel) test(ctx context.Context, files *buildtree.Copy, limit time.Dur
 	if err != nil {
 		return sandbox.Result{}, err
 	}
-	guestFiles, err := k.guestFiles(ctx, true, true)
+	guestFiles, err := k.guestFiles(true, true)
 	if err != nil {
 		return sandbox.Result{}, err
 	}

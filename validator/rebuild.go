@@ -28,6 +28,8 @@ type buildNote struct {
 	Cached bool `json:"cached,omitempty"`
 	// Stale describes a file that even the clean build did not bring up to date.
 	Stale string `json:"stale,omitempty"`
+	// Whole is set for a kernel whose configuration is a narrowed one.
+	Whole *wholeNote `json:"whole,omitempty"`
 }
 
 func notePath(dirs buildtree.Dirs) string { return filepath.Join(string(dirs), "note.json") }
@@ -59,9 +61,15 @@ func (v *validation) buildPatched(ctx context.Context) error {
 	}
 	defer release()
 	v.progress.set("building the patch")
-	if v.pinned.Kernel != nil {
+	if k, isKernel := v.target.(*kernel); isKernel {
 		// kbuild records all that each object depends on.
-		return v.buildOn(ctx, v.tree.Unpatched(), v.applyAndCompile)
+		return v.buildOn(ctx, v.tree.Unpatched(), func(ctx context.Context, files *buildtree.Copy) (err error) {
+			if err := v.applyAndCompile(ctx, files); err != nil {
+				return err
+			}
+			v.note.Whole, err = k.compileWhole(ctx, files, v.changes)
+			return err
+		})
 	}
 	if v.pinned.Cache != "" {
 		return v.buildOn(ctx, v.tree.Sources(), v.buildWithCache)

@@ -78,10 +78,10 @@ func New(
 	if err := v.layOutCase(ctx); err != nil {
 		return nil, err
 	}
-	if pinned.Kernel != nil {
-		v.target = &kernel{Validator: v, Kernel: pinned.Kernel}
-	} else {
+	if pinned.Kernel == nil {
 		v.target = program{v}
+	} else if v.target, err = newKernel(v); err != nil {
+		return nil, err
 	}
 	return v, nil
 }

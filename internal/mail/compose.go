@@ -39,7 +39,9 @@ type Draft struct {
 	// Title is the crash's title, and stands in for a missing subject.
 	Title string
 	// Checked says what was checked. It goes in the notes, which git am leaves out of the commit.
-	Checked    string
+	Checked string
+	// Notes are more paragraphs for that place.
+	Notes      []string
 	Unverified bool
 	Revision   Revision
 	// Backport is the full id of the commit that the patch was adapted from, if any.
@@ -75,7 +77,11 @@ func Compose(ctx context.Context, repo *git.Repo, d Draft) ([]byte, error) {
 	if err := repo.CheckPinned(ctx); err != nil {
 		return nil, err
 	}
-	return d.withDiff(message, []string{changes, prose(d.Checked)}, stat), ctx.Err()
+	notes := []string{changes, prose(d.Checked)}
+	for _, note := range d.Notes {
+		notes = append(notes, prose(note))
+	}
+	return d.withDiff(message, notes, stat), ctx.Err()
 }
 
 // withDiff finishes a mail whose headers and message have been written.

@@ -120,6 +120,10 @@ type Baseline struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Image names the container image that the build was made in, with its digest.
 	Image string `json:"image,omitempty"`
+	// Configuration says in a sentence how much of a kernel's large configuration was built.
+	Configuration string `json:"configuration,omitempty"`
+	// OtherCrashes holds the titles of a kernel's other crashes that the reproducer caused.
+	OtherCrashes []string `json:"other_crashes,omitempty"`
 	// Minimised is set only in a run that asks a model for a patch.
 	Minimised Minimised `json:"minimised,omitzero"`
 }

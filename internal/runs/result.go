@@ -107,6 +107,8 @@ type Result struct {
 	LaterChange string `json:"later_change,omitempty"`
 	// Mail holds fix.patch, when the outcome is accepted or unverified.
 	Mail store.Ref `json:"mail,omitempty"`
+	// SyzTest is the line that has syzbot try the patch, if the bug is syzbot's.
+	SyzTest string `json:"syz_test,omitempty"`
 	// Dossier holds the text of the crash's frames with their source.
 	Dossier store.Ref `json:"dossier,omitempty"`
 }

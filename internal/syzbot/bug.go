@@ -3,47 +3,45 @@ package syzbot
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/url"
 	"regexp"
 	"slices"
-	"strings"
 
-	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/text"
 )
-
-// maxConfigs bounds the search among a bug's crashes for one on x86-64. The dashboard lists those early.
-const maxConfigs = 3
 
 // Bug is one bug's page.
 type Bug struct {
 	Title string `json:"title"`
-	// Cause is the result of a bisection.
-	Cause struct {
-		Hash  string `json:"hash"`
-		Title string `json:"title"`
-	} `json:"cause-commit"`
+	// Status is a phrase for people, such as "fixed on 2026/01/02 03:04".
+	Status string `json:"status"`
+	// Cause is the result of a bisection. Fixes may be known by their titles alone.
+	Cause Commit   `json:"cause-commit"`
+	Fixes []Commit `json:"fix-commits"`
 	// Crashes come best first.
 	Crashes []Crash `json:"crashes"`
 
 	page *url.URL
 }
 
-// Crash is one time that a bug was hit. C, Syz, Config and Report are links.
-type Crash struct {
-	C      string `json:"c-reproducer"`
-	Syz    string `json:"syz-reproducer"`
-	Config string `json:"kernel-config"`
-	Report string `json:"crash-report-link"`
-	Git    string `json:"kernel-source-git"`
-	Commit string `json:"kernel-source-commit"`
+// Commit is a commit that the dashboard names.
+type Commit struct {
+	Hash  string `json:"hash"`
+	Title string `json:"title"`
 }
 
-// Evidence is what it takes to build and crash a kernel, all from one crash.
-type Evidence struct {
-	Repo, Commit               string
-	Report, Config, Reproducer []byte
-	// Syz says that Reproducer is a syzkaller program, not C.
-	Syz bool
+// Crash is one time that a bug was hit. C, Syz, Config and Report are links.
+type Crash struct {
+	Title string `json:"title"`
+	// Options are those of the syz program.
+	Options string `json:"repro-opts"`
+	C       string `json:"c-reproducer"`
+	Syz     string `json:"syz-reproducer"`
+	Config  string `json:"kernel-config"`
+	Report  string `json:"crash-report-link"`
+	Git     string `json:"kernel-source-git"`
+	Commit  string `json:"kernel-source-commit"`
 }
 
 // IsBug reports whether an argument is the address of a bug's page.
@@ -68,6 +66,36 @@ func (c *Client) Bug(ctx context.Context, address string) (Bug, error) {
 
 // Address is the bug's page for people.
 func (b Bug) Address() string { return b.page.String() }
+
+// maxTitle bounds the dashboard's words in a message.
+const maxTitle = 150
+
+// Warning says that syzbot has a fix for the bug, or has closed it. It is empty for a bug that is open.
+func (b Bug) Warning() string {
+	const advice = "; to see whether your tree still has it, add --repo and --onto"
+	switch {
+	case len(b.Fixes) > 0:
+		return fmt.Sprintf("syzbot lists this bug as fixed by %q", text.Line(b.Fixes[0].Title, maxTitle)) + advice
+	case closedStatus.MatchString(b.Status):
+		return fmt.Sprintf("syzbot lists this bug as %q", text.Line(b.Status, maxTitle)) + advice
+	}
+	return ""
+}
+
+var closedStatus = regexp.MustCompile(`^(fixed|closed|auto-)`)
+
+// Titles returns the first few titles that the bug's crashes have.
+func (b Bug) Titles() []string {
+	const maxTitles = 10
+	var titles []string
+	for _, crash := range b.Crashes {
+		title := text.Line(crash.Title, maxTitle)
+		if title != "" && !slices.Contains(titles, title) && len(titles) < maxTitles {
+			titles = append(titles, title)
+		}
+	}
+	return titles
+}
 
 var extID = regexp.MustCompile(`^[0-9a-f]{20}$`)
 
@@ -112,68 +140,4 @@ func (b Bug) Reproducer(withSyz bool) string {
 		return crashes[0].reproducer(withSyz)
 	}
 	return ""
-}
-
-var architecture = regexp.MustCompile(`(?m)^# Linux/(\w+) `)
-
-// isX86 is also true of a configuration that names no architecture.
-func isX86(config []byte) bool {
-	match := architecture.FindSubmatch(config)
-	return match == nil || slices.Contains([]string{"x86", "x86_64"}, string(match[1]))
-}
-
-// Evidence fetches the texts of the bug's best crash on x86-64.
-func (c *Client) Evidence(ctx context.Context, bug Bug, withSyz bool) (Evidence, error) {
-	var foreignConfigs []string // links to configurations for other architectures
-	for _, crash := range bug.buildableCrashes(withSyz) {
-		if slices.Contains(foreignConfigs, crash.Config) || len(foreignConfigs) == maxConfigs {
-			continue
-		}
-		config, err := c.Text(ctx, crash.Config)
-		if err != nil {
-			return Evidence{}, err
-		}
-		if isX86(config) {
-			return c.crashEvidence(ctx, crash, config, withSyz)
-		}
-		foreignConfigs = append(foreignConfigs, crash.Config)
-	}
-	if len(foreignConfigs) > 0 {
-		return Evidence{}, fault.Setup("%s was not hit on x86-64, "+
-			"the one architecture that can be built and booted; choose another bug", bug.Address())
-	}
-	return Evidence{}, fault.Setup("%s lists no crash with a commit and a configuration; choose another bug",
-		bug.Address())
-}
-
-func (c *Client) crashEvidence(ctx context.Context, crash Crash, config []byte, withSyz bool) (Evidence, error) {
-	repo, err := cloneURL(crash.Git)
-	if err != nil {
-		return Evidence{}, err
-	}
-	report, err := c.Text(ctx, crash.Report)
-	if err != nil {
-		return Evidence{}, err
-	}
-	reproducer, err := c.Text(ctx, crash.reproducer(withSyz))
-	if err != nil {
-		return Evidence{}, err
-	}
-	return Evidence{
-		Repo: repo, Commit: crash.Commit, Report: report, Config: config, Reproducer: reproducer, Syz: crash.C == "",
-	}, nil
-}
-
-var webViewSuffix = regexp.MustCompile(`/(log|commits?|\+(log)?)(/[0-9a-f]{40})?/?$`)
-
-// cloneURL accepts a URL to clone, or the link to a commit's web page that older replies have.
-// It refuses all that would make git read this machine's files or use its SSH keys.
-func cloneURL(link string) (string, error) {
-	parsed, err := url.Parse(strings.TrimSpace(link))
-	if err != nil || parsed.Host == "" || !slices.Contains([]string{"git", "http", "https"}, parsed.Scheme) {
-		return "", fault.Setup("syzbot names the repository %q, which is not a public git URL; "+
-			"choose another bug", link)
-	}
-	repo := url.URL{Scheme: parsed.Scheme, Host: parsed.Host, Path: webViewSuffix.ReplaceAllString(parsed.Path, "")}
-	return repo.String(), nil
 }

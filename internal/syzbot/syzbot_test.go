@@ -13,7 +13,14 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/kernel/arch"
 	"github.com/code-researcher/code-researcher/internal/syzbot/syzbottest"
+)
+
+const (
+	x86   = "# Linux/x86_64 6.1.0 Kernel Configuration\n"
+	arm64 = "# Linux/arm64 6.1.0 Kernel Configuration\n"
+	riscv = "# Linux/riscv 6.1.0 Kernel Configuration\n"
 )
 
 var commit = strings.Repeat("4", 40)
@@ -76,9 +83,8 @@ func TestListsAreFiltered(t *testing.T) {
 
 func TestEvidenceComesFromOneCrash(t *testing.T) {
 	disablePacing(t)
-	const x86, arm = "# Linux/x86_64 6.1.0 Kernel Configuration\n", "# Linux/arm64 6.1.0 Kernel Configuration\n"
 	bug := syzbottest.Bug{Title: "a", Cause: commit, Crashes: []syzbottest.Crash{
-		{Commit: commit, Config: arm, C: "on arm", Report: "first"},
+		{Commit: commit, Config: riscv, C: "on RISC-V", Report: "first"},
 		{Commit: "--upload-pack=x", Config: x86, C: "bad commit"},
 		{
 			Commit: commit, Config: x86, Syz: "open()", Report: "second",
@@ -92,20 +98,64 @@ func TestEvidenceComesFromOneCrash(t *testing.T) {
 	require.Equal(t, commit, page.Cause.Hash)
 	require.Empty(t, page.Reporter())
 
-	found, err := client.Evidence(t.Context(), page, true)
+	found, err := client.Evidence(t.Context(), page, Wishes{WithSyz: true})
 	require.NoError(t, err)
 	want := Evidence{
 		Repo: "https://git.example.org/net.git", Commit: commit,
 		Report: []byte("second"), Config: []byte(x86), Reproducer: []byte("open()"), Syz: true,
 	}
 	require.Equal(t, want, found)
-	found, err = client.Evidence(t.Context(), page, false)
+	found, err = client.Evidence(t.Context(), page, Wishes{})
 	require.NoError(t, err)
 	require.Empty(t, found.Reproducer)
 
 	page.Crashes = page.Crashes[:1]
-	_, err = client.Evidence(t.Context(), page, true)
-	require.ErrorContains(t, err, "not hit on x86-64")
+	_, err = client.Evidence(t.Context(), page, Wishes{WithSyz: true})
+	require.ErrorContains(t, err, "not hit on amd64 or arm64")
+}
+
+func TestTheCrashThatIsEasiestToRunIsChosen(t *testing.T) {
+	disablePacing(t)
+	if arch.AMD64.IsForeign() {
+		t.Skip("the order is that of an amd64 host")
+	}
+	var crashes []syzbottest.Crash
+	for i := range 10 {
+		crashes = append(crashes, syzbottest.Crash{Commit: commit, Config: fmt.Sprint(riscv, i), C: "main"})
+	}
+	crashes = append(crashes,
+		syzbottest.Crash{Commit: commit, Config: x86, C: "main", Git: "ssh://git.example.org/linux"},
+		syzbottest.Crash{Commit: commit, Config: x86, Report: "no reproducer"},
+		syzbottest.Crash{Commit: commit, Config: arm64, C: "main", Report: "arm64"},
+		syzbottest.Crash{Commit: commit, Config: x86, C: "#define __NR_mmap __NR_mmap2", Report: "32-bit"},
+		syzbottest.Crash{Commit: commit, Config: x86, C: "main", Report: "64-bit", Syz: "open()", Options: `{"procs":2}`},
+	)
+	choose := func(listed int, wishes Wishes) Evidence {
+		bug := syzbottest.Bug{Title: "a", Crashes: crashes[:listed]}
+		server, client := dashboard(t, bug)
+		page, err := client.Bug(t.Context(), server.Address(bug))
+		require.NoError(t, err)
+		found, err := client.Evidence(t.Context(), page, wishes)
+		require.NoError(t, err)
+		return found
+	}
+	for i, report := range []string{"64-bit", "32-bit", "arm64", "no reproducer"} {
+		require.Equal(t, report, string(choose(len(crashes)-i, Wishes{}).Report))
+	}
+	require.Equal(t, "arm64", string(choose(len(crashes), Wishes{Arch: "arm64"}).Report))
+	require.Equal(t, "#{\"procs\":2}\nopen()", string(choose(len(crashes), Wishes{}).Program))
+}
+
+func TestABugThatIsNoLongerOpenIsWarnedOf(t *testing.T) {
+	disablePacing(t)
+	bug := syzbottest.Bug{Title: "a", FixedBy: "ring: take the lock", Crashes: []syzbottest.Crash{{}, {Title: "b"}, {}}}
+	server, client := dashboard(t, bug)
+	page, err := client.Bug(t.Context(), server.Address(bug))
+	require.NoError(t, err)
+	require.Contains(t, page.Warning(), `fixed by "ring: take the lock"`)
+	require.Equal(t, []string{"a", "b"}, page.Titles())
+	require.Contains(t, Bug{Status: "closed as invalid on 2026/01/02 03:04"}.Warning(), "closed as invalid")
+	require.Empty(t, Bug{Status: "upstream: reported C repro on 2026/01/02 03:04"}.Warning())
 }
 
 func TestErrorsAreSortedByWhoMustAct(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/filekind"
+	"github.com/code-researcher/code-researcher/internal/kernel/syz"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/store"
 	"github.com/code-researcher/code-researcher/internal/terse"
@@ -53,6 +54,7 @@ type opening struct {
 	Exhibits, Given      []exhibit
 	Dossier, Notes, Hint string
 	Backport             *carriedFix
+	OtherCrashes         []string
 	// wholeDossier is for the report.
 	wholeDossier string
 }
@@ -107,6 +109,8 @@ func (a *Agent) gatherFacts(ctx context.Context, baseline runs.Baseline) (facts 
 	}
 	if a.switches.Dossier {
 		facts.Report.Text = terse.Output([]byte(facts.Report.Text), len(facts.Report.Text))
+	} else {
+		facts.Report.Injection = ""
 	}
 	facts.Report.Text = frameAddress.ReplaceAllString(facts.Report.Text, "$1")
 	dossier, err := a.dossier(ctx, &facts.Report)
@@ -120,7 +124,8 @@ func (a *Agent) gatherFacts(ctx context.Context, baseline runs.Baseline) (facts 
 		return facts, err
 	}
 	facts.Notes = text.Clip(text.Printable(text.Decode(notes)), maxAdvice)
-	harness, err := a.exhibits(ctx, a.harness(), showHarness)
+	facts.OtherCrashes = a.otherCrashes(baseline)
+	harness, err := a.harnessExhibits(ctx)
 	if err != nil {
 		return facts, err
 	}
@@ -131,6 +136,35 @@ func (a *Agent) gatherFacts(ctx context.Context, baseline runs.Baseline) (facts 
 	facts.Exhibits = slices.Concat(harness, inputs)
 	facts.Given, err = a.givenFiles(ctx, facts)
 	return facts, err
+}
+
+// otherCrashes lists the other titles that the bug has had, here or where it was reported.
+func (a *Agent) otherCrashes(baseline runs.Baseline) []string {
+	if !a.switches.Dossier {
+		return nil
+	}
+	titles := slices.Compact(slices.Sorted(slices.Values(slices.Concat(baseline.OtherCrashes, a.Case.OtherTitles))))
+	return slices.DeleteFunc(titles, func(title string) bool { return title == baseline.Title })
+}
+
+// harnessExhibits shows what makes the crash happen. Of syzkaller's C, that is the calls and not the helpers.
+func (a *Agent) harnessExhibits(ctx context.Context) ([]exhibit, error) {
+	if a.Case.Kernel == nil || !a.switches.Dossier {
+		return a.exhibits(ctx, a.harness(), showHarness)
+	}
+	var program []string
+	calls := syz.Calls
+	if name := a.Case.Kernel.SyzProgram; name != "" {
+		program = []string{name}
+		calls = syz.BareCalls
+	}
+	return a.exhibits(ctx, append(program, a.harness()...), func(name string, content []byte) exhibit {
+		shown := calls(content)
+		if len(shown) < len(content) {
+			name += " (without syzkaller's helpers)"
+		}
+		return showHarness(name, shown)
+	})
 }
 
 // harness names the files beside the case file that make the reproducer. Source that only a script or a pattern

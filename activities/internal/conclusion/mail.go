@@ -47,6 +47,9 @@ func composeMail(ctx context.Context, run *work.Run, result *runs.Result) error 
 	if result.Fixes != nil {
 		draft.Fixes = result.Fixes.ID
 	}
+	if run.Case.Kernel != nil {
+		followKernelGuide(run, result, &draft)
+	}
 	if draft.Revision, err = revisionOf(ctx, run); err != nil {
 		return err
 	}

@@ -22,6 +22,8 @@ type KernelCrash struct {
 	Report, Reproducer []byte
 	// Syz says that Reproducer is a syzkaller program, not C.
 	Syz bool
+	// Program is the syzkaller program that a C reproducer was made from.
+	Program []byte
 }
 
 // KernelCrashes lists the crashes' folders, given a work folder or its crashes.
@@ -71,7 +73,9 @@ func ReadKernelCrash(dir string, withSyz bool) (found KernelCrash, err error) {
 	}
 	found.Report = readFirst(filepath.Join(dir, "repro.report"), latestReport)
 	found.Reproducer = readFirst(filepath.Join(dir, "repro.cprog"))
-	if found.Reproducer == nil && withSyz {
+	if found.Reproducer != nil {
+		found.Program = readFirst(filepath.Join(dir, "repro.prog"))
+	} else if withSyz {
 		found.Reproducer = readFirst(filepath.Join(dir, "repro.prog"))
 		found.Syz = true
 	}

@@ -107,7 +107,9 @@ func withKernelCrash(
 	pinned, err := t.Pin(ctx, opened.Dir, opened.Blobs, func(c *config.Case) {
 		kernel := *cmp.Or(c.Kernel, &config.Kernel{})
 		kernel.Reproducer = cmp.Or(flags.Reproducer, files.reproducer)
+		kernel.SyzProgram = cmp.Or(flags.SyzProgram, files.program)
 		if files.config != "" && flags.Base == "" && flags.Config == "" {
+			kernel.Arch = flags.Arch
 			kernel.Base = ""
 			kernel.Config = files.config
 		}
@@ -122,7 +124,7 @@ func withKernelCrash(
 }
 
 // evidenceFiles holds paths. One is empty where the evidence lacks that part.
-type evidenceFiles struct{ report, config, reproducer string }
+type evidenceFiles struct{ report, config, reproducer, program string }
 
 func writeEvidence(folder string, evidence syzbot.Evidence) (files evidenceFiles, err error) {
 	write := func(name string, content []byte) (string, error) {
@@ -136,6 +138,9 @@ func writeEvidence(folder string, evidence syzbot.Evidence) (files evidenceFiles
 		return files, err
 	}
 	if files.config, err = write("kernel.config", evidence.Config); err != nil {
+		return files, err
+	}
+	if files.program, err = write("program.syz", evidence.Program); err != nil {
 		return files, err
 	}
 	program := "repro.c"

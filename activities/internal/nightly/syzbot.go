@@ -105,7 +105,11 @@ func fetchBug(
 	if chosen.reproducer == "" && needReproducer {
 		return job, chosen, errNoReproducer
 	}
-	evidence, err := client.Evidence(ctx, bug, withSyz)
+	wishes := syzbot.Wishes{WithSyz: withSyz}
+	if t.Keys.Kernel != nil {
+		wishes.Arch = t.Keys.Kernel.Arch
+	}
+	evidence, err := client.Evidence(ctx, bug, wishes)
 	if err != nil {
 		return job, chosen, err
 	}
@@ -118,6 +122,10 @@ func fetchBug(
 	}
 	job.Case.ReportedBy = bug.Reporter()
 	job.Case.Closes = bug.Address()
+	job.Case.OtherTitles = bug.Titles()
+	if warning := bug.Warning(); warning != "" {
+		job.Case.Warnings = append(job.Case.Warnings, warning)
+	}
 	if !job.Case.HasReproducer() {
 		job.Case.Warnings = append(job.Case.Warnings,
 			"the bug has no reproducer that can be run, so no patch can be verified")

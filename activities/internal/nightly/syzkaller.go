@@ -48,6 +48,8 @@ func (r *Runner) syzkallerCase(ctx context.Context, t config.Template, seen *bac
 		return config.Pinned{}, err
 	}
 	seen.Reproducer = backlog.Fingerprint(found.Reproducer)
-	evidence := syzbot.Evidence{Report: found.Report, Reproducer: found.Reproducer, Syz: found.Syz}
+	evidence := syzbot.Evidence{
+		Report: found.Report, Reproducer: found.Reproducer, Syz: found.Syz, Program: found.Program,
+	}
 	return withKernelCrash(ctx, r.State, t, evidence)
 }

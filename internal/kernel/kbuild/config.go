@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/kernel/arch"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
@@ -20,9 +22,9 @@ type Options map[string]string
 // forcedOptions overrides every configuration.
 var forcedOptions = Options{
 	// What a guest needs to start our agent and to print a readable report.
-	"64BIT": "y", "PRINTK": "y", "TTY": "y", "SERIAL_8250": "y", "SERIAL_8250_CONSOLE": "y", "BLK_DEV_INITRD": "y",
+	"PRINTK": "y", "TTY": "y", "BLK_DEV_INITRD": "y",
 	"BINFMT_ELF": "y", "BINFMT_SCRIPT": "y", "DEVTMPFS": "y", "PROC_FS": "y", "SYSFS": "y", "FUTEX": "y",
-	"BUG": "y", "KALLSYMS": "y", "CMDLINE_OVERRIDE": "n",
+	"BUG": "y", "KALLSYMS": "y", "CMDLINE_OVERRIDE": "n", "CMDLINE_FORCE": "n",
 	// Files that only the machine which made the configuration has.
 	"INITRAMFS_SOURCE": `""`, "SYSTEM_TRUSTED_KEYS": `""`, "SYSTEM_REVOCATION_KEYS": `""`, "EXTRA_FIRMWARE": `""`,
 	"MODULE_SIG_KEY": `"certs/signing_key.pem"`,
@@ -32,15 +34,22 @@ var forcedOptions = Options{
 	"KERNEL_LZO": "n", "KERNEL_LZ4": "n", "KERNEL_ZSTD": "n",
 }
 
+// Forced returns the options that override every configuration for an architecture.
+func Forced(a arch.Arch) Options {
+	forced := maps.Clone(forcedOptions)
+	maps.Copy(forced, a.Options)
+	return forced
+}
+
 var (
 	optionLine = regexp.MustCompile(`(?m)^[\x{feff} \t]*(?:CONFIG_(\w+)=(.*?)|# CONFIG_(\w+) is not set)[ \t\r]*$`)
-	configArch = regexp.MustCompile(`(?m)^# Linux/(\w+) .*Kernel Configuration`)
 	// probedOption matches the options that say what the toolchain or the architecture can do.
 	// Nobody chooses them.
 	probedOption = regexp.MustCompile(`^(CC|AS|LD|GCC|CLANG|RUSTC?|PAHOLE|TOOLS|HAVE|ARCH)_`)
 )
 
-func parseConfig(config []byte) Options {
+// ParseConfig reads a configuration or a fragment.
+func ParseConfig(config []byte) Options {
 	options := Options{}
 	for _, match := range optionLine.FindAllStringSubmatch(string(config), -1) {
 		if match[3] != "" {
@@ -52,7 +61,8 @@ func parseConfig(config []byte) Options {
 	return options
 }
 
-func (o Options) format() []byte {
+// Format writes the options as a configuration.
+func (o Options) Format() []byte {
 	var config []byte
 	for _, name := range slices.Sorted(maps.Keys(o)) {
 		if o[name] == "n" {
@@ -64,18 +74,23 @@ func (o Options) format() []byte {
 	return config
 }
 
+// On returns the options that are built in.
+func (o Options) On() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(o)), func(name string) bool { return o[name] != "y" })
+}
+
 // Lacks returns those of the named options that are not built in.
 func (o Options) Lacks(names ...string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return o[name] == "y" })
 }
 
 // Options returns the configuration of a tree that has one.
-func (t Tree) Options() Options { return parseConfig([]byte(t.read(".config"))) }
+func (t Tree) Options() Options { return ParseConfig([]byte(t.read(".config"))) }
 
 // Configure writes the tree's .config. With base, one or more make targets, config is
 // a fragment to lay over their result. A failure of make is in the Result.
 func (t Tree) Configure(ctx context.Context, base string, config []byte) (sandbox.Result, error) {
-	if err := checkConfig(config, base != ""); err != nil {
+	if err := t.checkConfig(config, base != ""); err != nil {
 		return sandbox.Result{}, err
 	}
 	var baseOptions Options
@@ -91,22 +106,27 @@ func (t Tree) Configure(ctx context.Context, base string, config []byte) (sandbo
 		return sandbox.Result{}, err
 	}
 	defer root.Close()
-	merged := mergeLayers(baseOptions, parseConfig(config), forcedOptions)
-	if err := root.WriteFile(".config", merged, 0o600); err != nil {
+	merged := mergeLayers(baseOptions, ParseConfig(config), Forced(t.Arch))
+	if err := root.MkdirAll(path.Clean(t.folder), 0o755); err != nil {
+		return sandbox.Result{}, err
+	}
+	if err := root.WriteFile(path.Join(t.folder, ".config"), merged, 0o600); err != nil {
 		return sandbox.Result{}, err
 	}
 	return t.run(ctx, t.make("olddefconfig"))
 }
 
-// checkConfig refuses a file that is not a configuration for x86-64. Only a fragment may set no option.
-func checkConfig(config []byte, isFragment bool) error {
-	if match := configArch.FindSubmatch(config); match != nil {
-		if arch := string(match[1]); arch != "x86" && arch != "x86_64" {
-			return fault.Setup("kernel.config is for %s; give a configuration for x86-64", arch)
+// checkConfig refuses a file that is not a configuration for the tree's architecture.
+// Only a fragment may set no option.
+func (t Tree) checkConfig(config []byte, isFragment bool) error {
+	if name := arch.InConfig(config); name != "" {
+		if known, _ := arch.Named(name); known.Name != t.Arch.Name {
+			return fault.Setup("kernel.config is for %s, and the kernel for %s; give a configuration for one of %s, "+
+				"and leave kernel.arch out", name, t.Arch.Name, strings.Join(arch.Names(), " and "))
 		}
 	}
 	isBinary := slices.Contains(config, 0)
-	if len(parseConfig(config)) == 0 && (!isFragment || isBinary) {
+	if len(ParseConfig(config)) == 0 && (!isFragment || isBinary) {
 		return fault.Setup("kernel.config sets no option; give a plain text file of CONFIG_ lines")
 	}
 	return nil
@@ -121,7 +141,7 @@ func mergeLayers(layers ...Options) []byte {
 		for _, later := range layers[i+1:] {
 			maps.DeleteFunc(options, func(name, _ string) bool { return later[name] != "" })
 		}
-		config = append(config, options.format()...)
+		config = append(config, options.Format()...)
 	}
 	return config
 }
@@ -129,10 +149,11 @@ func mergeLayers(layers ...Options) []byte {
 // Warnings says how a configured tree differs from what config asked for, in ways that may hide a crash.
 func (t Tree) Warnings(config []byte) []string {
 	actual := t.Options()
+	forced := Forced(t.Arch)
 	var dropped, modules []string
-	for name, value := range parseConfig(config) {
+	for name, value := range ParseConfig(config) {
 		switch {
-		case forcedOptions[name] != "" || probedOption.MatchString(name) || actual[name] == "y":
+		case forced[name] != "" || probedOption.MatchString(name) || actual[name] == "y":
 		case actual[name] == "m":
 			modules = append(modules, name)
 		case value == "y" || value == "m":

@@ -1,4 +1,4 @@
-// Package kbuild configures and builds x86-64 Linux kernels, out of tree and inside a sandbox.
+// Package kbuild configures and builds Linux kernels, out of tree and inside a sandbox.
 package kbuild
 
 import (
@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/code-researcher/code-researcher/internal/kernel/arch"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 )
 
@@ -21,11 +22,8 @@ const (
 	cacheDir = "/ccache"
 )
 
-// The products of a build, under Out.
-const (
-	Image   = "arch/x86/boot/bzImage"
-	VMLinux = "vmlinux"
-)
+// VMLinux is the kernel with its symbols, under Out.
+const VMLinux = "vmlinux"
 
 // Tree is a kernel's source and the folder for all that is built from it.
 type Tree struct {
@@ -35,10 +33,13 @@ type Tree struct {
 	Source string
 	// Out is the host's path of Out.
 	Out       string
+	Arch      arch.Arch
 	Toolchain Toolchain
 	// Timeout and MaxMemory bound each run of make.
 	Timeout   time.Duration
 	MaxMemory int64
+	// folder, if set, is the one under Out that this tree builds in.
+	folder string
 }
 
 // buildEnv keeps the time and the machine out of the kernel.
@@ -59,7 +60,7 @@ func (t Tree) Build(ctx context.Context, cache string) (sandbox.Result, error) {
 	box.Mounts = append(slices.Clone(box.Mounts), sandbox.Mount{Host: cache, Guest: cacheDir, Writable: true})
 	cacheEnv := []string{"CCACHE_DIR=" + box.Path(cacheDir), "CCACHE_SLOPPINESS=locale"}
 	box.Env = slices.Concat(box.Env, buildEnv, cacheEnv)
-	return box.Run(ctx, t.command(t.make("bzImage")))
+	return box.Run(ctx, t.command(t.makeImage()))
 }
 
 // Rebuild builds a warm tree in which the given files have changed. It also compiles those on their own, while make
@@ -67,7 +68,7 @@ func (t Tree) Build(ctx context.Context, cache string) (sandbox.Result, error) {
 // and so cannot poison it.
 func (t Tree) Rebuild(ctx context.Context, changed []string) (sandbox.Result, error) {
 	if t.Box.Image {
-		return t.run(ctx, t.make("bzImage")) // its root takes one command at a time
+		return t.run(ctx, t.makeImage()) // its root takes one command at a time
 	}
 	script := t.compileScript(changed)
 	makeCtx, stopMake := context.WithCancel(ctx)
@@ -83,7 +84,7 @@ func (t Tree) Rebuild(ctx context.Context, changed []string) (sandbox.Result, er
 			}
 		})
 	}
-	result, err := t.run(makeCtx, t.make("bzImage"))
+	result, err := t.run(makeCtx, t.makeImage())
 	check.Wait()
 	if !early.OK() {
 		return early, nil
@@ -104,19 +105,21 @@ func (t Tree) command(args []string) sandbox.Command {
 // make returns a command for the targets. WERROR=0 lets a new compiler build the tools of an old tree.
 func (t Tree) make(targets ...string) []string {
 	command := []string{
-		"make", "-s", "-j" + strconv.Itoa(runtime.GOMAXPROCS(0)), "-C", t.Box.Path(t.Source), "O=" + t.Box.Path(Out),
-		"ARCH=x86_64", "WERROR=0", fastGzip,
+		"make", "-s", "-j" + strconv.Itoa(runtime.GOMAXPROCS(0)), "-C", t.Box.Path(t.Source),
+		"O=" + t.Box.Path(path.Join(Out, t.folder)), "ARCH=" + t.Arch.Make, "WERROR=0", fastGzip,
 	}
 	return slices.Concat(command, t.Toolchain.Variables(), targets)
 }
 
+func (t Tree) makeImage() []string { return t.make(path.Base(t.Arch.Image)) }
+
 // offsetsRecord lists the files from which the build generates headers before it compiles anything else.
-const offsetsRecord = "arch/x86/kernel/.asm-offsets.s.cmd"
+func (t Tree) offsetsRecord() string { return "arch/" + t.Arch.Folder + "/kernel/.asm-offsets.s.cmd" }
 
 // compileScript returns a script that checks the changed C files with the commands that last built them.
 // It returns none if the change could alter those commands or the generated headers: then only make can tell.
 func (t Tree) compileScript(changed []string) string {
-	headerInputs := t.read(offsetsRecord)
+	headerInputs := t.read(t.offsetsRecord())
 	var commands []string
 	for _, file := range changed {
 		stem, isC := strings.CutSuffix(file, ".c")
@@ -158,6 +161,6 @@ func (t Tree) read(name string) string {
 		return ""
 	}
 	defer root.Close()
-	content, _ := root.ReadFile(name) // callers treat a missing file as an empty one
+	content, _ := root.ReadFile(path.Join(t.folder, name)) // callers treat a missing file as an empty one
 	return string(content)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/kernel/arch"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 )
 
@@ -43,6 +44,7 @@ func newTree(t *testing.T, files map[string]string) Tree {
 			{Host: out, Guest: Out, Writable: true},
 		}},
 		Out:       out,
+		Arch:      arch.AMD64,
 		Toolchain: Toolchain{Compiler: "gcc", Version: "gcc (Debian 12.2.0-14) 12.2.0"},
 		Timeout:   time.Minute,
 	}
@@ -97,13 +99,13 @@ func TestOnlyAnotherFamilyOrMajorVersionIsWarnedOf(t *testing.T) {
 func TestUnusableConfigurationsAreRefused(t *testing.T) {
 	const arm, gzipped = "# Linux/arm64 6.1.0 Kernel Configuration\nCONFIG_A=y\n", "\x1f\x8b\x00"
 	for _, config := range []string{arm, "<html>", gzipped} {
-		_, err := Tree{}.Configure(t.Context(), "", []byte(config))
+		_, err := Tree{Arch: arch.AMD64}.Configure(t.Context(), "", []byte(config))
 		require.True(t, fault.IsSetup(err), config)
 	}
 }
 
 func TestToolchains(t *testing.T) {
-	_, err := FindToolchain(t.Context(), sandbox.Box{Disabled: true}, "clang-999", nil)
+	_, err := Search{Box: sandbox.Box{Disabled: true}, Arch: arch.AMD64, Compiler: "clang-999"}.Find(t.Context())
 	require.True(t, fault.IsSetup(err))
 	require.ErrorContains(t, err, "ld.lld-999")
 	require.Equal(t, []string{"CC=ccache gcc-9"}, Toolchain{Compiler: "gcc-9", Ccache: true}.Variables())
@@ -132,7 +134,7 @@ func TestChangedFilesAreCompiledBeforeTheLink(t *testing.T) {
 	tree := newTree(t, map[string]string{
 		"src/fs/good.c": "_Static_assert(sizeof NAME == 2, \"\");", "out/fs/.good.o.cmd": record("good"),
 		"src/fs/bad.c": "int x = undeclared;", "out/fs/.bad.o.cmd": record("bad"),
-		"out/" + offsetsRecord: "deps := /src/include/task.h",
+		"out/arch/x86/kernel/.asm-offsets.s.cmd": "deps := /src/include/task.h",
 	})
 	rebuild := func(changed ...string) string {
 		result, err := tree.Rebuild(t.Context(), changed)

@@ -54,7 +54,9 @@ func readSymbols(vmlinux string) (map[symbol]uint64, error) {
 
 func isCode(file *elf.File, s elf.Symbol) bool {
 	inSection := int(s.Section) < len(file.Sections)
-	return s.Name != "" && inSection && file.Sections[s.Section].Flags&elf.SHF_EXECINSTR != 0
+	// On Arm, symbols such as $x and $d only mark where code and data begin.
+	isNamed := s.Name != "" && !strings.HasPrefix(s.Name, "$")
+	return isNamed && inSection && file.Sections[s.Section].Flags&elf.SHF_EXECINSTR != 0
 }
 
 // lookUp returns the calls at each address, innermost first. Addresses with no debug information have none.

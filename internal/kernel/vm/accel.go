@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/code-researcher/code-researcher/internal/kernel/arch"
 	"github.com/code-researcher/code-researcher/internal/state"
 )
 
@@ -21,12 +22,15 @@ const (
 	Emulation Accel = "tcg"
 )
 
+// slowdown is how many times as long a limit is under emulation.
+const slowdown = 3
+
 // Scale turns a time limit that suits KVM into one that suits a.
 func (a Accel) Scale(limit time.Duration) time.Duration {
 	if a == KVM {
 		return limit
 	}
-	return 3 * limit
+	return slowdown * limit
 }
 
 // probeCode counts down from twenty million, then makes QEMU exit with probeStatus.
@@ -45,7 +49,7 @@ const (
 	romSize     = 64 << 10
 )
 
-// Works reports whether a guest really runs under a, and at a useful speed. Opening /dev/kvm proves
+// Works reports whether an x86 guest really runs under a, and at a useful speed. Opening /dev/kvm proves
 // neither: some nested hypervisors accept a guest and then interpret it, far slower than emulation.
 // The probe is limited to one second of processor time. It needs a tenth of that, however busy the host is.
 func (a Accel) Works(ctx context.Context) bool {
@@ -62,8 +66,9 @@ func (a Accel) Works(ctx context.Context) bool {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	probe := exec.CommandContext(ctx, "/bin/sh", "-c", `ulimit -t 1; exec "$@"`, "sh", QEMU, "-accel", string(a),
-		"-nodefaults", "-display", "none", "-m", "16", "-bios", romPath, "-device", "isa-debug-exit,iobase=0xf4")
+	probe := exec.CommandContext(ctx, "/bin/sh", "-c", `ulimit -t 1; exec "$@"`, "sh", arch.AMD64.QEMU,
+		"-accel", string(a), "-nodefaults", "-display", "none", "-m", "16",
+		"-bios", romPath, "-device", "isa-debug-exit,iobase=0xf4")
 	probe.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	exit, exited := errors.AsType[*exec.ExitError](probe.Run())
 	return exited && exit.ExitCode() == probeStatus

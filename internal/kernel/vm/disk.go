@@ -9,12 +9,12 @@ import (
 	"net"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/crypto/ssh"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/kernel/arch"
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
@@ -125,11 +125,8 @@ func tarArchive(files []File) ([]byte, error) {
 }
 
 func (d *disk) args() ([]string, string) {
-	return []string{
-		"-drive", "format=raw,snapshot=on,file.driver=file,file.filename=" + strings.ReplaceAll(d.image, ",", ",,"),
-		"-netdev", "user,id=net0,restrict=on,hostfwd=tcp:" + d.address + "-:22",
-		"-device", "e1000,netdev=net0,romfile=",
-	}, "root=" + d.device + " rw"
+	drive := []string{"-drive", "snapshot=on," + driveFile(d.image)}
+	return append(drive, networkCard(arch.AMD64, ",hostfwd=tcp:"+d.address+"-:22")...), "root=" + d.device + " rw"
 }
 
 func (d *disk) start(ctx context.Context, output io.Writer, startErrors chan<- error) {

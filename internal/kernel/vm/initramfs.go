@@ -15,21 +15,32 @@ import (
 	"github.com/code-researcher/code-researcher/internal/state"
 )
 
-// initramfs is a root in memory, whose init is the agent.
+// initramfs is a root in memory, whose init is the agent. Its guest has an empty disk and a network card,
+// if the kernel can drive them.
 type initramfs struct {
-	path   string
-	remove func()
+	machine Machine
+	// path is the archive's, and diskPath that of the disk.
+	path, diskPath string
+	remove         func()
 }
 
-func newInitramfs(files []File) (root, error) {
+func newInitramfs(ctx context.Context, m Machine, files []File) (root, error) {
 	dir, remove, err := state.Scratch()
 	if err != nil {
 		return nil, err
 	}
-	r := initramfs{path: path.Join(dir, "initramfs.cpio"), remove: remove}
+	r := initramfs{machine: m, path: path.Join(dir, "initramfs.cpio"), remove: remove}
 	if err := r.write(files); err != nil {
 		r.close()
 		return nil, fmt.Errorf("write the initramfs: %w", err)
+	}
+	if !m.hasWorkDisk() {
+		return r, nil
+	}
+	r.diskPath = path.Join(dir, "work.ext4")
+	if err := makeWorkDisk(ctx, r.diskPath); err != nil {
+		r.close()
+		return nil, err
 	}
 	return r, nil
 }
@@ -43,11 +54,23 @@ func (r initramfs) write(files []File) error {
 	return errors.Join(err, archive.Close())
 }
 
-func (r initramfs) args() ([]string, string) {
-	return []string{"-initrd", r.path}, "rdinit=" + agentPath
+// args names the devices to the agent in words that the kernel does not know, and so puts in init's environment.
+func (r initramfs) args() (devices []string, cmdline string) {
+	a := r.machine.Arch
+	devices = []string{"-initrd", r.path}
+	cmdline = "rdinit=" + agentPath + " OUTPUT_PORT=" + a.OutputPort
+	if r.diskPath != "" {
+		devices = append(devices,
+			"-drive", "if=none,id=work,cache=unsafe,"+driveFile(r.diskPath), "-device", a.Disk.Model+",drive=work")
+		cmdline += " WORK_DISK=" + a.Disk.Path
+	}
+	if r.machine.drives(a.Network) {
+		devices = append(devices, networkCard(a, "")...)
+	}
+	return devices, cmdline
 }
 
-// start removes the archive, which QEMU has loaded by now, so that it is not left behind if we are killed.
+// start removes the files, which QEMU has opened by now, so that they are not left behind if we are killed.
 func (r initramfs) start(context.Context, io.Writer, chan<- error) { r.close() }
 func (r initramfs) drain(Ending)                                   {}
 func (r initramfs) close()                                         { r.remove() }

@@ -2,18 +2,15 @@ package vm
 
 import (
 	"bytes"
-	"cmp"
-	"context"
 	"debug/elf"
-	"encoding/json"
-	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/kernel/arch"
+	"github.com/code-researcher/code-researcher/internal/kernel/syz"
 )
 
 var (
@@ -33,55 +30,44 @@ func StartsPrograms(source []byte) bool {
 	return startsPrograms.Match(commentOrString.ReplaceAll(source, nil))
 }
 
-// Busybox returns the host's busybox as a guest's /bin.
-func Busybox(ctx context.Context) ([]File, error) {
-	path, err := exec.LookPath("busybox")
-	if err != nil || !isStatic(path) {
-		return nil, fault.Setup("the guest needs a shell, and there is no statically linked busybox; " +
-			"install busybox-static, or give kernel.image")
+// Busybox returns the file from which the agent makes a guest's /bin. With no path, it takes the host's own.
+func Busybox(a arch.Arch, path string) (File, error) {
+	if path == "" {
+		path, _ = exec.LookPath("busybox") // with none, the check below fails
+	}
+	if !runsAlone(a, path) {
+		cure := "install busybox-static, or give kernel.image"
+		if a.IsForeign() {
+			cure = "give the program from Debian's busybox-static:" + a.Name + " as kernel.busybox"
+		}
+		return File{}, fault.Setup("the guest needs a shell, and there is no statically linked busybox for %s; %s",
+			a.Name, cure)
 	}
 	program, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	applets, err := exec.CommandContext(ctx, path, "--list").Output()
-	if err != nil {
-		return nil, fmt.Errorf("list the commands of busybox: %w", err)
-	}
-	files := []File{{Path: "/bin/busybox", Data: program}}
-	for applet := range strings.FieldsSeq(string(applets)) {
-		if applet != "busybox" {
-			files = append(files, File{Path: "/bin/" + applet, Link: "busybox"})
-		}
-	}
-	return files, nil
+	return File{Path: "/bin/busybox", Data: program}, err
 }
 
-func isStatic(path string) bool {
+// runsAlone reports whether a file is a program for an architecture that needs no libraries.
+func runsAlone(a arch.Arch, path string) bool {
 	program, err := elf.Open(path)
 	if err != nil {
 		return false
 	}
 	defer program.Close()
-	return !slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
+	isDynamic := slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
+	return program.Machine == a.ELF && !isDynamic
 }
 
-var (
-	// syzOptions finds the line of options that syzbot puts above a program.
-	syzOptions = regexp.MustCompile(`(?m)^#\s*(\{.*\})\s*$`)
-	// syzProgress is the line that syz-execprog prints every few seconds, once it has run a program.
-	syzProgress = regexp.MustCompile(`executed programs: [1-9]`)
-)
+// syzProgress is the line that syz-execprog prints every few seconds, once it has run a program.
+var syzProgress = regexp.MustCompile(`executed programs: [1-9]`)
 
 // SyzJob returns a job in which syzkaller's two programs run a .syz program for ever.
-func SyzJob(program, execprog, executor []byte) Job {
+// target is syzkaller's name for the program's architecture.
+func SyzJob(program, execprog, executor []byte, target string, accel Accel) Job {
 	program = bytes.ReplaceAll(bytes.TrimPrefix(program, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
-	var options struct {
-		Procs   int
-		Sandbox string
-	}
-	if line := syzOptions.FindSubmatch(program); line != nil {
-		_ = json.Unmarshal(line[1], &options) // the oldest programs have another format, and get the defaults
+	flags := syz.ReadOptions(program).Flags()
+	if accel == Emulation {
+		flags = append(flags, "-slowdown=10")
 	}
 	const (
 		execprogPath = Home + "/syz-execprog"
@@ -94,10 +80,9 @@ func SyzJob(program, execprog, executor []byte) Job {
 			{Path: executorPath, Data: executor},
 			{Path: programPath, Data: program},
 		},
-		Args: []string{
-			execprogPath, "-executor=" + executorPath, "-arch=amd64", "-sandbox=" + cmp.Or(options.Sandbox, "none"),
-			fmt.Sprintf("-procs=%d", max(1, options.Procs)), "-repeat=0", "-threaded=true", programPath,
-		},
+		Args: slices.Concat(
+			[]string{execprogPath, "-executor=" + executorPath, "-arch=" + target, "-repeat=0"},
+			flags, []string{programPath}),
 		Endless: true,
 		Proof:   syzProgress,
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -16,42 +17,20 @@ import (
 	"github.com/code-researcher/code-researcher/internal/text"
 )
 
-// QEMU is the program that runs guests.
-const QEMU = "qemu-system-x86_64"
-
-// defaultCmdline makes every report end in a panic and every panic end QEMU, so that no time is spent waiting.
-// Without no_timer_check, a kernel may panic at boot only because the host is busy.
-const defaultCmdline = "console=ttyS0 earlyprintk=serial oops=panic panic_on_warn=1 panic=-1 " +
-	"printk.devkmsg=on nokaslr no_timer_check net.ifnames=0"
-
-const (
-	// emulatedCPU is x86-64-v2, which the C library of some hosts needs. Newer features only slow emulation down.
-	emulatedCPU = "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt"
-	// QEMU's ACPI tables work out interrupts in a loop. An emulated kernel with KASAN
-	// gives up on that after 30 seconds, and leaves the network card without one.
-	emulatedRouting = "acpi=noirq"
-)
-
 func (m Machine) args(root root, leaks bool) []string {
-	cpu := emulatedCPU
-	routing := emulatedRouting
+	board := m.Arch.Emulated
 	if m.Accel == KVM {
-		cpu = "host,migratable=off"
-		routing = ""
-	}
-	kmemleak := "kmemleak=off"
-	if leaks {
-		kmemleak = "kmemleak=on"
+		board = *m.Arch.Accelerated
 	}
 	rootDevices, rootCmdline := root.args()
-	cmdline := strings.Join([]string{defaultCmdline, routing, kmemleak, rootCmdline, m.Cmdline}, " ")
-	return append([]string{
-		QEMU, "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
+	return slices.Concat([]string{
+		m.Arch.QEMU, "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
 		"-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny",
-		"-accel", string(m.Accel), "-cpu", cpu, "-smp", strconv.Itoa(m.CPUs), "-m", strconv.Itoa(m.MemoryMB),
-		"-serial", "file:/dev/fd/4", "-serial", "file:/dev/fd/5", "-device", "virtio-rng-pci",
-		"-kernel", m.Kernel, "-append", cmdline,
-	}, rootDevices...)
+		"-accel", string(m.Accel), "-smp", strconv.Itoa(m.CPUs), "-m", strconv.Itoa(m.MemoryMB),
+		"-serial", "file:/dev/fd/4", "-chardev", "file,id=output,path=/dev/fd/5",
+		"-device", "virtio-rng-pci",
+		"-kernel", m.Kernel, "-append", m.cmdline(board.Cmdline, rootCmdline, leaks),
+	}, board.Args, m.Arch.OutputDevices, rootDevices)
 }
 
 // guardScript kills QEMU once descriptor 3 closes, which it does even when we die by SIGKILL.
@@ -68,7 +47,7 @@ type qemu struct {
 	readers   sync.WaitGroup
 }
 
-// startQEMU starts a guest and copies its second serial port to output.
+// startQEMU starts a guest and copies the port for its job's output to output.
 func startQEMU(args []string, output io.Writer) (*qemu, error) {
 	guardInput, keepAlive, err := os.Pipe()
 	if err != nil {

@@ -41,9 +41,9 @@ type root interface {
 	close()
 }
 
-func (m Machine) newRoot(files []File) (root, error) {
+func (m Machine) newRoot(ctx context.Context, files []File) (root, error) {
 	if m.Image != "" {
 		return newDisk(m.Image, m.SSHKey, files)
 	}
-	return newInitramfs(files)
+	return newInitramfs(ctx, m, files)
 }

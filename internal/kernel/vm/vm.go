@@ -1,4 +1,4 @@
-// Package vm boots x86-64 Linux kernels in QEMU, runs a program in them and says how that ended.
+// Package vm boots Linux kernels in QEMU, runs a program in them and says how that ended.
 //
 // A guest has no way out to any network. What it did is a Result; an error is the host's fault.
 package vm
@@ -13,12 +13,16 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/code-researcher/code-researcher/internal/kernel/arch"
 )
 
 // Machine describes a guest.
 type Machine struct {
-	// Kernel is the path of a bzImage.
-	Kernel string
+	Arch arch.Arch
+	// Kernel is the path of the architecture's image. Options is its configuration, which says what it can drive.
+	Kernel  string
+	Options map[string]string
 	// Image is the path of a raw disk image that lets root in over SSH. It is never written to.
 	// Without one, the guest is a generated initramfs.
 	Image string
@@ -147,7 +151,7 @@ func (m Machine) Run(ctx context.Context, job Job) (Result, error) {
 func (m Machine) runOnce(ctx context.Context, job Job) (Result, error) {
 	token := rand.Text()
 	files := append(agentFiles(m.Agent, job, token), job.Files...)
-	root, err := m.newRoot(files)
+	root, err := m.newRoot(ctx, files)
 	if err != nil {
 		return Result{}, err
 	}

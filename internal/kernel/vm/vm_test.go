@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/kernel/arch"
 )
 
 // Tests that need a kernel are in package validator, which builds one.
@@ -33,15 +34,16 @@ func tempFile(t *testing.T, content []byte) string {
 }
 
 func TestTheProbeTellsAnAcceleratorThatWorks(t *testing.T) {
-	skipWithout(t, QEMU)
+	skipWithout(t, arch.AMD64.QEMU)
 	require.True(t, Emulation.Works(t.Context()))
 	require.False(t, Accel("absent").Works(t.Context()))
 }
 
 func TestABadKernelIsToldFromABadHost(t *testing.T) {
-	skipWithout(t, QEMU)
+	skipWithout(t, arch.AMD64.QEMU)
 	machine := Machine{
-		Kernel: tempFile(t, []byte("no kernel")), MemoryMB: 128, CPUs: 1, Accel: Emulation, BootTimeout: time.Minute,
+		Arch: arch.AMD64, Kernel: tempFile(t, []byte("no kernel")),
+		MemoryMB: 128, CPUs: 1, Accel: Emulation, BootTimeout: time.Minute,
 	}
 	result, err := machine.Run(t.Context(), Job{})
 	require.NoError(t, err)
@@ -53,8 +55,8 @@ func TestABadKernelIsToldFromABadHost(t *testing.T) {
 }
 
 func TestQEMUDiesWithUs(t *testing.T) {
-	skipWithout(t, QEMU)
-	guest, err := startQEMU([]string{QEMU, "-S", "-nodefaults", "-display", "none"}, io.Discard)
+	skipWithout(t, arch.AMD64.QEMU)
+	guest, err := startQEMU([]string{arch.AMD64.QEMU, "-S", "-nodefaults", "-display", "none"}, io.Discard)
 	require.NoError(t, err)
 	require.NoError(t, guest.keepAlive.Close(), "this is all that happens when we are killed")
 	_, open := <-guest.lines
@@ -121,8 +123,31 @@ func TestProgramsThatMayRunForEver(t *testing.T) {
 
 func TestASyzProgramsOptionsBecomeFlags(t *testing.T) {
 	const options = `#{"threaded":true,"procs":6,"sandbox":"namespace"}`
-	job := SyzJob([]byte("\ufeff# a comment\r\n"+options+"\r\ngetpid()\r\n"), nil, nil)
-	require.Subset(t, job.Args, []string{"-procs=6", "-sandbox=namespace", "-repeat=0"})
+	job := SyzJob([]byte("\ufeff# a comment\r\n"+options+"\r\ngetpid()\r\n"), nil, nil, "386", Emulation)
+	require.Subset(t, job.Args, []string{"-procs=6", "-sandbox=namespace", "-repeat=0", "-arch=386", "-slowdown=10"})
 	require.NotContains(t, string(job.Files[2].Data), "\r")
-	require.Subset(t, SyzJob([]byte("getpid()\n"), nil, nil).Args, []string{"-procs=1", "-sandbox=none"})
+	require.NotContains(t, SyzJob([]byte("getpid()\n"), nil, nil, "amd64", KVM).Args, "-slowdown=10")
+}
+
+func TestEmulationGetsLongerLimitsAndFewerDevices(t *testing.T) {
+	const builtIn = "watchdog_thresh=55 workqueue.watchdog_thresh=420 dummy_hcd.num=32 max_loop=2"
+	machine := Machine{
+		Arch: arch.AMD64, Accel: Emulation, Cmdline: "last",
+		Options: map[string]string{"CMDLINE": `"` + builtIn + `"`, "DEFAULT_HUNG_TASK_TIMEOUT": "200"},
+	}
+	const added = "root sysctl.kernel.hung_task_timeout_secs=420 watchdog_thresh=165 dummy_hcd.num=8 last"
+	require.Regexp(t, "^oops=.* "+added+"$", machine.cmdline("", "root", false))
+	machine.Accel = KVM
+	require.Regexp(t, " root last$", machine.cmdline("", "root", false))
+	machine.Arch = arch.ARM64
+	require.Regexp(t, "^"+builtIn+" oops=", machine.cmdline("", "root", false))
+}
+
+func TestABusyboxOfAnotherArchitectureIsRefused(t *testing.T) {
+	skipWithout(t, "busybox")
+	if !arch.ARM64.IsForeign() {
+		t.Skip("this host is arm64")
+	}
+	_, err := Busybox(arch.ARM64, "")
+	require.ErrorContains(t, err, "kernel.busybox")
 }

@@ -24,7 +24,9 @@ type Bug struct {
 	Title      string
 	Subsystems []string
 	// Cause is the commit that a bisection found.
-	Cause   string
+	Cause string
+	// FixedBy is the title of its fix, if it has one.
+	FixedBy string
 	Crashes []Crash
 	// Status, if set, is what the bug's page answers with instead.
 	Status int
@@ -32,8 +34,8 @@ type Bug struct {
 	Stage int
 }
 
-// Crash holds the texts that the dashboard links to.
-type Crash struct{ Git, Commit, Report, Config, C, Syz string }
+// Crash holds the texts that the dashboard links to. Title is the bug's, unless it is set.
+type Crash struct{ Title, Git, Commit, Report, Config, C, Syz, Options string }
 
 // Request records a request to the dashboard.
 type Request struct {
@@ -142,6 +144,7 @@ type bugReply struct {
 	Version int                 `json:"version"`
 	Title   string              `json:"title,omitempty"`
 	Cause   map[string]string   `json:"cause-commit,omitempty"`
+	Fixes   []map[string]string `json:"fix-commits,omitempty"`
 	Crashes []map[string]string `json:"crashes,omitempty"`
 }
 
@@ -171,9 +174,13 @@ func (s *Server) page(bug Bug) bugReply {
 	if bug.Cause != "" {
 		page.Cause = map[string]string{"hash": bug.Cause, "title": "the bisected commit"}
 	}
+	if bug.FixedBy != "" {
+		page.Fixes = []map[string]string{{"title": bug.FixedBy}}
+	}
 	for _, crash := range bug.Crashes {
 		entry := map[string]string{
-			"title":                bug.Title,
+			"title":                cmp.Or(crash.Title, bug.Title),
+			"repro-opts":           crash.Options,
 			"kernel-source-git":    cmp.Or(crash.Git, s.URL+"/git/none"),
 			"kernel-source-commit": crash.Commit,
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/crash"
 	"github.com/code-researcher/code-researcher/internal/fault"
+	"github.com/code-researcher/code-researcher/internal/kernel/arch"
 	"github.com/code-researcher/code-researcher/internal/kernel/kbuild"
 	"github.com/code-researcher/code-researcher/internal/kernel/vm"
 	"github.com/code-researcher/code-researcher/internal/outline"
@@ -190,7 +191,7 @@ func hasRoom(wanted uint64) tryFunc {
 
 func buildsKernels(box sandbox.Box) tryFunc {
 	return func(ctx context.Context) (string, error) {
-		toolchain, err := kbuild.FindToolchain(ctx, box, "", nil)
+		toolchain, err := kbuild.Search{Box: box, Arch: arch.AMD64}.Find(ctx)
 		if err != nil {
 			return "", err
 		}
@@ -201,7 +202,7 @@ func buildsKernels(box sandbox.Box) tryFunc {
 }
 
 func tryQEMU(ctx context.Context) (string, error) {
-	output, err := exec.CommandContext(ctx, vm.QEMU, "--version").Output()
+	output, err := exec.CommandContext(ctx, arch.AMD64.QEMU, "--version").Output()
 	if err != nil {
 		return "", err
 	}
@@ -218,7 +219,7 @@ func tryKVM(ctx context.Context) (string, error) {
 	return "a test guest runs on KVM", nil
 }
 
-func tryBusybox(ctx context.Context) (string, error) {
-	_, err := vm.Busybox(ctx)
+func tryBusybox(context.Context) (string, error) {
+	_, err := vm.Busybox(arch.AMD64, "")
 	return "a static busybox gives guests a shell", err
 }

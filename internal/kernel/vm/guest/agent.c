@@ -6,8 +6,11 @@
  * are in order with crash reports and prove that such reports would get through:
  *
  *   TOKEN booted | alive | exited STATUS | ran COUNT | stuck WHY | failed WHY | done
+ *
+ * As init, it finds the port for the job's output in $OUTPUT_PORT, and an empty ext4 disk, if any, in $WORK_DISK.
  */
 #define _GNU_SOURCE
+#include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
@@ -29,6 +32,8 @@
 #include <unistd.h>
 
 #define HOME "/code-researcher"
+#define WORK HOME "/work"
+#define DISK_TRIES 600 /* a tenth of a second each */
 #define KMEMLEAK "/sys/kernel/debug/kmemleak"
 #define KMEMLEAK_MIN_AGE 5 /* seconds; kmemleak reports no younger object */
 #define MAX_LEAKS 3
@@ -85,6 +90,43 @@ static void beat(void)
 	}
 }
 
+static void start_interface(const char *name, const char *address)
+{
+	struct ifreq request = {0};
+	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	strncpy(request.ifr_name, name, IFNAMSIZ - 1);
+	*(struct sockaddr_in *)&request.ifr_addr = (struct sockaddr_in){AF_INET, 0, {inet_addr(address)}};
+	ioctl(fd, SIOCSIFADDR, &request);
+	request.ifr_flags = IFF_UP | IFF_MULTICAST;
+	ioctl(fd, SIOCSIFFLAGS, &request);
+	close(fd);
+}
+
+/* syzkaller's programs open this video device by the name that a udev rule of syzbot's gives it. */
+static void link_vim2m(void)
+{
+	glob_t found = {0};
+	glob("/sys/class/video4linux/video*/name", 0, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		char name[32] = "", device[32];
+		int fd = open(found.gl_pathv[i], O_RDONLY | O_CLOEXEC);
+		if (read(fd, name, sizeof name - 1) > 0 && strcmp(name, "vim2m\n") == 0 &&
+		    sscanf(found.gl_pathv[i], "/sys/class/video4linux/%31[^/]", device) == 1)
+			symlink(device, "/dev/vim2m");
+		close(fd);
+	}
+	globfree(&found);
+}
+
+static void install_busybox(void)
+{
+	if (access("/bin/busybox", X_OK))
+		return;
+	if (fork() == 0)
+		_exit(execl("/bin/busybox", "/bin/busybox", "--install", "-s", "/bin", NULL));
+	wait(NULL);
+}
+
 /* Does what a distribution's init would. Whatever the kernel lacks is skipped. */
 static void boot(void)
 {
@@ -94,21 +136,47 @@ static void boot(void)
 		{"tracefs", "/sys/kernel/tracing"}, {"securityfs", "/sys/kernel/security"},
 		{"configfs", "/sys/kernel/config"}, {"fusectl", "/sys/fs/fuse/connections"},
 		{"bpf", "/sys/fs/bpf"}, {"binfmt_misc", "/proc/sys/fs/binfmt_misc"},
+		{"selinuxfs", "/sys/fs/selinux"}, {"smackfs", "/sys/fs/smackfs"}, {"pstore", "/sys/fs/pstore"},
 	};
 	for (size_t i = 0; i < sizeof mounts / sizeof *mounts; i++) {
 		mkdir(mounts[i][1], 0755);
 		mount(mounts[i][0], mounts[i][1], mounts[i][0], 0, NULL);
 	}
-	struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP};
-	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	ioctl(fd, SIOCSIFFLAGS, &loopback);
-	close(fd);
+	start_interface("lo", "127.0.0.1");
+	start_interface("eth0", "10.0.2.15");
+	link_vim2m();
+	install_busybox();
 
 	/* The job's output stays off the console, where it could pass for a report. */
 	dup2(open("/dev/null", O_RDWR | O_CLOEXEC), 0);
-	fd = open("/dev/ttyS1", O_WRONLY | O_NOCTTY | O_CLOEXEC);
+	int fd = open(getenv("OUTPUT_PORT"), O_WRONLY | O_NOCTTY | O_CLOEXEC);
 	dup2(fd < 0 ? 0 : fd, 1);
 	dup2(1, 2);
+}
+
+/* The root is a ramfs, which has no extended attributes, fallocate, direct I/O or swap files. */
+static void mount_work(void)
+{
+	const char *disk = getenv("WORK_DISK");
+	if (!disk) {
+		mount("tmpfs", WORK, "tmpfs", 0, NULL);
+		return;
+	}
+	for (int tries = 0; access(disk, F_OK) && tries < DISK_TRIES; tries++)
+		usleep(100000);
+	if (mount(disk, WORK, "ext4", 0, "noinit_itable"))
+		give_up("failed the disk %s cannot be mounted: %s", disk, strerror(errno));
+}
+
+/* Moves to an empty folder, since a program may fail at once on what its last run has left. */
+static void enter_empty_folder(void)
+{
+	static char folder[64];
+	static int count;
+	if (rmdir(folder))
+		snprintf(folder, sizeof folder, WORK "/%d", ++count);
+	if (mkdir(folder, 0777) || chdir(folder))
+		chdir(WORK);
 }
 
 static pid_t spawn(char **command)
@@ -228,6 +296,7 @@ static void repeat(char **command, long duration, bool endless)
 	int runs = 0, status;
 	do {
 		bool must_end = ++runs == 1 && !endless;
+		enter_empty_folder();
 		status = await(spawn(command), must_end ? deadline + patience : deadline);
 		if (status < 0 && must_end)
 			give_up("stuck the program did not end; if it is meant to take longer, raise the case's timeout");
@@ -307,8 +376,10 @@ int main(void)
 	put("/proc/sys/kernel/printk", "7");
 	setenv("PATH", "/usr/sbin:/usr/bin:/sbin:/bin", 1);
 	setenv("CASE_DIR", HOME "/case", 1);
-	mkdir(HOME "/work", 0777);
-	if (chdir(HOME "/work") || !read_task(getpid()).state)
+	mkdir(WORK, 0777);
+	if (getpid() == 1)
+		mount_work();
+	if (chdir(WORK) || !read_task(getpid()).state)
 		give_up("failed the guest has no writable root or no /proc");
 
 	if (leaks) {

@@ -2,6 +2,7 @@ package stress
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -105,7 +106,7 @@ func TestTheKeyGoesOnlyToTheEndpoint(t *testing.T) {
 	require.Contains(t, refused.stderrTail(), "no luck for Bearer")
 
 	histories := m.histories()
-	require.Len(t, histories, 6)
+	require.Len(t, slices.Collect(maps.Keys(histories)), 7)
 	echoes := 0
 	for id, history := range histories {
 		echoes += strings.Count(string(history), "Your key is")

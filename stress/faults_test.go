@@ -106,7 +106,7 @@ func TestTheKeyGoesOnlyToTheEndpoint(t *testing.T) {
 	require.Contains(t, refused.stderrTail(), "no luck for Bearer")
 
 	histories := m.histories()
-	require.Len(t, slices.Collect(maps.Keys(histories)), 7)
+	require.Len(t, slices.Collect(maps.Keys(histories)), 8, "each run has two trajectories and a bisection")
 	echoes := 0
 	for id, history := range histories {
 		echoes += strings.Count(string(history), "Your key is")

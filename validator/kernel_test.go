@@ -158,7 +158,7 @@ func TestArm64Kernel(t *testing.T) {
 	require.Contains(t, report.Title, "adfs_")
 	require.Equal(t, "fs/adfs/map.c", report.GuiltyFile)
 	f.expect(t, baseline, f.maintainersFix(t), runs.Accepted, "reproducer")
-	f.expect(t, baseline, f.insert(t, adfsFile, adfsMount, "WARN_ON(1);"), runs.OtherCrash, "WARNING in adfs_fill_super")
+	f.expect(t, baseline, f.insert(t, adfsFile, adfsMount, "WARN_ON(1);"), runs.OtherCrash, "WARNING in "+adfsMount)
 	answer, err := f.Run(t.Context(), baseline, Experiment{Script: `int main(void) { puts("hello"); return 3; }`})
 	require.NoError(t, err)
 	require.Regexp(t, `(?s)^hello.*\[exit status 3\]$`, answer)

@@ -13,7 +13,8 @@ import (
 // standInKernel has the targets of a kernel. It links only with the options that the file "needs" lists,
 // and its one source has a part that only the whole configuration compiles.
 var standInKernel = files{
-	"Makefile": `CHECK = cc -fsyntax-only $$(sed -n 's/=y$$//; s/^CONFIG_/-D&/p' $(O)/.config | grep -v =) fs/ring/ring.c
+	"Makefile": `
+CHECK = cc -fsyntax-only $$(sed -n 's/=y$$//; s/^CONFIG_/-D&/p' $(O)/.config | grep -v =) fs/ring/ring.c
 olddefconfig prepare:
 fs/ring/ring.o:
 	$(CHECK)

@@ -128,7 +128,9 @@ func TestTheCrashThatIsEasiestToRunIsChosen(t *testing.T) {
 		syzbottest.Crash{Commit: commit, Config: x86, Report: "no reproducer"},
 		syzbottest.Crash{Commit: commit, Config: arm64, C: "main", Report: "arm64"},
 		syzbottest.Crash{Commit: commit, Config: x86, C: "#define __NR_mmap __NR_mmap2", Report: "32-bit"},
-		syzbottest.Crash{Commit: commit, Config: x86, C: "main", Report: "64-bit", Syz: "open()", Options: `{"procs":2}`},
+		syzbottest.Crash{
+			Commit: commit, Config: x86, C: "main", Report: "64-bit", Syz: "open()", Options: `{"procs":2}`,
+		},
 	)
 	choose := func(listed int, wishes Wishes) Evidence {
 		bug := syzbottest.Bug{Title: "a", Crashes: crashes[:listed]}

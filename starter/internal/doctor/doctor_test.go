@@ -36,6 +36,7 @@ func TestEachLackHasItsCure(t *testing.T) {
 		"compiler":     "install gcc",
 		"disk":         state.Variable,
 		"libfuzzer":    "install clang",
+		"addresses":    "seccomp=unconfined",
 		"overlays":     state.Variable,
 		"kernel-build": "install",
 		"kernel-disk":  state.Variable,

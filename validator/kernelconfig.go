@@ -14,6 +14,7 @@ import (
 	"github.com/code-researcher/code-researcher/internal/kernel/kbuild"
 	"github.com/code-researcher/code-researcher/internal/kernel/narrow"
 	"github.com/code-researcher/code-researcher/internal/store"
+	"github.com/code-researcher/code-researcher/internal/text"
 )
 
 // A large configuration is first cut down to what the crash seems to need, and widened until the crash comes.
@@ -39,6 +40,9 @@ type configFault struct{ error }
 
 func (f configFault) Unwrap() error { return f.error }
 
+// maxReason has room for the line of a boot or a build that says what went wrong.
+const maxReason = 400
+
 // widening calls try until it is content, or has had a kernel's whole configuration. With any other case it calls
 // it once. isLast tells it that no other call will follow.
 func (v *Validator) widening(ctx context.Context, try func(s *session, isLast bool) (content bool, err error)) error {
@@ -63,8 +67,12 @@ func (v *Validator) widening(ctx context.Context, try func(s *session, isLast bo
 			return err
 		}
 		next := map[width]width{small: wider, wider: whole}[current.Width]
+		reason := "the crash did not come, or the tests failed"
+		if err != nil {
+			reason = text.Line(err.Error(), maxReason)
+		}
 		if v.onProgress != nil {
-			v.onProgress(fmt.Sprintf("the %s configuration is not enough; going on to the %s one", current.Width, next))
+			v.onProgress(fmt.Sprintf("Going on from the %s configuration to the %s one: %s", current.Width, next, reason))
 		}
 		if err := k.setWidth(ctx, next); err != nil {
 			return err

@@ -42,6 +42,8 @@ type Arch struct {
 type Board struct {
 	Args    []string
 	Cmdline string
+	// AccelOptions follow the accelerator's name.
+	AccelOptions string
 }
 
 // Device is a piece of a guest's hardware.
@@ -67,6 +69,9 @@ var (
 			// QEMU's ACPI tables work out interrupts in a loop. An emulated kernel with KASAN
 			// gives up on that after 30 seconds, and leaves the network card without one.
 			Cmdline: "acpi=noirq",
+			// With a thread for each processor, one may run an instruction that the kernel has just patched away.
+			// The kernel then dies of an int3, through no fault of its own.
+			AccelOptions: ",thread=single",
 		},
 		Accelerated: &Board{Args: []string{"-cpu", "host,migratable=off"}},
 		// Without no_timer_check, a kernel may panic at boot only because the host is busy.

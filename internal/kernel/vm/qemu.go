@@ -26,7 +26,7 @@ func (m Machine) args(root root, leaks bool) []string {
 	return slices.Concat([]string{
 		m.Arch.QEMU, "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
 		"-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny",
-		"-accel", string(m.Accel), "-smp", strconv.Itoa(m.CPUs), "-m", strconv.Itoa(m.MemoryMB),
+		"-accel", string(m.Accel) + board.AccelOptions, "-smp", strconv.Itoa(m.CPUs), "-m", strconv.Itoa(m.MemoryMB),
 		"-serial", "file:/dev/fd/4", "-chardev", "file,id=output,path=/dev/fd/5",
 		"-device", "virtio-rng-pci",
 		"-kernel", m.Kernel, "-append", m.cmdline(board.Cmdline, rootCmdline, leaks),

@@ -72,7 +72,7 @@ func (v *Validator) widening(ctx context.Context, try func(s *session, isLast bo
 			reason = text.Line(err.Error(), maxReason)
 		}
 		if v.onProgress != nil {
-			v.onProgress(fmt.Sprintf("Going on from the %s configuration to the %s one: %s", current.Width, next, reason))
+			v.onProgress(fmt.Sprintf("Going on to the %s configuration: %s", next, reason))
 		}
 		if err := k.setWidth(ctx, next); err != nil {
 			return err

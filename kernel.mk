@@ -14,7 +14,7 @@ test-kernel: lay-out-linux-adfs-no-zones ## Crash a real kernel, and judge good 
 	$(KERNEL_TEST) -run '^TestKernel'
 
 # The leak and the disk images share one kernel: a trimmed defconfig with KASAN, kmemleak and IPv4.
-test-kernel-long: lay-out-linux-adfs-no-zones lay-out-linux-cpu-timer-leak ## Hangs, a leak, and defconfig on a disk image
+test-kernel-long: lay-out-linux-adfs-no-zones lay-out-linux-cpu-timer-leak ## Hangs, a leak, a bisection, and defconfig on a disk image
 	@scripts/install-packages dropbear-bin
 	$(KERNEL_TEST) -run '^TestLongKernel'
 

@@ -96,8 +96,8 @@ func TestATrialOfAFlakyCrashRunsOftenEnough(t *testing.T) {
 	require.Contains(t, p.open(config.Case{}).try(good, true).Doubt, "flaky")
 }
 
-// TestKernelTrials makes a history of two commits in a clone, and moves one build back and forth between them.
-func TestKernelTrials(t *testing.T) {
+// TestLongKernelTrials makes a history of two commits in a clone, and moves one build back and forth between them.
+func TestLongKernelTrials(t *testing.T) {
 	original := openKernel(t, adfsCase, config.Case{})
 	clone := gittest.New(t, t.TempDir())
 	borrowed := filepath.Join(original.repo.CommonDir, "objects")

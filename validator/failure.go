@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
 	"github.com/code-researcher/code-researcher/internal/state"
 	"github.com/code-researcher/code-researcher/internal/text"
@@ -50,6 +51,18 @@ func machineFault(result sandbox.Result) error {
 		return errors.New("the machine failed: a command was killed from outside, perhaps for lack of memory")
 	}
 	return nil
+}
+
+// setupFault blames the case for a step of its preparation that has failed, unless the machine is at fault.
+// It returns nil for a step that has succeeded.
+func setupFault(result sandbox.Result, step, cure string) error {
+	if result.OK() {
+		return nil
+	}
+	if err := machineFault(result); err != nil {
+		return err
+	}
+	return fault.Setup("%s %s; %s:\n%s", step, describeFailure(result), cure, excerpt(result.Output))
 }
 
 // describeFailure finishes a sentence about a command that did not succeed.

@@ -258,14 +258,7 @@ func (k *kernel) configure(ctx context.Context, files *buildtree.Copy) error {
 	if err != nil {
 		return err
 	}
-	if result.OK() {
-		return nil
-	}
-	if err := machineFault(result); err != nil {
-		return err
-	}
-	return fault.Setup("configuring the kernel %s; correct kernel.base or kernel.config:\n%s",
-		describeFailure(result), excerpt(result.Output))
+	return setupFault(result, "configuring the kernel", "correct kernel.base or kernel.config")
 }
 
 func (k *kernel) build(ctx context.Context, files *buildtree.Copy, changes []patch.Change) (sandbox.Result, error) {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/code-researcher/code-researcher/internal/buildtree"
 	"github.com/code-researcher/code-researcher/internal/crash"
-	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/kernel/kbuild"
 	"github.com/code-researcher/code-researcher/internal/kernel/narrow"
 	"github.com/code-researcher/code-researcher/internal/store"
@@ -47,20 +46,24 @@ const maxReason = 400
 // it once. isLast tells it that no other call will follow.
 func (v *Validator) widening(ctx context.Context, try func(s *session, isLast bool) (content bool, err error)) error {
 	k, isKernel := v.target.(*kernel)
-	for {
-		current := narrowing{Width: whole}
-		if isKernel {
-			var err error
-			if current, err = k.narrowing(ctx); err != nil {
-				return err
-			}
-		}
+	once := func(isLast bool) (bool, error) {
 		s := v.newSession()
-		content, err := try(s, current.Width == whole)
-		s.close()
+		defer s.close()
+		return try(s, isLast)
+	}
+	if !isKernel || !k.mayNarrow() {
+		_, err := once(true)
+		return err
+	}
+	for {
+		current, err := k.narrowing(ctx)
+		if err != nil {
+			return err
+		}
+		content, err := once(current.Width == whole)
 		mayPass := errors.As(err, new(configFault))
 		switch {
-		case mayPass && current.Width == whole && isKernel && k.mayNarrow():
+		case mayPass && current.Width == whole:
 			// The configuration was not at fault, so the next try starts small again.
 			return errors.Join(err, k.setWidth(ctx, small))
 		case current.Width == whole || content || err != nil && !mayPass:
@@ -227,12 +230,8 @@ func (k *kernel) prepareWhole(ctx context.Context, tree kbuild.Tree) error {
 	if err == nil && result.OK() {
 		result, err = beside.Prepare(ctx)
 	}
-	if err != nil || result.OK() {
+	if err != nil {
 		return err
 	}
-	if err := machineFault(result); err != nil {
-		return err
-	}
-	return fault.Setup("preparing the whole configuration %s; correct kernel.config or kernel.compiler:\n%s",
-		describeFailure(result), excerpt(result.Output))
+	return setupFault(result, "preparing the whole configuration", "correct kernel.config or kernel.compiler")
 }

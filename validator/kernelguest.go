@@ -63,7 +63,8 @@ func (k *kernel) machine(ctx context.Context, files *buildtree.Copy) (vm.Machine
 	if err != nil {
 		return vm.Machine{}, err
 	}
-	if err := k.checkImage(files); err != nil {
+	options := builtOptions(files)
+	if err := k.checkImage(options); err != nil {
 		return vm.Machine{}, err
 	}
 	sshKey, err := hostFile("ssh_key", k.SSHKey)
@@ -75,13 +76,13 @@ func (k *kernel) machine(ctx context.Context, files *buildtree.Copy) (vm.Machine
 		return vm.Machine{}, err
 	}
 	cpus := 1
-	if isBuiltIn(files, "SMP") {
+	if options["SMP"] == "y" {
 		cpus = cmp.Or(k.CPUs, defaultCPUs)
 	}
 	machine := vm.Machine{
 		Arch:        k.arch,
 		Kernel:      filepath.Join(files.Out(), k.arch.Image),
-		Options:     kbuild.Tree{Out: files.Out()}.Options(),
+		Options:     options,
 		Image:       k.Image,
 		Cmdline:     k.Cmdline,
 		MemoryMB:    cmp.Or(k.Memory, defaultMemory),
@@ -94,19 +95,18 @@ func (k *kernel) machine(ctx context.Context, files *buildtree.Copy) (vm.Machine
 	return machine, machine.CheckTools()
 }
 
-func isBuiltIn(files *buildtree.Copy, option string) bool {
-	return kbuild.Tree{Out: files.Out()}.Options()[option] == "y"
+func builtOptions(files *buildtree.Copy) kbuild.Options {
+	return kbuild.Tree{Out: files.Out()}.Options()
 }
 
 // checkImage says why the tree's kernel cannot boot from the case's disk image, if it has one.
-func (k *kernel) checkImage(files *buildtree.Copy) error {
+func (k *kernel) checkImage(options kbuild.Options) error {
 	if k.Image == "" {
 		return nil
 	}
 	if k.arch.Name != arch.AMD64.Name {
 		return fault.Setup("a disk image can be booted only for amd64; leave kernel.image out")
 	}
-	options := kbuild.Tree{Out: files.Out()}.Options()
 	drivers := slices.Compact(slices.Sorted(slices.Values(slices.Concat(k.arch.Disk.Options, k.arch.Network.Options))))
 	if missing := options.Lacks(drivers...); len(missing) > 0 {
 		lines := "CONFIG_" + strings.Join(missing, "=y, CONFIG_") + "=y"
@@ -217,7 +217,7 @@ func (k *kernel) looksForLeaks(ctx context.Context, files *buildtree.Copy, basel
 	if err != nil {
 		return false, err
 	}
-	canScan := isBuiltIn(files, "DEBUG_KMEMLEAK")
+	canScan := builtOptions(files)["DEBUG_KMEMLEAK"] == "y"
 	switch {
 	case report == nil:
 		return canScan, nil

@@ -43,12 +43,13 @@ func (k *kernel) compileWhole(ctx context.Context, files *buildtree.Copy, change
 		return nil, err
 	}
 	beside := tree.Beside(wholeFolder)
-	if len(beside.Options()) == 0 {
+	wholeOptions := beside.Options()
+	if len(wholeOptions) == 0 {
 		return nil, nil
 	}
 	note := &wholeNote{}
 	for _, change := range changes {
-		objects, err := wholeObjects(tree, files, change)
+		objects, err := wholeObjects(tree, wholeOptions, files, change)
 		if err != nil {
 			return nil, err
 		}
@@ -75,7 +76,9 @@ func (k *kernel) compileWhole(ctx context.Context, files *buildtree.Copy, change
 }
 
 // wholeObjects returns a source file's own object, or else some of those that include the file.
-func wholeObjects(tree kbuild.Tree, files *buildtree.Copy, change patch.Change) ([]string, error) {
+func wholeObjects(
+	tree kbuild.Tree, wholeOptions kbuild.Options, files *buildtree.Copy, change patch.Change,
+) ([]string, error) {
 	if len(change.After) == 0 || !slices.Contains([]string{".c", ".S", ".rs", ".h"}, path.Ext(change.Path)) {
 		return nil, nil
 	}
@@ -88,7 +91,7 @@ func wholeObjects(tree kbuild.Tree, files *buildtree.Copy, change patch.Change) 
 		return tree.Includers(change.Path, maxIncluders)
 	}
 	object := strings.TrimSuffix(change.Path, path.Ext(change.Path)) + ".o"
-	if !isPlainFile(files.Out(), object) && len(tree.Beside(wholeFolder).Options().Lacks(options...)) > 0 {
+	if !isPlainFile(files.Out(), object) && len(wholeOptions.Lacks(options...)) > 0 {
 		return nil, nil // the whole configuration may not build it either
 	}
 	return []string{object}, nil

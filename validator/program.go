@@ -13,7 +13,6 @@ import (
 
 	"github.com/code-researcher/code-researcher/config"
 	"github.com/code-researcher/code-researcher/internal/buildtree"
-	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/patch"
 	"github.com/code-researcher/code-researcher/internal/runs"
 	"github.com/code-researcher/code-researcher/internal/sandbox"
@@ -94,14 +93,7 @@ func (p program) prepare(ctx context.Context, files *buildtree.Copy) error {
 	if err != nil {
 		return err
 	}
-	if result.OK() {
-		return nil
-	}
-	if err := machineFault(result); err != nil {
-		return err
-	}
-	return fault.Setup("the case's `setup` %s; correct it, and add to `env` or `mounts` what it lacks:\n%s",
-		describeFailure(result), excerpt(result.Output))
+	return setupFault(result, "the case's `setup`", "correct it, and add to `env` or `mounts` what it lacks")
 }
 
 func (p program) build(ctx context.Context, files *buildtree.Copy, _ []patch.Change) (sandbox.Result, error) {

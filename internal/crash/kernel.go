@@ -46,11 +46,9 @@ func readUnknownKind(c *cursor, h header) *Report {
 			h.groups = m
 			h.prefix = strings.TrimSuffix(l.text, m[0])
 			kind := kernelKind{title: "$1", class: Other}
-			for _, known := range messageKinds {
-				if groups := wrappable(known.pattern).FindStringSubmatch(l.text); groups != nil {
-					h.groups = groups
-					kind = known
-				}
+			if known, groups := knownMessage(l.text); groups != nil {
+				h.groups = groups
+				kind = known
 			}
 			if r := readKernel(c, h, kind); len(r.Stacks) > 0 {
 				return r

@@ -2,6 +2,7 @@ package crash
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -17,6 +18,27 @@ var messageKinds = []kernelKind{
 	{"subclass", `BUG: looking up invalid subclass`, "BUG: looking up invalid subclass", Warning},
 	{"registered", `BUG: key \S+ has not been registered`, "BUG: key has not been registered", Warning},
 	{"VFS:", `VFS: Close: file count is 0`, "VFS: Close: file count is zero (use-after-free)", BadAccess},
+}
+
+// messagePatterns holds the pattern of each of messageKinds, compiled.
+var messagePatterns = compileKinds(messageKinds)
+
+func compileKinds(kinds []kernelKind) []*regexp.Regexp {
+	var patterns []*regexp.Regexp
+	for _, kind := range kinds {
+		patterns = append(patterns, wrappable(kind.pattern))
+	}
+	return patterns
+}
+
+// knownMessage returns the kind of a line with its pattern's groups, or no groups if it is none of messageKinds.
+func knownMessage(text string) (kernelKind, []string) {
+	for i, pattern := range slices.Backward(messagePatterns) {
+		if groups := pattern.FindStringSubmatch(text); groups != nil {
+			return messageKinds[i], groups
+		}
+	}
+	return kernelKind{}, nil
 }
 
 var (
@@ -41,10 +63,10 @@ var (
 // messageRules come after all others, and their reports give way to any that has a stack.
 func messageRules() []rule {
 	var list []rule
-	for _, kind := range messageKinds {
+	for i, kind := range messageKinds {
 		read := func(c *cursor, h header) *Report { return readMessage(c, h, kind) }
 		list = append(list, rule{
-			keyword: kind.keyword, pattern: wrappable(kind.pattern), read: read,
+			keyword: kind.keyword, pattern: messagePatterns[i], read: read,
 			kernel: true, lastResort: true, vague: true,
 		})
 	}

@@ -32,7 +32,8 @@ func (k *kernel) guestCompiler(source []byte) []string {
 		command = []string{k.arch.CrossPrefix() + "gcc"}
 	}
 	if k.arch.Name == arch.AMD64.Name && syz.Is32Bit(source) {
-		command = append(command, "-m32")
+		// Only gcc-multilib links the kernel's headers into /usr/include, and Debian lets no cross compiler beside it.
+		command = append(command, "-m32", "-idirafter", "/usr/include/"+arch.AMD64.Triple)
 	}
 	return command
 }

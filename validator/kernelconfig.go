@@ -226,12 +226,20 @@ func (k *kernel) prepareWhole(ctx context.Context, tree kbuild.Tree) error {
 		return err
 	}
 	beside := tree.Beside(wholeFolder)
+	const step, cure = "preparing the whole configuration", "correct kernel.config or kernel.compiler"
 	result, err := beside.Configure(ctx, "", config)
-	if err == nil && result.OK() {
-		result, err = beside.Prepare(ctx)
-	}
 	if err != nil {
 		return err
 	}
-	return setupFault(result, "preparing the whole configuration", "correct kernel.config or kernel.compiler")
+	if err := setupFault(result, step, cure); err != nil {
+		return err
+	}
+	// The whole one may have to be built in the end, hours from now.
+	if err := beside.CheckTools(ctx); err != nil {
+		return err
+	}
+	if result, err = beside.Prepare(ctx); err != nil {
+		return err
+	}
+	return setupFault(result, step, cure)
 }

@@ -1,7 +1,9 @@
 package validator
 
 import (
+	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -23,7 +25,8 @@ bzImage:
 	for option in $$(cat needs); do grep -q CONFIG_$$option=y $(O)/.config || exit; done
 `,
 	"arch/x86/Kconfig": "",
-	"Kconfig":          "source \"fs/ring/Kconfig\"\nconfig FAR\n\ttristate \"Far\"\nconfig ODD\n\ttristate \"Odd\"",
+	"Kconfig": "source \"fs/ring/Kconfig\"\nconfig FAR\n\ttristate \"Far\"\nconfig ODD\n\ttristate \"Odd\"\n" +
+		"config OID_REGISTRY\n\ttristate \"It needs perl\"",
 	"fs/ring/Kconfig":  "config RING\n\ttristate \"The crash's\"\nconfig NEAR\n\ttristate \"Beside it\"\n",
 	"fs/ring/Makefile": "obj-$(CONFIG_RING) += ring.o\n",
 	"fs/ring/spare.c":  "int spare = 1;\n",
@@ -32,6 +35,11 @@ bzImage:
 
 func newNarrowedProject(t *testing.T, needs string) (*project, *kernel) {
 	t.Helper()
+	return openNarrowedProject(t, needs, config.Case{})
+}
+
+func openNarrowedProject(t *testing.T, needs string, overrides config.Case) (*project, *kernel) {
+	t.Helper()
 	for _, tool := range []string{"bc", "bison", "flex"} {
 		if _, err := exec.LookPath(tool); err != nil {
 			t.Skip(err)
@@ -39,8 +47,8 @@ func newNarrowedProject(t *testing.T, needs string) (*project, *kernel) {
 	}
 	p := newProject(t, standInKernel.plus(files{"needs": needs}), "crash: report\nkernel: {config: whole}\n", files{
 		"report": "kernel BUG at a.c:1!\nCall Trace:\n ring_open+0x1/0x2 fs/ring/ring.c:1\n",
-		"whole":  "CONFIG_RING=y\nCONFIG_NEAR=y\nCONFIG_FAR=y\nCONFIG_ODD=y\n",
-	}).open(config.Case{})
+		"whole":  "CONFIG_RING=y\nCONFIG_NEAR=y\nCONFIG_FAR=y\nCONFIG_ODD=y\nCONFIG_OID_REGISTRY=y\n",
+	}).open(overrides)
 	p.pinned.Narrowed = true
 	return p, p.target.(*kernel)
 }
@@ -69,4 +77,20 @@ func TestAPatchMustCompileUnderTheWholeConfiguration(t *testing.T) {
 		"builds", runs.Passed, "compiled fs/ring/ring.o under the whole configuration")
 	requireCheck(t, p.expect(p.edit("fs/ring/spare.c", "= 1", "= 2"), runs.Unverified),
 		"builds", runs.Partial, "nothing tried fs/ring/spare.c")
+}
+
+func TestAToolThatOnlyTheWholeConfigurationNeedsIsNamedAtOnce(t *testing.T) {
+	bin := t.TempDir()
+	programs, err := filepath.Glob("/usr/bin/*")
+	require.NoError(t, err)
+	for _, program := range programs {
+		if name := filepath.Base(program); name != "perl" {
+			require.NoError(t, os.Symlink(program, filepath.Join(bin, name)))
+		}
+	}
+	p, k := openNarrowedProject(t, "RING", config.Case{Mounts: []string{bin}, Env: map[string]string{"PATH": bin}})
+	require.ErrorContains(t, p.Build(t.Context()), "perl for CONFIG_OID_REGISTRY")
+	current, err := k.narrowing(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, small, current.Width)
 }

@@ -186,7 +186,7 @@ func isCompat(report *crash.Report) bool {
 func (k *kernel) cJob(ctx context.Context, source []byte) (vm.Job, error) {
 	advice := "correct kernel.reproducer, or end its name in .syz if it is a syzkaller program"
 	if syz.Is32Bit(source) {
-		advice = "it is a 32-bit program, so install that C library (on Debian, libc6-dev-i386 and gcc-multilib)"
+		advice = "it is a 32-bit program, so install that C library (on Debian 12, gcc-12-multilib)"
 	}
 	binary, err := k.compileStatic(ctx, source, path.Base(k.Reproducer), advice)
 	if err != nil {

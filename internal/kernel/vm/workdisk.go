@@ -30,12 +30,12 @@ func (m Machine) CheckTools() error {
 	if !m.hasWorkDisk() {
 		return nil
 	}
-	_, err := findMke2fs()
+	_, err := FindMke2fs()
 	return err
 }
 
-// findMke2fs also looks where Debian has it, which is not on an ordinary user's PATH.
-func findMke2fs() (string, error) {
+// FindMke2fs also looks where Debian has it, which is not on an ordinary user's PATH.
+func FindMke2fs() (string, error) {
 	for _, name := range []string{"mke2fs", "/sbin/mke2fs"} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path, nil
@@ -46,7 +46,7 @@ func findMke2fs() (string, error) {
 
 // makeWorkDisk names the features itself, since the host's defaults may be too new for the guest.
 func makeWorkDisk(ctx context.Context, path string) error {
-	mke2fs, err := findMke2fs()
+	mke2fs, err := FindMke2fs()
 	if err != nil {
 		return err
 	}

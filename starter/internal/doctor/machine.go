@@ -58,7 +58,10 @@ func Programs(box sandbox.Box) []Check {
 // Kernel returns the further checks for kernel cases.
 func Kernel(box sandbox.Box) []Check {
 	return []Check{
-		{"kernel-build", Kernels, buildsKernels(box), "apt-get install bc bison flex gcc libelf-dev libssl-dev make"},
+		{
+			"kernel-build", Kernels, buildsKernels(box),
+			"apt-get install bc bison flex gcc libelf-dev libssl-dev make openssl",
+		},
 		{"kernel-disk", Kernels, hasRoom(kernelRoom), diskCure},
 		{"qemu", Kernels, tryQEMU, "install QEMU (apt-get install qemu-system-x86)"},
 		{"kvm", Optional, tryKVM, "guests are emulated, several times slower. " +
@@ -195,6 +198,9 @@ func buildsKernels(box sandbox.Box) tryFunc {
 		if err != nil {
 			return "", err
 		}
+		if _, err := run(ctx, box, "/", "openssl", "version"); err != nil {
+			return "", err
+		}
 		_, err = run(ctx, box, "/", toolchain.Compiler, "-fsyntax-only",
 			"-include", "gelf.h", "-include", "openssl/opensslv.h", "-xc", os.DevNull)
 		return toolchain.Version + ", with the tools and headers for a kernel", err
@@ -209,7 +215,8 @@ func tryQEMU(ctx context.Context) (string, error) {
 	if !vm.Emulation.Works(ctx) {
 		return "", fmt.Errorf("%s cannot run a test guest", firstLine(output))
 	}
-	return firstLine(output), nil
+	_, err = vm.FindMke2fs()
+	return firstLine(output), err
 }
 
 func tryKVM(ctx context.Context) (string, error) {

@@ -152,17 +152,22 @@ var kernelNoise = regexp.MustCompile(`(?m)^(` +
 	`x\d\d? ?: [0-9a-f]{16}.*|` +
 	`Code: .*| \? .*| </?(TASK|IRQ)>|Hardware name: .*|[ >][0-9a-f]{16}:( [0-9a-f]{2}){16})\r?\n`)
 
+// panicAfterReport matches the panic in which a report ends, which only repeats its stack.
+var panicAfterReport = regexp.MustCompile(
+	`(?ms)^Kernel panic - not syncing: [^\n]*(panic_on_warn set|Fatal exception).*`)
+
 // guestAnswer gives what a guest's program printed, the console, and how it ended unless that was with status 0.
 func guestAnswer(result vm.Result) string {
 	output := terse.Output(result.Output, maxAnswer/3)
 	console := kernelNoise.ReplaceAll(logTime.ReplaceAll(result.Console, nil), nil)
+	console = panicAfterReport.ReplaceAll(console, nil)
 	answer := cmp.Or(output, "[no output]")
 	if shown := terse.Output(console, maxAnswer-len(output)); shown != "" {
 		answer += "\n[console]\n" + shown
 	}
 	switch {
 	case result.Ending != vm.Finished:
-		answer += fmt.Sprintf("\n[%s: %s]", result.Ending, text.Line(result.Detail, 200))
+		answer += fmt.Sprintf("\n[%s: %s]", result.Ending, text.Line(logTime.ReplaceAllString(result.Detail, ""), 200))
 	case result.Status < 0:
 		answer += "\n[stopped at the time limit]"
 	case result.Status > 0:

@@ -57,8 +57,10 @@ func TestGuestsAnswerBeginsWithTheProgram(t *testing.T) {
 		"[    1.300000] RAX: 0000000000000000 RBX: ffff888000000000 RCX: 0000000000000000",
 		"[    1.300000]  ? guess+0x1/0x2",
 		"[    1.300000]  mount_bdev fs/super.c:1",
+		"[    1.400000] Kernel panic - not syncing: KASAN: panic_on_warn set ...",
+		"[    1.400000]  mount_bdev fs/super.c:1",
 	}, "\n") + "\n"
-	result := vm.Result{Ending: vm.Crashed, Detail: "BUG", Output: []byte("hello\n")}
+	result := vm.Result{Ending: vm.Crashed, Detail: "[    1.300000][    T9] BUG", Output: []byte("hello\n")}
 	result.Console = afterStart([]byte(console))
 	require.Equal(t, "hello\n[console]\nn is 4\nRIP: 0010:adfs_read_map fs/adfs/map.c:9\n mount_bdev fs/super.c:1\n"+
 		"[crashed: BUG]", guestAnswer(result))

@@ -56,7 +56,8 @@ func TestKernelGuestEndings(t *testing.T) {
 	run("output is not a report", printing, func(t *testing.T, result vm.Result) {
 		ends(vm.Finished, "")(t, result)
 		require.Equal(t, 7, result.Status)
-		require.Contains(t, string(result.Output), "BUG: KASAN")
+		require.Equal(t, "BUG: KASAN: use-after-free in f+0x1/0x2", strings.TrimSpace(string(result.Output)))
+		require.NotContains(t, string(result.Console), "ttyS1", "earlyprintk would take the port for its own")
 	})
 	littering := f.jobOf(t, `if (!fopen("left", "wx")) reboot(RB_AUTOBOOT);`)
 	littering.Duration = 2 * time.Second

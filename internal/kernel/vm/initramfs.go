@@ -24,12 +24,17 @@ type initramfs struct {
 	remove         func()
 }
 
+// outputLink leads to the port for a job's output. The command line must not name the port itself: x86's parser reads
+// on past a bare "earlyprintk=serial", and would send the boot's messages to any ttyS that it finds.
+const outputLink = Home + "/output"
+
 func newInitramfs(ctx context.Context, m Machine, files []File) (root, error) {
 	dir, remove, err := state.Scratch()
 	if err != nil {
 		return nil, err
 	}
 	r := initramfs{machine: m, path: path.Join(dir, "initramfs.cpio"), remove: remove}
+	files = append(slices.Clip(files), File{Path: outputLink, Link: m.Arch.OutputPort})
 	if err := r.write(files); err != nil {
 		r.close()
 		return nil, fmt.Errorf("write the initramfs: %w", err)
@@ -58,7 +63,7 @@ func (r initramfs) write(files []File) error {
 func (r initramfs) args() (devices []string, cmdline string) {
 	a := r.machine.Arch
 	devices = []string{"-initrd", r.path}
-	cmdline = "rdinit=" + agentPath + " OUTPUT_PORT=" + a.OutputPort
+	cmdline = "rdinit=" + agentPath + " OUTPUT_PORT=" + outputLink
 	if r.diskPath != "" {
 		devices = append(devices,
 			"-drive", "if=none,id=work,cache=unsafe,"+driveFile(r.diskPath), "-device", a.Disk.Model+",drive=work")

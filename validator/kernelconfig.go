@@ -147,7 +147,7 @@ func (k *kernel) narrowTo(ctx context.Context, to width) (narrowing, error) {
 func (k *kernel) narrowRequest(ctx context.Context) (narrow.Request, error) {
 	request := narrow.Request{
 		Kconfig: map[string][]byte{}, Read: k.treeReader(ctx), ArchFolder: k.arch.Folder,
-		Guest: slices.Concat(k.arch.Disk.Options, k.arch.Network.Options, kbuild.Forced(k.arch).On()),
+		Guest: slices.Concat(k.arch.Firmware, k.arch.Disk.Options, k.arch.Network.Options, kbuild.Forced(k.arch).On()),
 	}
 	config, err := k.caseFile(k.Config)
 	if err != nil {

@@ -22,6 +22,8 @@ type Arch struct {
 	ELF elf.Machine
 	// Options are set in every configuration, so that the console and the port for a job's output work.
 	Options map[string]string
+	// Firmware lists the options through which a kernel finds all the guest's processors.
+	Firmware []string
 	// KeepsCmdline says that QEMU's command line is added to the one in the configuration, and does not replace it.
 	KeepsCmdline bool
 
@@ -60,6 +62,7 @@ var (
 		Name: "amd64", Make: "x86_64", Folder: "x86", Image: "arch/x86/boot/bzImage", ELF: elf.EM_X86_64,
 		Triple: "x86_64-linux-gnu", CrossPackages: "gcc-x86-64-linux-gnu libc6-dev-amd64-cross",
 		Options:      map[string]string{"64BIT": "y", "SERIAL_8250": "y", "SERIAL_8250_CONSOLE": "y"},
+		Firmware:     []string{"ACPI"},
 		KeepsCmdline: true,
 
 		QEMU: "qemu-system-x86_64", QEMUPackage: "qemu-system-x86",

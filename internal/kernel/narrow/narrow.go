@@ -44,7 +44,7 @@ var (
 		"KPROBES", "MODULES", "PARTITION_ADVANCED", "SCHED_MC_PRIO", "SUSPEND", "VIRTUALIZATION", "X86_SGX", "XEN",
 	}
 	// basics are what nearly every reproducer takes for granted.
-	basics = []string{"ACPI", "CONFIGFS_FS", "EXT4_FS", "INET", "PCI", "UNIX", "UNIX98_PTYS", "HW_RANDOM_VIRTIO"}
+	basics = []string{"CONFIGFS_FS", "EXT4_FS", "INET", "PCI", "UNIX", "UNIX98_PTYS", "HW_RANDOM_VIRTIO"}
 	// widerFolders stay whole in every wider configuration.
 	widerFolders = []string{"init", "kernel", "mm", "lib", "block", "security", "crypto"}
 )

@@ -167,7 +167,8 @@ func guestAnswer(result vm.Result) string {
 	}
 	switch {
 	case result.Ending != vm.Finished:
-		answer += fmt.Sprintf("\n[%s: %s]", result.Ending, text.Line(logTime.ReplaceAllString(result.Detail, ""), 200))
+		detail := strings.TrimSuffix(logTime.ReplaceAllString(result.Detail, ""), vm.TimeoutAdvice)
+		answer += fmt.Sprintf("\n[%s: %s]", result.Ending, text.Line(detail, 200))
 	case result.Status < 0:
 		answer += "\n[stopped at the time limit]"
 	case result.Status > 0:

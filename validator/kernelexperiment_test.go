@@ -64,6 +64,8 @@ func TestGuestsAnswerBeginsWithTheProgram(t *testing.T) {
 	result.Console = afterStart([]byte(console))
 	require.Equal(t, "hello\n[console]\nn is 4\nRIP: 0010:adfs_read_map fs/adfs/map.c:9\n mount_bdev fs/super.c:1\n"+
 		"[crashed: BUG]", guestAnswer(result))
+	overran := vm.Result{Ending: vm.Hung, Detail: "the program did not end" + vm.TimeoutAdvice}
+	require.Equal(t, "[no output]\n[hung: the program did not end]", guestAnswer(overran))
 }
 
 func TestGuestProgramMayNotMakeItsOwnCrash(t *testing.T) {

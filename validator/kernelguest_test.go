@@ -81,6 +81,27 @@ func TestKernelGuestEndings(t *testing.T) {
 	blocked.Duration = time.Second
 	blocked.Grace = 3 * time.Second
 	run("blocked", blocked, ends(vm.Hung, "blocked"))
+	slowStarter := func(body string) vm.Job {
+		job := f.jobOf(t, "setbuf(stdout, NULL); "+body)
+		job.Duration = 2 * time.Second
+		job.ReadyMark = "set up"
+		job.ReadyWithin = 5 * time.Second
+		return job
+	}
+	run("the time counts from the ready mark",
+		slowStarter(`sleep(3); puts("set up"); for (;;) { usleep(100000); puts("working"); }`),
+		func(t *testing.T, result vm.Result) {
+			ends(vm.Finished, "")(t, result)
+			require.Contains(t, string(result.Output), "set up\nworking\nworking\n")
+		})
+	run("never ready", slowStarter("for (;;) usleep(1000);"), ends(vm.NotRun, "still starting after 5 seconds"))
+	run("fails to start", slowStarter(`puts("no such flag"); return 2;`), func(t *testing.T, result vm.Result) {
+		ends(vm.NotRun, "exit status 2")(t, result)
+		require.Contains(t, string(result.Output), "no such flag")
+	})
+	overrunning := f.jobOf(t, "sleep(100);")
+	overrunning.Grace = time.Second
+	run("overruns", overrunning, ends(vm.Hung, "raise the case's timeout"))
 	run("reset", f.jobOf(t, "reboot(RB_AUTOBOOT);"), ends(vm.Lost, "reset"))
 	run("missing program", vm.Job{Args: []string{"/absent"}, Grace: time.Minute}, ends(vm.NotRun, "No such file"))
 	scan := f.jobOf(t, "")

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/code-researcher/code-researcher/internal/fault"
 	"github.com/code-researcher/code-researcher/internal/kernel/arch"
@@ -58,8 +59,14 @@ func runsAlone(a arch.Arch, path string) bool {
 	return program.Machine == a.ELF && !isDynamic
 }
 
-// syzProgress is the line that syz-execprog prints every few seconds, once it has run a program.
-var syzProgress = regexp.MustCompile(`executed programs: [1-9]`)
+const (
+	// syzCount begins the line that syz-execprog prints before its first program, and then every few seconds.
+	syzCount = "executed programs: "
+	// syzStart is the time that it gets to load its descriptions and to try the kernel's features.
+	syzStart = 2 * time.Minute
+)
+
+var syzProgress = regexp.MustCompile(syzCount + `[1-9]`)
 
 // SyzJob returns a job in which syzkaller's two programs run a .syz program for ever.
 // target is syzkaller's name for the program's architecture.
@@ -83,7 +90,8 @@ func SyzJob(program, execprog, executor []byte, target string, accel Accel) Job 
 		Args: slices.Concat(
 			[]string{execprogPath, "-executor=" + executorPath, "-arch=" + target, "-repeat=0"},
 			flags, []string{programPath}),
-		Endless: true,
-		Proof:   syzProgress,
+		Endless:   true,
+		ReadyMark: syzCount, ReadyWithin: Stretch(accel.Scale(syzStart)),
+		Proof: syzProgress,
 	}
 }

@@ -24,6 +24,8 @@ func agentFiles(agent []byte, job Job, token string) []File {
 		strconv.FormatInt(job.Grace.Milliseconds(), 10),
 		digits[job.Endless],
 		digits[job.Leaks],
+		job.ReadyMark,
+		strconv.FormatInt(job.ReadyWithin.Milliseconds(), 10),
 	}
 	jobFile := strings.Join(append(words, job.Args...), "\x00") + "\x00"
 	return []File{{Path: agentPath, Data: agent}, {Path: Home + "/job", Data: []byte(jobFile)}}

@@ -65,6 +65,10 @@ type Job struct {
 	Endless bool
 	// Leaks asks for a kmemleak scan at the end. A leak counts as a crash.
 	Leaks bool
+	// ReadyMark, if set, is what an endless command prints once it has set itself up, which it must do within
+	// ReadyWithin. Duration is counted from then.
+	ReadyMark   string
+	ReadyWithin time.Duration
 	// Proof, if set, must be found in the output, or the command is taken not to have run.
 	Proof *regexp.Regexp
 }
@@ -99,7 +103,8 @@ type Result struct {
 	Status int
 	// Runs counts the runs of a job that got to its end.
 	Runs int
-	// Boot is the time until the guest was ready. Ran is the time from then to the Ending's first sign.
+	// Boot is the time until the guest was ready. Ran is the time from then, or from the job's ReadyMark,
+	// to the Ending's first sign.
 	Boot, Ran time.Duration
 }
 
@@ -184,7 +189,7 @@ const scanAllowance = 2 * time.Minute
 // limit is the time after which a guest that has booted and then kept silent has hung.
 // The agent itself waits twice for Grace at most; the rest is our margin.
 func (j Job) limit(accel Accel) time.Duration {
-	limit := j.Duration + 2*j.Grace + min(j.Grace, time.Minute)
+	limit := j.ReadyWithin + j.Duration + 2*j.Grace + min(j.Grace, time.Minute)
 	if j.Leaks {
 		limit += accel.Scale(scanAllowance)
 	}

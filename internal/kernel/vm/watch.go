@@ -17,6 +17,9 @@ const (
 	heartbeatGrace = 2 * time.Minute
 )
 
+// TimeoutAdvice ends the Detail of a program that has overrun. Only a user can follow it.
+const TimeoutAdvice = "; if it is meant to take longer, raise the case's timeout"
+
 // watcher follows a console, on which the kernel's lines mix with the agent's (see guest/agent.c).
 type watcher struct {
 	token               string
@@ -115,12 +118,17 @@ func (w *watcher) readAgentMessage(message string) (last bool) {
 			w.phaseStart = time.Now()
 			w.timer.Reset(w.jobLimit)
 		}
+	case "ready":
+		w.phaseStart = time.Now()
 	case "alive":
 		w.heartbeat()
 	case "exited":
 		w.result.Status, _ = strconv.Atoi(detail) // the agent writes a number
 	case "ran":
 		w.result.Runs, _ = strconv.Atoi(detail)
+	case "overran":
+		w.setEnding(Hung, "the program did not end"+TimeoutAdvice)
+		return true
 	case "stuck":
 		w.setEnding(Hung, detail)
 		return true

@@ -2,10 +2,10 @@
  * The agent runs one job inside a guest: as init in a generated initramfs, or over SSH on a disk image.
  *
  * The file "job" holds NUL-terminated words: token, duration (ms), patience (ms), endless (0 or 1),
- * leaks (0 or 1), then the command. The agent answers through the kernel's log, so that its lines
- * are in order with crash reports and prove that such reports would get through:
+ * leaks (0 or 1), ready mark (or nothing), time to get ready (ms), then the command. The agent answers through
+ * the kernel's log, so that its lines are in order with crash reports and prove that such reports would get through:
  *
- *   TOKEN booted | alive | exited STATUS | ran COUNT | stuck WHY | failed WHY | done
+ *   TOKEN booted | ready | alive | exited STATUS | ran COUNT | overran | stuck WHY | failed WHY | done
  *
  * As init, it finds the port for the job's output in $OUTPUT_PORT, and an empty ext4 disk, if any, in $WORK_DISK.
  */
@@ -33,6 +33,7 @@
 
 #define HOME "/code-researcher"
 #define WORK HOME "/work"
+#define SPOOL HOME "/spool"
 #define DISK_TRIES 600 /* a tenth of a second each */
 #define KMEMLEAK "/sys/kernel/debug/kmemleak"
 #define KMEMLEAK_MIN_AGE 5 /* seconds; kmemleak reports no younger object */
@@ -41,6 +42,12 @@
 
 static const char *token;
 static long patience;
+
+/* A job with a ready mark writes to SPOOL, from which the agent passes its lines on. */
+static const char *ready_mark;
+static long ready_patience;
+static FILE *spool;
+static bool is_ready;
 
 static bool put(const char *path, const char *text)
 {
@@ -88,6 +95,18 @@ static void beat(void)
 			say("alive");
 		last = now();
 	}
+}
+
+static void pass_on_output(void)
+{
+	if (!spool)
+		return;
+	for (char line[1024]; fgets(line, sizeof line, spool);) {
+		if (strstr(line, ready_mark))
+			is_ready = true;
+		fputs(line, stderr);
+	}
+	clearerr(spool);
 }
 
 static void start_interface(const char *name, const char *address)
@@ -191,6 +210,10 @@ static pid_t spawn(char **command)
 		sigprocmask(SIG_SETMASK, &none, NULL);
 		setsid();
 		put("/proc/self/oom_score_adj", "0");
+		if (spool) {
+			dup2(open(SPOOL, O_WRONLY | O_APPEND | O_CLOEXEC), 1);
+			dup2(1, 2);
+		}
 		execv(command[0], command);
 		_exit(write(errors[1], &errno, sizeof errno));
 	}
@@ -209,6 +232,7 @@ static int await(pid_t pid, long deadline)
 	sigaddset(&child, SIGCHLD);
 	for (;;) {
 		beat();
+		pass_on_output();
 		int status;
 		for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG | __WALL)) > 0;)
 			if (ended == pid)
@@ -289,6 +313,22 @@ static void end_job(void)
 	}
 }
 
+/* Waits until the job has printed its ready mark. */
+static void await_ready(pid_t pid)
+{
+	for (long deadline = now() + ready_patience; !is_ready;) {
+		int status = await(pid, now() + 100);
+		if (status >= 0) {
+			pass_on_output();
+			tcdrain(1);
+			give_up("failed it ended with exit status %d as it was starting", status);
+		}
+		if (now() > deadline)
+			give_up("failed it was still starting after %ld seconds", ready_patience / 1000);
+	}
+	say("ready");
+}
+
 /* Runs the command once, then again and again until the duration is over. */
 static void repeat(char **command, long duration, bool endless)
 {
@@ -297,15 +337,21 @@ static void repeat(char **command, long duration, bool endless)
 	do {
 		bool must_end = ++runs == 1 && !endless;
 		enter_empty_folder();
-		status = await(spawn(command), must_end ? deadline + patience : deadline);
+		pid_t pid = spawn(command);
+		if (spool && !is_ready) {
+			await_ready(pid);
+			deadline = now() + duration;
+		}
+		status = await(pid, must_end ? deadline + patience : deadline);
 		if (status < 0 && must_end)
-			give_up("stuck the program did not end; if it is meant to take longer, raise the case's timeout");
+			give_up("overran");
 		if (status >= 0 && runs == 1)
 			say("exited %d", status);
 	} while (now() < deadline);
 	if (status < 0 && !job_is_active())
 		give_up("stuck every task of the program is blocked");
 	end_job();
+	pass_on_output();
 	say("ran %d", runs);
 }
 
@@ -365,6 +411,8 @@ int main(void)
 	token = job[0];
 	patience = atol(job[2]);
 	bool leaks = atoi(job[4]);
+	ready_mark = job[5];
+	ready_patience = atol(job[6]);
 
 	sigset_t blocked;
 	sigemptyset(&blocked);
@@ -382,13 +430,15 @@ int main(void)
 	if (chdir(WORK) || !read_task(getpid()).state)
 		give_up("failed the guest has no writable root or no /proc");
 
+	if (*ready_mark && !(spool = fopen(SPOOL, "w+e")))
+		give_up("failed %s: %s", SPOOL, strerror(errno));
 	if (leaks) {
 		tell_kmemleak("scan=off");
 		suspects_leaks();
 		tell_kmemleak("clear"); /* what leaked during boot is not the job's doing */
 	}
 	say("booted");
-	repeat(job + 5, atol(job[1]), atoi(job[3]));
+	repeat(job + 7, atol(job[1]), atoi(job[3]));
 	if (leaks && suspects_leaks()) {
 		sleep(1); /* a pointer that was only in transit is back in memory by now */
 		scan_for_leaks(true);

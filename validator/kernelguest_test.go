@@ -57,7 +57,8 @@ func TestKernelGuestEndings(t *testing.T) {
 		ends(vm.Finished, "")(t, result)
 		require.Equal(t, 7, result.Status)
 		require.Equal(t, "BUG: KASAN: use-after-free in f+0x1/0x2", strings.TrimSpace(string(result.Output)))
-		require.NotContains(t, string(result.Console), "ttyS1", "earlyprintk would take the port for its own")
+		require.Contains(t, string(result.Console), "Command line:")
+		require.NotRegexp(t, "Command line:.*ttyS1", string(result.Console), "earlyprintk would take that port")
 	})
 	littering := f.jobOf(t, `if (!fopen("left", "wx")) reboot(RB_AUTOBOOT);`)
 	littering.Duration = 2 * time.Second

@@ -33,12 +33,7 @@ bzImage:
 	"fs/ring/ring.c":   "int slots = 1;\n#ifdef CONFIG_FAR\nint *far = &slots;\n#endif\n",
 }
 
-func newNarrowedProject(t *testing.T, needs string) (*project, *kernel) {
-	t.Helper()
-	return openNarrowedProject(t, needs, config.Case{})
-}
-
-func openNarrowedProject(t *testing.T, needs string, overrides config.Case) (*project, *kernel) {
+func newNarrowedProject(t *testing.T, needs string, overrides config.Case) (*project, *kernel) {
 	t.Helper()
 	for _, tool := range []string{"bc", "bison", "flex"} {
 		if _, err := exec.LookPath(tool); err != nil {
@@ -56,7 +51,7 @@ func openNarrowedProject(t *testing.T, needs string, overrides config.Case) (*pr
 func TestAConfigurationIsWidenedUntilItBuilds(t *testing.T) {
 	for needs, want := range map[string]width{"RING": small, "NEAR": wider, "ODD": whole, "ABSENT": small} {
 		t.Run(needs, func(t *testing.T) {
-			p, k := newNarrowedProject(t, needs)
+			p, k := newNarrowedProject(t, needs, config.Case{})
 			if err := p.Build(t.Context()); needs == "ABSENT" {
 				require.ErrorContains(t, err, "the build of the unpatched commit")
 			} else {
@@ -70,7 +65,7 @@ func TestAConfigurationIsWidenedUntilItBuilds(t *testing.T) {
 }
 
 func TestAPatchMustCompileUnderTheWholeConfiguration(t *testing.T) {
-	p, _ := newNarrowedProject(t, "RING")
+	p, _ := newNarrowedProject(t, "RING", config.Case{})
 	p.measured()
 	p.expect(p.edit("fs/ring/ring.c", "int slots", "int count"), runs.BuildFails, "slots", "The whole one fails")
 	requireCheck(t, p.expect(p.edit("fs/ring/ring.c", "= 1", "= 2"), runs.Unverified),
@@ -88,7 +83,7 @@ func TestAToolThatOnlyTheWholeConfigurationNeedsIsNamedAtOnce(t *testing.T) {
 			require.NoError(t, os.Symlink(program, filepath.Join(bin, name)))
 		}
 	}
-	p, k := openNarrowedProject(t, "RING", config.Case{Mounts: []string{bin}, Env: map[string]string{"PATH": bin}})
+	p, k := newNarrowedProject(t, "RING", config.Case{Mounts: []string{bin}, Env: map[string]string{"PATH": bin}})
 	require.ErrorContains(t, p.Build(t.Context()), "perl for CONFIG_OID_REGISTRY")
 	current, err := k.narrowing(t.Context())
 	require.NoError(t, err)

@@ -34,7 +34,7 @@ func (c *Client) cancel(ctx context.Context, run Run) (*Result, error) {
 	if _, err := c.startWorkflow(ctx, connection, run, job); err != nil {
 		return nil, err
 	}
-	if err := connection.Client.CancelWorkflow(ctx, workflowID(run), ""); err != nil {
+	if err := connection.cancelWithChildren(ctx, workflowID(run)); err != nil {
 		return nil, err
 	}
 	if now, err := c.canWindUp(ctx, connection, run); err != nil || !now {
@@ -52,6 +52,25 @@ func (c *Client) cancel(ctx context.Context, run Run) (*Result, error) {
 		return nil, err
 	}
 	return &result, nil
+}
+
+// cancelWithChildren cancels a workflow, and then all that it has started. A workflow passes a cancellation on by
+// itself, but only once a worker runs it, and that worker may first take its children several steps further.
+func (c *Connection) cancelWithChildren(ctx context.Context, id string) error {
+	if err := c.Client.CancelWorkflow(ctx, id, ""); err != nil {
+		return err
+	}
+	description, err := c.Client.DescribeWorkflowExecution(ctx, id, "")
+	if err != nil {
+		return err
+	}
+	for _, child := range description.GetPendingChildren() {
+		// A child that has ended, or has yet to start, is not found.
+		if err := c.cancelWithChildren(ctx, child.GetWorkflowId()); err != nil && !isNotFound(err) {
+			return err
+		}
+	}
+	return nil
 }
 
 // canWindUp reports whether a cancelled run can record its result now, and warns if it cannot.

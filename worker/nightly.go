@@ -141,7 +141,7 @@ func (c *Client) windUpNight(ctx context.Context, night activities.Night, plan a
 		return err
 	}
 	// It is cancelled before any worker polls, and has no model, so it cannot spend anything.
-	_ = connection.Client.CancelWorkflow(ctx, night.ID, "") // it may have ended
+	_ = connection.cancelWithChildren(ctx, night.ID) // it may have ended
 	digest, err := c.finishNight(ctx, night, spec)
 	if err != nil {
 		c.warnf("%v", err)

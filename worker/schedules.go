@@ -187,7 +187,7 @@ func (c *Connection) deleteSchedule(ctx context.Context, name string) error {
 	// The nights are cancelled even if the schedule cannot be deleted.
 	err = schedule.Delete(ctx)
 	for _, night := range description.Info.RunningWorkflows {
-		_ = c.Client.CancelWorkflow(ctx, night.WorkflowID, "") // it may have just ended
+		_ = c.cancelWithChildren(ctx, night.WorkflowID) // it may have just ended
 	}
 	return err
 }

@@ -10,12 +10,12 @@ import (
 	"io/fs"
 	"log"
 	"os"
-	"os/exec"
 	"os/signal"
 	"path"
 	"strings"
 
 	"github.com/code-researcher/code-researcher/internal/crash"
+	"github.com/code-researcher/code-researcher/internal/git"
 	"github.com/code-researcher/code-researcher/internal/kernel/arch"
 	"github.com/code-researcher/code-researcher/internal/syzbot/syzbottest"
 )
@@ -47,13 +47,17 @@ func main() {
 func serve(tree string, configs map[string]*string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	head, err := exec.CommandContext(ctx, "git", "--git-dir", path.Join(tree, ".git"), "rev-parse", "HEAD").Output()
+	repo, err := git.Open(ctx, tree)
 	if err != nil {
-		return fmt.Errorf("-tree %q is not a git repository: %w", tree, err)
+		return err
+	}
+	head, err := repo.Resolve(ctx, "HEAD")
+	if err != nil {
+		return err
 	}
 	server := syzbottest.New(fatal{})
 	defer server.Close()
-	kernel := syzbottest.Crash{Git: server.Git("linux", tree), Commit: strings.TrimSpace(string(head))}
+	kernel := syzbottest.Crash{Git: server.Git("linux", tree), Commit: head}
 	var bugs []syzbottest.Bug
 	for _, seen := range seenOn {
 		if *configs[seen.arch] == "" {

@@ -64,7 +64,7 @@ func (c *cursor) takeKernel(h header) []string {
 	sawTrace := false  // whether a frame of a call trace has come
 	otherCPUs := false // whether the other CPUs have been asked for their stacks
 	c.advance()
-	for seen := 0; c.peek(0) != nil && len(lines) < keep+kernelGap && seen < maxReportLines; seen++ {
+	for seen := 0; c.peek(0) != nil && countWritten(lines[keep:]) < kernelGap && seen < maxReportLines; seen++ {
 		l := c.peek(0).clean()
 		ours := caller == "" || l.caller == "" || l.caller == caller || otherCPUs && l.caller[0] == 'C'
 		if !ours {
@@ -96,6 +96,17 @@ func (c *cursor) takeKernel(h header) []string {
 		otherCPUs = otherCPUs || strings.HasPrefix(text, "Sending NMI from CPU")
 	}
 	return lines[:keep]
+}
+
+// countWritten counts the lines that are not blank, since pasting may add any number of those.
+func countWritten(lines []string) int {
+	count := 0
+	for _, text := range lines {
+		if text != "" {
+			count++
+		}
+	}
+	return count
 }
 
 // continuesLine reports whether text is the rest of a line that a mail program wrapped.

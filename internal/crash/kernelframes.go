@@ -76,7 +76,7 @@ var (
 		`\.h$`,
 		`^lib/`,
 		`^arch/\w+/(lib|mm|entry)/`,
-		`^arch/\w+/kernel/(traps|dumpstack|unwind|stacktrace|apic/|irq)`,
+		`^arch/\w+/kernel/(traps|dumpstack|unwind|stacktrace|apic/|irq|entry|syscall\.c)`,
 		`^mm/(kasan|kmsan|kfence)/`,
 		`^mm/(sl[aou]b\w*|page_alloc|vmalloc|percpu|mempool|mempolicy)\.c`,
 		`^mm/(util|memory|filemap|truncate|usercopy|kmemleak)\.c`,

@@ -68,6 +68,7 @@ func readKernelStacks(preamble, lines []string, r *Report) {
 	}
 	b.fill(r)
 	r.putCrashFirst()
+	r.beginAtFault(faultingFrames(lines))
 	r.markKernelRuntime()
 }
 
@@ -132,6 +133,37 @@ func (r *Report) putCrashFirst() {
 		}
 	}
 	r.Stacks = slices.Insert(r.Stacks, 0, first)
+}
+
+// faultingFrames returns the frames of the first address that arm64 prints as "pc : ", the inlined ones first.
+func faultingFrames(lines []string) []Frame {
+	var frames []Frame
+	for _, text := range lines {
+		place, isRegister := strings.CutPrefix(text, "pc : ")
+		if !isRegister {
+			continue
+		}
+		frame, _ := parseKernelFrame(place)
+		frames = append(frames, frame)
+		if !frame.Inline {
+			break
+		}
+	}
+	return frames
+}
+
+// beginAtFault corrects the top of the first trace. On arm64 that is the faulting address, but symbolizers
+// take it for a return address like the rest, and so give the line of the instruction before it.
+func (r *Report) beginAtFault(faulting []Frame) {
+	if len(faulting) == 0 || len(r.Stacks) == 0 {
+		return
+	}
+	function := faulting[len(faulting)-1]
+	frames := r.Stacks[0].Frames
+	top := slices.IndexFunc(frames, func(frame Frame) bool { return !frame.Inline })
+	if top >= 0 && frames[top].Function == function.Function && function.Line > 0 {
+		r.Stacks[0].Frames = slices.Concat(faulting, frames[top+1:])
+	}
 }
 
 // markKernelRuntime marks the runtime's functions, those inlined into them, and the interrupt that noticed a stall.

@@ -11,6 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+uint64_t r[1] = {0x0};
+
 static char stack[1 << 16];
 
 static int stay(void* arg)
@@ -21,7 +23,7 @@ static int stay(void* arg)
 }
 
 // The new process shares its memory with one that unmaps all of it, and dies.
-static long syz_clone(long flags, long addr, long len)
+static long clone_and_unmap(long flags, long addr, long len)
 {
   int ends[2];
   long pid = -1;
@@ -39,13 +41,11 @@ static long syz_clone(long flags, long addr, long len)
   return pid;
 }
 
-uint64_t r[1] = {0x0};
-
 int main(void)
 {
   syscall(__NR_mmap, /*addr=*/0x20000000ul, /*len=*/0x1000000ul, /*prot=*/7ul, /*flags=*/0x32ul, /*fd=*/-1, /*offset=*/0ul);
   intptr_t res = 0;
-  res = syz_clone(/*flags=CLONE_VM*/ 0x100, /*addr=*/0, /*len=*/0x1000000000000);
+  res = clone_and_unmap(/*flags=CLONE_VM*/ 0x100, /*addr=*/0, /*len=*/0x1000000000000);
   if (res == -1)
     return 1;
   r[0] = res;

@@ -27,23 +27,6 @@ const (
 	mostReplayTime = time.Minute
 )
 
-// startMark is the line of the console that parts the boot from an experiment.
-const startMark = "code-researcher: the program starts"
-
-// announcerSource is a program that logs startMark, and then becomes the command in its arguments.
-const announcerSource = `#include <fcntl.h>
-#include <stdio.h>
-#include <unistd.h>
-int main(int argc, char **argv)
-{
-	static const char mark[] = "<0>` + startMark + `\n";
-	write(open("/dev/kmsg", O_WRONLY | O_CLOEXEC), mark, sizeof mark - 1);
-	execv(argv[1], argv + 1);
-	perror(argv[1]);
-	return 127;
-}
-`
-
 // experimentNeed counts one guest.
 func (k *kernel) experimentNeed() buildtree.Need {
 	return buildtree.Need{Cores: 1, Memory: int64(cmp.Or(k.Memory, defaultMemory)) << 20}
@@ -68,6 +51,7 @@ func (k *kernel) experiment(
 		job.Duration = min(2*baseline.Slowest, accel.Scale(mostReplayTime))
 	} else {
 		job, err = k.modelsJob(ctx, files, []byte(source), baseline)
+		job.Once = true
 	}
 	if failure, ok := errors.AsType[*buildFailure](err); ok {
 		return "The program does not compile:\n" + excerpt(failure.Output), nil
@@ -78,14 +62,11 @@ func (k *kernel) experiment(
 	if job.Endless {
 		job.Duration = max(job.Duration, accel.Scale(endlessTime))
 	}
-	if job, err = k.announced(ctx, job); err != nil {
-		return "", err
-	}
 	result, err := k.runInOneGuest(ctx, files, job)
 	if err != nil {
 		return "", err
 	}
-	if result.Console, err = k.symbolized(ctx, files, afterStart(result.Console)); err != nil {
+	if result.JobConsole, err = k.symbolized(ctx, files, result.JobConsole); err != nil {
 		return "", err
 	}
 	return guestAnswer(result), nil
@@ -107,15 +88,6 @@ func (k *kernel) modelsJob(
 	return job, err
 }
 
-// announced returns a job that logs startMark before each run of its command.
-func (k *kernel) announced(ctx context.Context, job vm.Job) (vm.Job, error) {
-	const name = vm.Home + "/announce"
-	announcer, err := k.compileOwn(ctx, []byte(announcerSource), "the guest's launcher")
-	job.Files = append(job.Files, vm.File{Path: name, Data: announcer})
-	job.Args = append([]string{name}, job.Args...)
-	return job, err
-}
-
 func (k *kernel) runInOneGuest(ctx context.Context, files *buildtree.Copy, job vm.Job) (vm.Result, error) {
 	if !isPlainFile(files.Out(), k.arch.Image) || !isPlainFile(files.Out(), kbuild.VMLinux) {
 		return vm.Result{Ending: vm.NoBoot, Detail: "the build left no kernel"}, nil
@@ -131,21 +103,6 @@ func (k *kernel) runInOneGuest(ctx context.Context, files *buildtree.Copy, job v
 // logTime matches the time and the task with which the kernel begins a line.
 var logTime = regexp.MustCompile(`(?m)^\[ *\d+\.\d+\](\[ *[TC]\d+\])? `)
 
-// afterStart returns a console from the first startMark on, without the marks. It returns all of one that has none.
-func afterStart(console []byte) []byte {
-	var kept []byte
-	started := false
-	for line := range bytes.Lines(console) {
-		if !bytes.Contains(line, []byte(startMark)) {
-			kept = append(kept, line...)
-		} else if !started {
-			kept = nil
-			started = true
-		}
-	}
-	return kept
-}
-
 // kernelNoise matches what a report has besides its message and its stacks: registers, code, and guessed frames.
 var kernelNoise = regexp.MustCompile(`(?m)^(` +
 	`(R[A-Z0-9]{2}|[CDFG]S|[CD]R\d): +[0-9a-f]{4}(:[0-9a-f]{16}|[0-9a-f]*)[ (].*|` +
@@ -159,7 +116,7 @@ var panicAfterReport = regexp.MustCompile(
 // guestAnswer gives what a guest's program printed, the console, and how it ended unless that was with status 0.
 func guestAnswer(result vm.Result) string {
 	output := terse.Output(result.Output, maxAnswer/3)
-	console := kernelNoise.ReplaceAll(logTime.ReplaceAll(result.Console, nil), nil)
+	console := kernelNoise.ReplaceAll(logTime.ReplaceAll(result.JobConsole, nil), nil)
 	console = panicAfterReport.ReplaceAll(console, nil)
 	answer := cmp.Or(output, "[no output]")
 	if shown := terse.Output(console, maxAnswer-len(output)); shown != "" {
@@ -173,6 +130,9 @@ func guestAnswer(result vm.Result) string {
 		answer += "\n[stopped at the time limit]"
 	case result.Status > 0:
 		answer += fmt.Sprintf("\n[exit status %d]", result.Status)
+	}
+	if result.Ending == vm.Finished && result.Runs > 1 {
+		answer += fmt.Sprintf("\n[started %d times, with no crash or hang]", result.Runs)
 	}
 	return answer
 }

@@ -22,8 +22,9 @@ func TestKernelExperimentsAndReplays(t *testing.T) {
 	reproducer := string(source)
 	const headers = "#include <stdio.h>\n#include <unistd.h>\n#include <sys/reboot.h>\n"
 
-	hello := p.run(headers+`int main(void) { printf("uid %d\n", getuid()); return 3; }`, nil)
+	hello := p.run(headers+`int main(void) { printf("uid %d\n", getuid()); for (;;) return 3; }`, nil)
 	require.Regexp(t, `(?s)^uid 0\n.*\[exit status 3\]$`, hello)
+	require.Equal(t, 1, strings.Count(hello, "uid"), "it only looks endless, and runs once")
 	require.NotContains(t, hello, "Linux version")
 	require.Contains(t, p.run("int main(void) { return absent; }", nil), "does not compile")
 	crashing := p.run("", nil)
@@ -46,12 +47,9 @@ func TestKernelExperimentsAndReplays(t *testing.T) {
 	p.expectEffect(diff, runs.Counterexample{Script: "true"}, runs.Void, "must be a C program")
 }
 
-func TestGuestsAnswerBeginsWithTheProgram(t *testing.T) {
+func TestGuestsAnswerIsBrief(t *testing.T) {
 	console := strings.Join([]string{
-		"[    0.000000] Linux version 6.1",
-		"[    1.000000] " + startMark,
 		"[    1.100000][    T9] n is 4",
-		"[    1.200000] " + startMark,
 		"[    1.300000] RIP: 0010:adfs_read_map fs/adfs/map.c:9",
 		"[    1.300000] RSP: 0018:ffffc90000013d28 EFLAGS: 00010246",
 		"[    1.300000] RAX: 0000000000000000 RBX: ffff888000000000 RCX: 0000000000000000",
@@ -61,11 +59,13 @@ func TestGuestsAnswerBeginsWithTheProgram(t *testing.T) {
 		"[    1.400000]  mount_bdev fs/super.c:1",
 	}, "\n") + "\n"
 	result := vm.Result{Ending: vm.Crashed, Detail: "[    1.300000][    T9] BUG", Output: []byte("hello\n")}
-	result.Console = afterStart([]byte(console))
+	result.JobConsole = []byte(console)
 	require.Equal(t, "hello\n[console]\nn is 4\nRIP: 0010:adfs_read_map fs/adfs/map.c:9\n mount_bdev fs/super.c:1\n"+
 		"[crashed: BUG]", guestAnswer(result))
 	overran := vm.Result{Ending: vm.Hung, Detail: "the program did not end" + vm.TimeoutAdvice}
 	require.Equal(t, "[no output]\n[hung: the program did not end]", guestAnswer(overran))
+	repeated := vm.Result{Ending: vm.Finished, Runs: 40}
+	require.Equal(t, "[no output]\n[started 40 times, with no crash or hang]", guestAnswer(repeated))
 }
 
 func TestGuestProgramMayNotMakeItsOwnCrash(t *testing.T) {

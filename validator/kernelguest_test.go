@@ -67,6 +67,9 @@ func TestKernelGuestEndings(t *testing.T) {
 			ends(vm.Finished, "")(t, result)
 			require.Greater(t, result.Runs, 1)
 		})
+	heap := f.jobOf(t, "extern char end; if ((char *)sbrk(0) - &end > 1 << 20) reboot(RB_AUTOBOOT);")
+	heap.Duration = time.Second
+	run("the heap stays clear of syzkaller's data", heap, ends(vm.Finished, ""))
 	looping := f.jobOf(t, "fork(); for (;;) usleep(1000);")
 	looping.Duration = time.Second
 	run("endless", looping, ends(vm.Finished, ""))
@@ -81,7 +84,11 @@ func TestKernelGuestEndings(t *testing.T) {
 	blocked := f.jobOf(t, "for (;;) pause();")
 	blocked.Duration = time.Second
 	blocked.Grace = 3 * time.Second
-	run("blocked", blocked, ends(vm.Hung, "blocked"))
+	run("blocked", blocked, func(t *testing.T, result vm.Result) {
+		ends(vm.Hung, "blocked")(t, result)
+		require.Regexp(t, `(?s)is in state S\n.*pause\+0x`, string(result.JobConsole))
+		require.NotContains(t, string(result.JobConsole), "Command line:")
+	})
 	slowStarter := func(body string) vm.Job {
 		job := f.jobOf(t, "setbuf(stdout, NULL); "+body)
 		job.Duration = 2 * time.Second

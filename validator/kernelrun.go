@@ -234,8 +234,8 @@ const (
 func silentCrash(result vm.Result, title string, class crash.Class) *crash.Report {
 	return &crash.Report{
 		Title: title, Kind: title, Class: class, Kernel: true, Stacks: []crash.Stack{},
-		Text: fmt.Sprintf("%s: %s\n\nThe end of the console:\n%s",
-			title, printable([]byte(result.Detail)), excerpt(result.Console)),
+		Text: fmt.Sprintf("%s: %s\n\nThe end of the console since the boot:\n%s",
+			title, printable([]byte(result.Detail)), cmp.Or(excerpt(result.JobConsole), "[nothing]")),
 	}
 }
 

@@ -53,6 +53,7 @@ func (o *programOutput) addTo(result Result, job Job) Result {
 		result.Ending = Crashed
 		result.Detail = string(leakHeader)
 		result.Console = append(result.Console, result.Output[at:]...)
+		result.JobConsole = append(result.JobConsole, result.Output[at:]...)
 	}
 	if result.Ending == Finished && job.Proof != nil && !job.Proof.Match(result.Output) {
 		result.Ending = NotRun

@@ -23,6 +23,7 @@ func agentFiles(agent []byte, job Job, token string) []File {
 		strconv.FormatInt(job.Duration.Milliseconds(), 10),
 		strconv.FormatInt(job.Grace.Milliseconds(), 10),
 		digits[job.Endless],
+		digits[job.Once],
 		digits[job.Leaks],
 		job.ReadyMark,
 		strconv.FormatInt(job.ReadyWithin.Milliseconds(), 10),

@@ -63,6 +63,8 @@ type Job struct {
 	Grace time.Duration
 	// Endless says that the command need not end by itself.
 	Endless bool
+	// Once says that the command is not started again if it ends before Duration is over.
+	Once bool
 	// Leaks asks for a kmemleak scan at the end. A leak counts as a crash.
 	Leaks bool
 	// ReadyMark, if set, is what an endless command prints once it has set itself up, which it must do within
@@ -99,6 +101,8 @@ type Result struct {
 	Detail string
 	// Console is the end of the kernel's log. Output is the end of what the command printed.
 	Console, Output []byte
+	// JobConsole is Console without the boot, if the guest got that far.
+	JobConsole []byte
 	// Status is the exit status of the command's first run, or -1 if that did not end.
 	Status int
 	// Runs counts the runs of a job that got to its end.

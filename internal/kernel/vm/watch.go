@@ -29,9 +29,9 @@ type watcher struct {
 	// startErrors carries the reasons why a guest on a disk image has not got its job yet.
 	startErrors chan error
 
-	result  Result
-	console tail
-	timer   *time.Timer
+	result              Result
+	console, jobConsole tail
+	timer               *time.Timer
 	// phaseStart is when the boot began, and afterwards when the job did.
 	phaseStart     time.Time
 	booted         bool
@@ -53,6 +53,7 @@ func (w *watcher) watch(ctx context.Context, lines <-chan string) Result {
 	defer w.timer.Stop()
 	w.follow(ctx, lines)
 	w.result.Console = w.console.data
+	w.result.JobConsole = w.jobConsole.data
 	return w.result
 }
 
@@ -101,6 +102,7 @@ func (w *watcher) readLine(line string) (last bool) {
 		return false // drivers warn of the machine that they find
 	}
 	fmt.Fprintln(&w.console, line)
+	fmt.Fprintln(&w.jobConsole, line)
 	if w.result.Ending == "" && crash.BeginsKernelReport([]byte(line)) {
 		w.setEnding(Crashed, line)
 		w.timer.Reset(reportTime)
@@ -114,6 +116,7 @@ func (w *watcher) readAgentMessage(message string) (last bool) {
 	case "booted":
 		if w.result.Ending == "" && !w.booted {
 			w.booted = true
+			w.jobConsole = tail{}
 			w.result.Boot = time.Since(w.phaseStart)
 			w.phaseStart = time.Now()
 			w.timer.Reset(w.jobLimit)

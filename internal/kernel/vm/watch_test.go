@@ -86,6 +86,13 @@ func TestTheAgentsLinesAreReadAndLeftOut(t *testing.T) {
 	require.Equal(t, "a driver speaks\n", string(result.Console))
 }
 
+func TestTheJobsConsoleLeavesOutABootThatSucceeded(t *testing.T) {
+	result := watchLines(t, false, "Linux version 6", "T0KEN booted", "a driver speaks", "T0KEN done")
+	require.Equal(t, "a driver speaks\n", string(result.JobConsole))
+	result = watchLines(t, false, "Linux version 6")
+	require.Equal(t, "Linux version 6\n", string(result.JobConsole))
+}
+
 func TestAFloodIsBoundedAndKeepsTheReport(t *testing.T) {
 	console := strings.Split("T0KEN booted\n"+strings.Repeat(strings.Repeat("x", 999)+"\n", 5000)+oops, "\n")
 	result := watchLines(t, false, console...)
@@ -107,6 +114,7 @@ func TestALeakThatTheReproducerReportsIsACrash(t *testing.T) {
 	result := resultOfOutput(Job{Leaks: true}, pieces...)
 	require.Equal(t, Crashed, result.Ending)
 	require.True(t, strings.HasPrefix(string(result.Console), "BUG: memory leak\nunreferenced object\n"))
+	require.Equal(t, result.Console, result.JobConsole)
 	require.Equal(t, Finished, resultOfOutput(Job{}, pieces...).Ending)
 }
 

@@ -1,8 +1,8 @@
 /*
  * The agent runs one job inside a guest: as init in a generated initramfs, or over SSH on a disk image.
  *
- * The file "job" holds NUL-terminated words: token, duration (ms), patience (ms), endless (0 or 1),
- * leaks (0 or 1), ready mark (or nothing), time to get ready (ms), then the command. The agent answers through
+ * The file "job" holds NUL-terminated words: token, duration (ms), patience (ms), endless, once and leaks
+ * (each 0 or 1), ready mark (or nothing), time to get ready (ms), then the command. The agent answers through
  * the kernel's log, so that its lines are in order with crash reports and prove that such reports would get through:
  *
  *   TOKEN booted | ready | alive | exited STATUS | ran COUNT | overran | stuck WHY | failed WHY | done
@@ -38,6 +38,8 @@
 #define KMEMLEAK "/sys/kernel/debug/kmemleak"
 #define KMEMLEAK_MIN_AGE 5 /* seconds; kmemleak reports no younger object */
 #define MAX_LEAKS 3
+#define MAX_STACKS 4
+#define MAX_FRAMES 12
 #define BEAT 1000 /* ms */
 
 static const char *token;
@@ -269,6 +271,27 @@ static struct task read_task(int id)
 	return task;
 }
 
+/* Returns the next thread of the job in a list of all threads, or 0 after the last. */
+static int next_of_job(const glob_t *threads, size_t *position)
+{
+	while (*position < threads->gl_pathc) {
+		int id = atoi(strrchr(threads->gl_pathv[(*position)++], '/') + 1);
+		int ancestor = read_task(id).parent;
+		while (ancestor && ancestor != getpid())
+			ancestor = read_task(ancestor).parent;
+		if (ancestor)
+			return id;
+	}
+	return 0;
+}
+
+static glob_t list_threads(void)
+{
+	glob_t threads = {0};
+	glob("/proc/[0-9]*/task/[0-9]*", GLOB_NOSORT, NULL, &threads);
+	return threads;
+}
+
 /*
  * Sends a signal (0 for none) to every thread of the job. Returns a number that changes
  * whenever one of them starts, ends, wakes or is running.
@@ -276,22 +299,44 @@ static struct task read_task(int id)
 static long visit_job(int signal)
 {
 	long activity = 0;
-	glob_t found = {0};
-	glob("/proc/[0-9]*/task/[0-9]*", GLOB_NOSORT, NULL, &found);
-	for (size_t i = 0; i < found.gl_pathc; i++) {
-		int id = atoi(strrchr(found.gl_pathv[i], '/') + 1);
+	glob_t threads = list_threads();
+	size_t position = 0;
+	for (int id; (id = next_of_job(&threads, &position));) {
 		struct task task = read_task(id);
-		int ancestor = task.parent;
-		while (ancestor && ancestor != getpid())
-			ancestor = read_task(ancestor).parent;
-		if (ancestor) {
-			activity += id + task.switches + (task.state == 'R' ? now() : 0);
-			kill(id, signal);
-		}
+		activity += id + task.switches + (task.state == 'R' ? now() : 0);
+		kill(id, signal);
 	}
-	globfree(&found);
+	globfree(&threads);
 	return activity;
 }
+
+/* A kernel without CONFIG_STACKTRACE shows no stack. */
+static void log_stack(int id)
+{
+	char line[256];
+	snprintf(line, sizeof line, "/proc/%d/stack", id);
+	FILE *stack = fopen(line, "re");
+	if (!stack)
+		return;
+	for (int frames = 0; frames < MAX_FRAMES && fgets(line, sizeof line, stack); frames++)
+		log_line("%s", line);
+	fclose(stack);
+}
+
+/* Shows where a job that hangs has got to. It leaves out the tasks' names, which could pass for a report. */
+static void log_tasks(void)
+{
+	glob_t threads = list_threads();
+	size_t position = 0;
+	for (int id, shown = 0; shown < MAX_STACKS && (id = next_of_job(&threads, &position)); shown++) {
+		struct task task = read_task(id);
+		log_line("Task %d of the program, a child of %d, is in state %c\n", id, task.parent, task.state);
+		log_stack(id);
+	}
+	globfree(&threads);
+}
+
+#define give_up_on_hang(...) (log_tasks(), give_up(__VA_ARGS__))
 
 /* Reports whether the job goes on working, or has ended meanwhile. */
 static bool job_is_active(void)
@@ -308,7 +353,7 @@ static void end_job(void)
 {
 	for (long deadline = now() + patience; waitpid(-1, NULL, WNOHANG | __WALL) >= 0; await(0, now() + 20)) {
 		if (now() > deadline)
-			give_up("stuck a task of the program cannot be killed");
+			give_up_on_hang("stuck a task of the program cannot be killed");
 		visit_job(SIGKILL);
 	}
 }
@@ -329,8 +374,8 @@ static void await_ready(pid_t pid)
 	say("ready");
 }
 
-/* Runs the command once, then again and again until the duration is over. */
-static void repeat(char **command, long duration, bool endless)
+/* Runs the command, and then, unless once is enough, again and again until the duration is over. */
+static void repeat(char **command, long duration, bool endless, bool once)
 {
 	long deadline = now() + duration;
 	int runs = 0, status;
@@ -344,12 +389,12 @@ static void repeat(char **command, long duration, bool endless)
 		}
 		status = await(pid, must_end ? deadline + patience : deadline);
 		if (status < 0 && must_end)
-			give_up("overran");
+			give_up_on_hang("overran");
 		if (status >= 0 && runs == 1)
 			say("exited %d", status);
-	} while (now() < deadline);
+	} while (!once && now() < deadline);
 	if (status < 0 && !job_is_active())
-		give_up("stuck every task of the program is blocked");
+		give_up_on_hang("stuck every task of the program is blocked");
 	end_job();
 	pass_on_output();
 	say("ran %d", runs);
@@ -410,9 +455,9 @@ int main(void)
 	char **job = read_job();
 	token = job[0];
 	patience = atol(job[2]);
-	bool leaks = atoi(job[4]);
-	ready_mark = job[5];
-	ready_patience = atol(job[6]);
+	bool leaks = atoi(job[5]);
+	ready_mark = job[6];
+	ready_patience = atol(job[7]);
 
 	sigset_t blocked;
 	sigemptyset(&blocked);
@@ -422,6 +467,8 @@ int main(void)
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	put("/proc/self/oom_score_adj", "-1000");
 	put("/proc/sys/kernel/printk", "7");
+	/* Many of syzkaller's programs map their data at 0x20000000, which now and then would wipe a randomized heap. */
+	put("/proc/sys/kernel/randomize_va_space", "1");
 	setenv("PATH", "/usr/sbin:/usr/bin:/sbin:/bin", 1);
 	setenv("CASE_DIR", HOME "/case", 1);
 	mkdir(WORK, 0777);
@@ -438,7 +485,7 @@ int main(void)
 		tell_kmemleak("clear"); /* what leaked during boot is not the job's doing */
 	}
 	say("booted");
-	repeat(job + 7, atol(job[1]), atoi(job[3]));
+	repeat(job + 8, atol(job[1]), atoi(job[3]), atoi(job[4]));
 	if (leaks && suspects_leaks()) {
 		sleep(1); /* a pointer that was only in transit is back in memory by now */
 		scan_for_leaks(true);

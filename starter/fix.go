@@ -87,7 +87,7 @@ func (a *app) readJob(ctx context.Context, arg string, f fixFlags) (job activiti
 	if f.onto != "" && f.backport != "" {
 		return job, fault.Setup("--onto looks for a fix, and --backport names one; give one")
 	}
-	if strings.Contains(arg, "://") {
+	if isAddress(arg) {
 		job, err = a.fetchBug(ctx, arg, f)
 	} else {
 		job, err = a.readCaseJob(ctx, arg, f)
@@ -104,6 +104,8 @@ func (a *app) readJob(ctx context.Context, arg string, f fixFlags) (job activiti
 	job.Backport = pinned.Commit
 	return job, err
 }
+
+func isAddress(arg string) bool { return strings.Contains(arg, "://") }
 
 func (a *app) readCaseJob(ctx context.Context, path string, f fixFlags) (job activities.Job, err error) {
 	if f.caseFile != "" {
@@ -125,6 +127,9 @@ func (a *app) readCaseJob(ctx context.Context, path string, f fixFlags) (job act
 // pinCase reads the case that a command was given, and fixes its commit and files. With no path, the keys are
 // the whole case.
 func (a *app) pinCase(ctx context.Context, path string, keys config.Case) (config.Pinned, error) {
+	if isAddress(path) {
+		return config.Pinned{}, fault.Setup("only `fix` takes an address; give this command a case file")
+	}
 	loaded, err := config.Load(path, keys)
 	if err != nil {
 		return config.Pinned{}, err

@@ -40,6 +40,7 @@ func TestBadInputNamesTheCauseAndTheCure(t *testing.T) {
 	m.script(goodModel)
 	m.write("case/misspelt.yaml", caseFile+"tset: true\n")
 	m.start("fix", "case/misspelt.yaml").requireRefusal(`did you mean "test"?`)
+	m.start("bisect", "http://127.0.0.1:1/bug?extid=1").requireRefusal("only `fix` takes an address")
 	m.write("case/fix.patch", "the maintainers' own")
 	for message, flags := range map[string][]string{
 		"nowhere":                  {"--repo", "nowhere"},

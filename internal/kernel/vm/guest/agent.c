@@ -248,14 +248,14 @@ static int await(pid_t pid, long deadline)
 }
 
 struct task {
-	int parent;
+	int id, parent;
 	char state;
 	long switches;
 };
 
 static struct task read_task(int id)
 {
-	struct task task = {0};
+	struct task task = {.id = id};
 	char line[256];
 	snprintf(line, sizeof line, "/proc/%d/status", id);
 	FILE *status = fopen(line, "re");
@@ -271,18 +271,20 @@ static struct task read_task(int id)
 	return task;
 }
 
-/* Returns the next thread of the job in a list of all threads, or 0 after the last. */
-static int next_of_job(const glob_t *threads, size_t *position)
+/* Reads the next thread of the job from a list of all threads. Returns false after the last. */
+static bool next_of_job(const glob_t *threads, size_t *position, struct task *task)
 {
 	while (*position < threads->gl_pathc) {
-		int id = atoi(strrchr(threads->gl_pathv[(*position)++], '/') + 1);
-		int ancestor = read_task(id).parent;
+		const char *path = threads->gl_pathv[*position];
+		++*position;
+		*task = read_task(atoi(strrchr(path, '/') + 1));
+		int ancestor = task->parent;
 		while (ancestor && ancestor != getpid())
 			ancestor = read_task(ancestor).parent;
 		if (ancestor)
-			return id;
+			return true;
 	}
-	return 0;
+	return false;
 }
 
 static glob_t list_threads(void)
@@ -301,10 +303,9 @@ static long visit_job(int signal)
 	long activity = 0;
 	glob_t threads = list_threads();
 	size_t position = 0;
-	for (int id; (id = next_of_job(&threads, &position));) {
-		struct task task = read_task(id);
-		activity += id + task.switches + (task.state == 'R' ? now() : 0);
-		kill(id, signal);
+	for (struct task task; next_of_job(&threads, &position, &task);) {
+		activity += task.id + task.switches + (task.state == 'R' ? now() : 0);
+		kill(task.id, signal);
 	}
 	globfree(&threads);
 	return activity;
@@ -328,10 +329,10 @@ static void log_tasks(void)
 {
 	glob_t threads = list_threads();
 	size_t position = 0;
-	for (int id, shown = 0; shown < MAX_STACKS && (id = next_of_job(&threads, &position)); shown++) {
-		struct task task = read_task(id);
-		log_line("Task %d of the program, a child of %d, is in state %c\n", id, task.parent, task.state);
-		log_stack(id);
+	struct task task;
+	for (int shown = 0; shown < MAX_STACKS && next_of_job(&threads, &position, &task); shown++) {
+		log_line("Task %d of the program, a child of %d, is in state %c\n", task.id, task.parent, task.state);
+		log_stack(task.id);
 	}
 	globfree(&threads);
 }
